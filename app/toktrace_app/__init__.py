@@ -1,0 +1,1 @@
+"""The terminal app, the command line and the browser server of toktrace."""

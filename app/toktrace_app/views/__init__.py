@@ -1,0 +1,1 @@
+"""Token text and tables as Rich renderables, shared by the app and the command line."""

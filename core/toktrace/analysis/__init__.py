@@ -1,0 +1,1 @@
+"""Questions about a pipeline and a text: round trips, what-ifs, comparisons."""

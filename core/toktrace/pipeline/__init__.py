@@ -1,0 +1,1 @@
+"""Running the stages: quickly, with a record, and incrementally."""

@@ -1,0 +1,1 @@
+"""A name becomes files: a path, a folder, a sample or a hub id."""

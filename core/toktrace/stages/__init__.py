@@ -1,0 +1,1 @@
+"""Everything before and after the model, as frozen stages."""

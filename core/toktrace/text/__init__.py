@@ -1,0 +1,1 @@
+"""Text as the engines see it: alignment, pinned Unicode tables, patterns and the byte alphabet."""

@@ -1,0 +1,40 @@
+"""GPT-2's alphabet, which gives each of the 256 bytes a printable character (`Ġ` for a space)."""
+
+from __future__ import annotations
+
+import codecs
+
+from toktrace.text.alignment import Edits, Rewritten
+
+
+def _alphabet() -> str:
+    printable = {*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)}
+    spare = iter(range(0x100, 0x200))
+    return "".join(chr(byte if byte in printable else next(spare)) for byte in range(256))
+
+
+ALPHABET = _alphabet()
+_BYTES = {ord(char): byte for byte, char in enumerate(ALPHABET)}
+
+
+def spell(data: bytes) -> str:
+    return codecs.charmap_decode(data, "strict", ALPHABET)[0]  # type: ignore[arg-type]
+
+
+def unspell(piece: str) -> bytes | None:
+    """The bytes that a piece stands for, or None if it has a character outside the alphabet."""
+    try:
+        return codecs.charmap_encode(piece, "strict", _BYTES)[0]
+    except UnicodeEncodeError:
+        return None
+
+
+def spell_aligned(text: str) -> Rewritten:
+    """Spell a text's bytes, each new character owning the one byte that it stands for."""
+    spelled = spell(text.encode())
+    kept, last = [], 0
+    for index, char in enumerate(spelled):
+        if char > "\x7f":
+            kept.append(index - last)
+            last = index + 1
+    return spelled, Edits(kept, [1] * len(kept), [2] * len(kept))
