@@ -1,0 +1,1 @@
+"""GGUF vocabularies, read as llama.cpp b9222 reads them."""
