@@ -1,0 +1,1 @@
+"""Screens that ask one question. They are imported when first opened."""

@@ -1,0 +1,102 @@
+"""Slow work, off the screen's thread. It gives way to keys, and stops when no longer wanted."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
+
+QUICK = "quick"
+SLOW = "slow"
+# A busy thread triples the time from a key to its paint, so work rests this long after a key.
+_REST_SECONDS = {QUICK: 0.03, SLOW: 0.2}
+
+Checkpoint = Callable[[], None]
+"""Called often by slow work. It waits while keys arrive, and raises to cancel the work."""
+
+
+class Job(NamedTuple):
+    """The answer to `name` holds for as long as `key` stays equal. A lane runs one at a time."""
+
+    name: Hashable
+    key: Hashable
+    run: Callable[[Checkpoint], object]
+    lane: str = QUICK
+
+
+class Result(NamedTuple):
+    key: Hashable
+    value: object = None
+    error: Exception | None = None
+
+
+class _Cancelled(BaseException):
+    """Not an Exception, so that the work cannot take it for one of its own."""
+
+
+class Jobs:
+    """Textual's workers would do, but quitting waits for their threads, and a download may hang."""
+
+    def __init__(self, deliver: Callable[[Job, Result], object]) -> None:
+        self._deliver = deliver
+        self._lock = threading.Lock()
+        self._wanted: dict[tuple[Hashable, Hashable], Job] = {}
+        self._finished: set[tuple[Hashable, Hashable]] = set()
+        self._running_lanes: set[str] = set()
+        self._last_key_time = 0.0
+
+    def want(self, jobs: Iterable[Job]) -> None:
+        """Run these, in order, and cancel all others."""
+        wanted = {(job.name, job.key): job for job in jobs}
+        with self._lock:
+            self._wanted = wanted
+            self._finished &= wanted.keys()
+            lanes = {job.lane for identity, job in wanted.items() if identity not in self._finished}
+            for lane in lanes - self._running_lanes:
+                self._running_lanes.add(lane)
+                threading.Thread(target=self._work, args=(lane,), name=lane, daemon=True).start()
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether every result that was wanted has been taken."""
+        return not self._wanted
+
+    def is_wanted(self, job: Job) -> bool:
+        return (job.name, job.key) in self._wanted
+
+    def give_way(self) -> None:
+        self._last_key_time = time.monotonic()
+
+    def _work(self, lane: str) -> None:
+        while job := self._next(lane):
+            try:
+                result = self._run(job)
+            except _Cancelled:
+                continue
+            with self._lock:
+                self._finished.add((job.name, job.key))
+            self._deliver(job, result)
+
+    def _next(self, lane: str) -> Job | None:
+        with self._lock:
+            for identity, job in self._wanted.items():
+                if job.lane == lane and identity not in self._finished:
+                    return job
+            self._running_lanes.remove(lane)
+        return None
+
+    def _run(self, job: Job) -> Result:
+        rest_seconds = _REST_SECONDS.get(job.lane, 0.0)
+
+        def checkpoint() -> None:
+            while (wait := self._last_key_time + rest_seconds - time.monotonic()) > 0:
+                time.sleep(wait)
+            if not self.is_wanted(job):
+                raise _Cancelled
+
+        checkpoint()
+        try:
+            return Result(job.key, job.run(checkpoint))
+        except Exception as error:  # It is shown in the pane that asked, and the app goes on.
+            return Result(job.key, error=error.with_traceback(None))

@@ -1,0 +1,74 @@
+"""Where the panes go. It depends on nothing that typing changes, so typing never lays out."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from textual.geometry import Region, Size
+
+Focus = Literal["editor", "models", "details"]
+_MIN_COLUMN_WIDTH = 50
+_MIN_MODEL_HEIGHT = 2
+_ROOMY_HEIGHT = 36
+
+
+class Shape(NamedTuple):
+    model_count: int
+    focus: Focus
+    is_zoomed: bool
+    has_tall_editor: bool
+
+
+class Arrangement(NamedTuple):
+    editor: Region
+    models: list[Region]
+    details: Region
+    key_bar: Region
+
+
+def column_count(width: int, model_count: int) -> int:
+    """Models sit side by side where each has room, and four as a square where two have."""
+    if model_count * _MIN_COLUMN_WIDTH <= width:
+        return max(model_count, 1)
+    return 2 if model_count == 4 and width >= 80 else 1
+
+
+def split(length: int, part_count: int) -> list[tuple[int, int]]:
+    """The start and length of each of `part_count` nearly equal parts."""
+    starts = [length * index // part_count for index in range(part_count + 1)]
+    return [(starts[index], starts[index + 1] - starts[index]) for index in range(part_count)]
+
+
+def arrange(size: Size, shape: Shape) -> Arrangement:
+    width, height = size.width, max(size.height - 1, 0)
+    model_count = max(shape.model_count, 1)
+    columns = column_count(width, model_count)
+    rows = model_count // columns
+    editor, details = _heights(height, rows, shape)
+    models = height - editor - details
+    grid = [
+        Region(x, editor + y, cell_width, cell_height)
+        for y, cell_height in split(models, rows)
+        for x, cell_width in split(width, columns)
+    ]
+    return Arrangement(
+        Region(0, 0, width, editor),
+        grid,
+        Region(0, editor + models, width, details),
+        Region(0, height, width, 1),
+    )
+
+
+def _heights(height: int, model_rows: int, shape: Shape) -> tuple[int, int]:
+    """The heights of the editor and the details. The models take the rest."""
+    editor = min(height, max(3, height // 3 if shape.has_tall_editor else (height + 1) // 7))
+    least = min(height - editor, model_rows * _MIN_MODEL_HEIGHT)
+    if shape.is_zoomed:
+        if shape.focus == "editor":
+            return height - least, 0
+        return editor, height - editor if shape.focus == "details" else 0
+    share = 0.6 if shape.focus == "details" and height < _ROOMY_HEIGHT else 0.34
+    if model_rows == 1 and share < 0.5:
+        share = 0.4
+    details = min(round(height * share), height - editor - least)
+    return editor, details + (height - editor - details) % model_rows
