@@ -1,0 +1,113 @@
+"""Unicode's four normal forms, with edits.
+
+`tokenizers` normalizes with the tables of Unicode 9. Unicode promises never to change how a
+known character normalizes, so `unicodedata` serves for the characters in those tables, and
+every other character is a wall that nothing combines with or moves across.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, lru_cache, partial
+from itertools import groupby
+from typing import Literal
+
+from toktrace.text.alignment import NO_EDITS, Rewritten, splice
+from toktrace.text.masks import Kinds
+from toktrace.text.unicode import contains
+
+Form = Literal["NFC", "NFD", "NFKC", "NFKD"]
+_Change = tuple[int, int, str]
+
+_DECOMPOSED: dict[Form, Form] = {"NFC": "NFD", "NFD": "NFD", "NFKC": "NFKD", "NFKD": "NFKD"}
+_WALL, _STAYS, _CHANGES, _JOINS = "w", "s", "c", "j"
+_CLUSTER = re.compile(f"[{_CHANGES}{_JOINS}]{_JOINS}*")
+_SHORT_CLUSTER_CHARS = 32
+
+
+def normalize(text: str, form: Form, *, current: bool = False) -> Rewritten:
+    """Normalize as `tokenizers` does, or with `current` as this Python does."""
+    # What the newest tables leave alone, older tables leave alone too.
+    if text.isascii() or unicodedata.is_normalized(form, text):
+        return text, NO_EDITS
+    return splice(text, _changes(text, form, current))
+
+
+def is_inert(char: str) -> bool:
+    """Whether, in every form, a text can be cut before this character."""
+    return char.isascii() or not (_joins(char, "NFC") or _joins(char, "NFKC"))
+
+
+def _changes(text: str, form: Form, current: bool) -> Iterator[_Change]:
+    mask = text.translate(_kinds(form, current))
+    for match in _CLUSTER.finditer(mask):
+        start, end = match.span()
+        if mask[start] == _JOINS and start and mask[start - 1] == _STAYS:
+            start -= 1
+        rewrite = _cached_changes if end - start <= _SHORT_CLUSTER_CHARS else _cluster_changes
+        for low, high, new in rewrite(text[start:end], form):
+            yield start + low, start + high, new
+
+
+def _cluster_changes(cluster: str, form: Form) -> list[_Change]:
+    """One change for the characters that interact, and one for each around them that changes."""
+    new = _normalize_cluster(cluster, form)
+    if new == cluster:
+        return []
+    alone = list(map(partial(unicodedata.normalize, form), cluster))
+    start, end, new_start, new_end = 0, len(cluster), 0, len(new)
+    while start < end and new.startswith(alone[start], new_start):
+        new_start += len(alone[start])
+        start += 1
+    while start < end and new.endswith(alone[end - 1], new_start, new_end):
+        end -= 1
+        new_end -= len(alone[end])
+    around = [*range(start), *range(end, len(cluster))]
+    changes = [(at, at + 1, alone[at]) for at in around if alone[at] != cluster[at]]
+    if start < end:
+        changes.append((start, end, new[new_start:new_end]))
+    return sorted(changes)
+
+
+_cached_changes = lru_cache(maxsize=1 << 14)(_cluster_changes)
+
+
+def _normalize_cluster(cluster: str, form: Form) -> str:
+    if len(cluster) > _SHORT_CLUSTER_CHARS:
+        # `unicodedata` orders marks by insertion, which is quadratic unless they come sorted.
+        parts = "".join(map(partial(unicodedata.normalize, _DECOMPOSED[form]), cluster))
+        runs = groupby(parts, lambda char: unicodedata.combining(char) > 0)
+        cluster = "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
+    return unicodedata.normalize(form, cluster)
+
+
+@cache
+def _kinds(form: Form, current: bool) -> Kinds:
+    def kind(char: str) -> str:
+        if not (current or contains("tokenizers.normalizing", char)):
+            return _WALL
+        if _joins(char, form):
+            return _JOINS
+        return _STAYS if unicodedata.is_normalized(form, char) else _CHANGES
+
+    return Kinds(kind)
+
+
+def _joins(char: str, form: Form) -> bool:
+    """Whether the character can compose or swap with what precedes it."""
+    first = unicodedata.normalize(_DECOMPOSED[form], char)[0]
+    if unicodedata.combining(first):
+        return True
+    return form.endswith("C") and not first.isascii() and first in _second_halves()
+
+
+@cache
+def _second_halves() -> frozenset[str]:
+    """The characters that compose with one before them."""
+    hangul_vowels_and_finals = map(chr, [*range(0x1161, 0x1176), *range(0x11A8, 0x11C3)])
+    # Later planes hold only ideographs, tags and private use, none of which composes.
+    mappings = filter(None, map(unicodedata.decomposition, map(chr, range(0x20000))))
+    pairs = (mapping.split() for mapping in mappings if " " in mapping and "<" not in mapping)
+    return frozenset([*hangul_vowels_and_finals, *(chr(int(second, 16)) for _, second in pairs)])
