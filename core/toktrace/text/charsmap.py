@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 
 from toktrace.text.alignment import Rewritten, splice, utf8_len
 from toktrace.text.double_array import DoubleArray, malformed
@@ -62,12 +62,8 @@ class Charsmap:
         return self._scan(text, start, end, self._key_kinds, self._longest_at)
 
     def continues(self, char: str) -> bool:
-        """Whether some key may hold this character after its first."""
-        return self._later_chars is None or char.encode() in self._later_chars
-
-    @cached_property
-    def _later_chars(self) -> frozenset[bytes] | None:
-        return self._trie.later_chars()
+        """Whether some key holds this character after its first."""
+        return self._trie.holds_later(char)
 
     def _scan(
         self,
@@ -114,11 +110,10 @@ class Charsmap:
 
     def _short_cluster_end(self, text: str, start: int) -> int:
         """The end of the short cluster that starts here, or else of this one character."""
-        pair = text[start : start + 2]
-        first, second = pair.translate(self._grapheme_kinds).ljust(2, "\0").encode()
-        may_join = first & _JOINS_NEXT or second & _JOINS_PREVIOUS
-        if may_join and utf8_len(pair) <= _MAX_CLUSTER_BYTES and is_boundary(text, start):
-            end = start + 1
+        if utf8_len(text[start : start + 2]) > _MAX_CLUSTER_BYTES or is_boundary(text, start + 1):
+            return start + 1
+        if is_boundary(text, start):
+            end = start + 2
             while utf8_len(text[start:end]) <= _MAX_CLUSTER_BYTES:
                 if is_boundary(text, end):
                     return end

@@ -7,17 +7,17 @@ the unit at `base ^ byte`, and the node's own value is the unit at `base`.
 
 from __future__ import annotations
 
+import re
 import sys
 from array import array
-from collections.abc import Iterator
-from functools import cached_property
+from collections import defaultdict
+from functools import cached_property, lru_cache
 
 from toktrace.errors import TokenizerError
 
 _VALUE_FLAG = 1 << 31
 _LABEL_BITS = _VALUE_FLAG | 0xFF
 _ENDS_KEY_FLAG = 1 << 8
-_MAX_EDGES_PER_UNIT = 16
 
 
 def malformed(cause: str) -> TokenizerError:
@@ -36,6 +36,7 @@ class DoubleArray:
         if sys.byteorder == "big":
             self._units.byteswap()
         self.root = self._base(0)
+        self._nodes_after = lru_cache(maxsize=1 << 12)(self._find_nodes_after)
 
     def step(self, base: int, char: str) -> tuple[int, str | None] | None:
         """The node after a character and the replacement for a key that ends there.
@@ -52,41 +53,36 @@ class DoubleArray:
             base = self._base(base ^ byte)
         return base, self._replacement(base) if unit & _ENDS_KEY_FLAG else None
 
-    def later_chars(self) -> frozenset[bytes] | None:
-        """The characters, as UTF-8, that keys hold after their first. None if there are too many.
+    def holds_later(self, char: str) -> bool:
+        """Whether a key holds the character after its first."""
+        return bool(self._nodes_after(char.encode()))
 
-        Keys share their endings, so a small trie can spell more of them than can be listed.
-        """
-        found, seen = set(), set()
-        edges_left = _MAX_EDGES_PER_UNIT * len(self._units)
-        pending = [(self.root, b"", False)]
-        while pending and edges_left > 0:
-            parent, unfinished, is_later = pending.pop()
-            for byte, base in self._children(parent):
-                edges_left -= 1
-                char = unfinished + bytes([byte])
-                if len(char) < 1 + (char[0] >= 0xC0) + (char[0] >= 0xE0) + (char[0] >= 0xF0):
-                    pending.append((base, char, is_later))
-                    continue
-                if is_later:
-                    found.add(char)
-                if base not in seen:
-                    seen.add(base)
-                    pending.append((base, b"", True))
-        return None if pending else frozenset(found)
-
-    def _children(self, base: int) -> Iterator[tuple[int, int]]:
-        parents, index, block_end = self._parents, (base & ~0xFF) - 1, (base | 0xFF) + 1
-        while (index := parents.find(base & 0xFF, index + 1, block_end)) >= 0:
-            if index != base and not self._units[index] & _VALUE_FLAG:
-                yield index ^ base, self._base(index)
+    def _find_nodes_after(self, path: bytes) -> list[int]:
+        """Where these bytes lead from all the nodes below the root."""
+        byte, size = path[-1], len(self._units)
+        if len(path) > 1:
+            indexes = [base ^ byte for base in self._nodes_after(path[:-1]) if base ^ byte < size]
+        else:
+            labels = re.finditer(re.escape(path), self._trie[::4])
+            indexes = [at for label in labels if (at := label.start()) ^ byte in self._inner_nodes]
+        return [self._base(at) for at in indexes if byte and self._units[at] & _LABEL_BITS == byte]
 
     @cached_property
-    def _parents(self) -> bytes:
-        """The low byte of each unit's parent, so that `find` lists children at C speed."""
-        labels = self._trie[::4]
-        positions = (bytes(range(256)) * (len(labels) // 256 + 1))[: len(labels)]
-        return (int.from_bytes(labels) ^ int.from_bytes(positions)).to_bytes(len(labels))
+    def _inner_nodes(self) -> set[int]:
+        """Every node below the root, found without walking the keys, which are far more."""
+        nodes, bare = set(), defaultdict(list)
+        for index, unit in enumerate(self._units[1:], 1):
+            if unit <= 0xFF:
+                bare[index ^ unit].append(index)
+            elif unit < _VALUE_FLAG:
+                nodes.add(self._base(index))
+        # A unit with nothing but a label is padding, unless a real node leads to it.
+        pending = [self.root, *(bare.keys() & nodes)]
+        while pending:
+            children = bare.pop(pending.pop(), [])
+            nodes.update(children)
+            pending += children
+        return nodes
 
     def _unit(self, index: int) -> int:
         if index >= len(self._units):

@@ -9,12 +9,11 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from itertools import groupby
 from typing import Literal
 
-from toktrace.text.alignment import NO_EDITS, Rewritten, splice
+from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, splice, utf8_len
 from toktrace.text.masks import Kinds
 from toktrace.text.unicode import contains
 
@@ -32,7 +31,26 @@ def normalize(text: str, form: Form, *, current: bool = False) -> Rewritten:
     # What the newest tables leave alone, older tables leave alone too.
     if text.isascii() or unicodedata.is_normalized(form, text):
         return text, NO_EDITS
-    return splice(text, _changes(text, form, current))
+    mask = text.translate(_kinds(form, current))
+    parts: list[str] = []
+    edits = Edits()
+    position = kept_bytes = 0
+    for match in _CLUSTER.finditer(mask):
+        start, end = match.span()
+        if mask[start] == _JOINS and start and mask[start - 1] == _STAYS:
+            start -= 1
+        rewrite = _cached_rewrite if end - start <= _SHORT_CLUSTER_CHARS else _rewrite
+        new, rows, tail_bytes = rewrite(text[start:end], form)
+        before, position = text[position:start], end
+        parts += (before, new)
+        kept_bytes += len(before.encode())
+        for kept, removed, added in rows:
+            edits.kept.append(kept_bytes + kept)
+            edits.removed.append(removed)
+            edits.added.append(added)
+            kept_bytes = 0
+        kept_bytes += tail_bytes
+    return "".join([*parts, text[position:]]), edits
 
 
 def is_inert(char: str) -> bool:
@@ -40,15 +58,14 @@ def is_inert(char: str) -> bool:
     return char.isascii() or not (_joins(char, "NFC") or _joins(char, "NFKC"))
 
 
-def _changes(text: str, form: Form, current: bool) -> Iterator[_Change]:
-    mask = text.translate(_kinds(form, current))
-    for match in _CLUSTER.finditer(mask):
-        start, end = match.span()
-        if mask[start] == _JOINS and start and mask[start - 1] == _STAYS:
-            start -= 1
-        rewrite = _cached_changes if end - start <= _SHORT_CLUSTER_CHARS else _cluster_changes
-        for low, high, new in rewrite(text[start:end], form):
-            yield start + low, start + high, new
+def _rewrite(cluster: str, form: Form) -> tuple[str, list[tuple[int, int, int]], int]:
+    """A cluster's new text, its edits as rows, and the bytes kept after the last of them."""
+    new, edits = splice(cluster, _cluster_changes(cluster, form))
+    rows = list(zip(edits.kept, edits.removed, edits.added, strict=True))
+    return new, rows, utf8_len(cluster) - sum(edits.kept) - sum(edits.removed)
+
+
+_cached_rewrite = lru_cache(maxsize=1 << 14)(_rewrite)
 
 
 def _cluster_changes(cluster: str, form: Form) -> list[_Change]:
@@ -69,9 +86,6 @@ def _cluster_changes(cluster: str, form: Form) -> list[_Change]:
     if start < end:
         changes.append((start, end, new[new_start:new_end]))
     return sorted(changes)
-
-
-_cached_changes = lru_cache(maxsize=1 << 14)(_cluster_changes)
 
 
 def _normalize_cluster(cluster: str, form: Form) -> str:
@@ -100,14 +114,18 @@ def _joins(char: str, form: Form) -> bool:
     first = unicodedata.normalize(_DECOMPOSED[form], char)[0]
     if unicodedata.combining(first):
         return True
-    return form.endswith("C") and not first.isascii() and first in _second_halves()
+    if not form.endswith("C"):
+        return False
+    if first <= "\uffff" and not unicodedata.category(first).startswith("M"):
+        # In the basic plane only marks and Hangul's vowels and finals compose backwards.
+        return "\u1161" <= first <= "\u1175" or "\u11a8" <= first <= "\u11c2"
+    return first in _second_halves()
 
 
 @cache
 def _second_halves() -> frozenset[str]:
-    """The characters that compose with one before them."""
-    hangul_vowels_and_finals = map(chr, [*range(0x1161, 0x1176), *range(0x11A8, 0x11C3)])
+    """The characters that end a canonical pair."""
     # Later planes hold only ideographs, tags and private use, none of which composes.
     mappings = filter(None, map(unicodedata.decomposition, map(chr, range(0x20000))))
     pairs = (mapping.split() for mapping in mappings if " " in mapping and "<" not in mapping)
-    return frozenset([*hangul_vowels_and_finals, *(chr(int(second, 16)) for _, second in pairs)])
+    return frozenset(chr(int(second, 16)) for _, second in pairs)
