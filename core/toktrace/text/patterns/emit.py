@@ -1,0 +1,87 @@
+"""Write a tree as a Python pattern that relies on no flag and no Unicode table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from toktrace.text.patterns.charsets import LAST_CODE, CharSet, complement, intersect, resolve
+from toktrace.text.patterns.tree import (
+    UNBOUNDED,
+    Atomic,
+    Backreference,
+    Capture,
+    Choice,
+    Concat,
+    Look,
+    Node,
+    Repeat,
+)
+from toktrace.text.unicode import Ranges
+
+Speller = Callable[[CharSet], str]
+
+
+def emit(node: Node, spell: Speller) -> str:
+    if isinstance(node, CharSet):
+        return spell(node)
+    if isinstance(node, Concat):
+        return "".join(emit(item, spell) for item in node.items)
+    if isinstance(node, Choice):
+        return f"(?:{'|'.join(emit(item, spell) for item in node.items)})"
+    if isinstance(node, Repeat):
+        body = (
+            spell(node.body) if isinstance(node.body, CharSet) else f"(?:{emit(node.body, spell)})"
+        )
+        most = "" if node.most == UNBOUNDED else node.most
+        return f"{body}{{{node.least},{most}}}{'?' * node.lazy}"
+    if isinstance(node, Atomic):
+        body = emit(node.body, spell)
+        # Before Python 3.11.5, possessive repeats were sound only for single characters.
+        is_run = isinstance(node.body, Repeat) and isinstance(node.body.body, CharSet)
+        return f"{body}+" if is_run and body.endswith("}") else f"(?>{body})"
+    if isinstance(node, Look):
+        return f"(?{'<' * node.behind}{'!' if node.negated else '='}{emit(node.body, spell)})"
+    if isinstance(node, Capture):
+        return f"(?P<g{node.number}>{emit(node.body, spell)})"
+    return f"(?P=g{node.number})" if isinstance(node, Backreference) else r"\G"
+
+
+def speller(alphabet: Ranges, *, may_negate: bool) -> Speller:
+    """Spell classes for texts that hold only the characters of `alphabet`."""
+    spelled: dict[CharSet, str] = {}
+
+    def spell(chars: CharSet) -> str:
+        if chars not in spelled:
+            members = resolve(chars, min(alphabet[-1][1], LAST_CODE))
+            spelled[chars] = _spell(members, alphabet, may_negate)
+        return spelled[chars]
+
+    return spell
+
+
+def _spell(members: Ranges, alphabet: Ranges, may_negate: bool) -> str:
+    inside = intersect(members, alphabet)
+    if not inside:
+        # Any character outside the alphabet will do, and unlike (?!) it keeps the width.
+        outside = complement(alphabet)
+        return _char(outside[0][0]) if outside else f"[^{_ranges(alphabet)}]"
+    if _count(inside) == 1:
+        return _char(inside[0][0])
+    if may_negate:  # `re` takes a Python step for each character that a class lists.
+        others = intersect(complement(members), alphabet)
+        if 0 < _count(others) < _count(inside):
+            return f"[^{_ranges(others)}]"
+    return f"[{_ranges(inside)}]"
+
+
+def _count(ranges: Ranges) -> int:
+    return sum([high - low + 1 for low, high in ranges])
+
+
+def _ranges(ranges: Ranges) -> str:
+    return "".join([_char(a) if a == b else f"{_char(a)}-{_char(b)}" for a, b in ranges])
+
+
+def _char(code: int) -> str:
+    char = chr(code)
+    return char if code > 0x7F or char.isalnum() else f"\\{char}"
