@@ -173,3 +173,8 @@ def test_llama_cpp_has_its_own_classes():
         " \n ",
     ]
     assert Pattern(r"\p{Han}", "llama_cpp").spans("々中") == [(1, 2)]
+
+
+def test_a_long_text_with_a_few_rare_characters():
+    pattern, tail = Pattern(KNOWN["o200k", "rust"], "rust"), "\n𝐀𝐚𝐀 𝟏𐐨🤗\U000e0041𠀀"
+    assert pattern.tile("a" * 200_000 + "1" + tail)[2:] == rust_matches(pattern.source, [tail])[0]

@@ -32,9 +32,7 @@ class CharSet(NamedTuple):
 
     def has(self, char: str) -> bool:
         code = ord(char)
-        found = resolve(self, LAST_ASCII if code <= LAST_ASCII else LAST_CODE)
-        index = bisect_right(found, (code, LAST_CODE))
-        return index > 0 and code <= found[index - 1][1]
+        return includes(resolve(self, LAST_ASCII if code <= LAST_ASCII else LAST_CODE), code)
 
     def overlaps(self, other: CharSet) -> bool:
         return bool(resolve(self & other))
@@ -78,6 +76,11 @@ def resolve(chars: CharSet, last: int = LAST_CODE) -> Ranges:
     return intersect(found, ((0, last),))
 
 
+def includes(ranges: Ranges, code: int) -> bool:
+    index = bisect_right(ranges, (code, LAST_CODE))
+    return index > 0 and code <= ranges[index - 1][1]
+
+
 def merge(ranges: Iterable[tuple[int, int]]) -> Ranges:
     merged: list[tuple[int, int]] = []
     for low, high in sorted(ranges):
@@ -95,6 +98,8 @@ def complement(ranges: Ranges) -> Ranges:
 
 
 def intersect(ranges: Ranges, windows: Ranges) -> Ranges:
+    if len(windows) > len(ranges):
+        ranges, windows = windows, ranges
     found = []
     for first, last in windows:
         start = max(bisect_right(ranges, (first, LAST_CODE)) - 1, 0)

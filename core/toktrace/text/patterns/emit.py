@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import groupby
 
-from toktrace.text.patterns.charsets import LAST_CODE, CharSet, complement, intersect, resolve
+from toktrace.text.patterns.charsets import (
+    LAST_ASCII,
+    LAST_CODE,
+    CharSet,
+    complement,
+    intersect,
+    resolve,
+)
 from toktrace.text.patterns.tree import (
     UNBOUNDED,
     Atomic,
@@ -15,6 +23,7 @@ from toktrace.text.patterns.tree import (
     Look,
     Node,
     Repeat,
+    steps,
 )
 from toktrace.text.unicode import Ranges
 
@@ -27,7 +36,9 @@ def emit(node: Node, spell: Speller) -> str:
     if isinstance(node, Concat):
         return "".join(emit(item, spell) for item in node.items)
     if isinstance(node, Choice):
-        return f"(?:{'|'.join(emit(item, spell) for item in node.items)})"
+        return f"(?:{'|'.join(_branches(node, spell))})"
+    if isinstance(node, Repeat) and node[1:] == (0, 1, False) and type(node.body) is not CharSet:
+        return f"(?:{emit(node.body, spell)}|)"  # `re` runs this much faster than (?:...)?
     if isinstance(node, Repeat):
         body = (
             spell(node.body) if isinstance(node.body, CharSet) else f"(?:{emit(node.body, spell)})"
@@ -46,13 +57,30 @@ def emit(node: Node, spell: Speller) -> str:
     return f"(?P=g{node.number})" if isinstance(node, Backreference) else r"\G"
 
 
+def _branches(node: Choice, spell: Speller) -> Iterator[str]:
+    """Neighbours that start alike, as `'s|'t|'re` do, are ruled out together by one test."""
+    for head, group in groupby(node.items, _head):
+        alike = list(group)
+        if head is None or len(alike) == 1:
+            yield from (emit(branch, spell) for branch in alike)
+        else:
+            tails = (emit(Concat(steps(branch)[1:]), spell) for branch in alike)
+            yield f"{spell(head)}(?:{'|'.join(tails)})"
+
+
+def _head(branch: Node) -> CharSet | None:
+    items = steps(branch)
+    return items[0] if items and isinstance(items[0], CharSet) else None
+
+
 def speller(alphabet: Ranges, *, may_negate: bool) -> Speller:
     """Spell classes for texts that hold only the characters of `alphabet`."""
     spelled: dict[CharSet, str] = {}
+    is_ascii = alphabet[-1][1] <= LAST_ASCII
 
     def spell(chars: CharSet) -> str:
         if chars not in spelled:
-            members = resolve(chars, min(alphabet[-1][1], LAST_CODE))
+            members = resolve(chars, LAST_ASCII if is_ascii else LAST_CODE)
             spelled[chars] = _spell(members, alphabet, may_negate)
         return spelled[chars]
 

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import groupby
 
 from toktrace.text import unicode
-from toktrace.text.patterns.charsets import CharSet, folded, listed
+from toktrace.text.patterns.charsets import CharSet, folded, includes, listed, resolve
 from toktrace.text.patterns.tree import Caseless, Concat, Node, choice, concat, map_children, steps
 
 
@@ -34,7 +34,10 @@ def fold_class(chars: CharSet, negated: bool, table: str) -> Node:
     """Oniguruma's i_apply_case_fold: a class that holds `ß` also takes `ss`, unless negated."""
     if negated:
         return ~folded(chars, table)
-    longer = dict.fromkeys(text for char, text in _expansions(table).items() if chars.has(char))
+    members = resolve(chars)
+    longer = dict.fromkeys(
+        text for char, text in _expansions(table).items() if includes(members, ord(char))
+    )
     return choice([folded(chars, table), *(_each_case(text, table) for text in longer)])
 
 

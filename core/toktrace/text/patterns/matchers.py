@@ -16,7 +16,7 @@ from toktrace.text.patterns.tree import Backreference, Node, SearchStart, can_be
 from toktrace.text.unicode import Ranges
 
 BASE_TIMEOUT_SECONDS = 1.0
-TIMEOUT_SECONDS_PER_CHAR = 5e-6
+TIMEOUT_SECONDS_PER_CHAR = 1e-5
 
 _ASCII: Ranges = ((0, LAST_ASCII),)
 _COMMON: Ranges = ((0, 0xFFFF), (0x1F000, 0x1FFFF))
@@ -30,6 +30,11 @@ _RARE_ZONES: Ranges = (
     (0xE0000, LAST_CODE),
 )
 _RARE_CHAR = "[\U00010000-\U0001efff\U00020000-\U0010ffff]"
+_FEW_RARE_CHARS = 32
+_LONG_TEXT_CHARS = 200_000
+"""From here on, compiling for one text's own rare characters costs less than it saves."""
+
+_MAX_COMPILED = 64
 
 
 def _alphabet(text: str) -> Ranges:
@@ -43,6 +48,8 @@ def _alphabet(text: str) -> Ranges:
     if len(text.encode("utf-16", "surrogatepass")) == 2 * len(text) + 2:
         return _COMMON
     rare = set(re.findall(_RARE_CHAR, text))
+    if len(text) >= _LONG_TEXT_CHARS and len(rare) <= _FEW_RARE_CHARS:
+        return merge([*_COMMON, *((code, code) for code in map(ord, rare))])
     zones = {_RARE_ZONES[bisect_right(_RARE_ZONES, (ord(char), LAST_CODE)) - 1] for char in rare}
     return merge([*_COMMON, *zones])
 
@@ -80,10 +87,13 @@ class PlainMatcher:
 
     def _compile(self, text: str, *, captured: bool = False) -> re.Pattern[str]:
         key = (_alphabet(text), captured)
-        if key not in self._compiled:
+        compiled = self._compiled.get(key)
+        if compiled is None:
+            if len(self._compiled) >= _MAX_COMPILED:
+                self._compiled.clear()
             source = emit(self._tree, speller(key[0], may_negate=True))
-            self._compiled[key] = re.compile(f"({source})" if captured else source)
-        return self._compiled[key]
+            compiled = self._compiled[key] = re.compile(f"({source})" if captured else source)
+        return compiled
 
     def spans(self, text: str) -> list[Span]:
         compiled = self._compile(text)

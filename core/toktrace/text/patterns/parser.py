@@ -6,7 +6,13 @@ from toktrace.text.patterns.charsets import ANY, CharSet, folded, listed
 from toktrace.text.patterns.classes import parse_class, parse_escape
 from toktrace.text.patterns.dialects import Dialect
 from toktrace.text.patterns.folding import fold_class, fold_letters
-from toktrace.text.patterns.refusals import check_repeat_target, check_tree
+from toktrace.text.patterns.refusals import (
+    check_height,
+    check_repeat_target,
+    check_size,
+    check_tree,
+    size,
+)
 from toktrace.text.patterns.scanner import PatternError, Scanner, unsupported
 from toktrace.text.patterns.tree import (
     UNBOUNDED,
@@ -66,6 +72,7 @@ def parse(source: str, dialect: Dialect) -> Node:
         raise PatternError("a ) closes no group")
     if parser.referenced and parser.has_names:
         raise unsupported("a numbered backreference beside named groups")
+    check_height(tree)
     if parser.has_caseless:
         tree = fold_letters(tree, dialect.table)
     check_tree(tree, dialect, parser.referenced)
@@ -76,7 +83,8 @@ class _Parser(Scanner):
     def __init__(self, source: str, dialect: Dialect) -> None:
         super().__init__(source, dialect)
         self.group_count = 0
-        self.closed: dict[int, Node] = {}
+        self.least_widths: dict[int, int] = {}
+        self.class_size = 0
         self.referenced: set[int] = set()
         self.has_names = self.has_caseless = False
 
@@ -162,10 +170,7 @@ class _Parser(Scanner):
         if char == "(":
             return self._group()
         if char == "[":
-            chars, negated = parse_class(self)
-            if self.ruby and "i" in self.flags:
-                return fold_class(chars, negated, self.dialect.table)
-            return ~chars if negated else chars
+            return self._class()
         if char == "\\":
             return self._escape()
         if char == ".":
@@ -177,6 +182,16 @@ class _Parser(Scanner):
         if char == "$":
             return _LINE_END if self.ruby or "m" in self.flags else _TEXT_END
         return self._literal(char)
+
+    def _class(self) -> Node:
+        chars, negated = parse_class(self)
+        if not self.ruby or "i" not in self.flags:
+            return ~chars if negated else chars
+        # Folding works the class out at once, so its cost is counted as the parse goes.
+        check_size(self.class_size + size(chars))
+        node = fold_class(chars, negated, self.dialect.table)
+        self.class_size += size(node)
+        return node
 
     def _literal(self, char: str) -> Node:
         if "i" not in self.flags:
@@ -213,12 +228,12 @@ class _Parser(Scanner):
         return Look(edge, negated=char == "B", is_anchor=True)
 
     def _backreference(self, number: int) -> Node:
-        if number not in self.closed:
+        if number not in self.least_widths:
             raise PatternError(f"\\{number} refers to no group that ends before it")
         if "i" in self.flags:
             raise unsupported("a case-insensitive backreference")
         self.referenced.add(number)
-        return Backreference(number, width(self.closed[number])[0])
+        return Backreference(number, self.least_widths[number])
 
     def _group(self) -> Node:
         for opener, name in _UNSUPPORTED_GROUPS.items():
@@ -237,7 +252,8 @@ class _Parser(Scanner):
             return self._flag_group()
         self.group_count += 1
         capture = Capture(number=self.group_count, body=self._body())
-        self.closed[capture.number] = capture
+        check_height(capture)
+        self.least_widths[capture.number] = width(capture)[0]
         return capture
 
     def _group_name(self, closer: str) -> None:

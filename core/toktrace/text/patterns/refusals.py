@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from toktrace.text.patterns.charsets import LAST_ASCII, CharSet, union
 from toktrace.text.patterns.dialects import Dialect
 from toktrace.text.patterns.facts import first_sets
@@ -30,6 +32,9 @@ MAX_SIZE = 60_000
 """About a second of compiling. A letter counts 1, and a Unicode class `_WIDE_CLASS_SIZE`."""
 
 _WIDE_CLASS_SIZE = 50
+_FOLDING_FACTOR = 5
+
+MAX_HEIGHT = 64
 
 
 def check_repeat_target(body: Node, dialect: Dialect) -> None:
@@ -41,8 +46,7 @@ def check_repeat_target(body: Node, dialect: Dialect) -> None:
 
 
 def check_tree(tree: Node, dialect: Dialect, referenced: set[int]) -> None:
-    if _size(tree) > MAX_SIZE:
-        raise PatternError("it is too large once its repeats and classes are written out")
+    check_size(size(tree))
     for node in walk(tree):
         if isinstance(node, Repeat) and node.most > 1 and can_be_empty(node.body):
             # Each engine has its own rule for leaving a loop that has stopped advancing.
@@ -57,14 +61,30 @@ def check_tree(tree: Node, dialect: Dialect, referenced: set[int]) -> None:
             _check_rust_rewrites(node)
 
 
-def _size(node: Node) -> int:
+def check_height(tree: Node) -> None:
+    """Keep every recursion over the tree, here and in Python's compilers, within the stack."""
+    level = [tree]
+    for _ in range(MAX_HEIGHT):
+        level = [child for node in level for child in children(node)]
+        if not level:
+            return
+    raise PatternError("it nests too deep")
+
+
+def check_size(total: int) -> None:
+    if total > MAX_SIZE:
+        raise PatternError("it is too large once its repeats and classes are written out")
+
+
+def size(node: Node) -> int:
     if isinstance(node, CharSet):
         is_wide = node.name or any(high - low > LAST_ASCII for low, high in node.ranges)
-        return (_WIDE_CLASS_SIZE if is_wide else len(node.ranges)) + sum(
-            map(_size, node.parts)
-        ) or 1
-    size = sum(map(_size, children(node))) or 1
-    return size * max(node.least, 1) if isinstance(node, Repeat) else size
+        own = len(node.ranges) + (_WIDE_CLASS_SIZE if is_wide else 0)
+        total = max(own + sum(map(size, node.parts)), 1)
+        return total * _FOLDING_FACTOR if node.fold_table and total >= _WIDE_CLASS_SIZE else total
+    inner = max(sum(map(size, children(node))), 1)
+    # `regex` compiles a copy for each required round and one more, so nested `+` doubles.
+    return inner * (node.least + 1) if isinstance(node, Repeat) else inner
 
 
 def _holds(node: Node, referenced: set[int]) -> bool:
@@ -113,14 +133,13 @@ def _shares_ambiguous_start(node: Choice) -> bool:
     if any(isinstance(inner, Look) and not inner.is_anchor for inner in walk(node)):
         return False  # fancy-regex runs such a choice itself.
     rows = [steps(branch) for branch in node.items]
-    for index, column in enumerate(zip(*rows, strict=False)):
-        shared = column[0]
-        if any(item != shared for item in column):
-            break
-        if len(set(width(shared))) > 1:
-            rests = [concat(row[index + 1 :]) for row in rows]
-            after = union(chars for rest in rests for chars in first_sets(rest))
-            taken = union(inner for inner in walk(shared) if isinstance(inner, CharSet))
-            if any(map(can_be_empty, rests)) or taken.overlaps(after):
-                return True
-    return False
+    columns = takewhile(
+        lambda column: column.count(column[0]) == len(rows), zip(*rows, strict=False)
+    )
+    shared = Concat(tuple(column[0] for column in columns))
+    if len(set(width(shared))) == 1:
+        return False
+    rests = [concat(row[len(shared.items) :]) for row in rows]
+    after = union(chars for rest in rests for chars in first_sets(rest))
+    taken = union(inner for inner in walk(shared) if isinstance(inner, CharSet))
+    return any(map(can_be_empty, rests)) or taken.overlaps(after)
