@@ -89,7 +89,8 @@ def test_offline_asks_nobody(server):
 
 
 def test_a_cache_that_cannot_be_written_is_named(tmp_path):
-    (tmp_path / "toktrace").write_text("a file where the folder should be")
+    for folder in ("toktrace", "data-gym-cache"):
+        (tmp_path / folder).write_text("a file where the folder should be")
     with pytest.raises(TokenizerError, match="TIKTOKEN_CACHE_DIR"):
         encoding_file("o200k_base")
 

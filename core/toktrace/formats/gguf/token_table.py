@@ -158,7 +158,8 @@ def _override_attributes(table: TokenTable) -> None:
             names = " and ".join(table.pieces[token_id] for token_id in sorted(candidates))
             table.warnings.append(
                 f"llama.cpp makes a control token of whichever of {names} its hash table gives "
-                f"first; {table.pieces[chosen]} is assumed. Set {PREFIX}{role}_token_id to settle it."
+                f"first; {table.pieces[chosen]} is assumed. "
+                f"Set {PREFIX}{role}_token_id to be sure."
             )
         table.control.add(chosen)
     table.control |= table.find(*_END_SPELLINGS)
