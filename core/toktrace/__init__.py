@@ -1,1 +1,43 @@
-"""A debugger for language-model tokenizers."""
+"""A debugger for language-model tokenizers. The names exported here are the public ones."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from toktrace.errors import TokenizerError, TokenizerWarning
+from toktrace.version import __version__
+
+if TYPE_CHECKING:
+    from toktrace.api.tokenizer import Tokenizer, load
+    from toktrace.api.trace import Trace
+    from toktrace.pipeline.tokens import Token
+
+# Each is imported when it is first used, so that loading a model pays for nothing else.
+_HOMES = {
+    "Token": "pipeline.tokens",
+    "Tokenizer": "api.tokenizer",
+    "Trace": "api.trace",
+    "load": "api.tokenizer",
+}
+
+__all__ = [
+    "Token",
+    "Tokenizer",
+    "TokenizerError",
+    "TokenizerWarning",
+    "Trace",
+    "__version__",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'toktrace' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"toktrace.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

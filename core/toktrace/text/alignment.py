@@ -72,7 +72,8 @@ NO_EDITS = Edits()
 
 def splice(text: str, changes: Iterable[tuple[int, int, str]]) -> Rewritten:
     """Replace each `text[start:end]`. The changes are in order and count characters."""
-    parts, edits = [], Edits()
+    parts: list[str] = []
+    edits = Edits()
     position = kept = 0
     for start, end, new in changes:
         before, old = text[position:start], text[start:end]

@@ -1,0 +1,96 @@
+"""The public Tokenizer: a thin face on a pipeline."""
+
+from __future__ import annotations
+
+import operator
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from toktrace.errors import TokenizerError, TokenizerWarning
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.pipeline.tokens import Tokens
+
+if TYPE_CHECKING:
+    from toktrace.api.trace import Trace
+
+
+class Tokenizer:
+    """Made by `load` or a builder. It never changes, can be pickled, and threads can share it."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+
+    def __repr__(self) -> str:
+        pipeline = self._pipeline
+        return f"<Tokenizer {pipeline.label}: {pipeline.model.kind}, {pipeline.size:,} tokens>"
+
+    def encode(
+        self, text: str, *, add_special: bool = True, parse_special: bool = True
+    ) -> list[int]:
+        """The ids. `add_special` runs the post-processor; `parse_special` matches typed tokens."""
+        return self._pipeline.encode(text, add_special, parse_special)
+
+    def tokenize(
+        self, text: str, *, add_special: bool = True, parse_special: bool = True
+    ) -> Tokens:
+        """The ids with their pieces, and the bytes of the UTF-8 input that each came from."""
+        return self._pipeline.tokenize(text, add_special, parse_special)
+
+    def trace(self, text: str, *, add_special: bool = True, parse_special: bool = True) -> Trace:
+        """The tokens, and how each phase led to them."""
+        from toktrace.api.trace import Trace
+
+        return Trace(self._pipeline, text, add_special, parse_special)
+
+    def decode(self, ids: Iterable[int], *, skip_special: bool = False) -> str:
+        """An id without a token is an error, or a warning where the home engine skips it."""
+        numbers = list(map(operator.index, ids))
+        pipeline = self._pipeline
+        try:
+            return pipeline.decode(numbers, skip_special)
+        except TokenizerError as error:
+            if pipeline.origin.engine != "tokenizers" or min(numbers, default=0) < 0:
+                raise
+            warn([f"{error}; like tokenizers, decoding skips such ids"])
+        return pipeline.decode([n for n in numbers if pipeline.piece(n) is not None], skip_special)
+
+    def with_options(self, options: Mapping[str, Any]) -> Tokenizer:
+        """A changed copy, by dotted names such as `model.end_of_word_suffix`."""
+        from toktrace.pipeline.options import uncarried_markers, with_options
+
+        changed = with_options(self._pipeline, options)
+        new = [
+            name for name, value in changed.changes if (name, value) not in self._pipeline.changes
+        ]
+        warn(
+            text for name, text in uncarried_markers(changed).items() if name.startswith(tuple(new))
+        )
+        return type(self)(changed)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a tokenizer.json, or raise TokenizerError if that format cannot express this."""
+        from toktrace.export.tokenizer_file import save_tokenizer
+
+        save_tokenizer(self._pipeline, path)
+
+
+def load(
+    source: str | os.PathLike[str], *, preset: str | None = None, pattern: str | None = None
+) -> Tokenizer:
+    """Open a file, a folder, `sample:NAME`, `transformers:MODEL`, a preset's name or a hub id.
+
+    `preset` and `pattern` give a rank file what it does not hold itself.
+    """
+    from toktrace.sources.resolve import open_source
+
+    pipeline = open_source(source, preset=preset, pattern=pattern)
+    warn(pipeline.origin.warnings)
+    return Tokenizer(pipeline)
+
+
+def warn(messages: Iterable[str]) -> None:
+    """Raise warnings at the line of the program that called the public function."""
+    for message in messages:
+        warnings.warn(message, TokenizerWarning, stacklevel=3)

@@ -1,0 +1,165 @@
+"""The `model` of tokenizer.json, checked as the engine checks it but without a step an entry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, count, repeat
+from operator import itemgetter
+from typing import Any
+
+from toktrace.errors import TokenizerError
+from toktrace.models.base import Model
+from toktrace.models.bpe import Bpe
+from toktrace.models.merging import Merges
+from toktrace.models.unigram import UNKNOWN_PENALTY, Unigram
+from toktrace.models.vocabulary import APART, Vocabulary
+from toktrace.models.wordlevel import WordLevel
+from toktrace.models.wordpiece import WordPiece
+from toktrace.stages.registry import Warn
+from toktrace.stages.values import brief, from_json, value_type
+
+MAX_ID = (1 << 31) - 1
+_TYPES: dict[str, type[Model]] = {each.kind: each for each in (Bpe, WordPiece, WordLevel, Unigram)}
+
+
+def read_model(value: Any, warn: Warn) -> Model:
+    if not isinstance(value, dict):
+        raise TokenizerError(f"model must be an object, not {brief(value)}")
+    kind = value.get("type") or _kind_by_shape(value)
+    if not isinstance(kind, str) or kind not in _TYPES:
+        known = ", ".join(_TYPES)
+        raise TokenizerError(
+            f"model has the unknown type {brief(kind)}; the known ones are {known}"
+        )
+    settings = {}
+    for field in _TYPES[kind].option_fields():
+        # Where a BPE's flag is null, the engine leaves it at its default.
+        if value.get(field.name) is not None or (field.name in value and value_type(field)[1]):
+            settings[field.name] = from_json(field, value[field.name], f"model.{field.name}")
+        elif kind in ("WordPiece", "WordLevel"):
+            warn(f"model.{field.name} is missing, which tokenizers refuses")
+    if kind == "Unigram":
+        return _unigram(value.get("vocab"), settings)
+    vocabulary = read_vocabulary(value.get("vocab"), "model.vocab", warn)
+    if kind != "BPE":
+        return _TYPES[kind](vocabulary, **settings)
+    if 0 < (settings.get("dropout") or 0) < 1:
+        warn("model.dropout makes the engine's ids random; these are its ids when no merge drops")
+    prefix = settings.get("continuing_subword_prefix")
+    return Bpe(vocabulary, read_merges(value.get("merges"), vocabulary, prefix), **settings)
+
+
+def _kind_by_shape(value: dict[str, Any]) -> str:
+    if "merges" in value:
+        return "BPE"
+    if isinstance(value.get("vocab"), list):
+        return "Unigram"
+    is_wordpiece = "continuing_subword_prefix" in value and "max_input_chars_per_word" in value
+    return "WordPiece" if is_wordpiece else "WordLevel"
+
+
+def read_vocabulary(value: Any, place: str, warn: Warn) -> Vocabulary:
+    if not isinstance(value, dict):
+        raise TokenizerError(f"{place} must map pieces to ids, not be {brief(value)}")
+    ids = value.values()
+    if ids and (set(map(type, ids)) != {int} or min(ids) < 0 or max(ids) > MAX_ID):
+        piece = next(p for p, i in value.items() if type(i) is not int or not 0 <= i <= MAX_ID)
+        raise TokenizerError(
+            f"{place} gives {piece!r} the id {brief(value[piece])}; ids run from 0 to {MAX_ID:,}"
+        )
+    _check_pieces(value, place)
+    if shared := len(ids) - len(set(ids)):
+        warn(f"{place} repeats {shared} of its ids; the engine decodes those unpredictably")
+    return Vocabulary(value)
+
+
+def _check_pieces(pieces: Iterable[str], place: str) -> None:
+    try:
+        "".join(pieces).encode()
+    except (UnicodeEncodeError, TypeError):
+        raise TokenizerError(f"{place} has a piece that is not valid Unicode text") from None
+
+
+def read_merges(
+    value: Any,
+    vocabulary: Vocabulary,
+    prefix: str | None,
+    place: Callable[[int], str] = "model.merges[{}]".format,
+) -> Merges:
+    """From `"a b"` strings or from pairs. Of two equal merges the later one counts."""
+    if not isinstance(value, list):
+        raise TokenizerError(f"model.merges must be a list, not {brief(value)}")
+    cut = len(prefix or "")
+    keys, joint = _merge_keys(value)
+    if keys is None or not _all_known(keys, joint, vocabulary, prefix or ""):
+        pairs = [_checked(each, vocabulary, prefix or "", place(i)) for i, each in enumerate(value)]
+        keys, joint = list(map(APART.join, pairs)), APART
+    return Merges("pair rank", dict(zip(keys, count())), joint, cut)
+
+
+def _merge_keys(merges: list[Any]) -> tuple[list[str] | None, str]:
+    kinds = set(map(type, merges))
+    if kinds <= {str}:
+        return (merges if set(map(str.count, merges, repeat(" "))) <= {1} else None), " "
+    are_pairs = kinds <= {list, tuple} and set(map(len, merges)) == {2}
+    if are_pairs and set(map(type, chain.from_iterable(merges))) == {str}:
+        return list(map(APART.join, merges)), APART
+    return None, ""
+
+
+def _all_known(keys: list[str], joint: str, vocabulary: Vocabulary, prefix: str) -> bool:
+    """A quick test that every operand and result exists. A miss is looked into merge by merge."""
+    known = vocabulary.ids.__contains__
+    for start in range(0, len(keys), 8192):
+        batch = keys[start : start + 8192]
+        operands = joint.join(batch).split(joint)
+        results = map(str.replace, batch, repeat(joint + prefix), repeat(""))
+        if len(operands) != 2 * len(batch) or not all(map(known, chain(operands, results))):
+            return False
+    return True
+
+
+def _checked(merge: Any, vocabulary: Vocabulary, prefix: str, place: str) -> Sequence[str]:
+    pair = merge.split(" ") if isinstance(merge, str) else merge
+    if not isinstance(pair, list | tuple) or [type(part) for part in pair] != [str, str]:
+        raise TokenizerError(f"{place} is {brief(merge)}, but a merge must be a pair of pieces")
+    left, right = pair
+    result = left + right[len(prefix) :]
+    for role, piece in (("needs", left), ("needs", right), ("makes", result)):
+        if piece not in vocabulary.ids:
+            raise TokenizerError(
+                f"{place}: the merge {left!r} + {right!r} {role} {piece!r}, which is not in the "
+                "vocabulary; put that token back, or remove the merge"
+            )
+    if len(right[: len(prefix)].encode()) != len(prefix.encode()):
+        raise TokenizerError(
+            f"{place}: the merge's second piece, {right!r}, lacks the prefix {prefix!r}"
+        )
+    return left, right
+
+
+def _unigram(entries: Any, settings: dict[str, Any]) -> Unigram:
+    if not isinstance(entries, list):
+        raise TokenizerError(f"model.vocab must be a list of [piece, score], not {brief(entries)}")
+    if not (
+        set(map(type, entries)) <= {list}
+        and set(map(len, entries)) <= {2}
+        and set(map(type, pieces := list(map(itemgetter(0), entries)))) <= {str}
+        and set(map(type, scores := list(map(itemgetter(1), entries)))) <= {int, float}
+        and max(map(abs, scores), default=0) < 1e300
+    ):
+        index = next(i for i, entry in enumerate(entries) if not _is_scored_piece(entry))
+        raise TokenizerError(
+            f"model.vocab[{index}] must be [piece, score], not {brief(entries[index])}"
+        )
+    _check_pieces(pieces, "model.vocab")
+    vocabulary = Vocabulary(dict(zip(pieces, count())), pieces=pieces, scores=scores)
+    unknown_score = min(scores, default=0.0) - UNKNOWN_PENALTY
+    return Unigram(vocabulary, dict(zip(pieces, scores, strict=True)), unknown_score, **settings)
+
+
+def _is_scored_piece(entry: Any) -> bool:
+    match entry:
+        case [str(), int() | float() as score]:
+            return not isinstance(score, bool) and abs(score) < 1e300
+    return False

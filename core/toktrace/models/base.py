@@ -1,0 +1,85 @@
+"""What every model offers the pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from toktrace.component import Component
+from toktrace.errors import TokenizerError
+from toktrace.models.vocabulary import Vocabulary
+from toktrace.text.alignment import Span, utf8_len
+
+if TYPE_CHECKING:
+    from toktrace.models.accounts import Account
+
+GAP = -1
+"""Stands in place of an id, for text that belongs to no token."""
+
+Measure = Callable[[str], int]
+"""How many source bytes a text stands for: `utf8_len`, or `len` in the byte alphabet."""
+
+Segments = tuple[list[int], list[int]]
+"""Ids and their widths, which add up to the width of the word."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Component):
+    vocabulary: Vocabulary = field()
+
+    def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
+        """The tokens of one word, which is never empty."""
+        raise NotImplementedError
+
+    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
+        """Encode a word again with the log on.
+
+        A long word gives several accounts, one for each stretch that is decided on its own.
+        With a `focus` (bytes of the word), stretches far from it may be left out.
+        """
+        raise NotImplementedError
+
+    def words(self, text: str) -> list[str]:
+        """Cut a text into parts that encode alone as they do together, so they can be cached."""
+        return [text]
+
+    def separates(self, before: str, after: str) -> bool:
+        """Whether the tokens on each side of these two characters never depend on the other."""
+        return False
+
+    @property
+    def unknown_id(self) -> int | None:
+        return None
+
+    def required_id(self, unk_token: str) -> int:
+        try:
+            return self.vocabulary.ids[unk_token]
+        except KeyError:
+            raise TokenizerError(
+                f"this text needs the unknown token, but model.unk_token {unk_token!r} "
+                "is not in the vocabulary"
+            ) from None
+
+
+def byte_widths(width: int, count: int) -> list[int]:
+    """Give `count` fallback bytes one source byte each, for as long as those last."""
+    return [1] * min(width, count) + [0] * (count - width)
+
+
+def spell_unknown(
+    model: Model, text: str, byte_fallback: bool, measure: Measure, into: Segments
+) -> None:
+    """Add text that no piece covers: as bytes if possible, else as one unknown token a run."""
+    ids, widths = into
+    pieces = model.vocabulary.byte_pieces(text) if byte_fallback else None
+    if pieces:
+        ids += map(model.vocabulary.ids.__getitem__, pieces)
+        widths += byte_widths(measure(text), len(pieces))
+    elif model.unknown_id is None:
+        raise TokenizerError(f"no piece covers {text[:20]!r}, and the model has no unknown token")
+    elif ids and ids[-1] == model.unknown_id:
+        widths[-1] += measure(text)
+    else:
+        ids.append(model.unknown_id)
+        widths.append(measure(text))

@@ -1,0 +1,160 @@
+"""BPE that looks each character up before merging, as `tokenizers` and tiktoken do."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from toktrace.component import option
+from toktrace.errors import TokenizerError
+from toktrace.models.base import GAP, Measure, Model, Segments, byte_widths
+from toktrace.models.merging import NO_MERGES, Merges, explain_merges, merge
+from toktrace.models.vocabulary import BYTE_PIECES
+from toktrace.text.alignment import Span, utf8_len
+
+if TYPE_CHECKING:
+    from toktrace.models.accounts import Account
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bpe(Model):
+    kind = "BPE"
+
+    merges: Merges = field()
+    dropout: float | None = option("Chance of skipping a merge; shown as if none were.", None)
+    unk_token: str | None = option("Stands for a character that has no piece.", None)
+    continuing_subword_prefix: str | None = option(
+        "Marks every piece but a word's first.", None, marker=True
+    )
+    end_of_word_suffix: str | None = option("Marks a word's last piece.", None, marker=True)
+    fuse_unk: bool = option("Join a run of unknown characters into one token.", False)
+    byte_fallback: bool = option("Spell a character that has no piece as <0x..> bytes.", False)
+    ignore_merges: bool = option("Take a word whole if the vocabulary has it.", False)
+
+    def __post_init__(self) -> None:
+        if not 0 <= (self.dropout or 0) <= 1:
+            raise TokenizerError(f"model.dropout must be between 0 and 1, not {self.dropout}")
+
+    def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
+        ids = self.vocabulary.ids
+        if self._takes_whole and word in ids:
+            return [ids[word]], [measure(word)]
+        if self._is_unmarked and self._alphabet.issuperset(word):
+            parts, _ = merge(list(word), self._merges)
+            return list(map(ids.__getitem__, parts)), list(map(measure, parts))
+        symbols, spans = self._symbols(word, measure)
+        parts, starts = merge(symbols, self._merges)
+        found, widths, position = [], [], 0
+        for part, first, after in zip(parts, starts, [*starts[1:], len(symbols)], strict=False):
+            covered = spans[first:after]
+            start, end = min(covered)[0], max(covered)[1]
+            if start != position:
+                found.append(GAP)
+                widths.append(start - position)
+            found.append(ids[part])
+            widths.append(end - start)
+            position = end
+        if rest := measure(word) - position:
+            found.append(GAP)
+            widths.append(rest)
+        return found, widths
+
+    def _symbols(self, word: str, measure: Measure) -> tuple[list[str], list[Span]]:
+        """The symbols that merging starts from, and their spans (`BPE::merge_word`)."""
+        ids = self.vocabulary.ids
+        prefix, suffix = self.continuing_subword_prefix or "", self.end_of_word_suffix or ""
+        found: list[tuple[str, Span]] = []
+        unknown: tuple[str, Span] | None = None
+        end = 0
+        for index, char in enumerate(word):
+            start, end = end, end + measure(char)
+            lead = prefix if index else ""
+            symbol = lead + char + (suffix if index == len(word) - 1 else "")
+            if symbol in ids:
+                found += [unknown, (symbol, (start, end))] if unknown else [(symbol, (start, end))]
+                unknown = None
+            elif self.byte_fallback and (pieces := self.vocabulary.byte_pieces(symbol)):
+                # The engine spells the markers too, and lets bytes overtake a waiting unknown.
+                lead_count = utf8_len(lead)
+                widths = [0] * lead_count + byte_widths(end - start, len(pieces) - lead_count)
+                for piece, width in zip(pieces, widths, strict=True):
+                    found.append((piece, (start, start + width)))
+                    start += width
+            elif self.unk_token is not None:
+                self.required_id(self.unk_token)
+                if unknown and self.fuse_unk:
+                    start = unknown[1][0]
+                elif unknown:
+                    found.append(unknown)
+                unknown = self.unk_token, (start, end)
+        if unknown:
+            found.append(unknown)
+        self._alphabet.update(char for char in word if char in ids)
+        return [symbol for symbol, _ in found], [span for _, span in found]
+
+    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
+        from toktrace.models.accounts import Account
+
+        if self._takes_whole and word in self.vocabulary.ids:
+            note = "The whole word is in the vocabulary, so no merge is tried (ignore_merges)."
+            merged = self._explain_merges(word, None)
+            # The merges are still worth showing where they would have come to the same.
+            if len(merged) > 1 or self._merged(word) != [word]:
+                return [Account(word, (0, utf8_len(word)), note)]
+            merged[0].note = note + " These merges lead to the same piece."
+            return merged
+        return self._explain_merges(word, focus)
+
+    def _explain_merges(self, word: str, focus: Span | None) -> list[Account]:
+        symbols, spans = self._symbols(word, utf8_len)
+        ends = [end for _, end in spans]
+        widths = [end - before for before, end in zip([0, *ends], ends, strict=False)]
+        return list(explain_merges(word, symbols, widths, self._merges, focus))
+
+    def _merged(self, word: str) -> list[str]:
+        return merge(self._symbols(word, utf8_len)[0], self._merges)[0]
+
+    def words(self, text: str) -> list[str]:
+        return self.vocabulary.words(text) if self._can_cut else [text]
+
+    def separates(self, before: str, after: str) -> bool:
+        known = before in self.vocabulary.ids and after in self.vocabulary.ids
+        return known and self._can_cut and not self.vocabulary.holds(before + after)
+
+    @property
+    def unknown_id(self) -> int | None:
+        return None if self.unk_token is None else self.vocabulary.ids.get(self.unk_token)
+
+    @cached_property
+    def _merges(self) -> Merges:
+        return NO_MERGES if self.dropout == 1 else self.merges
+
+    @cached_property
+    def _takes_whole(self) -> bool:
+        return self.ignore_merges and not self.dropout
+
+    @cached_property
+    def _is_unmarked(self) -> bool:
+        marks = self.continuing_subword_prefix, self.end_of_word_suffix, self.merges.prefix_length
+        return not any(marks)
+
+    @cached_property
+    def _alphabet(self) -> set[str]:
+        """Characters found to be in the vocabulary, gathered as they are met."""
+        return set()
+
+    @cached_property
+    def _can_cut(self) -> bool:
+        """Whether neighbouring characters only ever merge as the text that they are."""
+        if not self._is_unmarked or self._takes_whole:
+            return False
+        ids = self.vocabulary.ids
+        has_bytes = self.byte_fallback and all(map(ids.__contains__, BYTE_PIECES))
+        if not has_bytes and self.unk_token is None:
+            return False  # A character that vanishes lets its neighbours merge.
+        stand_ins = ["<0x"] if self.byte_fallback else []
+        if not has_bytes and self.unk_token is not None:
+            stand_ins.append(self.unk_token)
+        whole = {*BYTE_PIECES, self.unk_token}
+        return not any(s in piece and piece not in whole for s in stand_ins for piece in ids)

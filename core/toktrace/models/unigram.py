@@ -1,0 +1,146 @@
+"""Unigram: the one Viterbi, which finds the pieces whose scores add up highest."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Mapping, MutableSequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from toktrace.component import option
+from toktrace.errors import TokenizerError
+from toktrace.models.base import Measure, Model, Segments, spell_unknown
+from toktrace.pacing import checkpoint
+from toktrace.text.alignment import Span, utf8_len
+
+if TYPE_CHECKING:
+    from toktrace.models.accounts import Account
+
+UNKNOWN_PENALTY = 10.0
+_SHORT_WORD = 24
+_Edges = list[tuple[int, int, float, bool]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Unigram(Model):
+    kind = "Unigram"
+
+    scores: Mapping[str, float] = field()
+    """The pieces that can match text."""
+    unknown_score: float = field()
+    unk_id: int | None = option("The id that stands for unknown text.", None)
+    byte_fallback: bool = option("Spell text that has no piece as <0x..> bytes.", False)
+    float32_sums: bool = False
+    rebase_beyond: float = math.inf
+    """SentencePiece moves its running total back to zero once it is this far from it."""
+
+    def __post_init__(self) -> None:
+        if self.unk_id is not None and self.unk_id >= len(self.vocabulary):
+            raise TokenizerError(f"model.unk_id {self.unk_id} is not in the vocabulary")
+
+    def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
+        # Rounding makes ties depend on the running total, so the words of one text can be
+        # solved in turn, but not cached.
+        pieces: list[str] = []
+        total = 0.0
+        for part in self.vocabulary.words(word) if len(word) > _SHORT_WORD else (word,):
+            path, total = self._viterbi(part, total)
+            pieces += path
+        ids, scores = self.vocabulary.ids, self.scores
+        found: Segments = [], []
+        unknown: list[str] = []
+        for piece in pieces:
+            if piece in scores and ids[piece] != self.unk_id:
+                if unknown:
+                    self._add_unknown(unknown, measure, found)
+                found[0].append(ids[piece])
+                found[1].append(measure(piece))
+            else:
+                unknown.append(piece)
+        if unknown:
+            self._add_unknown(unknown, measure, found)
+        return found
+
+    def _add_unknown(self, run: list[str], measure: Measure, into: Segments) -> None:
+        """Unknown pieces fuse first, and only then are looked up or spelled as bytes."""
+        text = "".join(run)
+        run.clear()
+        if text in self.scores:
+            into[0].append(self.vocabulary.ids[text])
+            into[1].append(measure(text))
+        else:
+            spell_unknown(self, text, self.byte_fallback, measure, into)
+
+    def _viterbi(
+        self, word: str, total: float, log: _Edges | None = None
+    ) -> tuple[list[str], float]:
+        """The best pieces and the new total. Of equal paths, the one found first stays."""
+        checkpoint()
+        size, score_of, limit = len(word), self.scores.get, self.rebase_beyond
+        reach = self._reach.get if size > _SHORT_WORD else None
+        best: MutableSequence[float] = [total] + [-math.inf] * size
+        if self.float32_sums:
+            best = array("f", best)
+        back = list(range(-1, size))
+        for start in range(size):
+            here = best[start]
+            if not -limit <= here <= limit:
+                for index in range(start, min(size, start + self.vocabulary.longest) + 1):
+                    best[index] -= here
+                here = 0.0
+            last = min(size, start + reach(word[start : start + 2], 1)) if reach else size
+            for end in range(start + 1, last + 1):
+                score = score_of(word[start:end])
+                if score is None:
+                    if end > start + 1:
+                        continue
+                    score = self.unknown_score
+                    if self.unk_id is None and here + score > best[end]:
+                        raise TokenizerError(
+                            f"no piece covers {word[start]!r}, and model.unk_id is not set"
+                        )
+                if log is not None:
+                    log.append((start, end, score, word[start:end] in self.scores))
+                if here + score > (before := best[end]):
+                    best[end] = here + score
+                    if best[end] > before:  # In float32, the gain may have been rounded away.
+                        back[end] = start
+            if reach and not start & 1023:
+                checkpoint()
+        pieces, end = [], size
+        while end:
+            pieces.append(word[back[end] : end])
+            end = back[end]
+        return pieces[::-1], best[size]
+
+    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
+        from toktrace.models.accounts import Edge, PathAccount
+
+        accounts: list[Account] = []
+        total, end = 0.0, 0
+        for part in self.vocabulary.words(word):
+            start, end = end, end + utf8_len(part)
+            if focus and start > focus[1]:
+                break
+            log: _Edges | None = [] if focus is None or end >= focus[0] else None
+            pieces, total = self._viterbi(part, total, log)
+            if log is not None:
+                edges = {edge[:2]: Edge(*edge) for edge in log}
+                account = PathAccount(part, (start, end), edges=list(edges.values()))
+                at = 0
+                for piece in pieces:
+                    account.chosen.append(edges[at, at + len(piece)])
+                    at += len(piece)
+                accounts.append(account)
+        return accounts
+
+    @property
+    def unknown_id(self) -> int | None:
+        return self.unk_id
+
+    @cached_property
+    def _reach(self) -> dict[str, int]:
+        """The length of the longest piece that opens with each two characters."""
+        return {piece[:2]: len(piece) for piece in sorted(self.scores, key=len)}

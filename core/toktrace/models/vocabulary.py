@@ -1,0 +1,84 @@
+"""A model's pieces and their ids. Changed copies of a tokenizer share one of these."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+PieceKind = Literal["normal", "unknown", "control", "user_defined", "unused", "byte"]
+
+APART = "\ud800"
+"""Joins pieces without ambiguity: a lone surrogate is in no text."""
+
+BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))
+_SPACE_MARKS = "▁Ġ "
+
+
+class Vocabulary:
+    """`scores` is indexed by id; `kinds` lists only the ids that are not normal.
+
+    Give `pieces` where `ids` cannot tell them all, because one piece has two ids.
+    """
+
+    def __init__(
+        self,
+        ids: dict[str, int],
+        *,
+        pieces: Sequence[str] | None = None,
+        scores: Sequence[float] | None = None,
+        kinds: Mapping[int, PieceKind] | None = None,
+    ) -> None:
+        self.ids = ids
+        self.scores = scores
+        self.kinds = kinds or {}
+        self._listed = pieces
+
+    def __len__(self) -> int:
+        return len(self.ids if self._listed is None else self._listed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("ids", "scores", "kinds", "_listed")}
+
+    @cached_property
+    def pieces(self) -> dict[int, str]:
+        if self._listed is not None:
+            return dict(enumerate(self._listed))
+        return dict(zip(self.ids.values(), self.ids, strict=True))
+
+    @cached_property
+    def longest(self) -> int:
+        return max(map(len, self.ids), default=0)
+
+    def byte_pieces(self, text: str) -> list[str] | None:
+        """The `<0x..>` pieces that spell a text, if they are all here."""
+        pieces = [BYTE_PIECES[byte] for byte in text.encode()]
+        return pieces if all(map(self.ids.__contains__, pieces)) else None
+
+    def holds(self, text: str) -> bool:
+        """Whether any piece contains this text."""
+        return text in self._joined
+
+    def words(self, text: str) -> list[str]:
+        """Cut a text before its space marks, wherever no piece could reach across."""
+        for mark in _SPACE_MARKS:
+            if mark in text and mark in self.ids:
+                return self._word_pattern(mark).findall(text)[:-1]
+        return [text]
+
+    def _word_pattern(self, mark: str) -> re.Pattern[str]:
+        if mark not in self._word_patterns:
+            inner_marks = re.findall(f"{mark}(?<=([^{mark}{APART}]){mark})", self._joined)
+            glue = "".join(map(re.escape, sorted(set(inner_marks))))
+            glued = f"(?:(?<=[{glue}]){mark}+[^{mark}]*)*" if glue else ""
+            self._word_patterns[mark] = re.compile(f"{mark}*[^{mark}]*{glued}")
+        return self._word_patterns[mark]
+
+    @cached_property
+    def _word_patterns(self) -> dict[str, re.Pattern[str]]:
+        return {}
+
+    @cached_property
+    def _joined(self) -> str:
+        return APART.join(self.ids)

@@ -1,0 +1,89 @@
+"""Models that only look things up: whole words, or single characters."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from toktrace.component import option
+from toktrace.models.base import Measure, Model, Segments, spell_unknown
+from toktrace.text.alignment import Span, utf8_len
+from toktrace.text.literals import Literals
+
+if TYPE_CHECKING:
+    from toktrace.models.accounts import Account
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WordLevel(Model):
+    kind = "WordLevel"
+
+    unk_token: str = option("Stands for a word that is not in the vocabulary.", "<unk>")
+
+    def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
+        found = self.vocabulary.ids.get(word)
+        return [self.required_id(self.unk_token) if found is None else found], [measure(word)]
+
+    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
+        return _lookups(self, [word])
+
+    @property
+    def unknown_id(self) -> int | None:
+        return self.vocabulary.ids.get(self.unk_token)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class UnitLookup(Model):
+    """SentencePiece's word and char models, which cut the text themselves and fuse unknowns."""
+
+    kind = "Lookup"
+
+    unit: Literal["word", "char"] = field()
+    unk_id: int = field()
+    frozen: Literals = field()
+    """User-defined pieces, which the char model keeps whole."""
+    byte_fallback: bool = option("Spell text that has no piece as <0x..> bytes.", False)
+
+    def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
+        found: Segments = [], []
+        for unit in self._units(word):
+            known = self.vocabulary.ids.get(unit, self.unk_id)
+            if known == self.unk_id:
+                spell_unknown(self, unit, self.byte_fallback, measure, found)
+            else:
+                found[0].append(known)
+                found[1].append(measure(unit))
+        return found
+
+    def _units(self, text: str) -> list[str]:
+        if self.unit == "word":
+            return re.findall("▁[^▁]*|[^▁]+", text)
+        units: list[str] = []
+        position = 0
+        for start, end in self.frozen.find(text):
+            units += [*text[position:start], text[start:end]]
+            position = end
+        return [*units, *text[position:]]
+
+    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
+        return _lookups(self, self._units(word))
+
+    def separates(self, before: str, after: str) -> bool:
+        known = self.vocabulary.ids.get(after, self.unk_id) != self.unk_id
+        return self.unit == "char" and known and not self.vocabulary.holds(before + after)
+
+    @property
+    def unknown_id(self) -> int | None:
+        return self.unk_id
+
+
+def _lookups(model: Model, units: list[str]) -> list[Account]:
+    from toktrace.models.accounts import Account
+
+    accounts, end = [], 0
+    for unit in units:
+        start, end = end, end + utf8_len(unit)
+        outcome = "found" if unit in model.vocabulary.ids else "not found"
+        accounts.append(Account(unit, (start, end), f"Looked up whole, and {outcome}."))
+    return accounts

@@ -1,0 +1,50 @@
+"""Places where a text can be cut, proved from the stages, for encoding it a block at a time."""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+
+from toktrace.pipeline.pipeline import Pipeline
+
+CONTEXT_CHARS = 24
+"""A cut is proved from this many characters on each side, and stays valid while they do."""
+
+_PROMISING = re.compile(r"(?<=\w)\W|(?<=[^\w\s])\s|(?<=[^\x00-\x7f])[^\x00-\x7f](?=\W)")
+_SEARCH_CHARS = 400
+_TRIES = 12
+
+
+def can_be_cut(pipeline: Pipeline, add_special: bool) -> bool:
+    """Whether the tokens of blocks, end to end, can be the tokens of the text at all."""
+    limits = (pipeline.truncation, pipeline.padding)
+    # A suffix spelled in fallback bytes has no width, so no side of a cut could claim it.
+    settings = pipeline.model.settings()
+    spells_suffix = settings.get("end_of_word_suffix") and settings.get("byte_fallback")
+    has_text_once = pipeline.layout(add_special).count(None) == 1
+    return has_text_once and not spells_suffix and not any(x and x.enabled for x in limits)
+
+
+def is_cut(pipeline: Pipeline, left: str, right: str) -> bool:
+    """Whether, in any text that holds `left + right`, neither side's tokens see past the other."""
+    for step in pipeline.steps:
+        seam = step.across(left, right)
+        if isinstance(seam, bool):
+            return seam
+        left, right = seam
+        if not left or not right:
+            return False
+    return pipeline.model.separates(left[-1], right[0])
+
+
+def find_cut(pipeline: Pipeline, text: str, start: int, end: int) -> int | None:
+    """A cut soon after character `start` and before `end`, if a few tries find one."""
+    start = max(start, CONTEXT_CHARS)
+    end = min(end, len(text) - CONTEXT_CHARS, start + _SEARCH_CHARS)
+    if start >= end:
+        return None
+    promising = (found.start() for found in _PROMISING.finditer(text, start, end))
+    for at in (*islice(promising, _TRIES), *range(start, min(end, start + _TRIES // 2))):
+        if is_cut(pipeline, text[at - CONTEXT_CHARS : at], text[at : at + CONTEXT_CHARS]):
+            return at
+    return None

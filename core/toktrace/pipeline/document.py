@@ -1,0 +1,229 @@
+"""A text that is encoded a block at a time, as it is looked at, and again only where it changes."""
+
+from __future__ import annotations
+
+from array import array
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+from toktrace.pacing import checkpoint
+from toktrace.pipeline import runs
+from toktrace.pipeline.cuts import CONTEXT_CHARS, can_be_cut, find_cut
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.pipeline.tokens import Tokens
+from toktrace.text.alignment import Span, utf8_len
+
+BLOCK_CHARS = 512
+_BATCH_BYTES = 8192
+
+
+class Excerpt(NamedTuple):
+    """The tokens of a stretch of a document, from one proved cut to another."""
+
+    byte_span: Span
+    tokens: Tokens
+    """With spans in the document, and with the post-processor's at the document's two ends."""
+    first_index: int | None
+    """The first token's place among all, once everything before it has been encoded."""
+    context: str
+    """The stretch and a little on each side: encoded alone, it gives the stretch these tokens."""
+    context_start: int
+    """The byte of the document at which `context` starts."""
+
+
+class _Block:
+    """Text between two cuts. Documents share blocks, so spans count from the block's start."""
+
+    __slots__ = ("char_count", "ends", "has_no_cut", "ids", "size_bytes", "starts")
+
+    def __init__(self, text: str, has_no_cut: bool = False) -> None:
+        self.char_count, self.size_bytes = len(text), utf8_len(text)
+        self.has_no_cut = has_no_cut
+        self.ids: array[int] | None = None
+        self.starts = self.ends = array("i")
+
+
+@dataclass(frozen=True)
+class _Blocks:
+    """Replaced whole when a block is split, so that threads can share a document."""
+
+    items: list[_Block]
+
+    @cached_property
+    def chars(self) -> list[int]:
+        return list(accumulate(map(attrgetter("char_count"), self.items), initial=0))
+
+    @cached_property
+    def bytes(self) -> list[int]:
+        return list(accumulate(map(attrgetter("size_bytes"), self.items), initial=0))
+
+    def touching(self, start: int, end: int) -> range:
+        first = min(bisect_right(self.bytes, start), len(self.items)) - 1
+        return range(first, max(first + 1, min(bisect_left(self.bytes, end), len(self.items))))
+
+    def count(self, stop: int) -> int | None:
+        columns = list(map(attrgetter("ids"), self.items[:stop]))
+        return None if None in columns else sum(map(len, columns))
+
+
+class Document:
+    """Its text never changes; `edited` makes the next document, which shares the finished work.
+
+    A block is encoded with the context that proved its cuts, and the context's tokens are thrown
+    away. Whatever a stage does at the start or end of a text thus falls outside the block.
+    """
+
+    def __init__(
+        self, pipeline: Pipeline, text: str, add_special: bool = True, parse_special: bool = True
+    ) -> None:
+        self.pipeline, self.text = pipeline, text
+        self.add_special, self.parse_special = add_special, parse_special
+        self._can_be_cut = can_be_cut(pipeline, add_special)
+        self._blocks = _Blocks([_Block(text)])
+
+    @property
+    def size_bytes(self) -> int:
+        return self._blocks.bytes[-1]
+
+    def edited(self, byte_start: int, byte_end: int, inserted: str) -> Document:
+        """The document with these bytes replaced. Nothing is encoded until it is asked for."""
+        blocks = self._blocks
+        start, end = self._char_at(blocks, byte_start), self._char_at(blocks, byte_end)
+        new = Document(self.pipeline, "", self.add_special, self.parse_special)
+        new.text = "".join((self.text[:start], inserted, self.text[end:]))
+        first = max(0, bisect_right(blocks.chars, start - CONTEXT_CHARS) - 1)
+        stop = min(len(blocks.items), bisect_left(blocks.chars, end + CONTEXT_CHARS))
+        growth = len(new.text) - len(self.text)
+        changed = _Block(new.text[blocks.chars[first] : blocks.chars[stop] + growth])
+        new._blocks = _Blocks([*blocks.items[:first], changed, *blocks.items[stop:]])
+        return new
+
+    def excerpt(
+        self, byte_start: int, byte_end: int, most_bytes: int | None = None
+    ) -> Excerpt | None:
+        """The tokens around a span, or None if that needs more than `most_bytes` encoded now."""
+        blocks = self._cut_around(byte_start, byte_end)
+        wanted = blocks.touching(byte_start, byte_end)
+        missing = [index for index in wanted if blocks.items[index].ids is None]
+        if most_bytes is not None and sum(blocks.items[i].size_bytes for i in missing) > most_bytes:
+            return None
+        for index in missing:
+            self._encode(blocks, index)
+        return self._excerpt(blocks, wanted)
+
+    def complete(self) -> None:
+        """Encode all that is left, with a checkpoint between blocks."""
+        position = 0
+        while True:
+            blocks = self._blocks
+            later = range(blocks.touching(position, position).start, len(blocks.items))
+            index = next((i for i in later if blocks.items[i].ids is None), None)
+            if index is None:
+                return
+            position = blocks.bytes[index]
+            blocks = self._cut_around(position, position + _BATCH_BYTES)
+            for index in blocks.touching(position, position + _BATCH_BYTES):
+                checkpoint()
+                if blocks.items[index].ids is None:
+                    self._encode(blocks, index)
+
+    @property
+    def token_count(self) -> int | None:
+        """None until every block has been encoded."""
+        blocks = self._blocks
+        count = blocks.count(len(blocks.items))
+        if count is None:
+            return None
+        if not self._can_be_cut:
+            return len(self._excerpt(blocks, range(1)).tokens)
+        return count + len(self.pipeline.layout(self.add_special)) - 1
+
+    def tokens(self) -> Tokens:
+        self.complete()
+        blocks = self._blocks
+        return self._excerpt(blocks, range(len(blocks.items))).tokens
+
+    def _char_at(self, blocks: _Blocks, byte: int) -> int:
+        index = blocks.touching(byte, byte).start
+        block, start = blocks.items[index], blocks.chars[index]
+        into = max(0, min(byte - blocks.bytes[index], block.size_bytes))
+        if block.size_bytes == block.char_count:
+            return start + into
+        return start + len(self.text[start : start + into].encode()[:into].decode(errors="ignore"))
+
+    def _cut_around(self, byte_start: int, byte_end: int) -> _Blocks:
+        """Split the long blocks that a span touches: finely inside it, and not at all outside."""
+        blocks = self._blocks
+        items = blocks.items
+        for index in reversed(blocks.touching(byte_start, byte_end)):
+            block = items[index]
+            is_final = block.ids is not None or block.has_no_cut or not self._can_be_cut
+            if is_final or block.char_count < 2 * BLOCK_CHARS:
+                continue
+            low, high = blocks.chars[index : index + 2]
+            start, end = self._char_at(blocks, byte_start), self._char_at(blocks, byte_end)
+            start, end = max(low, start), min(high, end)
+            edges = [low, *self._cuts(low, start, end, high), high]
+            parts = [_Block(self.text[a:b], a <= end and start < b) for a, b in pairwise(edges)]
+            items = [*items[:index], *parts, *items[index + 1 :]]
+        if items is not blocks.items:
+            blocks = self._blocks = _Blocks(items)
+        return blocks
+
+    def _cuts(self, low: int, start: int, end: int, high: int) -> list[int]:
+        """Cuts from before `start` to past `end`. A failure doubles the way to the next try."""
+        cuts: list[int] = []
+        distance = BLOCK_CHARS // 4
+        while not cuts and start - distance > low + BLOCK_CHARS // 2:
+            if (cut := find_cut(self.pipeline, self.text, start - distance, start)) is not None:
+                cuts.append(cut)
+            distance *= 2
+        last, distance = cuts[0] if cuts else low, BLOCK_CHARS
+        while last <= end and last + distance < high - BLOCK_CHARS // 2:
+            cut = find_cut(self.pipeline, self.text, last + distance, high - CONTEXT_CHARS)
+            if cut is None:
+                distance *= 2
+            else:
+                cuts.append(cut)
+                last, distance = cut, BLOCK_CHARS
+        return cuts
+
+    def _context(self, blocks: _Blocks, wanted: range) -> tuple[str, int]:
+        """The blocks' text with its context, and the size in bytes of the context before it."""
+        start, end = blocks.chars[wanted.start], blocks.chars[wanted.stop]
+        before = self.text[max(0, start - CONTEXT_CHARS) : start]
+        return before + self.text[start : end + CONTEXT_CHARS], utf8_len(before)
+
+    def _encode(self, blocks: _Blocks, index: int) -> None:
+        block = blocks.items[index]
+        text, lead = self._context(blocks, range(index, index + 1))
+        ids, spans = runs.ids_and_spans(self.pipeline.run(text, self.parse_special), -lead)
+        first = bisect_left(spans, (0,))
+        is_last = index == len(blocks.items) - 1
+        stop = len(spans) if is_last else bisect_left(spans, (block.size_bytes,))
+        block.starts = array("i", [span[0] for span in spans[first:stop]])
+        block.ends = array("i", [span[1] for span in spans[first:stop]])
+        block.ids = array("i", ids[first:stop])
+
+    def _excerpt(self, blocks: _Blocks, wanted: range) -> Excerpt:
+        ids: list[int] = []
+        spans: list[Span] = []
+        for index in wanted:
+            block, shift = blocks.items[index], blocks.bytes[index].__add__
+            ids += block.ids or ()
+            spans += zip(map(shift, block.starts), map(shift, block.ends), strict=True)
+        tokens = self.pipeline.finish(ids, spans, self.add_special)
+        first_index = blocks.count(wanted.start)
+        if len(wanted) < len(blocks.items):
+            lead = self.pipeline.layout(self.add_special).index(None)
+            is_last = wanted.stop == len(blocks.items)
+            tokens = tokens[lead if wanted.start else 0 : None if is_last else lead + len(ids)]
+            if wanted.start and first_index is not None:
+                first_index += lead
+        start, end = blocks.bytes[wanted.start], blocks.bytes[wanted.stop]
+        context, before = self._context(blocks, wanted)
+        return Excerpt((start, end), tokens, first_index, context, start - before)

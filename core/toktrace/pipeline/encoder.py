@@ -1,0 +1,154 @@
+"""Running the steps and the model as fast as Python can.
+
+Each step becomes a function from a text to a run, which hands its pieces on to the next. What
+follows a split depends on the word alone, so every split has a cache of finished words behind it,
+and a known word costs one lookup however many stages remain.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from toktrace.models.base import GAP, Measure, Model
+from toktrace.pacing import checkpoint
+from toktrace.pipeline.runs import Run, pack, pull_back, single
+from toktrace.stages.base import Matcher, Rewriter, Splitter, Step
+from toktrace.stages.steps import SpellBytes
+from toktrace.text.alignment import utf8_len
+from toktrace.text.byte_alphabet import spell
+
+_Link = Callable[[str, int], Run]
+"""From a text, and how many of its bytes count as the very start (see `head_after`), to a run."""
+
+CACHE_BYTES = 16 << 20
+_ENTRY_BYTES = 130
+_LONGEST_CACHED = 256
+_SHORTEST_CUT = 32
+
+
+class _Cache(dict[str, Run]):
+    """Emptied when full, which costs less than tracking use and is as good on real text."""
+
+    def __init__(self, link: _Link) -> None:
+        self.link = link
+        self._size_bytes = 0
+
+    def __missing__(self, word: str) -> Run:
+        checkpoint()
+        run = self.link(word, 0)
+        if len(word) <= _LONGEST_CACHED:
+            self._size_bytes += _ENTRY_BYTES + 2 * len(word) + len(run)
+            if self._size_bytes > CACHE_BYTES:
+                self.clear()
+                self._size_bytes = 0
+            self[word] = run
+        return run
+
+
+class Encoder:
+    def __init__(self, steps: Sequence[Step], model: Model) -> None:
+        self._tracks_start = any(isinstance(s, Rewriter) and s.only_at_start for s in steps)
+        # Matchers come before any split, so both ways of treating special tokens share the caches.
+        shared = max((i + 1 for i, s in enumerate(steps) if isinstance(s, Matcher)), default=0)
+        rest = _chain(steps[shared:], model)
+        self._links = {parse: _link_all(steps[:shared], rest, parse) for parse in (False, True)}
+
+    def run(self, text: str, parse_special: bool) -> Run:
+        checkpoint()
+        head = utf8_len(text[:1]) if self._tracks_start else 0
+        return self._links[parse_special](text, head) if text else b""
+
+
+def _chain(steps: Sequence[Step], model: Model) -> _Link:
+    last = max((i for i, step in enumerate(steps) if isinstance(step, Rewriter)), default=-1)
+    if last < 0 or not isinstance(steps[last], SpellBytes):
+        return _link_all(steps, _model_link(model, utf8_len), False)
+    # In the byte alphabet a character is one source byte, so it needs no edits: count characters.
+    spelled = _link_all(steps[last + 1 :], _model_link(model, len), False, len)
+    return _link_all(steps[:last], lambda text, _: spelled(spell(text.encode()), 0), False)
+
+
+def _link_all(
+    steps: Sequence[Step], link: _Link, parse_special: bool, measure: Measure = utf8_len
+) -> _Link:
+    for step in reversed(steps):
+        if isinstance(step, Rewriter):
+            link = _rewriter_link(step, link)
+        elif isinstance(step, Splitter):
+            link = _splitter_link(step, link, measure)
+        else:
+            assert isinstance(step, Matcher)
+            link = _matcher_link(step, link, parse_special)
+    return link
+
+
+def _model_link(model: Model, measure: Measure) -> _Link:
+    encode = model.encode
+    cache = _Cache(lambda word, _: pack(*encode(word, measure)))
+
+    def link(text: str, _: int) -> Run:
+        if len(text) < _SHORTEST_CUT:
+            return pack(*encode(text, measure))
+        return b"".join(map(cache.__getitem__, model.words(text)))
+
+    return link
+
+
+def _rewriter_link(step: Rewriter, rest: _Link) -> _Link:
+    rewrite, only_at_start = step.rewrite, step.only_at_start
+
+    def link(text: str, head: int) -> Run:
+        if only_at_start and not head:
+            return rest(text, 0)
+        new, edits = rewrite(text)
+        if not new:
+            return single(GAP, utf8_len(text))
+        run = rest(new, head and step.head_after(head, new, edits))
+        return pull_back(run, edits) if edits.kept else run
+
+    return link
+
+
+def _splitter_link(step: Splitter, rest: _Link, measure: Measure) -> _Link:
+    cache = _Cache(rest)
+    gap_cache = _Cache(lambda gap, _: single(GAP, measure(gap)) if gap else b"")
+
+    def link(text: str, head: int) -> Run:
+        words, gaps = step.split(text)
+        if len(words) == 1 and not gaps and len(text) < _SHORTEST_CUT:
+            return rest(text, head)
+        runs: list[Run] = []
+        while head and len(runs) < len(words):
+            head = max(0, head - utf8_len(gaps[len(runs)])) if gaps else head
+            word = words[len(runs)]
+            runs.append(rest(word, head))
+            head = max(0, head - utf8_len(word))
+        runs += map(cache.__getitem__, words[len(runs) :] if runs else words)
+        if gaps:
+            both = [b""] * (len(words) + len(gaps))
+            both[1::2], both[0::2] = runs, map(gap_cache.__getitem__, gaps)
+            runs = both
+        return b"".join(runs)
+
+    return link
+
+
+def _matcher_link(step: Matcher, rest: _Link, parse_special: bool) -> _Link:
+    def link(text: str, head: int) -> Run:
+        matches = step.find(text, parse_special)
+        if not matches:
+            return rest(text, head)
+        runs, position = [], 0
+        for start, end, id_ in matches:
+            if start > position:
+                runs.append(rest(text[position:start], head))
+            elif start < position:  # The token before absorbed whitespace that this one matches.
+                runs.append(single(GAP, -utf8_len(text[start:position])))
+            runs.append(single(id_, utf8_len(text[start:end])))
+            head = head and max(0, head - utf8_len(text[position:end]))
+            position = end
+        if position < len(text):
+            runs.append(rest(text[position:], head))
+        return b"".join(runs)
+
+    return link

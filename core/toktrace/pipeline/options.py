@@ -1,0 +1,174 @@
+"""Options by dotted name. They are declared on the stages; this lists, finds and sets them."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import Field, dataclass, replace
+from typing import Any
+
+from toktrace.component import Component
+from toktrace.errors import TokenizerError
+from toktrace.pipeline.pipeline import Phase, Pipeline
+from toktrace.stages import values
+from toktrace.stages.post_processors import Padding, Truncation
+from toktrace.stages.registry import read_component, read_stages
+
+_SEQUENCES: tuple[Phase, ...] = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
+_LIMITS: dict[str, type[Component]] = {"truncation": Truncation, "padding": Padding}
+_ADDED = re.compile(r"added_tokens\[(.*)\]\.(\w+)", re.DOTALL)
+
+
+class UnknownOptionError(TokenizerError):
+    """This tokenizer has no such option, though another might."""
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    slot: str
+    """The pipeline's field that holds the stage."""
+    index: int
+    stage: Component
+    field: Field[Any]
+
+    @property
+    def value(self) -> Any:
+        return getattr(self.stage, self.field.name)
+
+    @property
+    def type(self) -> str:
+        """`bool`, `int`, `float`, `str`, `Character`, `Pattern`, `Charsmap`, `NamedId`, `Json`."""
+        return values.value_type(self.field)[0]
+
+    @property
+    def is_nullable(self) -> bool:
+        return values.value_type(self.field)[1]
+
+    @property
+    def about(self) -> str:
+        return str(self.field.metadata["about"])
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return tuple(self.field.metadata["choices"])
+
+    @property
+    def is_marker(self) -> bool:
+        return bool(self.field.metadata["marker"])
+
+
+def _options(prefix: str, slot: str, index: int, stage: Component) -> Iterator[Option]:
+    for field in stage.option_fields():
+        yield Option(f"{prefix}.{field.name}", slot, index, stage, field)
+
+
+def stage_options(pipeline: Pipeline) -> list[Option]:
+    """Every option but those of added tokens, in the order of the stages."""
+    found: list[Option] = []
+    for slot in (*_SEQUENCES[:2], "model", *_SEQUENCES[2:], *_LIMITS):
+        if slot in _SEQUENCES:
+            for index, placed in enumerate(pipeline.members(slot)):
+                found += _options(placed.name, slot, index, placed.stage)
+        elif (stage := getattr(pipeline, slot)) is not None:
+            found += _options(slot, slot, 0, stage)
+    return found
+
+
+def added_token_options(pipeline: Pipeline, content: str | None = None) -> list[Option]:
+    """The options of one added token, or of all. A model may have thousands."""
+    return [
+        option
+        for index, token in enumerate(pipeline.added_tokens.tokens)
+        if content in (None, token.content)
+        for option in _options(f"added_tokens[{token.content}]", "added_tokens", index, token)
+    ]
+
+
+def find_option(pipeline: Pipeline, name: str) -> Option:
+    """A member's index may be left out where only one member has the option."""
+    added = _ADDED.fullmatch(name)
+    options = added_token_options(pipeline, added[1]) if added else stage_options(pipeline)
+    found = [
+        o
+        for o in options
+        if name in (o.name, f"{o.slot}.{o.field.name}", f"{o.slot}.{o.index}.{o.field.name}")
+    ]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise TokenizerError(f"{name} could mean {' or '.join(o.name for o in found)}")
+    if added and not options:
+        raise UnknownOptionError(f"{pipeline.origin.name} has no added token {added[1]!r}")
+    names = [option.name for option in options]
+    close = difflib.get_close_matches(name, names, n=3)
+    hint = f"did you mean {' or '.join(close)}?" if close else f"it has {', '.join(names)}"
+    raise UnknownOptionError(f"{pipeline.origin.name} has no option {name}; {hint}")
+
+
+def parse_setting(pipeline: Pipeline, name: str, text: str) -> Any:
+    """The value that a user means by typing `text` for an option, or for a whole slot."""
+    if name not in (*_SEQUENCES, *_LIMITS):
+        return values.from_text(find_option(pipeline, name).field, text)
+    import json
+
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise TokenizerError(f"{name} takes null, or a component as JSON") from None
+
+
+def with_options(pipeline: Pipeline, settings: Mapping[str, Any]) -> Pipeline:
+    """A changed copy. A slot's bare name, such as `decoder`, takes a whole component as JSON."""
+    slot: str
+    for name, value in settings.items():
+        if name in _SEQUENCES:
+            new: Any = read_stages(name, value, lambda _: None)
+            slot, unchanged = name, new == getattr(pipeline, name)
+        elif name in _LIMITS:
+            new = value and read_component(_LIMITS[name], value, name, lambda _: None)
+            slot, unchanged = name, new == getattr(pipeline, name)
+        else:
+            option = find_option(pipeline, name)
+            name, slot = option.name, option.slot
+            value = values.from_json(option.field, value, name, option.value)
+            new, unchanged = _slot_with(pipeline, option, value), value == option.value
+        if not unchanged:
+            others = (change for change in pipeline.changes if change[0] != name)
+            changes = (*others, (name, _recorded(value)))
+            pipeline = replace(pipeline, changes=changes, **{slot: new})
+    return pipeline
+
+
+def _recorded(value: Any) -> Any:
+    """As JSON that gives this value again, which for a pattern includes keeping its dialect."""
+    is_foreign = getattr(value, "dialect", "literal") not in ("literal", "oniguruma")
+    return value.source if is_foreign else values.to_json(value)
+
+
+def _slot_with(pipeline: Pipeline, option: Option, value: Any) -> Any:
+    stage = replace(option.stage, **{option.field.name: value})
+    if option.slot == "added_tokens":
+        tokens = pipeline.added_tokens.tokens
+        changed: Any = (*tokens[: option.index], stage, *tokens[option.index + 1 :])
+        return replace(pipeline.added_tokens, tokens=changed)
+    if option.slot in _SEQUENCES:
+        stages = getattr(pipeline, option.slot)
+        return (*stages[: option.index], stage, *stages[option.index + 1 :])
+    return stage
+
+
+def uncarried_markers(pipeline: Pipeline) -> dict[str, str]:
+    """A message, by option name, for each prefix or suffix that no vocabulary entry carries."""
+    found = {}
+    for option in stage_options(pipeline):
+        side = option.field.name.rpartition("_")[2]
+        if side in ("prefix", "suffix") and isinstance(mark := option.value, str) and mark:
+            carries = str.startswith if side == "prefix" else str.endswith
+            if not any(carries(p, mark) and p != mark for p in pipeline.model.vocabulary.ids):
+                found[option.name] = (
+                    f"{option.name} is {mark!r}, but no vocabulary entry carries that {side}; "
+                    f"it has to be set when the model is trained"
+                )
+    return found

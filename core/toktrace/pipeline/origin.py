@@ -1,0 +1,33 @@
+"""Where a pipeline came from, and what its files say besides how to tokenize."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str = "tokenizer"
+    """A short label for people."""
+    source: str = ""
+    """What to give `load` to get it again."""
+    path: str | None = None
+    sha256: str | None = None
+    format: str = "tokenizer.json"
+    engine: str = "tokenizers"
+    """The home engine, which the ids must equal."""
+    preset: str | None = None
+    pattern: str | None = None
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Choices made while loading that are no cause for worry, such as a folder's file."""
+    named_tokens: Mapping[str, str] = field(default_factory=dict)
+    """Pieces by role: `bos_token`, `eos_token`, `pad_token`, `unk_token` and the like."""
+    chat_templates: Mapping[str, str] = field(default_factory=dict)
+    """By name. The usual one is `default`."""
+    configs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """The JSON files beside the model, by file name."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """What a reader saw that the stages do not keep, under the format's own names."""

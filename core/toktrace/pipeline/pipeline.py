@@ -1,0 +1,227 @@
+"""The one pipeline that every format is read into."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from toktrace.component import Component
+from toktrace.errors import TokenizerError
+from toktrace.models.base import Model
+from toktrace.pipeline import runs
+from toktrace.pipeline.encoder import Encoder
+from toktrace.pipeline.origin import Origin
+from toktrace.pipeline.tokens import Tokens
+from toktrace.stages.added_tokens import AddedTokens
+from toktrace.stages.base import Decoder, Layout, PostProcessor, Rewriter, Step, TextStage
+from toktrace.stages.post_processors import Padding, Truncation
+from toktrace.text.alignment import Span
+
+Phase = Literal["added_tokens", "normalizer", "pre_tokenizer", "model", "post_processor", "decoder"]
+PHASES: tuple[Phase, ...] = (
+    "added_tokens",
+    "normalizer",
+    "pre_tokenizer",
+    "model",
+    "post_processor",
+    "decoder",
+)
+MAX_TEXT_BYTES = 64 << 20
+_Item = TypeVar("_Item")
+
+
+class Placed(NamedTuple):
+    """A stage in its place. Its options are called `name`, a dot, and the field's name."""
+
+    phase: Phase
+    name: str
+    stage: Component
+    steps: tuple[Step, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pipeline:
+    """Frozen. `dataclasses.replace` makes a changed copy, which shares no cache with this one."""
+
+    model: Model
+    added_tokens: AddedTokens = field(default_factory=AddedTokens)
+    normalizer: tuple[TextStage, ...] = ()
+    pre_tokenizer: tuple[TextStage, ...] = ()
+    post_processor: tuple[PostProcessor, ...] = ()
+    decoder: tuple[Decoder, ...] = ()
+    truncation: Truncation | None = None
+    padding: Padding | None = None
+    origin: Origin = field(default_factory=Origin)
+    changes: tuple[tuple[str, Any], ...] = ()
+    """The options that were set since loading, with their values as JSON."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @property
+    def label(self) -> str:
+        return self.origin.name + (" (modified)" if self.changes else "")
+
+    def members(self, phase: Phase) -> list[Placed]:
+        """The stages of a phase that may have several."""
+        stages = getattr(self, phase)
+        return [
+            Placed(phase, f"{phase}.{i}" if len(stages) > 1 else phase, s, getattr(s, "steps", ()))
+            for i, s in enumerate(stages)
+        ]
+
+    @cached_property
+    def text_stages(self) -> tuple[Placed, ...]:
+        """Everything before the model, in the order in which it runs."""
+        early, late = (
+            [Placed("added_tokens", "added_tokens", self.added_tokens, (found,))] if found else []
+            for found in self.added_tokens.matchers(self.normalize)
+        )
+        return (*early, *self.members("normalizer"), *late, *self.members("pre_tokenizer"))
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(step for placed in self.text_stages for step in placed.steps)
+
+    def normalize(self, text: str) -> str:
+        for step in self._normalizing_steps:
+            text = text and step.rewrite(text)[0]
+        return text
+
+    @cached_property
+    def _normalizing_steps(self) -> list[Rewriter]:
+        return [s for stage in self.normalizer for s in stage.steps if isinstance(s, Rewriter)]
+
+    def run(self, text: str, parse_special: bool = True) -> runs.Run:
+        """The tokens of the text alone, packed."""
+        check_text(text)
+        return self._encoder.run(text, bool(parse_special))
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.steps, self.model)
+
+    def encode(self, text: str, add_special: bool = True, parse_special: bool = True) -> list[int]:
+        ids = runs.ids_of(self.run(text, parse_special))
+        return self._post_process(ids, add_special, None)
+
+    def tokenize(self, text: str, add_special: bool = True, parse_special: bool = True) -> Tokens:
+        return self.finish(*runs.ids_and_spans(self.run(text, parse_special)), add_special)
+
+    def finish(self, ids: list[int], spans: list[Span], add_special: bool) -> Tokens:
+        """Put the tokens of a whole text through the post-processor."""
+        return Tokens(
+            self._post_process(ids, add_special, None),
+            self._post_process(spans, add_special, (None,)),  # type: ignore[arg-type]
+            self.piece,
+        )
+
+    def layout(self, add_special: bool) -> list[int | None]:
+        """The ids that the post-processor adds, with None where the text's tokens go."""
+        return self._layouts[bool(add_special)]
+
+    @cached_property
+    def _layouts(self) -> list[list[int | None]]:
+        flat = []
+        for add_special in (False, True):
+            layout: Layout = [[None]]
+            for stage in self.post_processor:
+                layout = stage.arrange(layout, add_special)
+            flat.append([item for sequence in layout for item in sequence])
+        return flat
+
+    def _post_process(
+        self, column: list[_Item], add_special: bool, filler: tuple[_Item] | None
+    ) -> list[_Item]:
+        """Truncate, arrange and pad one column: added tokens show as `filler`, or as their ids."""
+        layout = self.layout(add_special)
+        if self.truncation and self.truncation.enabled:
+            column = column[self.truncation.kept(len(column), len(layout) - layout.count(None))]
+        if layout != [None]:
+            inner, column = column, []
+            for item in layout:
+                column += inner if item is None else filler or (item,)  # type: ignore[arg-type]
+        if self.padding and (count := self.padding.missing(len(column))):
+            pads: list[Any] = [*(filler or (self.padding.pad_id,))] * count
+            column = column + pads if self.padding.direction == "Right" else pads + column
+        return column
+
+    def piece(self, id_: int) -> str | None:
+        found = self._added_pieces.get(id_)
+        return self.model.vocabulary.pieces.get(id_) if found is None else found
+
+    def id_of(self, piece: str) -> int | None:
+        return self._added_ids.get(piece, self.model.vocabulary.ids.get(piece))
+
+    def entries(self) -> Iterator[tuple[int, str]]:
+        """Every id with its piece, in order, added tokens included."""
+        return iter(sorted({**self.model.vocabulary.pieces, **self._added_pieces}.items()))
+
+    @cached_property
+    def size(self) -> int:
+        """How many ids have a piece."""
+        known = self.model.vocabulary.ids
+        return len(self.model.vocabulary) + sum(piece not in known for piece in self._added_ids)
+
+    @cached_property
+    def special_ids(self) -> frozenset[int]:
+        """Special added tokens, and control pieces."""
+        controls = (id_ for id_, kind in self.model.vocabulary.kinds.items() if kind == "control")
+        return frozenset((*controls, *(t.id for t in self.added_tokens.tokens if t.special)))
+
+    @cached_property
+    def _added_pieces(self) -> dict[int, str]:
+        return {token.id: token.content for token in self.added_tokens.tokens}
+
+    @cached_property
+    def _added_ids(self) -> dict[str, int]:
+        return {token.content: token.id for token in self.added_tokens.tokens}
+
+    def decode(self, ids: Iterable[int], skip_special: bool = False) -> str:
+        pieces = self.decoder_input(ids, skip_special)
+        for stage in self.decoder:
+            pieces = stage.decode(pieces)
+        return "".join(pieces)
+
+    def decoder_input(self, ids: Iterable[int], skip_special: bool = False) -> list[str]:
+        """The pieces that the first decoder is given. An id without a piece is an error."""
+        try:
+            pieces = list(map(self._decodable.__getitem__, ids))
+        except KeyError as error:
+            raise TokenizerError(
+                f"{self.origin.name} has no token with the id {error.args[0]}"
+            ) from None
+        if not skip_special:
+            return pieces
+        skipped = self._skipped
+        return [piece for piece in pieces if piece not in skipped]
+
+    @cached_property
+    def _decodable(self) -> dict[int, str]:
+        """`tokenizers` decodes a `normalized` added token to its normalized text."""
+        tokens = self.added_tokens.tokens
+        added = {t.id: self.normalize(t.content) if t.normalized else t.content for t in tokens}
+        pieces = self.model.vocabulary.pieces
+        return pieces if added.items() <= pieces.items() else pieces | added
+
+    @cached_property
+    def _skipped(self) -> frozenset[str]:
+        return frozenset(token.content for token in self.added_tokens.tokens if token.special)
+
+
+def check_text(text: str) -> None:
+    if not isinstance(text, str):
+        raise TypeError(f"the text must be a str, not {type(text).__name__}")
+    try:
+        size = len(text) if text.isascii() else len(text.encode())
+    except UnicodeEncodeError as error:
+        raise TokenizerError(
+            f"the text has a lone surrogate, U+{ord(text[error.start]):04X}, at character "
+            f"{error.start}; it has no UTF-8 form"
+        ) from None
+    if size > MAX_TEXT_BYTES:
+        raise TokenizerError(
+            f"the text has {size:,} bytes, past the limit of {MAX_TEXT_BYTES >> 20} MB at once"
+        )

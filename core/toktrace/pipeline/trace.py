@@ -1,0 +1,130 @@
+"""Everything that happened to one text. Each part is worked out when it is first asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from toktrace.models.accounts import Account
+from toktrace.models.base import GAP
+from toktrace.pacing import checkpoint
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.pipeline.record import Piece, StageOutput, record
+from toktrace.pipeline.tokens import Token, Tokens
+from toktrace.text.alignment import Span, utf8_len
+
+
+class Word(NamedTuple):
+    """What the model was given in one go, and how it decided."""
+
+    text: str
+    byte_span: Span
+    tokens: list[Token]
+    account: Account | None
+    """None for an added token, which never reaches the model."""
+
+
+class DecoderOutput(NamedTuple):
+    name: str
+    kind: str
+    pieces: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Tracing:
+    pipeline: Pipeline
+    text: str
+    add_special: bool = True
+    parse_special: bool = True
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return self.pipeline.tokenize(self.text, self.add_special, self.parse_special)
+
+    @cached_property
+    def stages(self) -> list[StageOutput]:
+        """The output of each stage before the model."""
+        return record(self.pipeline, self.text, self.parse_special)
+
+    @cached_property
+    def model_input(self) -> list[Piece]:
+        if self.stages:
+            return self.stages[-1].pieces
+        return [Piece(self.text)] if self.text else []
+
+    @cached_property
+    def words(self) -> list[Word]:
+        """Every word. Their tokens together are the model's output."""
+        return [word for piece in self.model_input for word in self._words(piece, None)]
+
+    def words_in(self, start: int, end: int) -> list[Word]:
+        """The words that overlap a byte span or, if it is empty, that touch it."""
+        touching = [
+            word
+            for piece in self.model_input
+            if (span := piece.byte_span)[0] <= end and start <= span[1]
+            for word in self._words(piece, (start, end))
+            if word.byte_span[0] <= end and start <= word.byte_span[1]
+        ]
+        overlapping = [w for w in touching if w.byte_span[0] < end and start < w.byte_span[1]]
+        return overlapping if overlapping and start < end else touching
+
+    def _words(self, piece: Piece, near: Span | None) -> Iterator[Word]:
+        if piece.added_id is not None:
+            token = Token(
+                piece.added_id, self.pipeline.piece(piece.added_id) or "", piece.byte_span
+            )
+            yield Word(piece.text, piece.byte_span, [token], None)
+            return
+        focus = near and (_reaching(piece, near[0] - 1), _reaching(piece, near[1]))
+        end = 0
+        for text in self.pipeline.model.words(piece.text):
+            start, end = end, end + utf8_len(text)
+            if focus is None or (start <= focus[1] and focus[0] <= end):
+                checkpoint()
+                inner = focus and (focus[0] - start, focus[1] - start)
+                yield from self._explain(piece.part(text, start), inner)
+
+    def _explain(self, piece: Piece, focus: Span | None) -> Iterator[Word]:
+        model, size = self.pipeline.model, utf8_len(piece.text)
+        spans, end = [], 0
+        for id_, width in zip(*model.encode(piece.text), strict=True):
+            start, end = end, end + width
+            if id_ != GAP:
+                spans.append((id_, start, end))
+        index = 0
+        for account in model.explain(piece.text, focus):
+            first, last = account.span
+            tokens = []
+            while index < len(spans) and (spans[index][1] < last or last == size):
+                id_, start, end = spans[index]
+                if end > first or start >= first:
+                    name = self.pipeline.piece(id_) or ""
+                    tokens.append(Token(id_, name, piece.source_span(start, end)))
+                index += 1
+            yield Word(account.text, piece.source_span(first, last), tokens, account)
+
+    def decoding(self, skip_special: bool = False) -> list[DecoderOutput]:
+        """The pieces after each decoder. The last one's, joined, are the decoded text."""
+        pieces = self.pipeline.decoder_input(self.tokens.ids, skip_special)
+        outputs = []
+        for placed, stage in zip(
+            self.pipeline.members("decoder"), self.pipeline.decoder, strict=True
+        ):
+            pieces = stage.decode(pieces)
+            outputs.append(DecoderOutput(placed.name, stage.kind, pieces))
+        return outputs
+
+
+def _reaching(piece: Piece, source_byte: int) -> int:
+    """The first byte of a piece that comes from beyond a byte of the user's text."""
+    low, high = 0, utf8_len(piece.text)
+    while low < high:
+        middle = (low + high) // 2
+        if piece.source_span(middle, middle)[0] > source_byte:
+            high = middle
+        else:
+            low = middle + 1
+    return low

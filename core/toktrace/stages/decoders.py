@@ -1,0 +1,184 @@
+"""The decoders of tokenizer.json."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from itertools import groupby
+
+from toktrace.component import option
+from toktrace.stages.base import Decoder
+from toktrace.stages.pre_tokenizers import PREPEND_SCHEMES, Character
+from toktrace.text.byte_alphabet import unspell
+from toktrace.text.patterns import Pattern
+
+_BYTE_PIECE = re.compile(r"<0x([0-9A-Fa-f+][0-9A-Fa-f])>")
+_CLEANUPS = (
+    *((" " + mark, mark) for mark in ".?!,"),
+    (" ' ", "'"),
+    (" n't", "n't"),
+    (" 'm", "'m"),
+    (" do not", " don't"),
+    *((" " + ending, ending) for ending in ("'s", "'ve", "'re")),
+)
+
+
+def fallback_byte(piece: str) -> int | None:
+    """The byte that a piece such as `<0x0A>` stands for."""
+    found = _BYTE_PIECE.fullmatch(piece) if len(piece) == 6 else None
+    return int(found[1], 16) if found else None
+
+
+def _clean_up(text: str) -> str:
+    for old, new in _CLEANUPS:
+        text = text.replace(old, new)
+    return text
+
+
+class NoDecoder(Decoder):
+    """What `tokenizers` does when `decoder` is null."""
+
+    kind = "None"
+
+    def decode(self, pieces: list[str]) -> list[str]:
+        return pieces[:1] + [" " + piece for piece in pieces[1:]]
+
+
+class Fuse(Decoder):
+    kind = "Fuse"
+    keeps_pieces = False
+
+    def decode(self, pieces: list[str]) -> list[str]:
+        return ["".join(pieces)]
+
+
+@dataclass(frozen=True)
+class ByteLevelDecoder(Decoder):
+    kind = "ByteLevel"
+    keeps_pieces = False
+
+    add_prefix_space: bool = True
+    trim_offsets: bool = True
+    use_regex: bool = True
+    verbatim: frozenset[str] = frozenset()
+    """Pieces that are plain text, though they could be read in the byte alphabet."""
+
+    def decode(self, pieces: list[str]) -> list[str]:
+        data = unspell("".join(pieces)) if self.verbatim.isdisjoint(pieces) else None
+        if data is None:
+            data = b"".join(map(self.piece_bytes, pieces))
+        return [data.decode(errors="replace")]
+
+    def piece_bytes(self, piece: str) -> bytes:
+        return (piece not in self.verbatim and unspell(piece)) or piece.encode()
+
+
+class ByteFallback(Decoder):
+    kind = "ByteFallback"
+    keeps_pieces = False
+
+    def decode(self, pieces: list[str]) -> list[str]:
+        decoded: list[str] = []
+        for is_text, run in groupby(pieces, key=lambda piece: fallback_byte(piece) is None):
+            if is_text:
+                decoded += run
+                continue
+            data = bytes(int(piece[3:5], 16) for piece in run)
+            try:
+                decoded.append(data.decode())
+            except UnicodeDecodeError:  # One bad byte spoils the whole run.
+                decoded += "\ufffd" * len(data)
+        return decoded
+
+
+@dataclass(frozen=True)
+class BpeDecoder(Decoder):
+    kind = "BPEDecoder"
+
+    suffix: str = option("Ends a word, and becomes a space.", "</w>", marker=True)
+
+    def decode(self, pieces: list[str]) -> list[str]:
+        spaced = [piece.replace(self.suffix, " ") for piece in pieces[:-1]]
+        return spaced + [piece.replace(self.suffix, "") for piece in pieces[-1:]]
+
+
+@dataclass(frozen=True)
+class WordPieceDecoder(Decoder):
+    kind = "WordPiece"
+
+    prefix: str = option("Joins a piece to the one before it.", "##", marker=True)
+    cleanup: bool = option("Drop the space before punctuation and contractions.", True)
+
+    def decode(self, pieces: list[str]) -> list[str]:
+        prefix = self.prefix
+        rest = (p[len(prefix) :] if p.startswith(prefix) else " " + p for p in pieces[1:])
+        joined = [*pieces[:1], *rest]
+        if not self.cleanup:
+            return joined
+        cleaned = {piece: _clean_up(piece) for piece in set(joined)}
+        return [cleaned[piece] for piece in joined]
+
+
+@dataclass(frozen=True)
+class MetaspaceDecoder(Decoder):
+    kind = "Metaspace"
+
+    replacement: Character = option("Becomes a space.", "▁")
+    prepend_scheme: str = option(
+        "Unless never, the first token loses its spaces.",
+        "always",
+        choices=PREPEND_SCHEMES,
+        marker=True,
+    )
+    split: bool = True
+
+    def decode(self, pieces: list[str]) -> list[str]:
+        decoded = [piece.replace(self.replacement, " ") for piece in pieces]
+        if pieces and self.prepend_scheme != "never":
+            decoded[0] = pieces[0].replace(self.replacement, "")
+        return decoded
+
+
+@dataclass(frozen=True)
+class Ctc(Decoder):
+    kind = "CTC"
+    keeps_pieces = False
+
+    pad_token: str = option("Is dropped, after repeats are.", "<pad>")
+    word_delimiter_token: str = option("Becomes a space, under cleanup.", "|")
+    cleanup: bool = option("Drop the space before punctuation and contractions.", True)
+
+    def decode(self, pieces: list[str]) -> list[str]:
+        decoded = [piece.replace(self.pad_token, "") for piece, _ in groupby(pieces)]
+        if self.cleanup:
+            decoded = [_clean_up(p).replace(self.word_delimiter_token, " ") for p in decoded]
+        return list(filter(None, decoded))
+
+
+@dataclass(frozen=True)
+class ReplaceDecoder(Decoder):
+    kind = "Replace"
+
+    pattern: Pattern = option("What to replace.")
+    content: str = option("What to put in its place.")
+
+    def decode(self, pieces: list[str]) -> list[str]:
+        split, join = self.pattern.split, self.content.join
+        replaced = {piece: piece and join(split(piece)[::2]) for piece in set(pieces)}
+        return [replaced[piece] for piece in pieces]
+
+
+@dataclass(frozen=True)
+class StripDecoder(Decoder):
+    kind = "Strip"
+
+    content: Character = option("The character to strip.", " ")
+    start: int = option("How many to strip from the start of each piece.", 0, marker=True)
+    stop: int = option("How many to strip from the end of each piece.", 0, marker=True)
+
+    def decode(self, pieces: list[str]) -> list[str]:
+        return [self._strip(piece) for piece in pieces]
+
+    def _strip(self, piece: str) -> str:
+        start = min(self.start, len(piece) - len(piece.lstrip(self.content)))
+        return piece[start : max(len(piece) - self.stop, len(piece.rstrip(self.content)))]

@@ -1,0 +1,158 @@
+"""The normalizers of tokenizer.json."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from toktrace.component import option
+from toktrace.stages.base import Rewriter, Seam, Step, TextStage
+from toktrace.stages.steps import EachCharacter, Prefix, SpellBytes, Substitute, rewritten_sides
+from toktrace.text import characters, normal_forms
+from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, splice, utf8_len
+from toktrace.text.patterns import Pattern
+from toktrace.text.unicode import WHITESPACE
+
+if TYPE_CHECKING:
+    from toktrace.text.charsmap import Charsmap
+
+
+@dataclass(frozen=True)
+class NormalForm(TextStage, Rewriter):
+    kind: ClassVar[normal_forms.Form]
+
+    current_tables: bool = False
+    """Use Python's Unicode tables, not the older ones that `tokenizers` was built with."""
+
+    def rewrite(self, text: str) -> Rewritten:
+        return normal_forms.normalize(text, self.kind, current=self.current_tables)
+
+    def across(self, left: str, right: str) -> Seam:
+        inert = normal_forms.is_inert
+        start = next((at for at, char in enumerate(left) if inert(char)), len(left))
+        end = next((at for at in range(len(right) - 1, 0, -1) if inert(right[at])), 0)
+        return inert(right[0]) and rewritten_sides(self, left[start:], right[:end])
+
+
+class Nfc(NormalForm):
+    kind = "NFC"
+
+
+class Nfd(NormalForm):
+    kind = "NFD"
+
+
+class Nfkc(NormalForm):
+    kind = "NFKC"
+
+
+class Nfkd(NormalForm):
+    kind = "NFKD"
+
+
+class Lowercase(TextStage):
+    kind = "Lowercase"
+    steps = (EachCharacter(characters.lowercase),)
+
+
+class StripAccents(TextStage):
+    kind = "StripAccents"
+    steps = (EachCharacter(characters.strip_marks),)
+
+
+class Nmt(TextStage):
+    kind = "Nmt"
+    steps = (EachCharacter(characters.nmt),)
+
+
+class ByteLevelNormalizer(TextStage):
+    kind = "ByteLevel"
+    steps = (SpellBytes(),)
+
+
+@dataclass(frozen=True)
+class BertNormalizer(TextStage):
+    kind = "BertNormalizer"
+
+    clean_text: bool = option("Drop control characters; make all whitespace a space.", True)
+    handle_chinese_chars: bool = option("Put spaces around each Chinese character.", True)
+    strip_accents: bool | None = option("Drop accents. When unset, follows lowercase.", None)
+    lowercase: bool = option("Lowercase the text.", True)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        strips = self.lowercase if self.strip_accents is None else self.strip_accents
+        steps = (
+            (self.clean_text, EachCharacter(characters.bert_clean)),
+            (self.handle_chinese_chars, EachCharacter(characters.pad_chinese)),
+            (strips, Nfd()),
+            (strips, EachCharacter(characters.strip_nonspacing_marks)),
+            (self.lowercase, EachCharacter(characters.lowercase)),
+        )
+        return tuple(step for wanted, step in steps if wanted)
+
+
+@dataclass(frozen=True)
+class Strip(TextStage, Rewriter):
+    kind = "Strip"
+
+    strip_left: bool = option("Drop leading whitespace.", True)
+    strip_right: bool = option("Drop trailing whitespace.", True)
+
+    def rewrite(self, text: str) -> Rewritten:
+        start = len(text) - len(text.lstrip(WHITESPACE)) if self.strip_left else 0
+        end = max(start, len(text.rstrip(WHITESPACE))) if self.strip_right else len(text)
+        return splice(text, [(0, start, ""), (end, len(text), "")])
+
+    def across(self, left: str, right: str) -> Seam:
+        return left.lstrip(WHITESPACE), right.rstrip(WHITESPACE)
+
+
+@dataclass(frozen=True)
+class Replace(TextStage):
+    kind = "Replace"
+
+    pattern: Pattern = option("What to replace.")
+    content: str = option("What to put in its place.")
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (Substitute(self.pattern, self.content),)
+
+
+@dataclass(frozen=True)
+class Prepend(TextStage):
+    kind = "Prepend"
+
+    prepend: str = option("Put before the text, and after each added token.", marker=True)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (Prefix(self.prepend, doubles=True),)
+
+
+@dataclass(frozen=True)
+class Precompiled(TextStage, Rewriter):
+    """A SentencePiece table as `tokenizers` applies it: grapheme by grapheme."""
+
+    kind = "Precompiled"
+
+    precompiled_charsmap: Charsmap | None = option("The table of replacements.")
+
+    def rewrite(self, text: str) -> Rewritten:
+        table = self.precompiled_charsmap
+        return (text, NO_EDITS) if table is None else table.by_graphemes(text)
+
+    def head_after(self, head: int, text: str, edits: Edits) -> int:
+        """`precompiled.rs` forgets a deletion at the very start, so the next character is first."""
+        return super().head_after(head, text, edits) or utf8_len(text[:1])
+
+    def across(self, left: str, right: str) -> Seam:
+        from toktrace.text.graphemes import stands_alone
+
+        window, middle = left + right, len(left)
+        alone = list(map(stands_alone, window))
+        stops = [at for at in range(1, len(window)) if alone[at - 1] and alone[at]]
+        if middle not in stops:
+            return False
+        return rewritten_sides(self, window[stops[0] : middle], window[middle : stops[-1]])

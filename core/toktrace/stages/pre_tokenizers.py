@@ -1,0 +1,174 @@
+"""The pre-tokenizers of tokenizer.json."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+
+from toktrace.component import option
+from toktrace.errors import TokenizerError
+from toktrace.stages.base import Pieces, Splitter, Step, TextStage
+from toktrace.stages.steps import BEHAVIORS, PatternSplit, Prefix, SpellBytes, Substitute
+from toktrace.text.patterns import Pattern
+
+Character = str
+"""A string of exactly one character."""
+
+GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+PREPEND_SCHEMES = ("always", "first", "never")
+_SPACE, _WORD = r"\p{tokenizers.whitespace}", r"\p{tokenizers.word}"
+_PUNCTUATION, _NUMERIC = r"\p{tokenizers.punctuation}", r"\p{tokenizers.numeric}"
+
+
+@cache
+def _known(source: str, dialect: str = "pinned") -> Pattern:
+    return Pattern(source, dialect)
+
+
+def _only_matches(source: str) -> tuple[Step, ...]:
+    return (PatternSplit(_known(source), "Removed", invert=True),)
+
+
+class BertPreTokenizer(TextStage):
+    kind = "BertPreTokenizer"
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return _only_matches(f"[^{_SPACE}{_PUNCTUATION}]+|{_PUNCTUATION}")
+
+
+class Whitespace(TextStage):
+    kind = "Whitespace"
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return _only_matches(f"{_WORD}+|[^{_WORD}{_SPACE}]+")
+
+
+class WhitespaceSplit(TextStage):
+    kind = "WhitespaceSplit"
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return _only_matches(f"[^{_SPACE}]+")
+
+
+@dataclass(frozen=True)
+class ByteLevel(TextStage):
+    kind = "ByteLevel"
+
+    add_prefix_space: bool = option("Start each piece with a space.", True, marker=True)
+    trim_offsets: bool = option("Has no effect on a pre-tokenizer.", True)
+    use_regex: bool = option("Split as GPT-2 does.", True)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        prefix = [Prefix(" ", doubles=False)] if self.add_prefix_space else []
+        split = [PatternSplit(_known(GPT2_PATTERN, "oniguruma"))] if self.use_regex else []
+        return (*prefix, *split, SpellBytes())
+
+
+@dataclass(frozen=True)
+class Metaspace(TextStage):
+    kind = "Metaspace"
+
+    replacement: Character = option("Stands for a space.", "▁")
+    prepend_scheme: str = option(
+        "Which pieces start with the replacement.", "always", choices=PREPEND_SCHEMES, marker=True
+    )
+    split: bool = option("Start a new word at each replacement.", True)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        steps: list[Step] = [Substitute(Pattern.literal(" "), self.replacement)]
+        if self.prepend_scheme != "never":
+            first = self.prepend_scheme == "first"
+            steps.append(Prefix(self.replacement, doubles=False, only_at_start=first))
+        if self.split:
+            steps.append(_SplitBefore(self.replacement))
+        return tuple(steps)
+
+
+class _SplitBefore(PatternSplit):
+    """`MergedWithNext` on one character, without a Python step for each word."""
+
+    def __init__(self, mark: str) -> None:
+        super().__init__(Pattern.literal(mark), "MergedWithNext")
+
+    def split(self, text: str) -> Pieces:
+        mark = self.pattern.source
+        first, *rest = text.split(mark)
+        words = list(map(mark.__add__, rest))
+        return Pieces([first, *words] if first else words)
+
+
+@dataclass(frozen=True)
+class Split(TextStage):
+    kind = "Split"
+
+    pattern: Pattern = option("What to split on.")
+    behavior: str = option("What becomes of each match.", "Isolated", choices=BEHAVIORS)
+    invert: bool = option("Split on the text between matches instead.", False)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (PatternSplit(self.pattern, self.behavior, self.invert),)
+
+
+@dataclass(frozen=True)
+class CharDelimiterSplit(TextStage):
+    kind = "CharDelimiterSplit"
+
+    delimiter: Character = option("The character to split on and drop.")
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (PatternSplit(Pattern.literal(self.delimiter), "Removed"),)
+
+
+@dataclass(frozen=True)
+class Punctuation(TextStage):
+    kind = "Punctuation"
+
+    behavior: str = option("What becomes of each punctuation mark.", "Isolated", choices=BEHAVIORS)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (PatternSplit(_known(_PUNCTUATION), self.behavior),)
+
+
+@dataclass(frozen=True)
+class Digits(TextStage):
+    kind = "Digits"
+
+    individual_digits: bool = option("Make each digit a word of its own.", False)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (PatternSplit(_known(_NUMERIC if self.individual_digits else f"{_NUMERIC}+")),)
+
+
+class UnicodeScripts(TextStage, Splitter):
+    kind = "UnicodeScripts"
+
+    def split(self, text: str) -> Pieces:
+        from toktrace.text.scripts import script_starts
+
+        edges = [*script_starts(text), len(text)]
+        words = [text[start:end] for start, end in pairwise(edges)]
+        return Pieces(words, [text[: edges[0]]] + [""] * len(words) if edges[0] else None)
+
+
+@dataclass(frozen=True)
+class FixedLength(TextStage, Splitter):
+    kind = "FixedLength"
+
+    length: int = option("Characters in each word.", 5)
+
+    def __post_init__(self) -> None:
+        if self.length < 1:
+            raise TokenizerError("the length of a FixedLength pre-tokenizer must be at least 1")
+
+    def split(self, text: str) -> Pieces:
+        return Pieces([text[at : at + self.length] for at in range(0, len(text), self.length)])

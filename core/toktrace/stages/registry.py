@@ -1,0 +1,157 @@
+"""The components of tokenizer.json: which there are, and how one is read and written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import MISSING, Field, fields
+from typing import Any
+
+from toktrace.component import Component
+from toktrace.errors import TokenizerError
+from toktrace.stages import decoders as de
+from toktrace.stages import normalizers as no
+from toktrace.stages import post_processors as po
+from toktrace.stages import pre_tokenizers as pre
+from toktrace.stages.values import brief, from_json, to_json, value_type
+from toktrace.text.patterns import Pattern
+
+Warn = Callable[[str], None]
+
+# Those that may leave out their type come first, in the order in which the engine tries them.
+TYPES: dict[str, tuple[type[Component], ...]] = {
+    "normalizer": (
+        *(no.BertNormalizer, no.Strip, no.Precompiled, no.Replace, no.Prepend),
+        *(no.StripAccents, no.Nfc, no.Nfd, no.Nfkc, no.Nfkd, no.Lowercase, no.Nmt),
+        no.ByteLevelNormalizer,
+    ),
+    "pre_tokenizer": (
+        *(pre.BertPreTokenizer, pre.ByteLevel, pre.CharDelimiterSplit, pre.Metaspace),
+        *(pre.Whitespace, pre.WhitespaceSplit, pre.Split, pre.Punctuation, pre.Digits),
+        *(pre.UnicodeScripts, pre.FixedLength),
+    ),
+    "post_processor": (
+        *(po.RobertaProcessing, po.BertProcessing, po.TemplateProcessing),
+        po.ByteLevelProcessing,
+    ),
+    "decoder": (
+        *(de.BpeDecoder, de.WordPieceDecoder, de.Ctc, de.ReplaceDecoder, de.StripDecoder),
+        *(de.ByteLevelDecoder, de.MetaspaceDecoder, de.Fuse, de.ByteFallback),
+    ),
+}
+_UNTYPED = {"normalizer": 5, "pre_tokenizer": 0, "post_processor": 3, "decoder": 5}
+_MEMBERS = {
+    "normalizer": "normalizers",
+    "pre_tokenizer": "pretokenizers",
+    "post_processor": "processors",
+    "decoder": "decoders",
+}
+_ALIASES = {"Bert": "BertNormalizer"}
+_MAY_BE_LEFT_OUT = {"use_regex", "split", "prepend_scheme", "length"}
+_OURS = {"current_tables", "verbatim", "enabled", "declared_id"}
+"""Fields that tokenizer.json does not have."""
+MAX_DEPTH = 32
+MAX_STAGES = 200
+
+
+def read_stages(slot: str, value: Any, warn: Warn, place: str = "") -> tuple[Any, ...]:
+    """The stages that a slot of tokenizer.json describes, with sequences laid flat."""
+    place = place or slot
+    if value is None and place == slot:
+        return (de.NoDecoder(),) if slot == "decoder" else ()
+    if not isinstance(value, dict):
+        raise TokenizerError(f"{place} must be an object with a type, not {brief(value)}")
+    if value.get("type", "Sequence" if _MEMBERS[slot] in value else None) != "Sequence":
+        return (
+            read_component(_type_of(slot, value, place), _modern(value, place, warn), place, warn),
+        )
+    members = value.get(_MEMBERS[slot])
+    if not isinstance(members, list):
+        raise TokenizerError(f"{place}.{_MEMBERS[slot]} must be a list, not {brief(members)}")
+    if place.count(".") >= MAX_DEPTH:
+        raise TokenizerError(f"{slot} nests sequences past the limit of {MAX_DEPTH}")
+    stages: list[Any] = []
+    for index, member in enumerate(members):
+        stages += read_stages(slot, member, warn, f"{place}.{index}")
+        if len(stages) > MAX_STAGES:
+            raise TokenizerError(f"{slot} has more than the limit of {MAX_STAGES} members")
+    return tuple(stages)
+
+
+def _type_of(slot: str, value: dict[str, Any], place: str) -> type[Component]:
+    name = value.get("type")
+    # The engine tells these two apart by their fields alone.
+    if name is None or name in ("RobertaProcessing", "BertProcessing"):
+        for each in TYPES[slot][: _UNTYPED[slot]]:
+            if all(field.name in value for field in _file_fields(each) if _is_needed(each, field)):
+                return each
+    for each in TYPES[slot]:
+        if isinstance(name, str) and each.kind == _ALIASES.get(name, name):
+            return each
+    known = ", ".join(sorted([*(each.kind for each in TYPES[slot]), "Sequence"]))
+    problem = "has no type" if name is None else f"has the unknown type {brief(name)}"
+    raise TokenizerError(f"{place} {problem}; the known types are {known}")
+
+
+def _modern(value: dict[str, Any], place: str, warn: Warn) -> dict[str, Any]:
+    """Metaspace once had `add_prefix_space` where it now has `prepend_scheme`."""
+    if value.get("type") != "Metaspace":
+        return value
+    value = {name: each for name, each in value.items() if each is not None}
+    if value.get("add_prefix_space") is False and value.get("prepend_scheme") != "never":
+        if "prepend_scheme" in value:
+            raise TokenizerError(f"{place}.add_prefix_space is false, against its prepend_scheme")
+        warn(f"{place} lacks prepend_scheme 'never', without which tokenizers refuses it")
+        value["prepend_scheme"] = "never"
+    return value
+
+
+def _file_fields(component: type[Component]) -> list[Field[Any]]:
+    return [field for field in fields(component) if field.name not in _OURS]
+
+
+def _is_needed(component: type[Component], field: Field[Any]) -> bool:
+    if field.default is MISSING:
+        return True
+    has_default = component in (pre.Punctuation, po.Truncation) and field.name != "strategy"
+    return not (has_default or field.name in _MAY_BE_LEFT_OUT or value_type(field)[1])
+
+
+def read_component(component: type[Component], value: Any, place: str, warn: Warn) -> Any:
+    if not isinstance(value, dict):
+        raise TokenizerError(f"{place} must be an object, not {brief(value)}")
+    found = {}
+    for field in _file_fields(component):
+        name = f"{place}.{field.name}"
+        if field.name in value:
+            found[field.name] = from_json(field, value[field.name], name)
+        elif field.default is MISSING:
+            raise TokenizerError(f"{name} is missing")
+        elif _is_needed(component, field):
+            warn(f"{name} is missing, which tokenizers refuses; took {brief(field.default)}")
+    return component(**found)
+
+
+def write_stages(slot: str, stages: tuple[Component, ...]) -> Any:
+    """The slot's value in tokenizer.json. A stage that it cannot express is refused by name."""
+    if slot == "decoder" and [type(stage) for stage in stages] == [de.NoDecoder]:
+        return None
+    members = []
+    for stage in stages:
+        if type(stage) not in TYPES[slot] or not _is_expressible(stage):
+            raise TokenizerError(f"tokenizer.json cannot express this {stage.kind} {slot} exactly")
+        members.append({"type": stage.kind, **write_component(stage)})
+    if len(members) == 1:
+        return members[0]
+    return {"type": "Sequence", _MEMBERS[slot]: members} if members or slot == "decoder" else None
+
+
+def _is_expressible(stage: Component) -> bool:
+    pattern = getattr(stage, "pattern", None)
+    if isinstance(pattern, Pattern) and pattern.dialect not in ("oniguruma", "literal"):
+        return False
+    return not any(getattr(stage, name, None) for name in ("current_tables", "verbatim"))
+
+
+def write_component(component: Component) -> dict[str, Any]:
+    names = (field.name for field in _file_fields(type(component)))
+    return {name: to_json(getattr(component, name)) for name in names}

@@ -1,0 +1,190 @@
+"""The steps that several stages are built from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import accumulate
+
+from toktrace.stages.base import Pieces, Rewriter, Seam, Splitter
+from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, prepend, replace_all, splice
+from toktrace.text.byte_alphabet import spell_aligned
+from toktrace.text.patterns import Pattern
+
+BEHAVIORS = ("Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous")
+
+
+def rewritten_sides(step: Rewriter, left: str, right: str) -> Seam:
+    """The seam of a step that is known to treat these two texts each on its own."""
+    if not left or not right:
+        return False
+    return step.rewrite(left)[0], step.rewrite(right)[0]
+
+
+class EachCharacter(Rewriter):
+    """A rewrite that looks at one character at a time."""
+
+    def __init__(self, function: Callable[[str], Rewritten]) -> None:
+        self._function = function
+
+    def rewrite(self, text: str) -> Rewritten:
+        return self._function(text)
+
+    def across(self, left: str, right: str) -> Seam:
+        return rewritten_sides(self, left, right)
+
+
+class SpellBytes(EachCharacter):
+    is_spelling = True
+
+    def __init__(self) -> None:
+        super().__init__(spell_aligned)
+
+
+class Prefix(Rewriter):
+    def __init__(self, prefix: str, *, doubles: bool, only_at_start: bool = False) -> None:
+        self._prefix = prefix
+        self._doubles = doubles
+        self.only_at_start = only_at_start
+
+    def rewrite(self, text: str) -> Rewritten:
+        if not self._prefix or (not self._doubles and text.startswith(self._prefix)):
+            return text, NO_EDITS
+        return prepend(text, self._prefix)
+
+    def across(self, left: str, right: str) -> Seam:
+        return left, right
+
+
+class Substitute(Rewriter):
+    def __init__(self, pattern: Pattern, content: str) -> None:
+        self._pattern = pattern
+        self._content = content
+        self._literal = pattern.source if pattern.dialect == "literal" else ""
+        self.is_spelling = self._literal == " " and len(content) == 1 and not content.isascii()
+
+    def rewrite(self, text: str) -> Rewritten:
+        if self._literal:
+            return replace_all(text, self._literal, self._content)
+        return splice(text, ((*span, self._content) for span in self._pattern.spans(text)))
+
+    def head_after(self, head: int, text: str, edits: Edits) -> int:
+        """`NormalizedString::replace` aligns the content with the last character matched."""
+        for (start, end), (new_start, _) in edits:
+            if start >= head:
+                break
+            if end > head:
+                return new_start
+        return super().head_after(head, text, edits)
+
+    def across(self, left: str, right: str) -> Seam:
+        if len(self._literal) == 1:
+            return rewritten_sides(self, left, right)
+        window, middle = left + right, len(left)
+        stops = _stops(self._pattern, window, middle)
+        if stops is None:
+            return False
+        start, end = stops
+        # One character past the end lets a lookahead see what it would in the whole text.
+        spans = [(a + start, b + start) for a, b in self._pattern.spans(window[start : end + 1])]
+
+        def side(first: int, last: int) -> str:
+            inside = ((a - first, b - first, self._content) for a, b in spans if first <= a < last)
+            return splice(window[first:last], inside)[0]
+
+        return side(start, middle), side(middle, end)
+
+
+class PatternSplit(Splitter):
+    """`NormalizedString::split`. With `invert`, the gaps between matches are the delimiters."""
+
+    def __init__(self, pattern: Pattern, behavior: str = "Isolated", invert: bool = False) -> None:
+        self.pattern = pattern
+        self._behavior = behavior
+        self._invert = invert
+        self._keeps_matches = behavior == "Isolated" or (behavior == "Removed" and invert)
+
+    def split(self, text: str) -> Pieces:
+        if self._keeps_matches and (words := self.pattern.tile(text)) is not None:
+            return Pieces(words)
+        parts = self.pattern.split(text)
+        if len(parts) == 1:
+            dropped = self._behavior == "Removed" and self._invert
+            return Pieces([], parts) if dropped else Pieces(parts)
+        if self._behavior == "Isolated":
+            return Pieces(list(filter(None, parts)))
+        if self._behavior == "Removed":
+            return _without_delimiters(parts if self._invert else ["", *parts, ""])
+        return Pieces(self._merged(parts))
+
+    def _merged(self, parts: list[str]) -> list[str]:
+        words: list[str] = []
+        run: list[str] = []
+        was_delimiter = False
+        for index, part in enumerate(parts):
+            if not part and not index & 1:
+                continue  # An empty match counts, but an empty gap is not there at all.
+            is_delimiter = bool(index & 1) != self._invert
+            if self._behavior == "Contiguous":
+                joins = is_delimiter == was_delimiter
+            elif self._behavior == "MergedWithPrevious":
+                joins = is_delimiter and not was_delimiter
+            else:
+                joins = was_delimiter and not is_delimiter
+            if not joins:
+                words.append("".join(run))
+                run.clear()
+            run.append(part)
+            was_delimiter = is_delimiter
+        return [word for word in (*words, "".join(run)) if word]
+
+    def across(self, left: str, right: str) -> Seam:
+        window, middle = left + right, len(left)
+        stops = _stops(self.pattern, window, middle)
+        if stops is None:
+            return False
+        words, gaps = self.split(window[stops[0] : stops[1] + 1])
+        gaps = gaps or [""] * (len(words) + 1)
+        lengths = (len(text) for pair in zip(gaps, words, strict=False) for text in pair)
+        edges = list(accumulate(lengths, initial=stops[0]))
+        if not any(
+            start < middle < end for start, end in zip(edges[1::2], edges[2::2], strict=True)
+        ):
+            return True
+        start = end = middle
+        while start > 0 and not self.pattern.can_consume(window[start - 1]):
+            start -= 1
+        while end < len(window) and not self.pattern.can_consume(window[end]):
+            end += 1
+        return window[start:middle], window[middle:end]
+
+
+def _without_delimiters(parts: list[str]) -> Pieces:
+    """From dropped and kept parts in turn, with a dropped one at each end."""
+    words, gaps = parts[1::2], parts[0::2]
+    if all(words):
+        return Pieces(words, gaps)
+    kept, between, dropped = [], [], [gaps[0]]
+    for word, gap in zip(words, gaps[1:], strict=True):
+        if word:
+            kept.append(word)
+            between.append("".join(dropped))
+            dropped.clear()
+        dropped.append(gap)
+    return Pieces(kept, [*between, "".join(dropped)])
+
+
+def _stops(pattern: Pattern, window: str, middle: int) -> tuple[int, int] | None:
+    """The outermost places of a window that no match can cross, if the middle is one too.
+
+    Scanning reaches such a place whatever came before it, so between two of them the matches are
+    the same in every text.
+    """
+
+    def is_stop(at: int) -> bool:
+        return not pattern.can_join(window[at - 1], window[at])
+
+    if not pattern.is_local or not is_stop(middle):
+        return None
+    start = next(filter(is_stop, range(1, middle)), None)
+    end = next(filter(is_stop, range(len(window) - 1, middle, -1)), None)
+    return None if start is None or end is None else (start, end)

@@ -1,0 +1,84 @@
+"""Finding any of a set of strings, leftmost and then longest."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import pairwise
+
+from toktrace.text.alignment import Span
+
+_MOST_OPENINGS = 64
+
+
+class Literals:
+    """One pattern of thousands of strings is slow to compile, so only openings are searched."""
+
+    def __init__(self, strings: Iterable[str]) -> None:
+        self.strings = frozenset(strings) - {""}
+        self._firsts = {string[0] for string in self.strings}
+
+    def __bool__(self) -> bool:
+        return bool(self.strings)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Literals) and self.strings == other.strings
+
+    def __hash__(self) -> int:
+        return hash(self.strings)
+
+    def find(self, text: str, position: int = 0) -> Iterator[Span]:
+        """The matches, in characters. They do not overlap."""
+        is_quick_to_rule_out = not position and len(self._firsts) < _MOST_OPENINGS
+        if not self or (is_quick_to_rule_out and not any(map(text.__contains__, self._firsts))):
+            return
+        while opening := self._openings.search(text, position):
+            start = opening.start()
+            end = self.match_end(text, start)
+            if end > start:
+                yield start, end
+            position = max(end, start + 1)
+
+    def match_end(self, text: str, start: int) -> int:
+        """The end of the longest string that stands at `start`, or `start` if none does."""
+        for length in self._lengths.get(text[start], ()):
+            if start + length <= len(text) and text[start : start + length] in self.strings:
+                return start + length
+        return start
+
+    def untouched(self, left: str, right: str) -> tuple[str, str]:
+        """As much of a window, out from its middle, as no match can touch in any text."""
+        window, middle = left + right, len(left)
+        if window[middle - 1 : middle + 1] in self._pairs:
+            return "", ""
+        start = end = middle
+        for at in range(middle - 1, 0, -1):
+            if self.match_end(window, at) > at:
+                break
+            if window[at - 1 : at + 1] not in self._pairs:
+                start = at
+        for at in range(middle, len(window) - 1):
+            if self.match_end(window, at) > at:
+                break
+            if window[at : at + 2] not in self._pairs:
+                end = at + 1
+        return window[start:middle], window[middle:end]
+
+    @cached_property
+    def _openings(self) -> re.Pattern[str]:
+        openings = {string[:2] for string in self.strings}
+        if len(openings) <= _MOST_OPENINGS:
+            return re.compile("|".join(map(re.escape, sorted(openings))))
+        return re.compile(f"[{''.join(map(re.escape, sorted(self._firsts)))}]")
+
+    @cached_property
+    def _lengths(self) -> dict[str, list[int]]:
+        lengths: dict[str, set[int]] = {}
+        for string in self.strings:
+            lengths.setdefault(string[0], set()).add(len(string))
+        return {first: sorted(found, reverse=True) for first, found in lengths.items()}
+
+    @cached_property
+    def _pairs(self) -> set[str]:
+        return {a + b for string in self.strings for a, b in pairwise(string)}
