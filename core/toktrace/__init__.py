@@ -9,25 +9,31 @@ from toktrace.errors import TokenizerError, TokenizerWarning
 from toktrace.version import __version__
 
 if TYPE_CHECKING:
+    from toktrace.api.diagnosis import diagnose
     from toktrace.api.tokenizer import Tokenizer, load
     from toktrace.api.trace import Trace
+    from toktrace.doctor.finding import Finding
     from toktrace.pipeline.tokens import Token
 
 # Each is imported when it is first used, so that loading a model pays for nothing else.
 _HOMES = {
+    "Finding": "doctor.finding",
     "Token": "pipeline.tokens",
     "Tokenizer": "api.tokenizer",
     "Trace": "api.trace",
+    "diagnose": "api.diagnosis",
     "load": "api.tokenizer",
 }
 
 __all__ = [
+    "Finding",
     "Token",
     "Tokenizer",
     "TokenizerError",
     "TokenizerWarning",
     "Trace",
     "__version__",
+    "diagnose",
     "load",
 ]
 
