@@ -1,0 +1,58 @@
+"""A command whose help ends with examples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+MODEL_HELP = (
+    "MODEL is a file, a folder, sample:NAME, transformers:MODEL, a preset's name such as "
+    "cl100k_base, or a hub id (org/name[@revision][:file])."
+)
+
+
+class Command(click.Command):
+    def __init__(self, *args: Any, examples: tuple[str, ...] = (), **kwargs: Any) -> None:
+        settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+        kwargs["context_settings"] = settings | (kwargs.get("context_settings") or {})
+        super().__init__(*args, **kwargs)
+        self.examples = examples
+
+    def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_help_text(ctx, formatter)
+        if any(param.name in ("model", "models") for param in self.params):
+            formatter.write_paragraph()
+            with formatter.indentation():
+                formatter.write_text(MODEL_HELP)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_epilog(ctx, formatter)
+        if self.examples:
+            with formatter.section("Examples"):
+                formatter.write("".join(f"  {example}\n" for example in self.examples))
+
+
+def subcommand(name: str, *examples: str, **settings: Any) -> Callable[[Any], Command]:
+    """Like `click.command`. The function returns the exit status, or None for 0."""
+    return click.command(name, cls=Command, examples=examples, **settings)
+
+
+def grouped(
+    argument: str, build: Callable[..., object], **options: Callable[[Any], Any]
+) -> Callable[[Any], Any]:
+    """A decorator that adds `options`, and passes their values on as one `argument`."""
+
+    def decorate(function: Any) -> Any:
+        def collect(**values: Any) -> Any:
+            own = {name: values.pop(name) for name in options}
+            return function(**values, **{argument: build(**own)})
+
+        collect.__doc__ = function.__doc__
+        collect.__dict__.update(function.__dict__)
+        for option in reversed(options.values()):
+            collect = option(collect)
+        return collect
+
+    return decorate

@@ -1,0 +1,124 @@
+"""INPUT: -t, -f or standard input, byte for byte."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from toktrace import TokenizerError
+from toktrace.text import files
+from toktrace_app.cli import remarks
+from toktrace_app.cli.command import grouped
+from toktrace_app.cli.output import protect
+
+if TYPE_CHECKING:
+    from toktrace.analysis.chat import Prompt
+
+    from toktrace.pipeline.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class Input:
+    texts: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    encoding: str | None = None
+    chat: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.texts) + len(self.paths) > 1:
+            raise click.UsageError("Give one input: -t TEXT or -f FILE, once.")
+        if self.encoding is not None:
+            files.check_encoding(self.encoding)
+
+    def given(self) -> str | None:
+        """The text of -t or -f, if either is there. Only `-f -` reads standard input."""
+        if self.texts:
+            # Python passes on an argument's invalid bytes as surrogates; this finds their offset.
+            return _told(files.decode_text(_argument_bytes(self.texts[0]), "-t", self.encoding))
+        return read_file(self.paths[0], self.encoding) if self.paths else None
+
+    def optional(self) -> str | None:
+        """The given text, else standard input's unless that is a terminal."""
+        text = self.given()
+        if text is None and sys.stdin is not None and not remarks.is_terminal(sys.stdin):
+            return read_file("-", self.encoding)
+        return text
+
+    def read(self) -> str:
+        text = self.optional()
+        if text is None:
+            raise click.UsageError("There is no input: give -t TEXT or -f FILE, or pipe it in.")
+        return text
+
+    def prompt(self, pipeline: Pipeline, text: str) -> Prompt | None:
+        """With --chat, the messages in `text` as this model's template renders them."""
+        if not self.chat:
+            return None
+        from toktrace.analysis.chat import read_chat, render_chat
+
+        return render_chat(pipeline, read_chat(text))
+
+    def text_for(self, pipeline: Pipeline, text: str) -> str:
+        """What this model is to encode: the text itself or, with --chat, the rendered prompt."""
+        prompt = self.prompt(pipeline, text)
+        return text if prompt is None else prompt.text
+
+
+def read_file(path: str, encoding: str | None = None) -> str:
+    """A file's text, or standard input's for `-`. -o may not name it."""
+    if path != "-":
+        protect(path, "the input")
+        return _told(files.read_text(path, encoding))
+    if sys.stdin is None:
+        raise TokenizerError("standard input is closed")
+    protect(0, "the input")
+    return _told(files.read_stream(sys.stdin.buffer, "standard input", encoding))
+
+
+def _argument_bytes(argument: str) -> bytes:
+    try:
+        return os.fsencode(argument) if os.name == "posix" else argument.encode()
+    except UnicodeEncodeError:
+        return argument.encode(errors="surrogatepass")
+
+
+def _told(decoded: files.DecodedText) -> str:
+    if decoded.notice:
+        remarks.note(decoded.notice)
+    return decoded.text
+
+
+encoding_flag = click.option(
+    "--encoding", metavar="NAME", help="The input's encoding, if it is not UTF-8."
+)
+
+
+def input_flags(*, chat: bool = True, noun: str = "text") -> Callable[[Any], Any]:
+    """Adds -t, -f, --encoding and --chat, and passes `input_: Input`."""
+    options = {
+        "texts": click.option(
+            "-t", "--text", "texts", multiple=True, metavar="TEXT", help=f"The {noun}."
+        ),
+        "paths": click.option(
+            "-f",
+            "--file",
+            "paths",
+            multiple=True,
+            type=click.Path(allow_dash=True, readable=False),
+            metavar="FILE",
+            help=f"Read the {noun} from a file, or from standard input with -.",
+        ),
+        "encoding": encoding_flag,
+    }
+    if chat:
+        options["chat"] = click.option(
+            "--chat",
+            is_flag=True,
+            help="Read the input as JSON messages, and render the model's chat template.",
+        )
+    return grouped("input_", Input, **options)

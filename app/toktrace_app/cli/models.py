@@ -1,0 +1,194 @@
+"""MODEL: loading what the user names, with the flags that change it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from toktrace import TokenizerError
+from toktrace_app.cli import remarks
+from toktrace_app.cli.command import grouped
+from toktrace_app.cli.completion import complete_model, complete_preset, complete_setting
+from toktrace_app.cli.output import protect
+
+if TYPE_CHECKING:
+    from toktrace.pipeline.pipeline import Pipeline
+
+_TARGET = re.compile(r"([A-Za-z]):(.*)", re.DOTALL)
+_SETTING = re.compile(r"(added_tokens\[.*?\]\.\w+|[^=]+)=(.*)", re.DOTALL)
+_PARTS = ("merges.txt", "vocab.bpe", "chat_template.jinja", "chat_template.json")
+
+
+class Setting(NamedTuple):
+    target: int | None
+    """The index of the one model that it is for."""
+    name: str
+    value: str
+
+
+def letter(index: int) -> str:
+    return chr(ord("A") + index)
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    settings: tuple[Setting, ...] = ()
+    presets: tuple[tuple[int | None, str], ...] = ()
+    pattern: str | None = None
+    add_special: bool = True
+    parse_special: bool = True
+
+    def check_targets(self, count: int) -> None:
+        for target in [s.target for s in self.settings] + [target for target, _ in self.presets]:
+            if target is not None and target >= count:
+                known = ", ".join(map(letter, range(count))) or "none"
+                raise TokenizerError(f"there is no model {letter(target)}; the models are: {known}")
+
+    def preset_for(self, target: int | None) -> str | None:
+        return dict(self.presets).get(target)
+
+    def settings_for(self, target: int | None) -> tuple[tuple[str, str], ...]:
+        return tuple((s.name, s.value) for s in self.settings if s.target == target)
+
+    def load_one(self, source: str) -> Pipeline:
+        return self.load([source])[0]
+
+    def load(self, sources: Sequence[str]) -> list[Pipeline]:
+        """Open the models and apply the flags. Warnings and notes go to standard error."""
+        self.check_targets(len(sources))
+        pipelines = [self._open(sources, index) for index in range(len(sources))]
+        for text in dict.fromkeys(text for each in pipelines for text in each.origin.notes):
+            remarks.note(text)
+        for text in dict.fromkeys(text for each in pipelines for text in each.origin.warnings):
+            remarks.warn(text)
+        self._check_rank_flags(pipelines)
+        return self.apply_settings(pipelines)
+
+    def _open(self, sources: Sequence[str], index: int) -> Pipeline:
+        from toktrace.sources.resolve import open_source
+
+        source, preset = sources[index], self.preset_for(index)
+        if preset is None and (preset := self.preset_for(None)) and len(sources) > 1:
+            from toktrace.formats.presets import PRESETS
+
+            # Beside other models, one that is named by its preset has already been given one.
+            preset = None if source in PRESETS and not Path(source).exists() else preset
+        protect(source, "the model")
+        with remarks.progress() as progress:
+            pipeline = open_source(source, preset=preset, pattern=self.pattern, progress=progress)
+        protect_model(pipeline)
+        return pipeline
+
+    def _check_rank_flags(self, pipelines: list[Pipeline]) -> None:
+        asked = [("preset", target, name) for target, name in self.presets]
+        asked += [("pattern", None, self.pattern)] if self.pattern is not None else []
+        for flag, target, value in asked:
+            among = pipelines if target is None else [pipelines[target]]
+            if all(getattr(each.origin, flag) != value for each in among):
+                found = "; ".join(f"{p.origin.name} is a {p.origin.format} model" for p in among)
+                raise TokenizerError(f"--{flag} is for tiktoken rank files, but {found}")
+
+    def apply_settings(self, pipelines: Sequence[Pipeline]) -> list[Pipeline]:
+        """--set, in the order given. A setting that fits none of its models is an error."""
+        if not self.settings:
+            return list(pipelines)
+        from toktrace.pipeline import options
+
+        changed = list(pipelines)
+        for target, name, typed in self.settings:
+            indices = range(len(changed)) if target is None else [target]
+            misfits = []
+            for index in indices:
+                try:
+                    value = options.parse_setting(changed[index], name, typed)
+                    changed[index] = options.with_options(changed[index], {name: value})
+                except options.UnknownOptionError as error:
+                    misfits.append(str(error))
+            if misfits and len(misfits) == len(indices):
+                raise TokenizerError("; ".join(dict.fromkeys(misfits)))
+        for before, after in zip(pipelines, changed, strict=True):
+            known = options.uncarried_markers(before).values()
+            for text in options.uncarried_markers(after).values():
+                if text not in known:
+                    remarks.warn(f"{after.origin.name}: {text}")
+        return changed
+
+
+def protect_model(pipeline: Pipeline) -> None:
+    """Refuse to go on if -o names any file that this model was read from."""
+    origin = pipeline.origin
+    if origin.path is None:
+        return
+    protect(origin.path, "the model")
+    for name in (*origin.configs, *_PARTS):
+        protect(Path(origin.path).with_name(name), "a file of the model")
+
+
+def _targeted(typed: str) -> tuple[int | None, str]:
+    found = _TARGET.fullmatch(typed)
+    return (ord(found[1].upper()) - ord("A"), found[2]) if found else (None, typed)
+
+
+def _setting(typed: str) -> Setting:
+    target, rest = _targeted(typed)
+    if not (found := _SETTING.fullmatch(rest)):
+        raise TokenizerError(f"--set takes NAME=VALUE, as in decoder.suffix='</w>', not {typed!r}")
+    return Setting(target, found[1], found[2])
+
+
+def _flags(
+    settings: tuple[str, ...],
+    presets: tuple[str, ...],
+    pattern: str | None,
+    no_add_special: bool = False,
+    no_parse_special: bool = False,
+) -> ModelFlags:
+    return ModelFlags(
+        tuple(map(_setting, settings)),
+        tuple(dict(map(_targeted, presets)).items()),
+        pattern,
+        not no_add_special,
+        not no_parse_special,
+    )
+
+
+def model_flags(*, special: bool = True) -> Callable[[Any], Any]:
+    """Adds --set, --preset, --pattern and the two --no-*-special; passes `flags: ModelFlags`."""
+    options = {}
+    if special:
+        options["no_add_special"] = click.option(
+            "--no-add-special", is_flag=True, help="Add no BOS, EOS, [CLS] or the like."
+        )
+        options["no_parse_special"] = click.option(
+            "--no-parse-special", is_flag=True, help="Treat special tokens in the text as text."
+        )
+    options["settings"] = click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="NAME=VALUE",
+        shell_complete=complete_setting,
+        help="Change an option in every model that has it, or in one: B:NAME=VALUE.",
+    )
+    options["presets"] = click.option(
+        "--preset",
+        "presets",
+        multiple=True,
+        metavar="NAME",
+        shell_complete=complete_preset,
+        help="The pattern and special tokens for rank files, or for one: B:NAME.",
+    )
+    options["pattern"] = click.option(
+        "--pattern", metavar="REGEX", help="The split pattern for rank files."
+    )
+    return grouped("flags", _flags, **options)
+
+
+def model_argument(name: str = "model", **settings: Any) -> Callable[[Any], Any]:
+    """A `click.argument` that completes to models."""
+    return click.argument(name, shell_complete=complete_model, **settings)

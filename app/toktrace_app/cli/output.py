@@ -1,0 +1,168 @@
+"""Results: to standard output, or whole to the file that -o names."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from toktrace import TokenizerError
+from toktrace.export.atomic import write_atomically
+from toktrace_app.cli import remarks
+from toktrace_app.cli.command import grouped
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from toktrace_app.views.lines import Line
+
+_PAGE_WIDTH = 100
+_UNPRINTABLE = re.compile(r"[^\n -~]")
+
+
+@dataclass(frozen=True)
+class Output:
+    path: Path | None = None
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.path is None and remarks.is_terminal(sys.stdout)
+
+    @property
+    def width(self) -> int:
+        """The columns that prose should fit."""
+        return max(shutil.get_terminal_size().columns, 40) if self.is_terminal else _PAGE_WIDTH
+
+    @property
+    def has_colour(self) -> bool:
+        return self.path is None and remarks.has_colour(sys.stdout)
+
+    def write(self, text: str) -> None:
+        """Write a whole result exactly. Only a terminal gets stand-ins for what it would obey."""
+        if self.path is not None:
+            write_atomically(self.path, text)
+            return
+        if self.is_terminal:
+            text = _UNPRINTABLE.sub(_stand_in, text.replace("\r\n", "\n"))
+        _send(text)
+
+    def json(self, value: Any) -> None:
+        import json
+
+        text = json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+        self.write(_UNPRINTABLE.sub(_json_escape, text))
+
+    def lines(self, lines: Iterable[Line]) -> None:
+        """Write a whole result. Its first rows show while the later ones are being made."""
+        from toktrace_app.cli.painting import painter
+
+        rows = map(painter(self.has_colour), lines)
+        if self.path is not None:
+            write_atomically(self.path, "".join(rows))
+            return
+        while page := "".join(islice(rows, 200)):
+            _send(page)
+
+    def show(self, *renderables: RenderableType) -> None:
+        """Write a whole result with Rich. Strings are not markup, but must be safe already."""
+        from rich.console import Console
+
+        console = Console(
+            width=self.width,
+            force_terminal=self.has_colour,
+            color_system="standard" if self.has_colour else None,
+            markup=False,
+            emoji=False,
+            highlight=False,
+        )
+        with console.capture() as captured:
+            for renderable in renderables:
+                console.print(renderable)
+        if self.path is not None:
+            write_atomically(self.path, captured.get())
+        else:
+            _send(captured.get())
+
+
+def _send(text: str) -> None:
+    if sys.stdout is None:
+        raise BrokenPipeError
+    sys.stdout.flush()
+    data = memoryview(text.encode(errors="backslashreplace"))
+    while data:  # An unbuffered stream may take only a part.
+        data = data[sys.stdout.buffer.write(data) :]
+    sys.stdout.buffer.flush()
+
+
+def _stand_in(found: re.Match[str]) -> str:
+    if found[0].isprintable():
+        return found[0]
+    from toktrace_app.views import safe
+
+    return safe.message(found[0])
+
+
+def _json_escape(found: re.Match[str]) -> str:
+    import json
+
+    return (
+        found[0]
+        if found[0].isprintable()
+        else json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f")
+    )
+
+
+def protect(path: str | os.PathLike[str] | int, role: str) -> None:
+    """Refuse to go on if -o names this file (or file descriptor), which is `role` to us."""
+    ctx = click.get_current_context(silent=True)
+    target = ctx.params.get("output_path") if ctx else None
+    if target is None:
+        return
+    try:
+        is_same = target.is_file() and os.path.samestat(target.stat(), os.stat(path))  # noqa: PTH116
+    except (OSError, ValueError):
+        return
+    if is_same:
+        raise TokenizerError(f"-o {target} would overwrite {role}; choose another name")
+
+
+def _output(output_path: Path | None) -> Output:
+    if output_path is None or str(output_path) == "-":
+        return Output()
+    if output_path.is_dir():
+        raise TokenizerError(f"-o {output_path} is a folder; name a file")
+    if not output_path.parent.is_dir():
+        raise TokenizerError(f"-o {output_path}: there is no folder {output_path.parent}")
+    return Output(output_path)
+
+
+def output_flag(
+    help: str = "Write the result to this file.", *, required: bool = False
+) -> Callable[[Any], Any]:
+    """Adds -o, and passes `output: Output`."""
+    option = click.option(
+        "-o",
+        "--output",
+        "output_path",
+        type=click.Path(path_type=Path, readable=False),
+        metavar="FILE",
+        required=required,
+        help=help,
+    )
+    return grouped("output", _output, output_path=option)
+
+
+def format_flag(*names: str, help: str | None = None) -> Callable[[Any], Any]:
+    """Adds --format, and passes `format_`. The first name is the default."""
+    about = help or f"The result's form; {names[0]} by default."
+    return click.option(
+        "--format", "format_", type=click.Choice(names), default=names[0], help=about
+    )

@@ -1,0 +1,79 @@
+"""Everything that is not a result: it goes to standard error, one safe line at a time."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def is_terminal(stream: IO[Any] | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
+def has_colour(stream: IO[Any] | None) -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or _has_cursor(stream)
+
+
+def _has_cursor(stream: IO[Any] | None) -> bool:
+    return is_terminal(stream) and os.environ.get("TERM") != "dumb"
+
+
+def note(text: str) -> None:
+    _say("note", "36", text)
+
+
+def warn(text: str) -> None:
+    _say("warning", "33", text)
+
+
+def error(text: str) -> None:
+    _say("error", "31", text)
+
+
+def _say(label: str, colour: str, text: str) -> None:
+    if sys.stderr is None:
+        return
+    head = f"\x1b[1;{colour}m{label}:\x1b[0m" if has_colour(sys.stderr) else f"{label}:"
+    clear = _CLEAR_LINE if _has_cursor(sys.stderr) else ""
+    print(clear + head, _safe(text), file=sys.stderr, flush=True)
+
+
+def _safe(text: str) -> str:
+    if text.isascii() and text.isprintable():  # The usual case needs no Rich.
+        return text
+    from toktrace_app.views import safe
+
+    return safe.message(text)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Gives a function of what is being read, the bytes done, and the bytes in all if known.
+
+    It keeps one line up to date on a terminal, and is silent elsewhere.
+    """
+    shown = ""
+
+    def report(what: str, done_bytes: int, total_bytes: int | None) -> None:
+        nonlocal shown
+        if not _has_cursor(sys.stderr):
+            return
+        amount = f" {done_bytes / 1e6:.1f}" if done_bytes or total_bytes else ""
+        amount += f" of {total_bytes / 1e6:.1f} MB" if total_bytes else " MB" if amount else ""
+        line = f"{_safe(what)[-56:]}…{amount}"
+        if line != shown:
+            shown = line
+            print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
+
+    try:
+        yield report
+    finally:
+        if shown:
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
