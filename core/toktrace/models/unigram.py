@@ -35,6 +35,7 @@ class Unigram(Model):
     float32_sums: bool = False
     rebase_beyond: float = math.inf
     """SentencePiece moves its running total back to zero once it is this far from it."""
+    looks_up_unknown_runs: bool = True
 
     def __post_init__(self) -> None:
         if self.unk_id is not None and self.unk_id >= len(self.vocabulary):
@@ -45,7 +46,7 @@ class Unigram(Model):
         # solved in turn, but not cached.
         pieces: list[str] = []
         total = 0.0
-        for part in self.vocabulary.words(word) if len(word) > _SHORT_WORD else (word,):
+        for part in self._parts(word) if len(word) > _SHORT_WORD else (word,):
             path, total = self._viterbi(part, total)
             pieces += path
         ids, scores = self.vocabulary.ids, self.scores
@@ -63,11 +64,14 @@ class Unigram(Model):
             self._add_unknown(unknown, measure, found)
         return found
 
+    def _parts(self, word: str) -> list[str]:
+        return self.vocabulary.words(word, self.scores.__contains__)
+
     def _add_unknown(self, run: list[str], measure: Measure, into: Segments) -> None:
         """Unknown pieces fuse first, and only then are looked up or spelled as bytes."""
         text = "".join(run)
         run.clear()
-        if text in self.scores:
+        if self.looks_up_unknown_runs and text in self.scores:
             into[0].append(self.vocabulary.ids[text])
             into[1].append(measure(text))
         else:
@@ -120,7 +124,7 @@ class Unigram(Model):
 
         accounts: list[Account] = []
         total, end = 0.0, 0
-        for part in self.vocabulary.words(word):
+        for part in self._parts(word):
             start, end = end, end + utf8_len(part)
             if focus and start > focus[1]:
                 break

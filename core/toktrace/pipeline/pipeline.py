@@ -196,6 +196,8 @@ class Pipeline:
         if not skip_special:
             return pieces
         skipped = self._skipped
+        if self.decoder and self.decoder[0].sees_skipped:
+            return ["" if piece in skipped else piece for piece in pieces]
         return [piece for piece in pieces if piece not in skipped]
 
     @cached_property

@@ -97,6 +97,8 @@ class PostProcessor(Component):
 class Decoder(Component):
     keeps_pieces: ClassVar[bool] = True
     """Whether piece `i` of the output always comes from piece `i` of the input."""
+    sees_skipped: ClassVar[bool] = False
+    """Whether, as the first decoder, it is given an empty piece for each token that is skipped."""
 
     def decode(self, pieces: list[str]) -> list[str]:
         """The text is the last decoder's pieces, joined."""
