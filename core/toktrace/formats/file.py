@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-import codecs
 import gc
+import io
 import json
+import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from toktrace.errors import TokenizerError
-from toktrace.formats.floats import parse_float
+from toktrace.formats.json_text import check_json_size, parse_json
 
 MAX_FILE_BYTES = 512 << 20
-_HEAD_BYTES = 4096
+MAX_LINE_FILE_BYTES = 128 << 20
+MAX_LINES = 4_000_000
+FETCH_AGAIN = "if the download was cut, fetch it again"
+HEAD_BYTES = 4096
 
 
 class ModelFile:
@@ -24,49 +29,149 @@ class ModelFile:
     def __init__(self, path: Path, data: bytes | None = None) -> None:
         self.path = path
         self.warnings: list[str] = []
-        if data is not None:
-            self.data = data
-            self.head = data[:_HEAD_BYTES]
+        self._given = data
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
 
+    def open(self) -> BinaryIO:
+        return self.path.open("rb") if self._given is None else io.BytesIO(self._given)
+
+    @cached_property
+    def size(self) -> int:
+        return self.path.stat().st_size if self._given is None else len(self._given)
+
     @cached_property
     def head(self) -> bytes:
-        with self.path.open("rb") as file:
-            return file.read(_HEAD_BYTES)
+        with self.open() as file:
+            return file.read(HEAD_BYTES)
 
     @cached_property
     def data(self) -> bytes:
-        if (size := self.path.stat().st_size) > MAX_FILE_BYTES:
+        self.check_size(MAX_FILE_BYTES, "tokenizer data")
+        with self.open() as file:
+            return file.read()
+
+    def check_size(self, limit_bytes: int, kind: str) -> None:
+        if self.size > limit_bytes:
             raise TokenizerError(
-                f"{size:,} bytes are past the limit of {MAX_FILE_BYTES >> 20} MB of tokenizer data"
+                f"has {self.size:,} bytes, past the limit of {limit_bytes >> 20} MB for {kind}; "
+                "check that it is the tokenizer's file"
             )
-        return self.path.read_bytes()
+
+    @cached_property
+    def sha256(self) -> str:
+        from hashlib import sha256
+
+        return sha256(self.data).hexdigest()
+
+    def sha256_of_start(self, byte_count: int) -> str:
+        """For a file whose tokenizer is followed by gigabytes of something else."""
+        from hashlib import sha256
+
+        digest = sha256()
+        with self.open() as file:
+            while block := file.read(min(byte_count, 1 << 20)):
+                digest.update(block)
+                byte_count -= len(block)
+        return digest.hexdigest()
+
+    @cached_property
+    def encoding(self) -> str:
+        """Told by a byte order mark, or by where the zero bytes are."""
+        return json.detect_encoding(self.head)
 
     def text(self) -> str:
         """Decoded, with line ends as they are."""
-        encoding = "utf-8"
-        if self.data.startswith(codecs.BOM_UTF8):
-            encoding = "utf-8-sig"
-            self.warn("starts with a byte order mark, which its engine refuses or misreads")
-        elif self.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            encoding = "utf-16"
-            self.warn("is UTF-16, which its engine refuses; save it as UTF-8")
+        name = self.encoding[:6].upper().rstrip("-")
+        if self.encoding == "utf-8-sig":
+            self.warn(
+                "starts with a byte order mark (BOM), which its engine refuses or misreads; "
+                "save it as UTF-8 without one"
+            )
+        elif name != "UTF-8":
+            self.warn(f"is {name}, which its engine refuses; save it as UTF-8")
         try:
-            return self.data.decode(encoding)
+            return self.data.decode(self.encoding)
         except UnicodeDecodeError as error:
-            raise TokenizerError(f"is not valid {error.encoding} at byte {error.start}") from None
+            offset = error.start + len(self.data) - len(error.object)
+            cure = FETCH_AGAIN if error.end == len(error.object) else "save it as UTF-8"
+            line = self.data.count(b"\n", 0, offset) + 1
+            raise TokenizerError(
+                f"is not valid {name} at byte {offset}, in line {line}; {cure}"
+            ) from None
+
+    def lines(self) -> list[str]:
+        """As Rust's `lines` gives them: only LF and CRLF end a line."""
+        self.check_size(MAX_LINE_FILE_BYTES, "a file of lines")
+        if self.size > MAX_LINES and self.data.count(b"\n") > MAX_LINES:
+            raise TokenizerError(
+                f"has more than the limit of {MAX_LINES:,} lines; "
+                "check that it is the tokenizer's file"
+            )
+        lines = self.text().replace("\r\n", "\n").split("\n")
+        if not lines[-1]:
+            lines.pop()
+        return lines
 
     @cached_property
     def json(self) -> Any:
-        try:
-            return json.loads(self.text(), parse_float=parse_float)
-        except json.JSONDecodeError as error:
-            raise TokenizerError(
-                f"is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
-            ) from None
+        """With numbers as `tokenizers` reads them."""
+        check_json_size(self.data)
+        text = self.text()
+        # The bytes would add to the peak of memory, so take what is needed of them now.
+        self.sha256  # noqa: B018
+        del self.data
+        return parse_json(text)
+
+
+def open_file(path: Path) -> ModelFile:
+    """A pipe, such as `<(curl ...)`, can be read only once, so it is read now."""
+    mode = path.stat().st_mode
+    if stat.S_ISREG(mode):
+        return ModelFile(path)
+    if not stat.S_ISFIFO(mode):
+        kind = "a folder" if stat.S_ISDIR(mode) else "a device or a socket"
+        raise TokenizerError(f"is {kind}, not a file; name the tokenizer's file")
+    # Opened without waiting, a pipe that nothing writes to is empty instead of hanging.
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    with os.fdopen(descriptor, "rb") as pipe:
+        os.set_blocking(descriptor, True)
+        data = pipe.read(MAX_FILE_BYTES + 1)
+    if not data:
+        raise TokenizerError("is an empty pipe; name the tokenizer's file")
+    return ModelFile(path, data)
+
+
+@contextmanager
+def named_errors(name: object) -> Iterator[None]:
+    """Put a file's name before what went wrong with it, unless an inner use already has."""
+    try:
+        yield
+    except NamedError:
+        raise
+    except TokenizerError as error:
+        raise NamedError(f"{name}: {error}") from None
+    except OSError as error:
+        raise NamedError(f"{name}: {os_problem(error)}") from None
+    except MemoryError:
+        raise NamedError(f"{name}: there is not enough memory to load it") from None
+
+
+class NamedError(TokenizerError):
+    """An error that already says which file is at fault."""
+
+
+def os_problem(error: OSError) -> str:
+    if isinstance(error, FileNotFoundError):
+        if error.filename and Path(error.filename).is_symlink():
+            target = Path(error.filename).readlink()
+            return f"is a link to {target}, which does not exist; fetch or copy the file again"
+        return "no such file or folder"
+    if isinstance(error, PermissionError):
+        return "permission denied; make it readable, or copy it to a folder that is"
+    return f"cannot be read: {error.strerror or error}"
 
 
 @contextmanager

@@ -1,0 +1,109 @@
+"""A model's folder: finding files in it whatever their case, and choosing among its formats."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+from toktrace.errors import TokenizerError
+from toktrace.formats.file import ModelFile, NamedError
+
+USUAL_NAMES = (
+    *("tokenizer.json", "tekken.json", "tokenizer.model", "spiece.model"),
+    *("sentencepiece.bpe.model", "sentencepiece.model", "spm.model", "source.spm"),
+    *("vocab.json", "encoder.json", "vocab.txt"),
+)
+"""In the order of preference. These say nothing of the model, so its folder names it."""
+_OTHER_NAMES = (
+    *("*tokenizer*.json", "tekken*.json", "*.model", "*.model.v[0-9]*", "*.spm", "*.tiktoken"),
+    *("*vocab*.json", "*vocab*.txt", "*.gguf"),
+)
+_NOT_MODELS = ("*config*.json", "mmproj*", ".*")
+SUBFOLDERS = ("tokenizer", "original")
+"""Where diffusers and Meta's checkpoints keep theirs."""
+
+
+class Folder:
+    """With a `root`, no file outside it is read, whatever the links inside point to."""
+
+    def __init__(self, path: Path, root: Path | None = None) -> None:
+        self.path = path
+        self.root = root
+
+    @cached_property
+    def names(self) -> list[str]:
+        try:
+            return sorted(os.listdir(self.path))  # noqa: PTH208 (a Path for each would be slow)
+        except OSError:
+            return []
+
+    def find(self, name: str) -> Path | None:
+        """The entry of that name in any letter case, or best of all in this one."""
+        found = name if name in self.names else self._by_lower_name.get(name.lower())
+        return None if found is None else self.path / found
+
+    @cached_property
+    def _by_lower_name(self) -> dict[str, str]:
+        return {name.lower(): name for name in self.names}
+
+    def file(self, path: Path) -> ModelFile:
+        """An entry that nobody named, which must be an ordinary file: a pipe might never end."""
+        check_within(path, self.root)
+        path.stat()
+        if not path.is_file():
+            raise TokenizerError("is not an ordinary file")
+        return ModelFile(path)
+
+    def heads(self, most: int = 200) -> Iterable[ModelFile]:
+        """The files whose start can be read, for telling them by content."""
+        for name in [name for name in self.names if not name.startswith(".")][:most]:
+            with suppress(OSError, TokenizerError):
+                if (file := self.file(self.path / name)).head:
+                    yield file
+
+    @property
+    def label(self) -> str:
+        """The model's name, also from inside the hub's cache or a subfolder of the model."""
+        parts = Path(os.path.abspath(self.path)).parts  # noqa: PTH100 (resolve follows links)
+        for index, part in enumerate(parts[:-2]):
+            if part.startswith("models--") and parts[index + 1] == "snapshots":
+                return "/".join((part.rpartition("--")[2], *parts[index + 3 :]))
+        return "/".join(parts[-2:]) if parts[-1] in SUBFOLDERS and len(parts) > 2 else parts[-1]
+
+    def label_of(self, path: Path) -> str:
+        """`gpt2` for the file that the folder gpt2 stands for; `gpt2/vocab.json` for another."""
+        if path.name.lower() not in (*USUAL_NAMES, "merges.txt", "vocab.bpe"):
+            return path.name
+        usual = [name for name in USUAL_NAMES if self.find(name)]
+        is_first = usual[:1] == [path.name.lower()]
+        return self.label if is_first else f"{self.label}/{path.name}"
+
+
+def by_preference(names: Iterable[str]) -> list[str]:
+    """Those of the names that tokenizer files go by, the best first."""
+    patterns = (*USUAL_NAMES, *_OTHER_NAMES)
+    ranked = []
+    for name in names:
+        lower = name.lower()
+        rank = next((i for i, each in enumerate(patterns) if _matches(lower, each)), None)
+        if rank is not None and not any(_matches(lower, each) for each in _NOT_MODELS):
+            ranked.append((rank, name))
+    return [name for _, name in sorted(ranked)]
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """Most names are ruled out without the cost of compiling the pattern."""
+    if "*" not in pattern:
+        return name == pattern
+    return all(part in name for part in pattern.split("[")[0].split("*")) and fnmatchcase(
+        name, pattern
+    )
+
+
+def check_within(path: Path, root: Path | None) -> None:
+    if root is not None and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
+        raise NamedError(f"{path}: is outside the shared folder")

@@ -1,0 +1,78 @@
+"""Parsing JSON that may be cut, malformed or made to exhaust memory."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NoReturn
+
+from toktrace.errors import TokenizerError
+from toktrace.formats.floats import parse_float
+
+MAX_PARSED_BYTES = 1500 << 20
+_BYTES_A_VALUE = 150
+"""A Python object, its place in a container, and its share of the tables made from it."""
+_ALWAYS_FITS_BYTES = 34_000_000
+"""The worst JSON, `[[[]]]` over and over, grows 44 times. Real files are not even counted."""
+_MAX_NUMBER_CHARS = 2000
+_ASTRAL_SIGNS = (b"\xf0", b"\xf1", b"\xf2", b"\xf3", b"\xf4", b"\\ud", b"\\uD", b"\0")
+
+
+def check_json_size(data: bytes) -> None:
+    """Refuse, before parsing, what would not fit in memory once parsed."""
+    if len(data) <= _ALWAYS_FITS_BYTES:
+        return
+    # One wide character makes Python store the whole text, and then its strings, that wide.
+    char_bytes = 4 if any(sign in data for sign in _ASTRAL_SIGNS) else 2
+    needed = len(data) * 2 * char_bytes
+    for mark in b"[{,:":
+        if needed <= MAX_PARSED_BYTES:
+            needed += data.count(mark) * _BYTES_A_VALUE
+    if needed > MAX_PARSED_BYTES:
+        raise TokenizerError(
+            f"is JSON that would take more than the limit of {MAX_PARSED_BYTES >> 20:,} MB of "
+            "memory once read; check that it is the tokenizer's file"
+        )
+
+
+def parse_json(text: str, *, as_python: bool = False) -> Any:
+    """As serde_json reads it or, for the files that only Python reads, as Python does."""
+    try:
+        if as_python:
+            return json.loads(text)
+        return json.loads(text, parse_float=_float, parse_constant=_refuse_constant)
+    except json.JSONDecodeError as error:
+        raise TokenizerError(_problem(text, error)) from None
+    except RecursionError:
+        raise TokenizerError(
+            "is JSON nested past the limit of several hundred levels; a tokenizer needs about ten"
+        ) from None
+    except TokenizerError:
+        raise
+    except ValueError:
+        raise TokenizerError(
+            "has a number with thousands of digits, past the limit; correct it or fetch the "
+            "file again"
+        ) from None
+
+
+def _float(literal: str) -> float:
+    if len(literal) > _MAX_NUMBER_CHARS:
+        raise ValueError(literal)
+    return parse_float(literal)
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise TokenizerError(f"has the value {name}, which JSON does not allow; put a number there")
+
+
+def _problem(text: str, error: json.JSONDecodeError) -> str:
+    place = f"line {error.lineno}, column {error.colno}"
+    rest = text[error.pos : error.pos + 8]
+    ends_in_a_value = len(rest) < 8 and error.msg != "Extra data" and not set(rest) & set("]}")
+    if ends_in_a_value or error.msg.startswith("Unterminated") or rest.startswith("\0\0"):
+        return f"is JSON that is cut short at {place}; fetch or save it again"
+    cause = error.msg.removesuffix(" at")
+    return (
+        f"is not valid JSON at {place} ({cause[0].lower()}{cause[1:]}); "
+        "correct it there, or fetch it again"
+    )
