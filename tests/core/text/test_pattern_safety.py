@@ -45,13 +45,17 @@ def test_scrambled_sources_are_refused_or_followed(dialect):
         (r"\X", "oniguruma", r"escape \\X"),
         ("(?~a)", "oniguruma", "absent operator"),
         ("(?:|a)*", "oniguruma", "can match nothing"),
+        ("(?:ab){1}+", "oniguruma", "already has"),
+        ("(?i)(?:.s)s", "oniguruma", "group's edge"),
+        ("(?i)(?<=ss)a", "oniguruma", "lookbehind"),
+        ("(?<=a?b?)c", "oniguruma", "all optional"),
         (r"\w+\.?\w+", "rust", "rewrites"),
         ("a?a|a?b", "rust", "rewrites"),
         ("\ud800", "oniguruma", "surrogate"),
         pytest.param("(" * 5000 + ")" * 5000, "oniguruma", "nests", id="groups"),
         pytest.param("[" * 5000 + "a" + "]" * 5000, "rust", "nests", id="classes"),
         pytest.param("a" + "{2}" * 5000, "oniguruma", "nests", id="repeats"),
-        pytest.param("(?:" * 30 + "a" + (")" + "{1}" * 9) * 30, "oniguruma", "nests", id="both"),
+        pytest.param("(?:" * 30 + "a" + (")" + "{2}" * 9) * 30, "oniguruma", "nests", id="both"),
         pytest.param("(?i)" + r"[\w]" * 9000, "oniguruma", "too large", id="folded"),
         pytest.param("(?:a" * 18 + ")+" * 18, "rust", "too large", id="doubling"),
         pytest.param("a" * 10**6, "oniguruma", "longer", id="length"),
@@ -103,6 +107,10 @@ def test_what_can_rescan_a_text_is_not_called_linear(source):
 @pytest.mark.parametrize(("name", "dialect"), KNOWN)
 def test_known_patterns_are_linear(name, dialect):
     assert cost.is_linear(parse(KNOWN[name, dialect], DIALECTS[dialect]))
+
+
+def test_even_an_empty_text_can_need_the_timeout():
+    assert cost.safe_length(parse("(?:|)" * 40 + "(?=x)", DIALECTS["oniguruma"])) == -1
 
 
 def test_trailing_space_is_found_past_a_long_run():

@@ -27,13 +27,13 @@ _MAX_STEPS_PER_CHAR = 2_000
 
 
 def safe_length(tree: Node) -> int:
-    """The longest text that can be searched without a timeout."""
+    """The longest text that can be searched without a timeout, or -1 if there is none."""
     if is_linear(tree):
         return UNBOUNDED
-    length = 0
-    while (2 * length + 2) * _attempt(tree, 2 * length + 1)[1] <= _MAX_STEPS:
-        length = 2 * length + 1
-    return length
+    safe, length = -1, 1
+    while (length + 1) * _attempt(tree, length)[1] <= _MAX_STEPS:
+        safe, length = length, 2 * length
+    return safe
 
 
 def _attempt(node: Node, length: int) -> tuple[int, int]:

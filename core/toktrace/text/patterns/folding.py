@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
 
 from toktrace.text import unicode
 from toktrace.text.patterns.charsets import CharSet, folded, includes, listed, resolve
-from toktrace.text.patterns.tree import Caseless, Concat, Node, choice, concat, map_children, steps
+from toktrace.text.patterns.scanner import unsupported
+from toktrace.text.patterns.tree import (
+    Caseless,
+    Concat,
+    Look,
+    Node,
+    choice,
+    concat,
+    map_children,
+    steps,
+)
 
 
 @cache
@@ -41,33 +52,41 @@ def fold_class(chars: CharSet, negated: bool, table: str) -> Node:
     return choice([folded(chars, table), *(_each_case(text, table) for text in longer)])
 
 
-def fold_letters(node: Node, table: str) -> Node:
+def fold_letters(node: Node, table: str, *, behind: bool = False) -> Node:
     """Replace every run of `Caseless` letters."""
+    behind |= isinstance(node, Look) and node.behind
     if not isinstance(node, (Concat, Caseless)):
-        return map_children(node, lambda child: fold_letters(child, table))
+        return map_children(node, lambda child: fold_letters(child, table, behind=behind))
     parts: list[Node] = []
     for is_text, run in groupby(steps(node), lambda item: isinstance(item, Caseless)):
         if is_text:
-            text = "".join(item.char for item in run if isinstance(item, Caseless))
-            parts += _fold_text(text, table)
+            parts += _fold_text([item for item in run if isinstance(item, Caseless)], table, behind)
         else:
-            parts += (fold_letters(item, table) for item in run)
+            parts += (fold_letters(item, table, behind=behind) for item in run)
     return concat(parts)
 
 
-def _fold_text(text: str, table: str) -> list[Node]:
+def _fold_text(letters: list[Caseless], table: str, behind: bool) -> Iterator[Node]:
     """Oniguruma's unravel_case_fold_string: it takes the longest fold at each place, once."""
-    expansions, contractions = _expansions(table), _contractions(table)
-    parts: list[Node] = []
+    text = "".join(letter.char for letter in letters)
     index = 0
     while index < len(text):
-        for length in (3, 2, 1):
-            taken = text[index : index + length]
-            several = taken.casefold()
-            if several in contractions and (len(several) == len(taken) or taken in expansions):
-                parts.append(choice([listed(contractions[several]), _each_case(several, table)]))
-                break
+        taken = _long_fold(text[index : index + 3], table)
+        if not taken:
+            yield _each_case(text[index], table)
+        elif behind or letters[index].stretch != letters[index + len(taken) - 1].stretch:
+            raise unsupported(
+                f"case-insensitive {taken!r} in a lookbehind or across a group's edge"
+            )
         else:
-            parts.append(_each_case(taken, table))
-        index += len(taken)
-    return parts
+            several = taken.casefold()
+            yield choice([listed(_contractions(table)[several]), _each_case(several, table)])
+        index += len(taken) or 1
+
+
+def _long_fold(text: str, table: str) -> str:
+    """The start of the text if it is like `ss` or like `ß`, else nothing."""
+    for start in (text[:3], text[:2]):
+        if len(start.casefold()) == len(start) and start.casefold() in _contractions(table):
+            return start
+    return text[0] if text[0] in _expansions(table) else ""

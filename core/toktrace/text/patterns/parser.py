@@ -20,7 +20,6 @@ from toktrace.text.patterns.tree import (
     Backreference,
     Capture,
     Caseless,
-    Choice,
     Concat,
     Look,
     Node,
@@ -85,6 +84,7 @@ class _Parser(Scanner):
         self.group_count = 0
         self.least_widths: dict[int, int] = {}
         self.class_size = 0
+        self.stretch = 0
         self.referenced: set[int] = set()
         self.has_names = self.has_caseless = False
 
@@ -137,8 +137,18 @@ class _Parser(Scanner):
         else:
             lazy = (written in _SIMPLE_COUNTS or "," in written) and self.accept("?")
             possessive = written in _SIMPLE_COUNTS and not lazy and self.accept("+")
+        if self.ruby and least == most == 1:
+            return self._once(body)
         node = Repeat(body, least, most, lazy)
         return Atomic(node) if possessive else node
+
+    def _once(self, body: Node) -> Node:
+        """Oniguruma drops `{1}`, and then forgets the group: `(?:ab){1}+` is `ab+`."""
+        self.stretch += 1
+        self.skip_comments()
+        if isinstance(body, Concat) and self._counts():
+            raise unsupported("repeating a group that already has {1}")
+        return body
 
     def _counts(self) -> tuple[int, int] | None:
         if self.peek() in _SIMPLE_COUNTS:
@@ -199,7 +209,7 @@ class _Parser(Scanner):
         if not self.ruby:
             return folded(listed(char), self.dialect.table)
         self.has_caseless = True
-        return Caseless(char)
+        return Caseless(char, self.stretch)
 
     def _escape(self) -> Node:
         char = self.peek()
@@ -264,7 +274,9 @@ class _Parser(Scanner):
 
     def _body(self, *, closes: bool = True) -> Node:
         self.descend()
+        self.stretch += 1
         body = self.alternatives()
+        self.stretch += 1
         if closes and not self.accept(")"):
             raise PatternError("a ( is never closed")
         self.depth -= 1
@@ -285,6 +297,4 @@ class _Parser(Scanner):
         # In Oniguruma a bare (?i) opens a group that takes the later branches with it.
         body = self._body(closes=ender == ":")
         self.flags = outer
-        if self.ruby and (on or off):  # Letters do not fold together across such a group.
-            return Choice((body,))
         return body

@@ -95,6 +95,8 @@ def _check_lookbehind(body: Node) -> None:
     if any(isinstance(node, (Atomic, Backreference, Capture, SearchStart)) for node in walk(body)):
         raise unsupported("a capture, an atomic group or a backreference inside a lookbehind")
     for branch in branches(body):
+        if len(steps(branch)) > 1 and can_be_empty(branch):
+            raise unsupported("a lookbehind whose parts are all optional")
         is_text_start = isinstance(branch, Look) and branch.is_anchor and _looks_back(branch)
         if not is_text_start and any(isinstance(node, Look) for node in walk(branch)):
             raise unsupported("a lookaround, or an anchor but a lone ^ or \\A, inside a lookbehind")

@@ -56,6 +56,8 @@ class Caseless(NamedTuple):
     """A letter under `(?i)`. Only the parser sees these, for it folds them a run at a time."""
 
     char: str
+    stretch: int
+    """Equal for letters with no group's edge or count between them."""
 
 
 Node = (
