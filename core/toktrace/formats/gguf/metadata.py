@@ -12,10 +12,10 @@ from typing import Any, BinaryIO
 from toktrace.errors import TokenizerError
 
 MAGIC = b"GGUF"
-MAX_METADATA_BYTES = 512 * 2**20
+MAX_METADATA_BYTES = 128 * 2**20
 MAX_KEYS = 65_536
-MAX_ARRAY_ITEMS = 4_000_000
-MAX_STRINGS = 8_000_000
+MAX_ARRAY_ITEMS = 2_000_000
+MAX_STRINGS = 4_000_000
 """In all arrays together. Gemma 4's tokens and merges come to 777,000."""
 
 _READ_BYTES = 2**18
@@ -37,6 +37,7 @@ class Metadata:
 
     version: int
     big_endian: bool
+    byte_count: int
     entries: dict[str, tuple[str, Any]]
 
     def text(self, key: str) -> str | None:
@@ -69,14 +70,14 @@ def read_metadata(file: BinaryIO, size_bytes: int) -> Metadata:
     """Read from the start of a seekable file, which is `size_bytes` long."""
     cursor = _Cursor(file, size_bytes)
     if cursor.take(4) != MAGIC:
-        raise TokenizerError("it does not start with GGUF, so it is not a GGUF file.")
+        raise TokenizerError("does not start with GGUF, so it is not a GGUF file.")
     version = cursor.scalar("uint32")
     big_endian = version != 0 and version & 0xFFFF == 0
     if big_endian:
         cursor.order, version = ">", int.from_bytes(version.to_bytes(4, "little"), "big")
     if version not in (2, 3):
         raise TokenizerError(
-            f"it is GGUF version {version}, and llama.cpp reads versions 2 and 3. "
+            f"is GGUF version {version}, and llama.cpp reads versions 2 and 3. "
             "Convert the model again."
         )
     cursor.scalar("uint64")  # The number of tensors.
@@ -87,9 +88,9 @@ def read_metadata(file: BinaryIO, size_bytes: int) -> Metadata:
         key = cursor.string().decode(errors="replace")
         cursor.place = key if key.isprintable() and 0 < len(key) < 100 else f"{key!a:.100}"
         if key in entries:
-            raise TokenizerError(f"it holds {cursor.place} twice. Convert the model again.")
+            raise TokenizerError(f"holds {cursor.place} twice. Convert the model again.")
         entries[key] = cursor.value(keep_array=key.startswith(_KEPT_ARRAYS))
-    return Metadata(version, big_endian, entries)
+    return Metadata(version, big_endian, cursor.offset, entries)
 
 
 class _Cursor:
@@ -106,13 +107,13 @@ class _Cursor:
         self._string_count = 0
 
     @property
-    def _offset(self) -> int:
+    def offset(self) -> int:
         return self._window_start + self._index
 
     def take(self, byte_count: int) -> bytes:
         if self._index + byte_count > len(self._window):
             self._require(byte_count)
-            self._window_start, self._index = self._offset, 0
+            self._window_start, self._index = self.offset, 0
             self._file.seek(self._window_start)
             self._window = self._file.read(max(byte_count, _READ_BYTES))
             if len(self._window) < byte_count:
@@ -132,7 +133,7 @@ class _Cursor:
         count: int = self.scalar("uint64")
         if count > limit:
             raise TokenizerError(
-                f"{self.place} claims {count:,} {what} at byte {self._offset - 8:,}, past the "
+                f"{self.place} claims {count:,} {what} at byte {self.offset - 8:,}, past the "
                 f"limit of {limit:,}. The file is probably damaged: download it again."
             )
         self._require(count * item_bytes)
@@ -153,7 +154,7 @@ class _Cursor:
         if number >= len(_TYPES) or (_TYPES[number] == "array" and not allow_array):
             found = "an array of arrays" if number < len(_TYPES) else f"of unknown type {number}"
             raise TokenizerError(
-                f"{self.place} is {found} at byte {self._offset - 4:,}, which llama.cpp refuses "
+                f"{self.place} is {found} at byte {self.offset - 4:,}, which llama.cpp refuses "
                 "too. Download or convert the model again."
             )
         return _TYPES[number]
@@ -174,7 +175,7 @@ class _Cursor:
         count = self.count("items", MAX_ARRAY_ITEMS, item_bytes=8)
         self._string_count += count
         if self._string_count > MAX_STRINGS:
-            raise TokenizerError(f"its arrays hold more than the limit of {MAX_STRINGS:,} strings.")
+            raise TokenizerError(f"holds more than the limit of {MAX_STRINGS:,} strings.")
         strings: list[bytes] = []
         append, length_at = strings.append, struct.Struct(f"{self.order}Q").unpack_from
         while len(strings) < count:
@@ -194,10 +195,10 @@ class _Cursor:
         return strings
 
     def _require(self, byte_count: int) -> None:
-        end = self._offset + byte_count
+        end = self.offset + byte_count
         if end > self._size_bytes:
             raise TokenizerError(
-                f"it is cut short or damaged: it ends at byte {self._size_bytes:,}, but "
+                f"is cut short or damaged: it ends at byte {self._size_bytes:,}, but "
                 f"{self.place} runs to byte {end:,} at least. Download it again."
             )
         if end > MAX_METADATA_BYTES:

@@ -5,14 +5,23 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import compress, count
+from typing import Any
 
 from toktrace.errors import TokenizerError
 from toktrace.formats.gguf.metadata import Metadata
+from toktrace.models.vocabulary import PieceKind, Vocabulary
 
 PREFIX = "tokenizer.ggml."
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
 """The values of `token_type`."""
+_KINDS: dict[int, PieceKind] = {
+    UNKNOWN: "unknown",
+    CONTROL: "control",
+    USER_DEFINED: "user_defined",
+    BYTE: "byte",
+}
 
 # Our name for each role, and the keys that give its id. A later key wins.
 _ID_KEYS = {
@@ -66,8 +75,21 @@ class TokenTable:
     rstrip: set[int] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
 
+    @cached_property
+    def not_normal(self) -> list[int]:
+        return list(compress(count(), map(NORMAL.__ne__, self.types)))
+
     def of_type(self, token_type: int) -> list[int]:
-        return list(compress(count(), map(token_type.__eq__, self.types)))
+        return [token_id for token_id in self.not_normal if self.types[token_id] == token_type]
+
+    def vocabulary(self, scores: Sequence[float] | None = None) -> Vocabulary:
+        # A type that llama.cpp does not know decodes to nothing, like an unused token.
+        kinds = {i: _KINDS.get(self.types[i], "unused") for i in self.not_normal}
+        kinds |= dict.fromkeys(self.user_defined, "user_defined")
+        kinds |= dict.fromkeys(self.control.difference(self.of_type(UNKNOWN)), "control")
+        for token_id in self.made_normal:
+            kinds.pop(token_id, None)
+        return Vocabulary(self.ids, scores=scores, kinds=kinds)
 
     def find(self, *pieces: str) -> set[int]:
         return {self.ids[piece] for piece in pieces if piece in self.ids}
@@ -95,7 +117,7 @@ def read_token_table(metadata: Metadata, default_roles: dict[str, int]) -> Token
     return table
 
 
-def per_token(metadata: Metadata, key: str, token_count: int, *types: str) -> list[int] | None:
+def per_token(metadata: Metadata, key: str, token_count: int, *types: str) -> list[Any] | None:
     values = metadata.items(PREFIX + key, *types)
     if values is not None and len(values) < token_count:
         raise TokenizerError(
@@ -105,19 +127,19 @@ def per_token(metadata: Metadata, key: str, token_count: int, *types: str) -> li
     return None if values is None else list(values[:token_count])
 
 
-def c_strings(items: Sequence[bytes]) -> list[str]:
+def c_strings(items: Sequence[bytes], errors: str) -> list[str]:
     """Decode, as far as any NUL: llama.cpp takes an array's strings as C strings."""
-    strings = b"\0".join(items).decode(errors="surrogateescape").split("\0")
+    strings = b"\0".join(items).decode(errors=errors).split("\0")
     if len(strings) == len(items):
         return strings
-    return [item.partition(b"\0")[0].decode(errors="surrogateescape") for item in items]
+    return [item.partition(b"\0")[0].decode(errors=errors) for item in items]
 
 
 def _read_pieces(metadata: Metadata) -> tuple[list[str], dict[int, bytes]]:
     items = metadata.items(PREFIX + "tokens", "string")
     if not items:
-        raise TokenizerError(f"it has no tokens in {PREFIX}tokens. Convert the model again.")
-    pieces, raw_pieces = c_strings(items), {}
+        raise TokenizerError(f"has no tokens in {PREFIX}tokens. Convert the model again.")
+    pieces, raw_pieces = c_strings(items, errors="surrogateescape"), {}
     if not all(pieces):
         pieces = [piece or f"[EMPTY_{token_id}]" for token_id, piece in enumerate(pieces)]
     try:
@@ -144,6 +166,11 @@ def _read_roles(table: TokenTable, metadata: Metadata, defaults: dict[str, int])
                     f"{key} is {token_id}, past the last of {size:,} tokens, "
                     "so llama.cpp ignores it."
                 )
+    for role in sorted(defaults.keys() - table.roles.keys()):
+        table.warnings.append(
+            f"names no {role.upper()} token and has too few tokens for the default, id "
+            f"{defaults[role]}, so llama.cpp refuses it."
+        )
 
 
 def _override_attributes(table: TokenTable) -> None:

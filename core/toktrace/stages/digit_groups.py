@@ -1,0 +1,50 @@
+"""Cutting numbers into thousands, which a pattern could only do in quadratic time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from toktrace.component import option
+from toktrace.errors import TokenizerError
+from toktrace.stages.base import Pieces, Seam, Splitter, TextStage
+from toktrace.text.patterns import Pattern
+
+
+@dataclass(frozen=True)
+class DigitGroups(TextStage, Splitter):
+    """Groups are counted from a number's right, so only its first can be short."""
+
+    kind = "DigitGroups"
+
+    size: int = option("Digits in a group.", 3)
+    cut: str = option(
+        "Cut after every group, or before every full one.", "after", choices=("after", "before")
+    )
+    ascii_only: bool = option("Count only 0 to 9 as digits.", False)
+
+    def __post_init__(self) -> None:
+        if self.size < 1:
+            raise TokenizerError("the size of a DigitGroups pre-tokenizer must be at least 1")
+
+    def split(self, text: str) -> Pieces:
+        cuts = [0]
+        for start, end in self._numbers.spans(text):
+            if self.cut == "after":
+                cuts += reversed(range(end, start, -self.size))
+            else:
+                cuts += reversed(range(end - self.size, start - 1, -self.size))
+        return Pieces([text[a:b] for a, b in pairwise([*cuts, len(text)]) if a < b])
+
+    def across(self, left: str, right: str) -> Seam:
+        is_digit = self._numbers.can_consume
+        if is_digit(left[-1]):
+            return self.cut == "after" and not is_digit(right[0])
+        start = max((end for _, end in self._numbers.spans(left)), default=0)
+        end = min((start for start, _ in self._numbers.spans(right)), default=len(right))
+        return left[start:], right[:end]
+
+    @cached_property
+    def _numbers(self) -> Pattern:
+        return Pattern("[0-9]+" if self.ascii_only else r"\p{N}+", "llama_cpp")
