@@ -18,7 +18,10 @@ GAP = -1
 """Stands in place of an id, for text that belongs to no token."""
 
 Measure = Callable[[str], int]
-"""How many source bytes a text stands for: `utf8_len`, or `len` in the byte alphabet."""
+"""How many source bytes a text stands for: `utf8_len`, or `len` in the byte alphabet.
+
+A model that falls back to bytes splits characters, so it is always given `utf8_len`.
+"""
 
 Segments = tuple[list[int], list[int]]
 """Ids and their widths, which add up to the width of the word."""
@@ -62,11 +65,6 @@ class Model(Component):
             ) from None
 
 
-def byte_widths(width: int, count: int) -> list[int]:
-    """Give `count` fallback bytes one source byte each, for as long as those last."""
-    return [1] * min(width, count) + [0] * (count - width)
-
-
 def spell_unknown(
     model: Model, text: str, byte_fallback: bool, measure: Measure, into: Segments
 ) -> None:
@@ -75,7 +73,7 @@ def spell_unknown(
     pieces = model.vocabulary.byte_pieces(text) if byte_fallback else None
     if pieces:
         ids += map(model.vocabulary.ids.__getitem__, pieces)
-        widths += byte_widths(measure(text), len(pieces))
+        widths += [1] * len(pieces)
     elif model.unknown_id is None:
         raise TokenizerError(f"no piece covers {text[:20]!r}, and the model has no unknown token")
     elif ids and ids[-1] == model.unknown_id:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from toktrace.component import option
 from toktrace.errors import TokenizerError
-from toktrace.models.base import GAP, Measure, Model, Segments, byte_widths
+from toktrace.models.base import GAP, Measure, Model, Segments
 from toktrace.models.merging import NO_MERGES, Merges, explain_merges, merge
 from toktrace.models.vocabulary import BYTE_PIECES
 from toktrace.text.alignment import Span, utf8_len
@@ -76,8 +76,8 @@ class Bpe(Model):
                 unknown = None
             elif self.byte_fallback and (pieces := self.vocabulary.byte_pieces(symbol)):
                 # The engine spells the markers too, and lets bytes overtake a waiting unknown.
-                lead_count = utf8_len(lead)
-                widths = [0] * lead_count + byte_widths(end - start, len(pieces) - lead_count)
+                widths = [0] * utf8_len(lead) + [1] * (end - start)
+                widths += [0] * (len(pieces) - len(widths))
                 for piece, width in zip(pieces, widths, strict=True):
                     found.append((piece, (start, start + width)))
                     start += width
@@ -116,7 +116,8 @@ class Bpe(Model):
         return merge(self._symbols(word, utf8_len)[0], self._merges)[0]
 
     def words(self, text: str) -> list[str]:
-        return self.vocabulary.words(text) if self._can_cut else [text]
+        is_known = self.vocabulary.ids.__contains__
+        return self.vocabulary.words(text, is_known) if self._can_cut else [text]
 
     def separates(self, before: str, after: str) -> bool:
         known = before in self.vocabulary.ids and after in self.vocabulary.ids

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from toktrace.component import option
@@ -26,7 +25,7 @@ class ScoredBpe(Model):
     frozen: Literals = field(default_factory=lambda: Literals(()))
     """User-defined pieces, which are matched first and never merge."""
     unused: frozenset[str] = frozenset()
-    """Pieces that merging may pass through, but that are split again at the end."""
+    """Pieces that merging may pass through, but that are split again or unknown at the end."""
     byte_fallback: bool = option("Spell a character that has no piece as <0x..> bytes.", False)
 
     def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
@@ -38,12 +37,15 @@ class ScoredBpe(Model):
         ids = self.vocabulary.ids
         found: Segments = [], []
         for part in parts:
-            if part in ids and ids[part] != self.unk_id:
+            if self._is_known(part):
                 found[0].append(ids[part])
                 found[1].append(measure(part))
             else:
                 spell_unknown(self, part, self.byte_fallback, measure, found)
         return found
+
+    def _is_known(self, part: str) -> bool:
+        return part in self.merges.costs and part not in self.unused
 
     def _stretches(self, word: str) -> list[tuple[str, bool]]:
         if not self.frozen:
@@ -81,12 +83,11 @@ class ScoredBpe(Model):
         return accounts
 
     def words(self, text: str) -> list[str]:
-        return self.vocabulary.words(text)
+        return self.vocabulary.words(text, self._is_known)
 
     def separates(self, before: str, after: str) -> bool:
-        known = self.vocabulary.ids.get(after, self.unk_id) != self.unk_id
-        return known and not self.vocabulary.holds(before + after)
+        return self._is_known(after) and not self.vocabulary.holds(before + after)
 
-    @cached_property
+    @property
     def unknown_id(self) -> int | None:
         return self.unk_id

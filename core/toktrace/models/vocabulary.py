@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -60,10 +60,10 @@ class Vocabulary:
         """Whether any piece contains this text."""
         return text in self._joined
 
-    def words(self, text: str) -> list[str]:
-        """Cut a text before its space marks, wherever no piece could reach across."""
+    def words(self, text: str, is_known: Callable[[str], bool]) -> list[str]:
+        """Cut a text before its space marks, wherever no piece or unknown run reaches across."""
         for mark in _SPACE_MARKS:
-            if mark in text and mark in self.ids:
+            if mark in text and is_known(mark):
                 return self._word_pattern(mark).findall(text)[:-1]
         return [text]
 

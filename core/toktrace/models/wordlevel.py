@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -26,7 +27,7 @@ class WordLevel(Model):
         return [self.required_id(self.unk_token) if found is None else found], [measure(word)]
 
     def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        return _lookups(self, [word])
+        return _lookups([word], self.vocabulary.ids.__contains__)
 
     @property
     def unknown_id(self) -> int | None:
@@ -48,13 +49,16 @@ class UnitLookup(Model):
     def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
         found: Segments = [], []
         for unit in self._units(word):
-            known = self.vocabulary.ids.get(unit, self.unk_id)
-            if known == self.unk_id:
-                spell_unknown(self, unit, self.byte_fallback, measure, found)
-            else:
-                found[0].append(known)
+            if self._is_known(unit):
+                found[0].append(self.vocabulary.ids[unit])
                 found[1].append(measure(unit))
+            else:
+                spell_unknown(self, unit, self.byte_fallback, measure, found)
         return found
+
+    def _is_known(self, unit: str) -> bool:
+        id_ = self.vocabulary.ids.get(unit, self.unk_id)
+        return self.vocabulary.kinds.get(id_) in (None, "user_defined")
 
     def _units(self, text: str) -> list[str]:
         if self.unit == "word":
@@ -67,10 +71,10 @@ class UnitLookup(Model):
         return [*units, *text[position:]]
 
     def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        return _lookups(self, self._units(word))
+        return _lookups(self._units(word), self._is_known)
 
     def separates(self, before: str, after: str) -> bool:
-        known = self.vocabulary.ids.get(after, self.unk_id) != self.unk_id
+        known = self._is_known(after)
         return self.unit == "char" and known and not self.vocabulary.holds(before + after)
 
     @property
@@ -78,12 +82,12 @@ class UnitLookup(Model):
         return self.unk_id
 
 
-def _lookups(model: Model, units: list[str]) -> list[Account]:
+def _lookups(units: list[str], is_known: Callable[[str], bool]) -> list[Account]:
     from toktrace.models.accounts import Account
 
     accounts, end = [], 0
     for unit in units:
         start, end = end, end + utf8_len(unit)
-        outcome = "found" if unit in model.vocabulary.ids else "not found"
+        outcome = "found" if is_known(unit) else "not found"
         accounts.append(Account(unit, (start, end), f"Looked up whole, and {outcome}."))
     return accounts

@@ -10,9 +10,10 @@ from toktrace.pipeline.pipeline import Pipeline
 CONTEXT_CHARS = 24
 """A cut is proved from this many characters on each side, and stays valid while they do."""
 
-_PROMISING = re.compile(r"(?<=\w)\W|(?<=[^\w\s])\s|(?<=[^\x00-\x7f])[^\x00-\x7f](?=\W)")
+# Where to try, best first: before whitespace, before punctuation, anywhere.
+_PLACES = (re.compile(r"(?<=\S)\s"), re.compile(r"(?<=\w)[^\w\s]"), re.compile(r"(?s)."))
 _SEARCH_CHARS = 400
-_TRIES = 12
+_TRIES = 6
 
 
 def can_be_cut(pipeline: Pipeline, add_special: bool) -> bool:
@@ -43,8 +44,8 @@ def find_cut(pipeline: Pipeline, text: str, start: int, end: int) -> int | None:
     end = min(end, len(text) - CONTEXT_CHARS, start + _SEARCH_CHARS)
     if start >= end:
         return None
-    promising = (found.start() for found in _PROMISING.finditer(text, start, end))
-    for at in (*islice(promising, _TRIES), *range(start, min(end, start + _TRIES // 2))):
-        if is_cut(pipeline, text[at - CONTEXT_CHARS : at], text[at : at + CONTEXT_CHARS]):
-            return at
+    for places in _PLACES:
+        for at in map(re.Match.start, islice(places.finditer(text, start, end), _TRIES)):
+            if is_cut(pipeline, text[at - CONTEXT_CHARS : at], text[at : at + CONTEXT_CHARS]):
+                return at
     return None

@@ -61,7 +61,7 @@ class Encoder:
 
 def _chain(steps: Sequence[Step], model: Model) -> _Link:
     last = max((i for i, step in enumerate(steps) if isinstance(step, Rewriter)), default=-1)
-    if last < 0 or not isinstance(steps[last], SpellBytes):
+    if last < 0 or not isinstance(steps[last], SpellBytes) or model.settings().get("byte_fallback"):
         return _link_all(steps, _model_link(model, utf8_len), False)
     # In the byte alphabet a character is one source byte, so it needs no edits: count characters.
     spelled = _link_all(steps[last + 1 :], _model_link(model, len), False, len)

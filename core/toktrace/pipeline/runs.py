@@ -70,7 +70,7 @@ def _resized(ids: list[int], widths: list[int], edits: Edits) -> list[int] | Non
         if not added and ids[index] != GAP and (start == end or start == end - widths[index]):
             # Text deleted at a token's edge is no part of it, but a gap beside it can take it.
             target += 1
-            if start != end or index == last or ids[target] != GAP:
+            if start != end or not widths[index] or index == last or ids[target] != GAP:
                 return None
         resized[target] += removed - added
     return resized
