@@ -28,14 +28,14 @@ _SIGNATURES = (
     (rb".{257}ustar[\0 ]", _PACKED("a tar archive")),
     (rb"PK\x03\x04.{26,300}?(data\.pkl|\.npy)", _WEIGHTS("a PyTorch or NumPy zip archive")),
     (rb"PK(\x03\x04|\x05\x06)", _PACKED("a zip archive")),
-    (rb"\x80[\x02-\x05]", f"is a pickle, such as model weights, and is never run; {_NAME_ITS_FOLDER}"),
+    (rb"\x80[\x02-\x05]", _WEIGHTS("or some other pickle, which is never run")),
     (rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a\x42]", _WEIGHTS("ONNX")),
     (rb"\x89HDF", _WEIGHTS("HDF5")),
     (rb"\x93NUMPY", _WEIGHTS("NumPy")),
     (rb"....TFL3", _WEIGHTS("TensorFlow Lite")),
-    (rb"(lmgg|fmgg|tjgg).\0", "is a GGML file, which llama.cpp no longer reads; convert it to GGUF"),
+    (rb"(lmgg|fmgg|tjgg).\0", "is GGML, which llama.cpp no longer reads; convert it to GGUF"),
     (rb"\0{64}", "starts with zero bytes, as an unfinished download does; fetch it again"),
-)  # fmt: skip
+)
 _STAND_INS = (
     (
         r"version https://(git-lfs|hawser)\.",

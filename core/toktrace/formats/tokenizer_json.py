@@ -16,6 +16,8 @@ from toktrace.stages.post_processors import Padding, Truncation
 from toktrace.stages.registry import TYPES, Warn, read_component, read_stages
 from toktrace.stages.values import brief
 
+NO_ID = -1
+"""For a token that declares no id, until it is numbered."""
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
@@ -68,5 +70,7 @@ def numbered(tokens: Iterable[AddedToken], vocabulary: Vocabulary) -> AddedToken
         elif token.content in ids and by_id[id_].special:
             token = replace(token, special=True)
         ids[token.content] = id_
-        by_id[id_] = token if id_ == token.id else replace(token, id=id_, declared_id=token.id)
+        if id_ != token.id:
+            token = replace(token, id=id_, declared_id=None if token.id == NO_ID else token.id)
+        by_id[id_] = token
     return AddedTokens(tuple(by_id.values()))
