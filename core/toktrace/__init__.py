@@ -9,7 +9,10 @@ from toktrace.errors import TokenizerError, TokenizerWarning
 from toktrace.version import __version__
 
 if TYPE_CHECKING:
+    from toktrace.api.bpe import BpeOptions, BpeTokenizer, train_bpe
     from toktrace.api.diagnosis import diagnose
+    from toktrace.api.pre_tokenizers import CompositePreTokenizer, RegexPreTokenizer
+    from toktrace.api.sentencepiece import SentencePieceTokenizer
     from toktrace.api.tokenizer import Tokenizer, load
     from toktrace.api.trace import Trace
     from toktrace.doctor.finding import Finding
@@ -17,16 +20,27 @@ if TYPE_CHECKING:
 
 # Each is imported when it is first used, so that loading a model pays for nothing else.
 _HOMES = {
+    "BpeOptions": "api.bpe",
+    "BpeTokenizer": "api.bpe",
+    "CompositePreTokenizer": "api.pre_tokenizers",
     "Finding": "doctor.finding",
+    "RegexPreTokenizer": "api.pre_tokenizers",
+    "SentencePieceTokenizer": "api.sentencepiece",
     "Token": "pipeline.tokens",
     "Tokenizer": "api.tokenizer",
     "Trace": "api.trace",
     "diagnose": "api.diagnosis",
     "load": "api.tokenizer",
+    "train_bpe": "api.bpe",
 }
 
 __all__ = [
+    "BpeOptions",
+    "BpeTokenizer",
+    "CompositePreTokenizer",
     "Finding",
+    "RegexPreTokenizer",
+    "SentencePieceTokenizer",
     "Token",
     "Tokenizer",
     "TokenizerError",
@@ -35,6 +49,7 @@ __all__ = [
     "__version__",
     "diagnose",
     "load",
+    "train_bpe",
 ]
 
 

@@ -1,0 +1,82 @@
+"""Writing a pipeline as a tokenizer.json that gives the same ids and decodes, or not at all."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from toktrace.component import Component
+from toktrace.errors import TokenizerError
+from toktrace.formats.json_model_writer import model_members, object_text
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.added_tokens import AddedTokens
+from toktrace.stages.byte_level_specials import respellings
+from toktrace.stages.composite import Composite
+from toktrace.stages.decoders import ByteLevelDecoder
+from toktrace.stages.normalizers import Precompiled
+from toktrace.stages.post_processors import AddSpecial, TemplateProcessing
+from toktrace.stages.pre_tokenizers import Split
+from toktrace.stages.registry import MAX_STAGES, TYPES, write_component, write_stages
+from toktrace.text.patterns import oniguruma
+
+_REFUSAL = "tokenizer.json cannot express "
+
+
+def tokenizer_text(pipeline: Pipeline) -> str:
+    """The file's text. What the format cannot express exactly is refused by name."""
+    try:
+        members = [(name, _dumped(value)) for name, value in _settings(pipeline)]
+        members.append(("model", object_text(model_members(pipeline), depth=1)))
+    except TokenizerError as error:
+        raise TokenizerError(f"cannot save {pipeline.label}: {error}") from None
+    return object_text(members, depth=0) + "\n"
+
+
+def _dumped(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2).replace("\n", "\n  ")
+
+
+def _settings(pipeline: Pipeline) -> Iterator[tuple[str, Any]]:
+    yield "version", "1.0"
+    for slot in ("truncation", "padding"):
+        limit = getattr(pipeline, slot)
+        yield slot, limit and write_component(limit)
+    yield "added_tokens", _added_tokens(pipeline)
+    yield from ((slot, _slot(slot, getattr(pipeline, slot))) for slot in TYPES)
+
+
+def _added_tokens(pipeline: Pipeline) -> list[dict[str, Any]]:
+    added = pipeline.added_tokens
+    if type(added) is not AddedTokens:
+        raise TokenizerError(f"{_REFUSAL}how {pipeline.origin.engine} treats special tokens")
+    return [write_component(token) for token in added.tokens]
+
+
+def _slot(slot: str, stages: Iterable[Component]) -> Any:
+    equivalents: list[Component] = []
+    for stage in stages:
+        try:
+            equivalents += _equivalent(stage)
+        except TokenizerError as error:
+            raise TokenizerError(f"{_REFUSAL}this {stage.kind} {slot} exactly: {error}") from None
+    if len(equivalents) > MAX_STAGES:
+        raise TokenizerError(f"its {slot} would have more than the limit of {MAX_STAGES} members")
+    return write_stages(slot, tuple(equivalents))
+
+
+def _equivalent(stage: Component) -> list[Component]:
+    """Components of tokenizer.json that do what the stage does, or else the stage itself."""
+    if type(stage) is AddSpecial:
+        before = [stage.bos] if stage.bos and stage.add_bos_token else []
+        after = [stage.eos] if stage.eos and stage.add_eos_token else []
+        return [TemplateProcessing.around(before, after)] if before or after else []
+    if type(stage) is Composite:
+        return [Split(pattern) for pattern in oniguruma.guarded(stage.parsed)]
+    if type(stage) is Split:
+        return [Split(oniguruma.translated(stage.pattern), stage.behavior, stage.invert)]
+    if type(stage) is ByteLevelDecoder and stage.verbatim:
+        return [*respellings(stage.verbatim), ByteLevelDecoder()]
+    if type(stage) is Precompiled and stage.precompiled_charsmap is None:
+        return []  # It does nothing here, and makes the engine panic.
+    return [stage]

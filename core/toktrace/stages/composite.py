@@ -1,0 +1,66 @@
+"""Splitting by several patterns, where a match is final (Microsoft.ML.Tokenizers' composite)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from toktrace.component import option
+from toktrace.errors import TokenizerError
+from toktrace.stages.base import Pieces, Seam, Splitter, TextStage
+from toktrace.stages.post_processors import Json
+from toktrace.stages.registry import MAX_STAGES
+from toktrace.stages.steps import PatternSplit
+from toktrace.stages.values import brief
+from toktrace.text.patterns import Pattern
+
+
+@dataclass(frozen=True)
+class Composite(TextStage, Splitter):
+    """Each pattern sees only the gaps that those before it left. The last gaps are words too."""
+
+    kind = "Composite"
+
+    patterns: Json = option("The patterns, in order, as a list. A match is never split again.")
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.patterns, list | tuple) or len(self.patterns) > MAX_STAGES:
+            raise TokenizerError(
+                f"a composite pre-tokenizer takes a list of at most {MAX_STAGES} patterns, "
+                f"not {brief(self.patterns)}"
+            )
+        object.__setattr__(self, "patterns", tuple(each.source for each in self.parsed))
+
+    @cached_property
+    def parsed(self) -> tuple[Pattern, ...]:
+        return tuple(map(Pattern, self.patterns))
+
+    def split(self, text: str) -> Pieces:
+        words: list[str] = []
+        self._split_into(words, text, 0)
+        return Pieces(words)
+
+    def _split_into(self, words: list[str], text: str, depth: int) -> None:
+        if depth == len(self.parsed):
+            words.append(text)
+            return
+        pattern = self.parsed[depth]
+        if (matches := pattern.tile(text)) is not None:
+            words += matches
+            return
+        for index, part in enumerate(pattern.split(text)):
+            if part and index & 1:
+                words.append(part)
+            elif part:
+                self._split_into(words, part, depth + 1)
+
+    def across(self, left: str, right: str) -> Seam:
+        """A split hands a place on only if it lies in a gap, which is where the next one runs."""
+        for pattern in self.parsed:
+            seam = PatternSplit(pattern).across(left, right)
+            if isinstance(seam, bool):
+                return seam
+            left, right = seam
+            if not left or not right:
+                return False
+        return left, right

@@ -1,0 +1,21 @@
+"""SentencePiece's decoder, for a model that has been given special tokens of its own."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from toktrace.stages.sentencepiece import SentencePieceDecoder
+
+
+@dataclass(frozen=True)
+class SentencePieceSpecialsDecoder(SentencePieceDecoder):
+    """Each text between special tokens was encoded alone, dummy prefix and all: decode it so."""
+
+    verbatim: frozenset[str] = frozenset()
+
+    def decode(self, pieces: list[str]) -> list[str]:
+        decoded: list[str] = []
+        for are_special, run in groupby(pieces, key=self.verbatim.__contains__):
+            decoded += run if are_special else super().decode(list(run))
+        return decoded

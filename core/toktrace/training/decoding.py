@@ -1,0 +1,91 @@
+"""The decoders that undo a BPE model's prefix, its suffix and its spelling of spaces and bytes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from toktrace.stages.base import Decoder, TextStage
+from toktrace.stages.byte_level_specials import respellings
+from toktrace.stages.decoders import (
+    BpeDecoder,
+    ByteLevelDecoder,
+    Fuse,
+    MetaspaceDecoder,
+    ReplaceDecoder,
+    WordPieceDecoder,
+)
+from toktrace.stages.pre_tokenizers import Metaspace
+from toktrace.stages.steps import SpellBytes
+from toktrace.text.byte_alphabet import spell
+from toktrace.text.patterns import Pattern
+from toktrace.text.patterns.oniguruma import escape
+from toktrace.training.merges import Markers
+from toktrace.training.words import count_words
+
+_SPELLED_SPACE = spell(b" ")
+_SPELLED = r"[!-~\x{A1}-\x{AC}\x{AE}-\x{143}]"
+_PROBE = "a b"
+
+
+def spells_bytes(stages: Iterable[TextStage]) -> bool:
+    return any(isinstance(step, SpellBytes) for stage in stages for step in stage.steps)
+
+
+def decoders_for(
+    markers: Markers,
+    normalizer: tuple[TextStage, ...],
+    pre_tokenizer: tuple[TextStage, ...],
+    pieces: Iterable[str],
+    special_tokens: Iterable[str],
+) -> tuple[Decoder, ...]:
+    """Where spaces reach the tokens, markers are only removed. Otherwise they stand for spaces."""
+    byte_level = spells_bytes((*normalizer, *pre_tokenizer))
+    metaspace = next((stage for stage in pre_tokenizer if isinstance(stage, Metaspace)), None)
+    spaces = {" ", _SPELLED_SPACE} if byte_level else {" "}
+    probed = "".join(count_words([_PROBE], normalizer, pre_tokenizer))
+    has_spaces = metaspace is not None or not spaces.intersection(probed).isdisjoint(
+        "".join(pieces)
+    )
+
+    chain: list[Decoder] = [*respellings(special_tokens)] if byte_level else []
+    chain += _removing(markers) if has_spaces else _spacing(markers, byte_level)
+    if byte_level:
+        chain.append(ByteLevelDecoder())
+        if markers.suffix and not has_spaces:
+            chain.append(_replace(r" \z", ""))  # The engine's Strip panics on empty text.
+    if metaspace and byte_level:
+        chain.append(_replace(escape(metaspace.replacement), " "))
+        chain += [] if metaspace.prepend_scheme == "never" else [_replace(r"\A ", "")]
+    elif metaspace:
+        chain.append(MetaspaceDecoder(metaspace.replacement, metaspace.prepend_scheme))
+    return tuple(chain) or (Fuse(),)
+
+
+def _replace(pattern: str, content: str) -> Decoder:
+    return ReplaceDecoder(Pattern(pattern), content)
+
+
+def _prefix_removal(markers: Markers) -> list[Decoder]:
+    """A marker is never all of a piece: there, it is text."""
+    rest = f"(?:{escape(markers.suffix)})?" if markers.suffix else ""
+    return [_replace(rf"\A{escape(markers.prefix)}(?!{rest}\z)", "")] if markers.prefix else []
+
+
+def _suffix_replacement(markers: Markers, content: str) -> Decoder:
+    return _replace(rf"(?!\A){escape(markers.suffix)}\z", content)
+
+
+def _removing(markers: Markers) -> list[Decoder]:
+    return _prefix_removal(markers) + ([_suffix_replacement(markers, "")] if markers.suffix else [])
+
+
+def _spacing(markers: Markers, byte_level: bool) -> list[Decoder]:
+    """A plain space would stop ByteLevel from reading its piece, so there it has to be spelled."""
+    if markers.suffix and byte_level:
+        return [*_prefix_removal(markers), _suffix_replacement(markers, _SPELLED_SPACE)]
+    if markers.suffix:
+        return [*_prefix_removal(markers), BpeDecoder(markers.suffix)]
+    if not markers.prefix:
+        return []
+    spelling = [_replace(rf"\A (?={_SPELLED}+\z)", _SPELLED_SPACE)] if byte_level else []
+    return [WordPieceDecoder(markers.prefix, cleanup=False), *spelling]

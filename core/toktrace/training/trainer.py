@@ -1,0 +1,66 @@
+"""Training a small BPE. The same texts and settings always give the same tokenizer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import count
+
+from toktrace.errors import TokenizerError
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.text.byte_alphabet import ALPHABET
+from toktrace.training.decoding import spells_bytes
+from toktrace.training.merges import Markers, Pair, learn_merges
+from toktrace.training.recipe import Recipe
+from toktrace.training.special_tokens import Specials
+from toktrace.training.words import count_words
+
+
+def train(texts: Iterable[str], vocab_size: int, recipe: Recipe) -> Pipeline:
+    """Ids go to the unknown and special tokens, then to the alphabet, then to merged pieces."""
+    words = count_words(texts, recipe.normalizer, recipe.pre_tokenizer, recipe.special_tokens)
+    if not words:
+        raise TokenizerError("there is nothing to train on: the texts hold no words")
+    reserved: Specials = dict.fromkeys(filter(None, [recipe.unknown_token]))
+    reserved |= recipe.special_tokens
+    ids = {text: id_ for text, id_ in reserved.items() if id_ is not None}
+    taken = set(ids.values())
+    free_ids = (id_ for id_ in count() if id_ not in taken)
+
+    def enter(piece: str) -> None:
+        if piece not in ids:
+            ids[piece] = next(free_ids)
+
+    seen = set("".join(words))
+    is_spelled = spells_bytes((*recipe.normalizer, *recipe.pre_tokenizer))
+    alphabet = sorted(seen.union(ALPHABET) if is_spelled else seen)
+    for piece in (*reserved, *(form for char in alphabet for form in recipe.markers.forms(char))):
+        enter(piece)
+    warnings = list(_ambiguities(recipe.markers, seen))
+    if len(ids) > vocab_size:
+        warnings.append(
+            f"vocab_size is {vocab_size:,}, but the special tokens and every character in each "
+            f"of its places in a word take {len(ids):,}; all were kept, and nothing was merged"
+        )
+    merges: list[Pair] = []
+    learned = learn_merges(words, recipe.markers, reserved)
+    while len(ids) < vocab_size and (pair := next(learned, None)):
+        merges.append(pair)
+        enter(recipe.markers.joined(pair))
+    pipeline = recipe.pipeline(ids, merges)
+    return replace(pipeline, origin=replace(pipeline.origin, warnings=tuple(warnings)))
+
+
+def _ambiguities(markers: Markers, seen: set[str]) -> Iterator[str]:
+    """Merges are kept from forging a marker, but single characters cannot be."""
+    for name, marker in zip(
+        ("continuing_subword_prefix", "end_of_word_suffix"), markers, strict=True
+    ):
+        if marker in seen:
+            yield (
+                f"{name} {marker!r} is also a character of the texts, and decoding may take one "
+                "for the other; choose a marker of two characters or more"
+            )
+    forms = [form for char in seen for form in markers.forms(char)]
+    if len(set(forms)) < len(forms):
+        yield "the prefix and the suffix are so alike that some pieces could carry either"
