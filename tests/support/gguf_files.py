@@ -1,15 +1,21 @@
 """Small GGUF vocabularies and awkward texts for them, drawn from a seed."""
 
 import functools
-import io
+import hashlib
+import json
 import random
 from dataclasses import dataclass
+from pathlib import Path
 
 import gguf
 
+from tests.support import libllama
+from tests.support.random_models import charsmap
 from toktrace.text.byte_alphabet import ALPHABET, spell
 
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
+MODELS = ["llama", "gpt2", "bert", "t5", "gemma4"]
+RECORDED = Path(__file__).with_name("llama_cpp_answers.jsonl")
 BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
 
 # Each row is drawn from as often as any other. Together they reach every branch of every pattern.
@@ -44,6 +50,19 @@ class Case:
 
     def write(self, folder):
         return write_gguf(folder / f"{self.name}.gguf", self.fields)
+
+    def fingerprint(self):
+        own = {**self.fields, "precompiled_charsmap": None}, self.texts, self.id_lists
+        return hashlib.sha256(json.dumps(own).encode()).hexdigest()[:8]
+
+
+def engine_answers(cases, folder):
+    return libllama.ask([(case.write(folder), case.texts, case.id_lists) for case in cases])
+
+
+def recorded_case(name):
+    kind, _, detail = name.partition("-")
+    return pre_case(detail, 0, 7) if kind == "pre" else random_case(kind, int(detail), 6)
 
 
 def write_gguf(path, fields, **writer_options):
@@ -95,23 +114,6 @@ def pre_case(pre, seed, text_count):
     return Case(f"pre-{pre}", fields, [*texts, "zzz"], [[len(tokens) - 1, stop]])
 
 
-@functools.cache
-def _charsmap():
-    import sentencepiece
-    from sentencepiece import sentencepiece_model_pb2
-
-    model = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(["a b"]),
-        model_writer=model,
-        model_type="char",
-        vocab_size=6,
-        minloglevel=2,
-    )
-    proto = sentencepiece_model_pb2.ModelProto.FromString(model.getvalue())
-    return proto.normalizer_spec.precompiled_charsmap
-
-
 def random_case(model, seed, text_count):
     """A vocabulary of one type, with random token types, flags and gaps."""
     rng = random.Random(f"{model} {seed}")
@@ -145,7 +147,7 @@ def random_case(model, seed, text_count):
         "token_type": [types[piece] for piece in tokens] if rng.random() < 0.95 else None,
         "scores": [-rng.randrange(40) / rng.choice([1, 3]) for _ in tokens],
         "merges": merges,
-        "precompiled_charsmap": _charsmap() if model == "t5" and rng.random() < 0.6 else None,
+        "precompiled_charsmap": charsmap() if model == "t5" and rng.random() < 0.6 else None,
     }
     for flag in ("add_bos_token", "add_eos_token", "add_space_prefix", "remove_extra_whitespaces"):
         fields[flag] = rng.choice([None, True, False])
@@ -184,4 +186,6 @@ def _random_pieces(rng, model, texts, byte_level):
                     merges.append(f"{piece[:cut]} {piece[cut:]}")
                     pieces += [piece] * (rng.random() < 0.9)
     rng.shuffle(merges)
+    # Beside ▁<SUF>, which of the two becomes a control token is up to a C++ hash table.
+    pieces = [piece for piece in pieces if piece != "<SUF>"]
     return pieces, merges if model in ("gpt2", "gemma4") else None

@@ -164,4 +164,4 @@ def preset_named(name: str) -> Preset:
 
 
 def preset_with_hash(sha256: str) -> Preset | None:
-    return next((preset for preset in _PRESETS if preset.sha256 == sha256), None)
+    return next((preset for preset in PRESETS.values() if preset.sha256 == sha256), None)

@@ -49,8 +49,8 @@ def read(file: ModelFile, preset: str | None = None, pattern: str | None = None)
     ids = _ids(tokens, ranks, file)
     specials = chosen.special_tokens(len(ids)) if chosen else {}
     nfc = bool(chosen and chosen.nfc)
-    # Where two names have one id, the first is the one that it decodes to.
-    ordered = sorted(reversed(specials.items()), key=lambda special: special[1])
+    # Of two names for one id, the first goes last, which makes it the one that the id decodes to.
+    ordered = sorted(specials.items(), key=lambda special: -special[1])[::-1]
     added = tuple(AddedToken(id_, content, normalized=nfc) for content, id_ in ordered)
     model = _model(ids, file)
     is_own_file = bool(chosen and known and chosen.sha256 == known.sha256)

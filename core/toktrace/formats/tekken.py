@@ -94,8 +94,7 @@ def _get(parent: Any, key: str, expected: type[_Value], place: str = "") -> _Val
     is_negative = type(value) is int and value < 0
     has_surrogate = type(value) is str and value.encode(errors="replace").decode() != value
     if type(value) is not expected or is_negative or has_surrogate:
-        shown = brief(value).encode(errors="backslashreplace").decode()
-        raise TokenizerError(f"{place}{key} must be {_EXPECTED[expected]}, not {shown}")
+        raise TokenizerError(f"{place}{key} must be {_EXPECTED[expected]}, not {brief(value)}")
     return value
 
 
@@ -120,6 +119,12 @@ def _special_tokens(
             f"has {len(ranked):,} special tokens, but config.default_num_special_tokens is "
             f"{special_count}"
         )
+    for index, (_, rank) in enumerate(ranked):
+        if rank >= special_count:
+            raise TokenizerError(
+                f"special_tokens[{index}].rank is {brief(rank)}, but the special tokens end at "
+                f"{special_count - 1}"
+            )
     ranked += [(f"<SPECIAL_{rank}>", rank) for rank in range(len(ranked), special_count)]
     names, ids = [name for name, _ in ranked], dict(ranked)
     if len(ids) < len(names):

@@ -45,11 +45,12 @@ class LateLookupBpe(Bpe):
         except KeyError:
             found: Segments = [], []
             for part, width in zip(parts, widths, strict=True):
-                self._look_up(part, width, found)
+                self._look_up(part, width, measure, found)
             return found
 
-    def _look_up(self, part: str, width: int, into: Segments) -> None:
+    def _look_up(self, part: str, width: int, measure: Measure, into: Segments) -> None:
         ids, (found, widths) = self.vocabulary.ids, into
+        sizes = [width]
         if part in ids:
             pieces = [part]
         elif self.unk_token is not None and not (
@@ -61,14 +62,16 @@ class LateLookupBpe(Bpe):
             pieces = [self.unk_token]
         elif self.byte_fallback:
             pieces = [BYTE_PIECES[byte] for byte in part.encode()]
+            sizes = [1] * len(pieces)
         elif self.refuses_unknown:
             raise TokenizerError(f"this text needs the piece {part!r}, which has no rank")
         else:
             # The engine tries the bytes of the spelled part, of which only ASCII can be tokens.
             pieces = [char if char.isascii() else APART for char in part]
+            sizes = list(map(measure, part))
         found += [ids.get(piece, GAP) for piece in pieces]
-        shares = [int(index < width) for index in range(len(pieces) - 1)]
-        widths += [*shares, width - sum(shares)]
+        ends = [min(end, width) for end in accumulate(sizes, initial=0)]  # Markers own no text.
+        widths += [end - start for start, end in pairwise(ends)]
 
     def _marked(self, word: str) -> list[str]:
         if self._is_unmarked:

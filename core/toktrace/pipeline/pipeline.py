@@ -162,8 +162,9 @@ class Pipeline:
     @cached_property
     def size(self) -> int:
         """How many ids have a piece."""
-        known = self.model.vocabulary.ids
-        return len(self.model.vocabulary) + sum(piece not in known for piece in self._added_ids)
+        known = self.model.vocabulary.ids.get
+        added = self._added_pieces.items()
+        return len(self.model.vocabulary) + sum(known(piece) != id_ for id_, piece in added)
 
     @cached_property
     def special_ids(self) -> frozenset[int]:
@@ -187,6 +188,7 @@ class Pipeline:
 
     def decoder_input(self, ids: Iterable[int], skip_special: bool = False) -> list[str]:
         """The pieces that the first decoder is given. An id without a piece is an error."""
+        ids = list(ids)
         try:
             pieces = list(map(self._decodable.__getitem__, ids))
         except KeyError as error:
@@ -195,9 +197,10 @@ class Pipeline:
             ) from None
         if not skip_special:
             return pieces
-        skipped = self._skipped
         if self.decoder and self.decoder[0].sees_skipped:
-            return ["" if piece in skipped else piece for piece in pieces]
+            special = {token.id for token in self.added_tokens.tokens if token.special}
+            return ["" if id_ in special else piece for id_, piece in zip(ids, pieces, strict=True)]
+        skipped = self._skipped
         return [piece for piece in pieces if piece not in skipped]
 
     @cached_property

@@ -84,7 +84,8 @@ class _Partition(TokenMatcher):
 
 def _take(text: str, content: str, token: AddedToken, matches: list[Match]) -> str:
     """Add one token's matches, and blank them out so that no later token can use their text."""
-    parts, position, end = [], 0, 0
+    parts: list[str] = []
+    position = end = 0
     while (start := text.find(content, end)) >= 0:
         end = start + len(content)
         neighbours = text[start - 1 : start] + text[end : end + 1] if token.single_word else ""

@@ -112,7 +112,7 @@ def shown(value: Any) -> str:
 
 def brief(value: Any) -> str:
     try:
-        text = shown(value)
+        text = shown(value).encode(errors="backslashreplace").decode()
     except (RecursionError, TypeError, ValueError):
         text = type(value).__name__
     return text if len(text) <= 60 else text[:59] + "…"
