@@ -39,7 +39,7 @@ class Companions:
                 found.configs[name] = config
         paths = {"default": folder.find(TEMPLATE_NAME)}
         if more := folder.find(TEMPLATE_FOLDER):
-            names = [n for n in Folder(more).names if n.lower().endswith(".jinja")]
+            names = [n for n in Folder(more, folder.root).names if n.lower().endswith(".jinja")]
             paths |= {name.rpartition(".")[0]: more / name for name in names[:MAX_TEMPLATES]}
         for name, path in paths.items():
             if (template := found._read(folder, path, _template)) is not None:
@@ -62,14 +62,14 @@ class Companions:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """tokenizer_config.json and special_tokens_map.json, in `_from_pretrained`'s order."""
+        """tokenizer_config.json and special_tokens_map.json, as `_from_pretrained` joins them."""
         config = self.configs.get("tokenizer_config.json", {})
         tokens = self.configs.get("special_tokens_map.json", {})
-        return {**tokens, **config} if "added_tokens_decoder" in config else {**config, **tokens}
+        return dict(config) if "added_tokens_decoder" in config else {**config, **tokens}
 
     @property
     def named_tokens(self) -> dict[str, str]:
-        settings = self.settings
+        settings = {**self.configs.get("special_tokens_map.json", {}), **self.settings}
         roles = {role: value for role, value in settings.items() if role.endswith("_token")}
         if isinstance(extra := settings.get("extra_special_tokens"), dict):
             roles |= extra

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -10,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from toktrace.errors import TokenizerError
-from toktrace.formats.file import ModelFile, NamedError
+from toktrace.formats.file import ModelFile
 
 USUAL_NAMES = (
     *("tokenizer.json", "tekken.json", "tokenizer.model", "spiece.model"),
@@ -37,9 +38,10 @@ class Folder:
     @cached_property
     def names(self) -> list[str]:
         try:
-            return sorted(os.listdir(self.path))  # noqa: PTH208 (a Path for each would be slow)
-        except OSError:
+            names = os.listdir(self.path)  # noqa: PTH208 (a Path for each would be slow)
+        except (OSError, ValueError):
             return []
+        return sorted(names) if is_within(self.path, self.root) else []
 
     def find(self, name: str) -> Path | None:
         """The entry of that name in any letter case, or best of all in this one."""
@@ -52,7 +54,8 @@ class Folder:
 
     def file(self, path: Path) -> ModelFile:
         """An entry that nobody named, which must be an ordinary file: a pipe might never end."""
-        check_within(path, self.root)
+        if not is_within(path, self.root):
+            raise TokenizerError("is outside the shared folder")
         path.stat()
         if not path.is_file():
             raise TokenizerError("is not an ordinary file")
@@ -104,6 +107,20 @@ def _matches(name: str, pattern: str) -> bool:
     )
 
 
-def check_within(path: Path, root: Path | None) -> None:
-    if root is not None and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
-        raise NamedError(f"{path}: is outside the shared folder")
+def partner_names(name: str) -> list[str]:
+    """What the other file may be called, if this is a vocab.json or a merges.txt."""
+    for vocabulary, merges in (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe")):
+        for own, other in ((vocabulary, merges), (merges, vocabulary)):
+            (stem, ending), (other_stem, other_ending) = own.split("."), other.split(".")
+            if stem in name.lower() and (
+                twin := re.fullmatch(f"(?i)(.*){stem}(.*)[.]{ending}", name)
+            ):
+                return list(
+                    dict.fromkeys((f"{twin[1]}{other_stem}{twin[2]}.{other_ending}", other))
+                )
+    return []
+
+
+def is_within(path: Path, root: Path | None) -> bool:
+    """Whether a path lies under the root once its links are followed."""
+    return root is None or Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))

@@ -17,7 +17,7 @@ from toktrace.formats.file import (
     open_file,
     without_collection,
 )
-from toktrace.formats.folder import SUBFOLDERS, Folder, by_preference, check_within
+from toktrace.formats.folder import SUBFOLDERS, Folder, by_preference
 from toktrace.pipeline.pipeline import Pipeline
 
 _MAX_GUESS_BYTES = 64 << 20
@@ -28,7 +28,6 @@ def load_path(
 ) -> Pipeline:
     """With a `root`, nothing outside that folder is read."""
     try:
-        check_within(path, root)
         with named_errors(path), without_collection():
             if path.is_dir():
                 return _load_folder(Folder(path, root), preset, pattern)

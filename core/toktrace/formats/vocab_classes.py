@@ -121,7 +121,7 @@ def _added_tokens(
             seen.append(entry)
             yield _token(entry, True)
     for entry in extras:
-        if content_of(entry) not in known:
+        if content_of(entry) not in known and entry not in seen:
             yield _token(entry, isinstance(entry, str) or "__type" not in entry)
     if "resets_flags" in recipe.quirks:
         yield from (_token(content_of(entry), True) for entry in (*roles.values(), *extras))
@@ -140,8 +140,12 @@ def _listed_tokens(companions: Companions) -> Iterator[tuple[int, Any]]:
             yield int(key), entry
         return
     tokens = companions.configs.get("special_tokens_map.json", {})
-    special = {content_of(companions.settings.get(role)) for role in _ROLES}
-    special.update(map(content_of, _own_extras(config) + _list(tokens, "extra_special_tokens")))
+    # `_from_pretrained` has not yet read tokenizer_config.json's objects as tokens at this point.
+    entries = [*(config.get(role) for role in _ROLES if role not in tokens), *_own_extras(config)]
+    special: set[str | None] = {entry for entry in entries if isinstance(entry, str)}
+    special.update(
+        map(content_of, [*map(tokens.get, _ROLES), *_list(tokens, "extra_special_tokens")])
+    )
     for piece, id_ in companions.configs.get("added_tokens.json", {}).items():
         if type(id_) is not int:
             raise TokenizerError(
@@ -161,7 +165,8 @@ def _extra_tokens(companions: Companions) -> list[Any]:
     if "added_tokens_decoder" not in config:
         tokens = companions.configs.get("special_tokens_map.json", {})
         extras += _list(tokens, "extra_special_tokens")
-        if not extras and "additional_special_tokens" not in config:
+        has_list = isinstance(config.get("extra_special_tokens"), list)
+        if not (extras or has_list or "additional_special_tokens" in config):
             extras = _list(tokens, "additional_special_tokens")
     return [entry for entry in extras if content_of(entry)]
 

@@ -15,7 +15,7 @@ from toktrace.errors import TokenizerError
 from toktrace.formats.companions import CONFIG_NAMES, Companions
 from toktrace.formats.detection import FORMATS, kind_of, refuse_stand_in
 from toktrace.formats.file import ModelFile, NamedError, named_errors, open_file
-from toktrace.formats.folder import Folder
+from toktrace.formats.folder import Folder, partner_names
 from toktrace.formats.json_models import read_merges, read_vocabulary
 from toktrace.formats.vocab_classes import assemble
 from toktrace.formats.vocab_recipes import Recipe, declared_recipe, inferred_recipe
@@ -129,13 +129,8 @@ def _without_last_blanks(file: ModelFile, consequence: str) -> list[str]:
 
 def _partner(file: ModelFile, kind: str, folder: Folder) -> ModelFile:
     """The other file of the pair: by a matching name, by the usual name, or by its content."""
-    swaps = {"vocab": "merges", "encoder.json": "vocab.bpe", ".json": ".txt"}
-    wanted = "merges.txt"
-    if kind == "merges.txt":
-        swaps = {"vocab.bpe": "encoder.json", "merges": "vocab", ".txt": ".json"}
-        wanted = "vocab.json"
-    twin = re.sub("|".join(map(re.escape, swaps)), lambda m: swaps[m[0]], file.path.name.lower())
-    for name in (twin, wanted):
+    wanted = "merges.txt" if kind == "vocab.json" else "vocab.json"
+    for name in (*partner_names(file.path.name), wanted):
         if (path := folder.find(name)) and path.name != file.path.name:
             with named_errors(path):
                 return folder.file(path)

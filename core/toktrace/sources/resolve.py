@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from toktrace.errors import TokenizerError
+from toktrace.formats.folder import Folder, is_within
 from toktrace.formats.load import load_path
 from toktrace.pipeline.pipeline import Pipeline
 
@@ -38,16 +39,78 @@ def open_source(
     name = os.fsdecode(source)
     if not name or "\0" in name:
         raise TokenizerError(f"{name!r} names no model; give a file, a folder or a hub id")
-    root = confined.root if confined else None
-    path = Path(os.path.expanduser(name)) if confined is None else (root or Path()) / name  # noqa: PTH111
-    if (confined is None or root) and os.path.lexists(path):
-        return _renamed(load_path(path, preset=preset, pattern=pattern, root=root), source=name)
+    if path := _existing_path(name, confined):
+        root = confined.root if confined else None
+        pipeline = load_path(path, preset=preset, pattern=pattern, root=root)
+        return _renamed(pipeline, source=name)
+    if not isinstance(source, str):
+        raise _no_such_file(name)
     if name.startswith("sample:"):
         from toktrace.sources.samples import sample_folder
 
         folder = sample_folder(name.removeprefix("sample:"))
         return _renamed(load_path(folder), name=folder.name, source=name, notes=())
-    raise TokenizerError(f"{name}: no such file or folder")
+    if confined and (name.startswith("transformers:") or not confined.downloads):
+        allowed = "samples and the files in the shared folder" if confined.root else "samples"
+        raise TokenizerError(f"{name}: no such file or folder; only {allowed} can be opened here")
+    if name.startswith("transformers:"):
+        from toktrace.engines.transformers import load_pipeline
+
+        return _renamed(load_pipeline(name.removeprefix("transformers:")), source=name)
+    return _open_named(name, preset, pattern, progress, may_list=confined is None)
+
+
+def _existing_path(name: str, confined: Confinement | None) -> Path | None:
+    if confined is None:
+        path = Path(name if os.path.lexists(name) else os.path.expanduser(name))  # noqa: PTH111
+    elif confined.root is None:
+        return None
+    else:
+        # Checked first, so that the answer does not tell which files exist elsewhere.
+        path = confined.root / name
+        if not is_within(path, confined.root):
+            raise TokenizerError(f"{name}: is outside the shared folder")
+    try:
+        path.lstat()
+    except PermissionError:
+        return path  # Loading will say so.
+    except (OSError, ValueError):
+        return None
+    return path
+
+
+def _open_named(
+    name: str, preset: str | None, pattern: str | None, progress: Progress | None, may_list: bool
+) -> Pipeline:
+    """A preset's name or a hub id."""
+    from toktrace.formats.presets import PRESETS
+    from toktrace.sources.hub import open_hub
+    from toktrace.sources.hub_cache import Snapshot, is_offline
+    from toktrace.sources.hub_ids import HubId
+
+    if name in PRESETS:
+        from toktrace.sources.encodings import encoding_file
+
+        path = encoding_file(name, offline=is_offline())
+        pipeline = load_path(path, preset=preset or name, pattern=pattern)
+        return _renamed(pipeline, name=name, source=name)
+    hub_id = HubId.parse(name)
+    if hub_id is None:
+        raise _no_such_file(name, may_list)
+    owner = name.partition("/")[0]
+    if may_list and name == hub_id.repo and Path(owner).is_dir() and not Snapshot.cached(hub_id):
+        raise _no_such_file(name, may_list, f" (for the hub's model, write {name}@main)")
+    return open_hub(name, hub_id, preset, pattern, progress)
+
+
+def _no_such_file(name: str, may_list: bool = False, remark: str = "") -> TokenizerError:
+    from difflib import get_close_matches
+
+    folder, base = os.path.split(name)
+    names = Folder(Path(folder)).names[:2000] if may_list else []
+    close = [name.removesuffix(base) + each for each in get_close_matches(base, names, 1, 0.8)]
+    hint = "".join(f"; did you mean {each}?" for each in close)
+    return TokenizerError(f"{name}: no such file or folder{hint}{remark}")
 
 
 def _renamed(pipeline: Pipeline, /, **changes: Any) -> Pipeline:

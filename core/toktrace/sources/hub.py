@@ -1,0 +1,73 @@
+"""From a hub id to a pipeline: out of the cache at once if that is current, else fetched."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from toktrace.errors import TokenizerError
+from toktrace.formats.load import choice_note, load_path
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.sources.hub_cache import Snapshot, is_offline
+from toktrace.sources.hub_ids import HubId
+
+TIMEOUT_SECONDS = 10
+TIMEOUT_WITH_A_COPY_SECONDS = 2
+
+
+def open_hub(
+    name: str,
+    hub_id: HubId,
+    preset: str | None,
+    pattern: str | None,
+    progress: Callable[[str, int, int | None], None] | None,
+) -> Pipeline:
+    snapshot, choices, notes = _locate(name, hub_id, progress or (lambda *_: None))
+    if len(choices) > 1:
+        notes.append(f"{name}: {choice_note(choices[0], choices[1:])} as {hub_id.repo}:FILE")
+
+    def short(message: str) -> str:
+        for folder in (snapshot.folder, snapshot.headers):
+            message = message.replace(f"{folder}/", f"{hub_id.repo}:")
+        return message
+
+    try:
+        pipeline = load_path(snapshot.files[choices[0]], preset=preset, pattern=pattern)
+    except TokenizerError as error:
+        raise TokenizerError(short(str(error))) from None
+    origin = replace(
+        pipeline.origin,
+        name=hub_id.label,
+        source=name,
+        warnings=tuple(map(short, pipeline.origin.warnings)),
+        notes=(*notes, *pipeline.origin.notes),
+        facts={**pipeline.origin.facts, "hub_commit": snapshot.commit},
+    )
+    return replace(pipeline, origin=origin)
+
+
+def _locate(
+    name: str, hub_id: HubId, progress: Callable[[str, int, int | None], None]
+) -> tuple[Snapshot, list[str], list[str]]:
+    """The snapshot, the files in it that the id may mean, and what to tell the user."""
+    cached = Snapshot.cached(hub_id)
+    if cached and (is_offline() or cached.is_current):
+        return cached, cached.choices, []
+    # A bare word, or one with a slash, may as well be a mistyped path.
+    start = f"{name}: " + "no such file or folder, and " * (name == hub_id.repo)
+    if is_offline():
+        raise TokenizerError(
+            f"{start}the hub's cache has no such tokenizer; unset HF_HUB_OFFLINE to download it"
+        )
+    from toktrace.sources.hub_fetch import UnavailableError, fetch
+
+    try:
+        timeout = TIMEOUT_WITH_A_COPY_SECONDS if cached else TIMEOUT_SECONDS
+        return *fetch(hub_id, progress, timeout), []
+    except UnavailableError as error:
+        if not cached:
+            raise TokenizerError(f"{start}{error}") from None
+        note = f"{name}: took the cached copy, of commit {cached.commit:.7}, because {error}"
+        return cached, cached.choices, [note]
+    except TokenizerError as error:
+        raise TokenizerError(f"{name}: {error}") from None
