@@ -2,12 +2,38 @@
 
 from __future__ import annotations
 
-from toktrace.pipeline.pipeline import Pipeline
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from toktrace.models.accounts import Account, MergeAccount, PathAccount, TriesAccount
+from toktrace.pipeline import runs
+from toktrace.pipeline.pipeline import PHASES, Pipeline
 from toktrace.pipeline.trace import Tracing
+
+if TYPE_CHECKING:
+    from toktrace.pipeline.tokens import Token
+    from toktrace.text.alignment import Span
+
+
+class Part(NamedTuple):
+    """One piece of a phase's output."""
+
+    text: str
+    byte_span: Span | None
+
+
+class Word(NamedTuple):
+    """What the model was given in one go."""
+
+    text: str
+    byte_span: Span
+    tokens: list[Token]
+    steps: list[Any]
+    """Named tuples: BPE's merges, WordPiece's lookups, or the pieces of Unigram's best path."""
 
 
 class Trace:
-    """What a tokenizer did to one text."""
+    """What a tokenizer did to one text. All but `tokens` is worked out when first asked for."""
 
     def __init__(
         self, pipeline: Pipeline, text: str, add_special: bool, parse_special: bool
@@ -15,3 +41,63 @@ class Trace:
         self._tracing = Tracing(pipeline, text, add_special, parse_special)
         self.text = text
         self.tokens = self._tracing.tokens
+
+    def __repr__(self) -> str:
+        return f"<Trace of {self._tracing.pipeline.label}: {len(self.tokens):,} tokens>"
+
+    @cached_property
+    def phases(self) -> dict[str, list[Part]]:
+        """The output of all six phases, in order. One without a stage passes its input on."""
+        tracing, pipeline = self._tracing, self._tracing.pipeline
+        parts = [Part(self.text, (0, len(self.text.encode())))] if self.text else []
+        found: dict[str, list[Part]] = {}
+        for phase in PHASES[:3]:
+            for stage in tracing.stages:
+                # Added tokens that are matched in normalized text count with the normalizer.
+                is_late = stage.phase == "added_tokens" and stage is not tracing.stages[0]
+                if phase == ("normalizer" if is_late else stage.phase):
+                    parts = [Part(piece.text, piece.byte_span) for piece in stage.pieces]
+            found[phase] = parts
+        ids, spans = runs.ids_and_spans(pipeline.run(self.text, tracing.parse_special))
+        found["model"] = [Part(pipeline.piece(n) or "", s) for n, s in zip(ids, spans, strict=True)]
+        found["post_processor"] = [Part(token.piece, token.byte_span) for token in self.tokens]
+        found["decoder"] = [Part(pipeline.decode(self.tokens.ids), None)]
+        return found
+
+    @cached_property
+    def words(self) -> list[Word]:
+        """Each word with its tokens and the steps that made them."""
+        return [
+            Word(word.text, word.byte_span, word.tokens, _steps(word.account))
+            for word in self._tracing.words
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The trace file's content, as docs/trace-format.md describes it."""
+        from toktrace.export.document import plain
+
+        return plain(self._document())
+
+    def _repr_html_(self) -> str:
+        from toktrace.export.page import trace_fragment
+
+        return trace_fragment(self._document())
+
+    def _document(self) -> dict[str, Any]:
+        from toktrace.export.document import trace_document
+
+        tracing = self._tracing
+        return trace_document(
+            [tracing.pipeline],
+            self.text,
+            add_special=tracing.add_special,
+            parse_special=tracing.parse_special,
+        )
+
+
+def _steps(account: Account | None) -> list[Any]:
+    if isinstance(account, MergeAccount):
+        return account.steps
+    if isinstance(account, TriesAccount):
+        return account.tries
+    return account.chosen if isinstance(account, PathAccount) else []

@@ -1,0 +1,59 @@
+"""From models and a text to an export."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from toktrace.export.csv_table import trace_csv
+from toktrace.export.document import plain, trace_document
+from toktrace.export.json_text import json_text
+from toktrace.export.markdown import trace_markdown
+from toktrace.export.page import trace_page
+from toktrace.export.records import Json
+from toktrace.pipeline.pipeline import Pipeline
+
+FORMATS = {
+    "json": (".json", "application/json"),
+    "csv": (".csv", "text/csv"),
+    "markdown": (".md", "text/markdown"),
+    "html": (".html", "text/html"),
+}
+"""Each format's file ending and media type."""
+
+_ENDINGS = {ending: name for name, (ending, _) in FORMATS.items()}
+_ENDINGS |= {".markdown": "markdown", ".htm": "html"}
+_WRITERS: dict[str, Callable[[Json], str]] = {
+    "json": lambda document: json_text(plain(document)),
+    "csv": trace_csv,
+    "markdown": trace_markdown,
+    "html": trace_page,
+}
+
+
+def format_of(path: Path) -> str | None:
+    return _ENDINGS.get(path.suffix.lower())
+
+
+def export_text(
+    pipelines: Sequence[Pipeline],
+    text: str,
+    format_: str,
+    *,
+    add_special: bool = True,
+    parse_special: bool = True,
+    chat: bool = False,
+    saved_as: Path | None = None,
+) -> str:
+    """With `chat`, the text is messages as JSON. `saved_as` is where the caller will write it."""
+    document = trace_document(
+        pipelines,
+        text,
+        add_special=add_special,
+        parse_special=parse_special,
+        chat=chat,
+        saved_as=saved_as,
+    )
+    exported = _WRITERS[format_](document)
+    # Without the mark, Excel reads a file in the system's code page and garbles every `Ġ`.
+    return "\ufeff" + exported if format_ == "csv" and saved_as else exported
