@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toktrace.errors import TokenizerError
+from toktrace.sources.resolve import Confinement
 from toktrace_app.tui.launch import BrowserPolicy
 
 
@@ -46,13 +47,7 @@ class Access:
             return []
         return sorted(found, key=lambda entry: (entry[0] != typed, not entry[1], entry[0]))
 
-    def read_text(self, name: str) -> str:
-        path = self.path(name)
-        try:
-            if path.exists() and not path.is_file():
-                raise TokenizerError(f"{name}: not an ordinary file")
-            return path.read_bytes().decode()
-        except OSError as error:
-            raise TokenizerError(f"{name}: {error.strerror}") from None
-        except UnicodeDecodeError as error:
-            raise TokenizerError(f"{name}: not UTF-8 at byte {error.start}") from None
+    def confinement(self, source: str) -> Confinement | None:
+        if self.browser is None or source in self.named_at_start:
+            return None
+        return Confinement(self.browser.root, downloads=True)

@@ -33,17 +33,20 @@ class Edit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Buffer:
-    """`revision` names this text; `last_edit` made it from the one before."""
+    """`revision` names this text, which `last_edit` made from `previous_revision`."""
 
     data: bytes = b""
     char_count: int = 0
     caret: int = 0
     anchor: int = 0
     revision: int = 0
+    previous_revision: int | None = None
     last_edit: Edit | None = None
     undo_steps: tuple[Edit, ...] = ()
     redo_steps: tuple[Edit, ...] = ()
     is_typing: bool = False
+    has_moved: bool = True
+    """Whether the caret has moved since the last edit."""
 
     @classmethod
     def of(cls, text: str) -> Buffer:
@@ -61,9 +64,14 @@ class Buffer:
     def selected_text(self) -> str:
         return self.data[slice(*self.selected_span)].decode()
 
+    def edit_since(self, older: Buffer) -> Edit | None:
+        """The edit that made this from `older`, if it took just one."""
+        return self.last_edit if self.previous_revision == older.revision else None
+
     def move(self, offset: int, *, extend: bool = False) -> Buffer:
         caret = char_start(self.data, offset)
-        return replace(self, caret=caret, anchor=self.anchor if extend else caret, is_typing=False)
+        anchor = self.anchor if extend else caret
+        return replace(self, caret=caret, anchor=anchor, is_typing=False, has_moved=True)
 
     def select(self, start: int, end: int) -> Buffer:
         return self.move(start).move(end, extend=True)
@@ -111,8 +119,10 @@ class Buffer:
             caret=edit.new_end,
             anchor=edit.new_end,
             revision=next(_revisions),
+            previous_revision=self.revision,
             last_edit=edit,
             is_typing=False,
+            has_moved=False,
         )
 
 

@@ -5,29 +5,32 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from toktrace.pacing import paced
 
 QUICK = "quick"
 SLOW = "slow"
 # A busy thread triples the time from a key to its paint, so work rests this long after a key.
-_REST_SECONDS = {QUICK: 0.03, SLOW: 0.2}
+_REST_SECONDS = 0.025
+_SLOW_REST_SECONDS = 0.3
 
-Checkpoint = Callable[[], None]
-"""Called often by slow work. It waits while keys arrive, and raises to cancel the work."""
+JobName = tuple[str, int | None]
+"""What is asked, and the key of the slot that it is asked about."""
 
 
 class Job(NamedTuple):
     """The answer to `name` holds for as long as `key` stays equal. A lane runs one at a time."""
 
-    name: Hashable
+    name: JobName
     key: Hashable
-    run: Callable[[Checkpoint], object]
+    run: Callable[[], object]
     lane: str = QUICK
 
 
 class Result(NamedTuple):
     key: Hashable
-    value: object = None
+    value: Any = None
     error: Exception | None = None
 
 
@@ -87,7 +90,7 @@ class Jobs:
         return None
 
     def _run(self, job: Job) -> Result:
-        rest_seconds = _REST_SECONDS.get(job.lane, 0.0)
+        rest_seconds = _SLOW_REST_SECONDS if job.lane == SLOW else _REST_SECONDS
 
         def checkpoint() -> None:
             while (wait := self._last_key_time + rest_seconds - time.monotonic()) > 0:
@@ -97,6 +100,7 @@ class Jobs:
 
         checkpoint()
         try:
-            return Result(job.key, job.run(checkpoint))
+            with paced(checkpoint):
+                return Result(job.key, job.run())
         except Exception as error:  # It is shown in the pane that asked, and the app goes on.
             return Result(job.key, error=error.with_traceback(None))

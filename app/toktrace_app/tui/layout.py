@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from textual.geometry import Region, Size
 
-Focus = Literal["editor", "models", "details"]
+from toktrace_app.tui.state import Focus
+
 _MIN_COLUMN_WIDTH = 50
 _MIN_MODEL_HEIGHT = 2
 _ROOMY_HEIGHT = 36

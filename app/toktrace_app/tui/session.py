@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -19,9 +19,9 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Session:
-    """`previous_text` is what the last text given on the command line took the place of."""
+    """Each mode has its own text. `previous_text` is the last that a given text displaced."""
 
-    text: str | None = None
+    texts: dict[Mode, str] = field(default_factory=dict)
     previous_text: str | None = None
     mode: Mode = "text"
     models: tuple[ModelSpec, ...] = ()
@@ -90,8 +90,9 @@ def _parse(stored: Any) -> Session:
         raise _NewerVersionError
     if stored["mode"] not in get_args(Mode):
         raise ValueError("unknown mode")
+    texts = _checked(stored["texts"], dict)
     return Session(
-        text=_optional_text(stored["text"]),
+        texts={mode: _text(texts[mode]) for mode in get_args(Mode) if mode in texts},
         previous_text=_optional_text(stored["previous_text"]),
         mode=stored["mode"],
         models=tuple(map(_parse_model, _checked(stored["models"], list))),
@@ -112,8 +113,12 @@ def _parse_model(stored: Any) -> ModelSpec:
 
 
 def _optional_text(value: object) -> str | None:
+    return None if value is None else _text(value)
+
+
+def _text(value: object) -> str:
     # JSON can spell a lone surrogate, which is not text; encoding it raises ValueError.
-    return None if value is None else _checked(value, str).encode().decode()
+    return _checked(value, str).encode().decode()
 
 
 def _checked(value: object, kind: type[T]) -> T:

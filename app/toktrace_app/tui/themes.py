@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from rich.color_triplet import ColorTriplet
-from textual.color import Color
-from textual.theme import Theme
+from dataclasses import replace
+from typing import Any
 
+from rich.color_triplet import ColorTriplet
+from textual.app import App
+from textual.color import Color
+from textual.theme import BUILTIN_THEMES, Theme
+
+from toktrace_app.tui.state import State
 from toktrace_app.views.palette import Colours, Palette
 
 DARK = Theme(
@@ -37,10 +42,22 @@ LIGHT = Theme(
 TERMINAL_COLOURS = "ansi-dark"
 
 
-def palette_for(theme: Theme) -> Palette:
+def usable(app: App[Any], name: str | None) -> str:
+    """The theme to show when `name` is asked for."""
+    if app.no_color:
+        return TERMINAL_COLOURS
+    return name if name and app.get_theme(name) else DARK.name
+
+
+def palette_for(theme: Theme, no_colour: bool) -> Palette:
     if theme.ansi:
-        return Palette()
+        return Palette(no_colour=no_colour)
     fallback = DARK if theme.dark else LIGHT
     names = ("background", "foreground", "primary", "accent", "warning", "error", "success")
     colours = (Color.parse(getattr(theme, name) or getattr(fallback, name)) for name in names)
     return Palette(Colours(*(ColorTriplet(*colour.rgb) for colour in colours)))
+
+
+def toggle_light(state: State) -> State:
+    theme = {DARK.name: DARK, LIGHT.name: LIGHT, **BUILTIN_THEMES}.get(state.theme or "", DARK)
+    return replace(state, theme=LIGHT.name if theme.dark else DARK.name)

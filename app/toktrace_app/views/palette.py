@@ -28,7 +28,7 @@ _ATTRIBUTES = {"bold": "bold", "underline": "underline", "italic": "italic", "st
 _TERMINAL_STYLES = {
     "": "none", "dim": "dim", "rule": "dim", "accent": "cyan", "mark": "magenta",
     "warning": "yellow", "error": "red", "good": "green", "bar": "none", "key": "bold",
-    "even": "none", "odd": "none", "differs-even": "yellow", "differs-odd": "yellow",
+    "token": "none", "differs": "yellow",
     "special": "italic", "lost": "red strike", "linked": "reverse", "row": "bold",
     "selected": "reverse bold", "caret": "reverse", "word": "underline",
 }  # fmt: skip
@@ -37,7 +37,8 @@ _TERMINAL_STYLES = {
 class Palette(dict[Role, Style]):
     """Styles by role. With no colours, it uses the terminal's own."""
 
-    def __init__(self, colours: Colours | None = None) -> None:
+    def __init__(self, colours: Colours | None = None, *, no_colour: bool = False) -> None:
+        self._no_colour = no_colour
         styles = _ATTRIBUTES | (_themed_styles(colours) if colours else _TERMINAL_STYLES)
         self._parts = {name: Style.parse(style) for name, style in styles.items()}
 
@@ -46,8 +47,9 @@ class Palette(dict[Role, Style]):
             parts = [self._parts[name] for name in role.split()]
         else:
             parts = self._translate(role)
-        self[role] = style = Style.combine([self._parts[""], *parts])
-        return style
+        style = Style.combine([self._parts[""], *parts])
+        self[role] = style.without_color if self._no_colour else style
+        return self[role]
 
     def _translate(self, style: Style) -> list[Style]:
         parts = [style, self._parts["dim"] + Style(dim=False)] if style.dim else [style]
@@ -72,10 +74,8 @@ def _themed_styles(colours: Colours) -> dict[str, str]:
         "good": colours.success.hex,
         "bar": f"on {tint(colours.foreground, 0.08)}",
         "key": f"bold {colours.primary.hex}",
-        "even": f"on {tint(colours.primary, 0.1)}",
-        "odd": f"on {tint(colours.primary, 0.2)}",
-        "differs-even": f"on {tint(colours.warning, 0.14)}",
-        "differs-odd": f"on {tint(colours.warning, 0.26)}",
+        "token": f"on {tint(colours.primary, 0.14)}",
+        "differs": f"on {tint(colours.warning, 0.2)}",
         "special": f"{colours.mark.hex} on {tint(colours.mark, 0.14)}",
         "lost": f"{colours.error.hex} on {tint(colours.error, 0.18)}",
         "linked": f"{ink} on {tint(colours.primary, 0.42)}",

@@ -7,7 +7,7 @@ from toktrace_app.tui.session import Session, SessionStore
 
 VERSION_1 = (Path(__file__).parent / "fixtures" / "session-v1.json").read_text()
 SESSION = Session(
-    text="a\x00b\r\n🤗",
+    texts={"text": "a\x00b\r\n🤗", "ids": "1 2"},
     models=(ModelSpec("sample:suffix-bpe", settings=(("decoder.suffix", "</x>"),)),),
     recent_models=("sample:suffix-bpe",),
     theme="toktrace-light",
@@ -59,6 +59,6 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     SessionStore(path).save(SESSION)
     monkeypatch.setattr("os.fsync", full_disk)
     with pytest.raises(OSError, match="No space"):
-        SessionStore(path).save(Session(text="new"))
+        SessionStore(path).save(Session())
     assert SessionStore(path).load() == SESSION
     assert list(path.parent.iterdir()) == [path]

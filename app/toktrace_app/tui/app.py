@@ -1,0 +1,47 @@
+"""The Textual app: one screen, and the dialogs that it opens."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from textual import events
+from textual.app import App
+from textual.screen import Screen
+
+from toktrace_app.tui import paste, themes
+from toktrace_app.tui.screen import Inspector
+from toktrace_app.tui.state import State
+from toktrace_app.tui.store import Store
+
+
+class ToktraceApp(App[None]):
+    TITLE = "toktrace"
+    ENABLE_COMMAND_PALETTE = False
+
+    def __init__(self, store: Store, on_change: Callable[[State], None] = lambda _: None) -> None:
+        super().__init__()
+        paste.install()
+        self.register_theme(themes.DARK)
+        self.register_theme(themes.LIGHT)
+        self.theme = themes.usable(self, store.state.theme)
+        self.inspector = Inspector(store, on_change)
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.inspector
+
+    async def on_event(self, event: events.Event) -> None:
+        """Keys go straight to the main screen, and wait for any dialog that one of them opens."""
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
+            await super().on_event(event)
+        elif self.screen is not self.inspector:
+            await self.screen._mounted_event.wait()
+            await super().on_event(event)
+        elif isinstance(event, events.Key):
+            if event.key == "escape":
+                self.clear_notifications()
+            self.inspector.press(event)
+        else:
+            self.inspector.paste(event.text)
+
+    def on_deliver_complete(self, event: events.DeliveryComplete) -> None:
+        self.inspector.say("Sent to your browser as a download.")

@@ -1,0 +1,1 @@
+"""The tabs under the models. Each module has `work`, run in the background, and `listing`."""

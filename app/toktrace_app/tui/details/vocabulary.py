@@ -1,0 +1,78 @@
+"""Vocabulary: search the entries, and learn how the chosen one is reached, or why it never is."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from toktrace.pacing import checkpoint
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.text.byte_alphabet import spell
+from toktrace_app.tui.details.tabs import LazyRows, Listing, Row, Work
+from toktrace_app.tui.intents import dialog
+from toktrace_app.tui.state import Slot, State
+from toktrace_app.views import safe
+from toktrace_app.views.lines import Line
+from toktrace_app.views.tokens import Labels, is_byte_level
+
+_MARKERS = "▁Ġ# "
+_BATCH = 8192
+
+
+class Answer(NamedTuple):
+    labels: Labels
+    ids: list[int]
+
+
+def search(pipeline: Pipeline, query: str) -> list[int]:
+    """Ids whose piece or text holds `query`, or that are `query`. The closest come first."""
+    entries = list(pipeline.entries())
+    if not query:
+        return [id_ for id_, _ in entries]
+    forms = {query, query.replace(" ", "▁")}
+    forms |= {spell(query.encode())} if is_byte_level(pipeline) else set()
+    folded, ranked = {form.lower() for form in forms}, []
+    for start in range(0, len(entries), _BATCH):
+        checkpoint()
+        batch = entries[start : start + _BATCH]
+        found = {entry for form in folded for entry in batch if form in entry[1].lower()}
+        for id_, piece in found:
+            bare = piece.lstrip(_MARKERS).removesuffix("</w>")
+            ranked.append((piece not in forms, bare not in forms, len(bare), id_))
+    ids = [rank[-1] for rank in sorted(ranked)]
+    if query.isascii() and query.isdigit() and len(query) < 10 and pipeline.piece(int(query)):
+        return [int(query), *(id_ for id_ in ids if id_ != int(query))]
+    return ids
+
+
+def work(state: State, slot: Slot) -> Work:
+    pipeline, query = slot.pipeline, state.query
+    assert pipeline is not None
+    return Work((pipeline, query), lambda: Answer(Labels(pipeline), search(pipeline, query)), "tab")
+
+
+def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> Listing:
+    field = Line().add("/ ", "key", "search").add_text(state.query)
+    if state.is_searching and slot is state.slot:
+        field.add(" ", "caret")
+    if not state.query:
+        field.add(" Search by text, piece or id", "dim", "search")
+    if answer is None:
+        return Listing((), [field])
+    pipeline = answer.labels.pipeline
+    total = f"{len(answer.ids):,} of {pipeline.size:,}"
+    field.pad(width - len(total) - 1).add(f" {total}", "dim")
+    vocabulary, piece_width = pipeline.model.vocabulary, min(26, width // 3)
+
+    def make(index: int) -> Row:
+        id_ = answer.ids[index]
+        piece, label = safe.visible(pipeline.piece(id_) or ""), answer.labels[id_]
+        line = Line(f"{id_:>6}  ", "accent").add(safe.clip(label, piece_width), "token")
+        line.pad(piece_width + 10).add(safe.fit(piece * (piece != label), piece_width - 6), "dim")
+        kind = "special" if id_ in pipeline.special_ids else vocabulary.kinds.get(id_)
+        if kind:
+            line.add(f" {kind}", "mark")
+        elif vocabulary.scores is not None and id_ < len(vocabulary.scores):
+            line.add(f" score {vocabulary.scores[id_]:.6g}", "dim")
+        return Row(line, dialog("entry.explain", pipeline, id_))
+
+    return Listing(LazyRows(len(answer.ids), make), [field])

@@ -1,0 +1,102 @@
+"""The base of every pane: rows drawn from the state, of which only the changed are repainted."""
+
+from __future__ import annotations
+
+from rich.segment import Segment
+from textual import events
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from toktrace_app.tui.intents import Intent
+from toktrace_app.tui.state import State
+from toktrace_app.views.lines import Line
+from toktrace_app.views.palette import Palette
+
+
+class Request(Message):
+    """Asks the screen to carry out what the user meant."""
+
+    def __init__(self, intent: Intent) -> None:
+        super().__init__()
+        self.intent = intent
+
+
+class Canvas(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.state = State()
+        self.palette = Palette()
+        self.area = Size(0, 0)
+        self.lines: list[Line] = []
+        self._strips: list[Strip] = []
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        raise NotImplementedError
+
+    def press(self, event: events.Key) -> Intent | None:
+        """What a key means while this pane has the focus."""
+        return None
+
+    def wheel(self, rows: int) -> Intent | None:
+        return None
+
+    def show(self, state: State, palette: Palette, area: Size) -> None:
+        if palette is not self.palette or area != self.area:
+            self.lines, self._strips = [], []
+        self.state, self.palette, self.area = state, palette, area
+        self.redraw()
+
+    def redraw(self) -> None:
+        width, height = self.area
+        if not width or not height:
+            return
+        lines = [line.clipped(width) for line in self.draw(width, height)[:height]]
+        lines += [Line()] * (height - len(lines))
+        old, self.lines = self.lines, lines
+        if not old:
+            self._strips = [self._strip(line) for line in lines]
+            self.refresh()
+            return
+        changed = [y for y in range(height) if lines[y].runs != old[y].runs]
+        for y in changed:
+            self._strips[y] = self._strip(lines[y])
+        if changed:
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
+
+    def _strip(self, line: Line) -> Strip:
+        styles, width = self.palette, self.area.width
+        segments = [Segment(shown, styles[role]) for shown, role in line.runs]
+        if line.width < width:
+            segments.append(Segment(" " * (width - line.width), styles[""]))
+        return Strip(segments, width)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """The strips are final, so Textual's pass for borders, padding and tints is skipped."""
+        strips = self._strips[crop.y : crop.bottom]
+        if len(strips) == crop.height and crop.column_span == (0, self.area.width):
+            return strips
+        # The terminal has been resized, and the new area is on its way.
+        blank = self.palette[""]
+        strips += [Strip.blank(crop.right, blank)] * (crop.height - len(strips))
+        return [strip.crop_extend(crop.x, crop.right, blank) for strip in strips]
+
+    def request(self, intent: Intent | None) -> None:
+        if intent is not None:
+            self.post_message(Request(intent))
+
+    def on_click(self, event: events.Click) -> None:
+        if 0 <= event.y < len(self.lines):
+            self.request(self.lines[event.y].target_at(event.x) or self.clicked_elsewhere())
+
+    def clicked_elsewhere(self) -> Intent | None:
+        return None
+
+    def on_mouse_scroll_down(self) -> None:
+        self.request(self.wheel(1))
+
+    def on_mouse_scroll_up(self) -> None:
+        self.request(self.wheel(-1))

@@ -1,0 +1,108 @@
+"""One model: its token boundaries, its table, and whether the text comes back."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from functools import partial
+
+from toktrace_app.tui import selection
+from toktrace_app.tui.intents import Intent, setting
+from toktrace_app.tui.panes.canvas import Canvas
+from toktrace_app.tui.panes.stream import Stream
+from toktrace_app.tui.panes.table import table
+from toktrace_app.tui.panes.token_facts import TokenFacts
+from toktrace_app.tui.panes.verdict import verdict
+from toktrace_app.tui.state import LETTERS, Slot
+from toktrace_app.views import safe
+from toktrace_app.views.lines import Line, count, paragraph, rule
+from toktrace_app.views.tokens import Labels, model_kind
+
+# In a lower pane the verdict moves into the title, and marks are underlined in place.
+_ROOMY_HEIGHT = 10
+
+
+class ModelPane(Canvas):
+    def __init__(self, index: int) -> None:
+        super().__init__()
+        self._index = index
+        self._labels: Labels | None = None
+        self._top = (0, 0)
+        """The pick of the first token in the stream."""
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        if self._index >= len(self.state.slots):
+            hint = Line(" No model is open. ", "dim").add("F2", "key", "models")
+            return [rule(Line("Models", "dim"), Line(), width), hint.add(" opens one.", "dim")]
+        slot = self.state.slots[self._index]
+        is_roomy = height >= _ROOMY_HEIGHT
+        body_height = height - 1 - is_roomy
+        lines = self._body(slot, width - 1, body_height, is_roomy)[:body_height]
+        lines += [Line()] * (body_height - len(lines))
+        summary = verdict(self.state, slot)
+        if is_roomy:
+            lines.append(Line(" ").extend(summary))
+        return [self._title(slot, Line() if is_roomy else summary, width), *lines]
+
+    def _title(self, slot: Slot, summary: Line, width: int) -> Line:
+        is_active = self._index == self.state.active
+        left = Line(f" {LETTERS[self._index]} ", "selected" if is_active else "bar bold").add(" ")
+        if pipeline := slot.pipeline:
+            name = safe.clip(safe.message(pipeline.origin.name), max(12, width - 36))
+            left.add(name, "bold", (self.clicked_elsewhere(), "models"))
+            if pipeline.changes:
+                left.add(" (modified)", "warning", (self.clicked_elsewhere(), "tab-options"))
+            total = "… tokens" if slot.token_count is None else count(slot.token_count, "token")
+            kind = f" · {model_kind(pipeline)}"
+            if left.width + len(kind + total) + min(summary.width, 28) + 11 <= width:
+                left.add(kind, "dim")
+            left.add(" · ", "dim").add(total) if slot.problem is None else None
+        if slot.incoming:
+            doing = safe.message(slot.progress or slot.incoming.source)
+            summary = Line(f"loading {doing}…", "warning")
+        elif slot.is_behind and (slot.awaited or slot.sight is None):
+            summary = Line("catching up…", "warning")
+        right = summary.clipped(max(0, width - left.width - 7))
+        return rule(left, right, width, focused=is_active and self.state.focus == "models")
+
+    def _body(self, slot: Slot, width: int, height: int, is_roomy: bool) -> list[Line]:
+        if slot.problem:
+            return paragraph(slot.problem, width, "error", lead=Line(" ✗ ", "error"))
+        if slot.pipeline is None or slot.sight is None or height < 1:
+            return []
+        if not slot.sight.ids:
+            return [Line(" No tokens here." if slot.data else " No tokens.", "dim")]
+        if self._labels is None or self._labels.pipeline is not slot.pipeline:
+            self._labels = Labels(slot.pipeline)
+        facts = TokenFacts(self.state, slot, self._labels)
+        lines = self._stream(facts, width, height, is_roomy)
+        lines += table(facts, width, height - len(lines))
+        return [line.under("dim") for line in lines] if slot.awaited else lines
+
+    def _stream(self, facts: TokenFacts, width: int, height: int, is_roomy: bool) -> list[Line]:
+        sight = facts.sight
+        stream = Stream(facts.label, len(sight.ids), width - 1)
+        top = min(bisect_left(sight.places, self._top[0]) + self._top[1], len(sight.ids) - 1)
+        row_count = max(1, (height + 1) // 4 if is_roomy else height * 2 // 5)
+        rows = stream.rows_around(facts.cursor, top, row_count + (height >= 14))
+        self._top = sight.pick(rows[0].start)
+        lines = []
+        for row in rows:
+            line, marks = Line(" "), Line()
+            for index in row:
+                if index > row.start:
+                    differs = facts.differs(index) or facts.differs(index - 1)
+                    line.add("┃" if differs else "│", "warning" if differs else "rule")
+                start, role = line.width, facts.role(index)
+                is_marked = bool(facts.settings(index))
+                role += " underline" if is_marked and not is_roomy else ""
+                line.add(stream.chip(index), role, facts.picker(index))
+                if is_marked:
+                    marks.pad(start).pad(line.width, "mark", "▔")
+            lines += [line, marks] if is_roomy else [line]
+        return lines
+
+    def clicked_elsewhere(self) -> Intent:
+        return setting(focus="models"), partial(selection.activate, index=self._index)
+
+    def wheel(self, rows: int) -> Intent:
+        return self.clicked_elsewhere(), partial(selection.step_token, steps=rows * 3)
