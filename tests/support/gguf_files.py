@@ -156,6 +156,9 @@ def random_case(model, seed, text_count):
         fields[f"{role}_token_id"] = rng.choice(
             [rng.randrange(len(tokens))] + [None] * (not needed)
         )
+    if model == "t5" and seed % 2:  # An unknown token that matches no text lets words be cached.
+        fields["unknown_token_id"] = next((i for i, p in enumerate(tokens) if types[p] == BYTE), 0)
+        fields["scores"] = [score - 2 for score in fields["scores"]]
     likely = [index for index, piece in enumerate(tokens) if set(piece) & set("▁Ġ'.,?sm<")]
     id_lists = [
         [rng.choice(rng.choice([likely, range(len(tokens))])) for _ in range(rng.randint(0, 10))]

@@ -36,6 +36,8 @@ class Unigram(Model):
     rebase_beyond: float = math.inf
     """SentencePiece moves its running total back to zero once it is this far from it."""
     looks_up_unknown_runs: bool = True
+    exact_sums: bool = False
+    """Whether totals are never rounded, so that no word's tokens depend on the words before."""
 
     def __post_init__(self) -> None:
         if self.unk_id is not None and self.unk_id >= len(self.vocabulary):
@@ -63,6 +65,18 @@ class Unigram(Model):
         if unknown:
             self._add_unknown(unknown, measure, found)
         return found
+
+    def words(self, text: str) -> list[str]:
+        return self._parts(text) if self._can_cut else [text]
+
+    def separates(self, before: str, after: str) -> bool:
+        return self._can_cut and after in self.scores and not self.vocabulary.holds(before + after)
+
+    @cached_property
+    def _can_cut(self) -> bool:
+        """An unknown token that also matches text would fuse with a run across the cut."""
+        unknown = None if self.unk_id is None else self.vocabulary.pieces.get(self.unk_id)
+        return self.exact_sums and unknown not in self.scores
 
     def _parts(self, word: str) -> list[str]:
         return self.vocabulary.words(word, self.scores.__contains__)

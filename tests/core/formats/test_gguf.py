@@ -13,6 +13,7 @@ from tests.support.random_models import seeds
 from toktrace.errors import TokenizerError
 from toktrace.formats.gguf import read
 from toktrace.formats.load import load_path
+from toktrace.pipeline.document import Document
 from toktrace.pipeline.options import added_token_options, stage_options, with_options
 from toktrace.pipeline.trace import Tracing
 
@@ -46,6 +47,10 @@ def test_names_and_templates_come_from_the_metadata(load):
     assert origin.named_tokens == {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
     assert (origin.format, origin.engine, origin.warnings) == ("gguf", "llama.cpp", ())
     assert origin.facts["tokenizer.ggml.pre"] == "gpt-2"
+
+
+def test_tokens_that_become_control_tokens_by_their_spelling_are_listed(load):
+    assert load(token_type=None).origin.facts["made_control"] == ["</s>"]
 
 
 def test_the_default_id_11_names_no_token(load):
@@ -165,6 +170,23 @@ def test_every_option_can_be_changed(load, changes):
         others = {"bool": [not option.value], "str": option.choices or ["<unk>"], "int": [2]}
         for value in others.get(option.type, ()):
             assert_consistent(with_options(pipeline, {option.name: value}), "ab ab</s> a\n\n1212")
+
+
+@pytest.mark.parametrize("model", ["llama", "gpt2", "bert", "t5", "gemma4"])
+def test_a_long_line_can_be_encoded_a_block_at_a_time(load, model):
+    pipeline = load(
+        model=model,
+        tokens=[*TOKENS, *BYTE_PIECES],
+        token_type=[CONTROL] * 3 + [NORMAL] * 267,
+        scores=None,
+    )
+    assert Document(pipeline, "ab a " * 9000).excerpt(20_000, 20_100, most_bytes=8000)
+
+
+def test_unigram_words_depend_on_each_other_where_sums_are_rounded(load):
+    scores = [-1e-9, -30.0] * 7
+    assert load(model="t5", scores=scores).model.words("▁a▁b") == ["▁a▁b"]
+    assert load(model="t5").model.words("▁a▁b") == ["▁a", "▁b"]
 
 
 @pytest.mark.parametrize("seed", seeds(1))

@@ -11,12 +11,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from toktrace.stages.base import TextStage
 from toktrace.stages.digit_groups import DigitGroups
+from toktrace.stages.newline_runs import NewlineRuns
+from toktrace.stages.pre_tokenizers import ByteLevel, Split
+from toktrace.text.patterns import Pattern
 
 
 @dataclass(frozen=True)
 class Pre:
-    splits: tuple[str | DigitGroups, ...]
+    splits: tuple[str | TextStage, ...]
     clean_spaces: bool = True
     ignore_merges: bool = False
     add_bos: Literal["no", "by default", "always"] = "no"
@@ -24,6 +28,10 @@ class Pre:
     byte_level: bool = True
     """Otherwise spaces become `▁`, and what the vocabulary lacks falls back to `<0xNN>`."""
     whole_newline_runs: bool = False
+
+    def pre_tokenizer(self) -> tuple[TextStage, ...]:
+        splits = (Split(Pattern(s, "llama_cpp")) if isinstance(s, str) else s for s in self.splits)
+        return (*splits, ByteLevel(False, False, False)) if self.byte_level else tuple(splits)
 
 
 _CONTRACTION = "(?:'[sS]|'[tT]|'[rR][eE]|'[vV][eE]|'[mM]|'[lL][lL]|'[dD])"
@@ -119,7 +127,7 @@ _AFMOE_SCRIPTS = (
 )
 _BLOOM = r" ?[^(\s|.,!?\u2026\u3002\uff0c\u3001\u0964\u06d4\u060c)]+"
 _THREE_ASCII_DIGITS = "[0-9][0-9][0-9]"
-_LINES = r"[^\n]+|\n+"
+_LINES = NewlineRuns()
 # unicode_regex_split_custom_afmoe cuts after each group, and never before a number.
 _THOUSANDS = DigitGroups(cut="after")
 _CHAMELEON = (

@@ -8,7 +8,7 @@ from typing import Any
 from toktrace.errors import TokenizerError
 from toktrace.formats.file import ModelFile
 from toktrace.formats.gguf.metadata import Metadata, read_metadata
-from toktrace.formats.gguf.token_table import BYTE, NORMAL, PREFIX, TokenTable
+from toktrace.formats.gguf.token_table import BYTE, NORMAL, PREFIX, UNUSED, TokenTable
 from toktrace.formats.gguf.vocabulary_types import VOCABULARY_TYPES, Plan
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
@@ -43,7 +43,7 @@ def read(file: ModelFile) -> Pipeline:
             if role not in plan.guessed_roles
         },
         chat_templates=_chat_templates(metadata),
-        facts=_facts(metadata),
+        facts=_facts(metadata) | {"made_control": _made_control(table)},
     )
     decoder = Detokenizer(
         plan.add_space_prefix, plan.clean_spaces, plan.byte_level, _fixed_pieces(table)
@@ -128,6 +128,11 @@ def _fixed_pieces(table: TokenTable) -> dict[str, bytes]:
         else:
             fixed[piece] = b""
     return fixed
+
+
+def _made_control(table: TokenTable) -> list[str]:
+    """Tokens that are plain text by the file, and control tokens to llama.cpp by their spelling."""
+    return [table.pieces[i] for i in sorted(table.control) if table.types[i] in (NORMAL, UNUSED)]
 
 
 def _chat_templates(metadata: Metadata) -> dict[str, str]:

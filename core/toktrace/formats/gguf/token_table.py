@@ -47,7 +47,7 @@ _FILL_IN_SPELLINGS = {
     "fim_sep": "<|file_sep|>",
 }
 # Always control tokens, since they end a generation.
-_END_SPELLINGS = (
+END_SPELLINGS = (
     *("<|eot_id|>", "<|eom_id|>", "<|im_end|>", "<|end|>", "<|return|>", "<|call|>", "<|flush|>"),
     *("<|calls|>", "<end_of_turn>", "<|endoftext|>", "</s>", "<EOT>", "_<EOT>", "[EOT]", "[EOS]"),
     *("<|end_of_text|>", "<end_of_utterance>", "<eos>", "<turn|>", "<|tool_response>"),
@@ -189,7 +189,7 @@ def _override_attributes(table: TokenTable) -> None:
                 f"Set {PREFIX}{role}_token_id to be sure."
             )
         table.control.add(chosen)
-    table.control |= table.find(*_END_SPELLINGS)
+    table.control |= table.find(*END_SPELLINGS)
 
     shown = table.find(*_HARMONY_SPELLINGS)
     if table.find("<|call|>", "<|calls|>") and table.find("<|return|>", "<|flush|>"):

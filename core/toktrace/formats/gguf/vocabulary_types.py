@@ -30,12 +30,13 @@ from toktrace.pipeline.pipeline import MAX_TEXT_BYTES
 from toktrace.stages.base import TextStage
 from toktrace.stages.base_letters import BaseLetters
 from toktrace.stages.normalizers import Prepend, Replace
-from toktrace.stages.pre_tokenizers import ByteLevel, Split
+from toktrace.stages.pre_tokenizers import Split
 from toktrace.stages.sentencepiece import SentencePieceNormalizer
 from toktrace.stages.word_marks import WordMarks
 from toktrace.text.charsmap import Charsmap
 from toktrace.text.patterns import Pattern
 
+_EXACT_SUM_CHARS = 2**24
 _LARGEST_FLOAT32 = 3.4028234663852886e38
 # Punctuation, ASCII symbols and is_chinese_char, whose sixth block starts late as in `tokenizers`.
 _STANDS_ALONE = (
@@ -114,14 +115,12 @@ def _ranked_bpe(metadata: Metadata, pre: Pre, defaults: dict[str, int], needs_me
         ignore_merges=pre.ignore_merges,
         whole_newline_runs=pre.whole_newline_runs,
     )
-    splits = [Split(Pattern(s, "llama_cpp")) if isinstance(s, str) else s for s in pre.splits]
-    spelling = [ByteLevel(False, False, False)] if pre.byte_level else []
     add_bos = metadata.flag(PREFIX + "add_bos_token", pre.add_bos != "no")
     return Plan(
         table,
         model,
         () if pre.byte_level else (Replace(Pattern.literal(" "), "▁"),),
-        (*splits, *spelling),
+        pre.pre_tokenizer(),
         add_bos=add_bos or pre.add_bos == "always",
         add_eos=metadata.flag(PREFIX + "add_eos_token", False),
         guessed_roles={
@@ -166,12 +165,14 @@ def _unigram(metadata: Metadata) -> Plan:
     user_defined = table.of_type(USER_DEFINED)
     matchable |= {table.pieces[i]: scores[i] for i in (*user_defined, *table.of_type(UNUSED))}
     matchable |= {table.pieces[i]: 0.0 for i in table.user_defined if table.pieces[i] in matchable}
+    unknown_score = array("f", [lowest - UNKNOWN_PENALTY])[0]
     model = Unigram(
         table.vocabulary(scores),
         matchable,
-        array("f", [lowest - UNKNOWN_PENALTY])[0],
+        unknown_score,
         table.roles.get("unk"),
         looks_up_unknown_runs=False,
+        exact_sums=_sums_are_exact(matchable, unknown_score),
     )
     charsmap = metadata.items(PREFIX + "precompiled_charsmap", "uint8", "int8")
     normalizer = WordMarks(
@@ -188,6 +189,16 @@ def _unigram(metadata: Metadata) -> Plan:
         add_eos=metadata.flag(PREFIX + "add_eos_token", True),
         add_space_prefix=normalizer.add_space_prefix,
     )
+
+
+def _sums_are_exact(scores: dict[str, float], unknown_score: float) -> bool:
+    """Whether a float64 holds every sum of these float32 scores that a best path can come to."""
+    finest = min(filter(None, map(abs, (unknown_score, *scores.values()))), default=1.0)
+    # No best path is worse than taking each character alone, or better than the best piece.
+    alone = (score for piece, score in scores.items() if len(piece) == 1)
+    per_char = max(map(abs, (unknown_score, max(scores.values(), default=0.0), *alone)))
+    float32_step = math.ulp(finest) * 2**29
+    return math.ulp(per_char * _EXACT_SUM_CHARS) <= float32_step
 
 
 def _scores(metadata: Metadata, table: TokenTable) -> list[float]:
