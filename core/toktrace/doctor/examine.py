@@ -2,28 +2,62 @@
 
 from __future__ import annotations
 
-from toktrace.doctor.finding import Finding
-from toktrace.pipeline.pipeline import Pipeline
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+from weakref import WeakKeyDictionary
+
+from toktrace.doctor import of_file, of_text
+from toktrace.doctor.codes import report
+from toktrace.doctor.finding import SEVERITIES, Finding
+from toktrace.doctor.of_text.reading import Reading
+from toktrace.doctor.subject import Subject
+from toktrace.errors import TokenizerError
+from toktrace.pacing import checkpoint
+from toktrace.pipeline.pipeline import Pipeline, check_text
+
+if TYPE_CHECKING:
+    from toktrace.analysis.chat import Prompt
+
+_Examined = TypeVar("_Examined")
+_MARKER_FAULTS = ("marker-unused", "marker-untrained", "no-decoder", "decoder-mismatch")
+_CAUSES = {
+    "text-dropped": (
+        *_MARKER_FAULTS[:2],
+        *("characters-dropped", "byte-symbols-missing", "byte-fallback-incomplete"),
+        *("byte-fallback-off", "stage-deletes-text"),
+    ),
+    "text-garbled": (*_MARKER_FAULTS, "added-token-garbled"),
+    "text-respaced": _MARKER_FAULTS,
+    "text-truncated": ("stored-truncation",),
+    "text-cleaned-up": ("config-cleans-spaces",),
+    "cannot-encode": ("unknown-token-missing", *_MARKER_FAULTS[:2]),
+}
+"""For a code of the text, the faults of the file that bring it about."""
+_remembered: WeakKeyDictionary[Pipeline, list[Finding]] = WeakKeyDictionary()
 
 
 def file_findings(pipeline: Pipeline) -> list[Finding]:
     """What shows without a text, worst first. It may take seconds, once for each pipeline."""
-    if pipeline.truncation is None:
-        return []
-    message = f"The file stores truncation with max_length {pipeline.truncation.max_length}."
-    fix = "Set truncation to null."
-    return [Finding("stored-truncation", "warning", message, fix, options={"truncation": None})]
+    if pipeline not in _remembered:
+        found = _run(of_file.CHECKS, Subject(pipeline))
+        if any(finding.code in _CAUSES["cannot-encode"] for finding in found):
+            found = [finding for finding in found if finding.code != "cannot-encode"]
+        _remembered[pipeline] = found
+    return list(_remembered[pipeline])
 
 
 def text_findings(
-    pipeline: Pipeline, text: str, add_special: bool = True, parse_special: bool = True
+    pipeline: Pipeline,
+    text: str,
+    add_special: bool = True,
+    parse_special: bool = True,
+    prompt: Prompt | None = None,
 ) -> list[Finding]:
-    """What shows in this text, worst first."""
-    at = text.encode().find(0)
-    if at < 0:
-        return []
-    message, fix = "The text holds a NUL.", "Pass the text with its length."
-    return [Finding("nul-in-text", "warning", message, fix, byte_spans=((at, at + 1),))]
+    """What shows in this text, worst first. Give the `prompt` if the text is a rendered chat."""
+    check_text(text)
+    reading = Reading(Subject(pipeline), text, add_special, parse_special, prompt)
+    return _run(of_text.CHECKS, reading)
 
 
 def findings(
@@ -31,7 +65,47 @@ def findings(
     text: str | None = None,
     add_special: bool = True,
     parse_special: bool = True,
+    prompt: Prompt | None = None,
 ) -> list[Finding]:
     """Both kinds together, worst first."""
-    of_text = [] if text is None else text_findings(pipeline, text, add_special, parse_special)
-    return [*file_findings(pipeline), *of_text]
+    if text is None:
+        return file_findings(pipeline)
+    in_text = text_findings(pipeline, text, add_special, parse_special, prompt)
+    return combined(file_findings(pipeline), in_text)
+
+
+def combined(in_file: list[Finding], in_text: list[Finding]) -> list[Finding]:
+    """A text's finding that only shows a fault of the file again joins that finding."""
+    faults, own = dict(enumerate(in_file)), []
+    for seen in in_text:
+        causes = _CAUSES.get(seen.code, ())
+        index = next((i for i, each in faults.items() if each.code in (seen.code, *causes)), None)
+        if index is None:
+            own.append(seen)
+            continue
+        fault = faults[index]
+        more = "" if seen.code == fault.code else f" In this text: {seen.message}"
+        spans = tuple(sorted({*fault.byte_spans, *seen.byte_spans}))
+        faults[index] = replace(fault, message=fault.message + more, byte_spans=spans)
+    return _worst_first([*own, *faults.values()])
+
+
+def _run(
+    checks: Iterable[Callable[[_Examined], Iterable[Finding]]], examined: _Examined
+) -> list[Finding]:
+    found: list[Finding] = []
+    failure = None
+    for check in checks:
+        checkpoint()
+        try:
+            found.extend(check(examined))
+        except TokenizerError as error:
+            failure = failure or error
+    if failure:
+        message = f"Some checks could not finish, because {failure}."
+        found.append(report("cannot-encode", message, "Correct what that names, and look again."))
+    return _worst_first(found)
+
+
+def _worst_first(found: list[Finding]) -> list[Finding]:
+    return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))

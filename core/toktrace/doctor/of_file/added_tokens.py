@@ -1,0 +1,242 @@
+"""Added tokens: their ids, how they match, and how they decode."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from toktrace.doctor.codes import report
+from toktrace.doctor.finding import Finding
+from toktrace.doctor.subject import CONFIG, Options, Subject
+from toktrace.doctor.wording import listed, quoted, quoted_list, setting
+from toktrace.errors import TokenizerError
+from toktrace.pacing import checkpoint
+from toktrace.pipeline.trace import Tracing
+from toktrace.stages.added_tokens import AddedToken
+from toktrace.stages.byte_level_specials import respellings
+from toktrace.stages.registry import write_stages
+
+MOST_OPTIONS = 50
+"""Each option copies the list of added tokens, so thousands would take too long to try."""
+
+
+def flag_name(token: AddedToken, flag: str) -> str:
+    return f"added_tokens[{token.content}].{flag}"
+
+
+def flags_set(tokens: list[AddedToken], flag: str, value: bool) -> Options:
+    return {flag_name(t, flag): value for t in tokens} if len(tokens) <= MOST_OPTIONS else {}
+
+
+def _declared(token: AddedToken) -> int:
+    return token.id if token.declared_id is None else token.declared_id
+
+
+def declared_ids(subject: Subject) -> Iterator[Finding]:
+    pipeline, vocabulary = subject.pipeline, subject.model.vocabulary
+    if subject.origin.engine != "tokenizers":
+        return
+    claims: defaultdict[int, dict[str, None]] = defaultdict(dict)
+    for token in subject.added.values():
+        for id_ in {token.id, _declared(token)}:
+            holder = vocabulary.pieces.get(id_)
+            claims[id_].update({} if holder is None else {holder: None})
+        claims[_declared(token)][token.content] = None
+        if token.id in vocabulary.pieces:
+            claims[token.id][token.content] = None
+    shared = {id_: list(pieces) for id_, pieces in claims.items() if len(pieces) > 1}
+    colliding = {piece for pieces in shared.values() for piece in pieces}
+    moved = [token for token in subject.added.values() if token.declared_id is not None]
+    if shared:
+        given = [f"{quoted(t.content)} the id {t.id}" for t in moved if t.content in colliding]
+        yield report(
+            "id-collision",
+            "Tokens collide: "
+            + listed(f"id {id_} is claimed by {quoted_list(p)}" for id_, p in shared.items())
+            + (f". The engine ignores declared ids, and gives {listed(given)}." if given else "."),
+            "Give each added token an id of its own, counting on from the end of the vocabulary, "
+            "and check which row of the embeddings it was trained in.",
+            settings=("added_tokens",),
+            tokens=sorted(colliding),
+            ids=shared,
+        )
+    if moved := [token for token in moved if token.content not in colliding]:
+        gap = _declared(moved[0]) - moved[0].id
+        is_gap = gap > 0 and moved[0].content not in vocabulary.ids
+        yield report(
+            "id-reassigned",
+            listed(
+                f"{quoted(t.content)} is declared as id {t.declared_id} but loaded as {t.id}"
+                for t in moved
+            )
+            + ". The engine ignores declared ids: a token keeps its id in the vocabulary, and "
+            "the others are numbered in order from the vocabulary's size.",
+            f"Fill the gap with placeholder added tokens, {gap} before {quoted(moved[0].content)}"
+            ", or list the tokens in the order of their ids."
+            if is_gap
+            else "Declare the id that the engine gives, if the model was trained with that one.",
+            settings=("added_tokens",),
+            tokens=[token.content for token in moved],
+            ids=[id_ for token in moved for id_ in (token.declared_id, token.id)],
+            example=moved[0].content,
+        )
+    stated = subject.config.get("added_tokens_decoder")
+    known = colliding | {token.content for token in moved}
+    wrong = {
+        piece: key
+        for key, entry in (stated.items() if isinstance(stated, dict) else ())
+        if isinstance(entry, dict) and isinstance(piece := entry.get("content"), str)
+        if piece not in known and pipeline.id_of(piece) is not None
+        if str(pipeline.id_of(piece)) != key
+    }
+    if wrong:
+        yield report(
+            "config-id-mismatch",
+            f"added_tokens_decoder in {CONFIG} disagrees with the vocabulary: "
+            + listed(f"{quoted(p)} is {pipeline.id_of(p)}, not {key}" for p, key in wrong.items())
+            + ".",
+            "Save the tokenizer again, so that both files come from one state.",
+            settings=("added_tokens_decoder",),
+            tokens=wrong,
+        )
+
+
+def added_token_garbled(subject: Subject) -> Iterator[Finding]:
+    pipeline, garbled = subject.pipeline, {}
+    marks = tuple(marker.text for marker in subject.lexicon.markers)
+    for token in subject.added.values():
+        checkpoint()
+        decoded = pipeline.decode([token.id])
+        # An entry such as `▁▁` or `▁<PRE>` is meant to be read as the vocabulary's are.
+        is_piece = token.content.startswith(marks) and (token.special or "Ġ" not in marks)
+        is_piece = is_piece or (token.content.startswith(marks) and subject.origin.format == "gguf")
+        expected = (token.content, pipeline.normalize(token.content).replace("▁", " "))
+        expected_texts = [text.strip() for text in expected[: 1 + token.normalized]]
+        is_silent = token.special and (not decoded or token.id == subject.model.unknown_id)
+        if decoded.strip() not in expected_texts and not is_piece and not is_silent:
+            garbled[token] = decoded
+    if not garbled:
+        return
+    kinds = listed(stage.kind for stage in pipeline.decoder)
+    reason, fix = (
+        "treats them as it does the vocabulary's entries",
+        "Rename them without its marks.",
+    )
+    options: Options = {}
+    if "ByteLevel" in kinds:
+        reason = "reads characters such as é and Ġ as stand-ins for raw bytes"
+        fix = "Remove these added tokens, and let the byte-level model spell their text."
+        if options := _respelling(subject, list(garbled)):
+            fix += " To keep their ids, put a Replace for each before the ByteLevel decoder."
+    yield report(
+        "added-token-garbled",
+        f"The {kinds} decoder garbles added tokens, because it {reason}: "
+        + listed(f"{quoted(t.content)} decodes as {quoted(now)}" for t, now in garbled.items())
+        + ".",
+        fix,
+        "warning" if all(token.special for token in garbled) else "error",
+        settings=("added_tokens", "decoder"),
+        tokens=[token.content for token in garbled],
+        ids=[token.id for token in garbled],
+        example=next(iter(garbled)).content,
+        options=options,
+    )
+
+
+def _respelling(subject: Subject, tokens: list[AddedToken]) -> Options:
+    """A decoder that first writes these tokens in the byte alphabet."""
+    contents = frozenset(token.content for token in tokens)
+    if len(contents) > MOST_OPTIONS or not contents.isdisjoint(subject.model.vocabulary.ids):
+        return {}  # An entry of the vocabulary has to go on meaning its bytes.
+    try:
+        decoder = write_stages("decoder", (*respellings(contents), *subject.pipeline.decoder))
+    except TokenizerError:
+        return {}
+    return subject.cure(
+        [{"decoder": decoder}],
+        lambda changed: all(changed.pipeline.decode([t.id]) == t.content for t in tokens),
+    )
+
+
+def added_token_strips(subject: Subject) -> Iterator[Finding]:
+    sides = {
+        flag: [token for token in subject.added.values() if getattr(token, flag)]
+        for flag in ("lstrip", "rstrip")
+    }
+    for (flag, tokens), side in zip(sides.items(), ("before", "after"), strict=True):
+        if tokens:
+            yield report(
+                "added-token-strips",
+                f"{flag} is true for {quoted_list(token.content for token in tokens)}, so any "
+                f"whitespace {side} such a token, newlines too, is absorbed and never decoded.",
+                f"Keep it if the model was trained so. Otherwise set {flag} to false.",
+                settings=[flag_name(token, flag) for token in tokens],
+                tokens=[token.content for token in tokens],
+                ids=[token.id for token in tokens],
+                example=f"{subject.word} {tokens[0].content} {subject.word}",
+            )
+
+
+def _is_matched(subject: Subject, token: AddedToken, text: str) -> bool:
+    return any(piece.added_id == token.id for piece in Tracing(subject.pipeline, text).model_input)
+
+
+def special_needs_context(subject: Subject) -> Iterator[Finding]:
+    """A special token that is only found with a space before it, or not at all."""
+
+    def probe(token: AddedToken) -> str:
+        return f"{subject.word}{token.content}{subject.word}"
+
+    for flag, cause in (
+        ("single_word", "it is not matched next to a letter or digit"),
+        ("normalized", "the normalizer changes the text that it must match"),
+    ):
+        tokens = [t for t in subject.added.values() if t.special and getattr(t, flag)]
+        tokens = [t for t in tokens if flag == "single_word" or not t.single_word]
+        if missed := [token for token in tokens if not _is_matched(subject, token, probe(token))]:
+            options = subject.cure(
+                [flags_set(missed, flag, False)],
+                lambda c, missed=missed: all(_is_matched(c, t, probe(t)) for t in missed),  # type: ignore[misc]
+            )
+            yield report(
+                "special-needs-space",
+                f"{flag} is true for {quoted_list(token.content for token in missed)}, so {cause}: "
+                f"in {quoted(probe(missed[0]))} it is encoded as ordinary text.",
+                setting(options) if options else f"Set {flag} to false on these tokens.",
+                settings=[flag_name(token, flag) for token in missed],
+                tokens=[token.content for token in missed],
+                ids=[token.id for token in missed],
+                example=probe(missed[0]),
+                options=options,
+            )
+
+
+def added_token_cuts_words(subject: Subject) -> Iterator[Finding]:
+    lexicon = subject.lexicon
+    tokens = [t for t in subject.added.values() if t.content.isalpha() and t.content.isascii()]
+    tokens = [token for token in tokens if not token.single_word][:1000]
+    words = list(filter(str.isalpha, map(lexicon.text_of, lexicon.sample))) if tokens else []
+    cut = {}
+    for token in tokens:
+        checkpoint()
+        word = next((w for w in words if token.content in w and w != token.content), None)
+        if word and _is_matched(subject, token, word):
+            cut[token] = word
+    if not cut:
+        return
+    options = subject.cure(
+        [flags_set(list(cut), "single_word", True)],
+        lambda changed: not any(_is_matched(changed, *pair) for pair in cut.items()),
+    )
+    yield report(
+        "added-token-cuts-word",
+        "Added tokens with single_word false match inside the vocabulary's own words: "
+        + listed(f"{quoted(token.content)} cuts {quoted(word)}" for token, word in cut.items())
+        + ".",
+        setting(options) if options else "Set single_word to true on these tokens.",
+        settings=[flag_name(token, "single_word") for token in cut],
+        tokens=[token.content for token in cut],
+        ids=[token.id for token in cut],
+        example=next(iter(cut.values())),
+        options=options,
+    )

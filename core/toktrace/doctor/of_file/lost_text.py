@@ -1,0 +1,145 @@
+"""Text that is changed or cut on its way through: normalizers, splitters and limits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from toktrace.doctor.codes import report
+from toktrace.doctor.finding import Finding
+from toktrace.doctor.subject import Subject
+from toktrace.doctor.wording import counted, listed, quoted, quoted_list
+from toktrace.models.wordpiece import WordPiece
+from toktrace.pipeline.trace import Tracing
+from toktrace.stages.values import shown
+
+_LOSSES = (
+    ("lowercases", "A", "a"),
+    ("strips accents", "é", "e"),
+    ("folds compatibility characters", "ﬁ", "fi"),
+    ("makes composed and decomposed accents alike", "e\u0301", "é"),
+    ("deletes control characters", "a\x04b", "ab"),
+    ("deletes invisible characters", "a\u200db", "ab"),
+    ("makes a no-break space a space", "a\xa0b", "a b"),
+)
+_SPACINGS = (("runs of spaces", "  "), ("newlines", "\n"), ("tabs", "\t"))
+_PLAIN = "abcdefghijklmnopqrstuvwxyz ABCXYZ 0123456789 é ж 潮 .,;:!?'\"()-+=/_@#$%&*<>[]{} 🌊"
+_LONG_WORD = 40
+
+
+def lossy_normalizer(subject: Subject) -> Iterator[Finding]:
+    normalize = subject.pipeline.normalize
+    losses = {does: a for does, a, b in _LOSSES if normalize(a) == normalize(b)}
+    if "strips accents" in losses:
+        losses.pop("makes composed and decomposed accents alike", None)
+    if not losses:
+        return
+    members = subject.pipeline.members("normalizer")
+    yield report(
+        "lossy-normalizer",
+        f"The normalizer ({listed(placed.stage.kind for placed in members)}) "
+        f"{listed(losses, 7)}, so decoding cannot always return the input.",
+        "Keep it, since the model was trained with it. Use the tokens' spans to get the "
+        "original text.",
+        settings=[placed.name for placed in members],
+        example=" ".join(losses.values()),
+    )
+
+
+def whitespace_lost(subject: Subject) -> Iterator[Finding]:
+    def seen(space: str) -> list[str]:
+        tracing = Tracing(subject.pipeline, f"{subject.word}{space}{subject.word}")
+        return [piece.text for piece in tracing.model_input]
+
+    lost = {name: space for name, space in _SPACINGS if seen(space) == seen(" ")}
+    if lost:
+        yield report(
+            "whitespace-lost",
+            f"The model cannot tell {listed(lost)} from a single space, so layout and "
+            "indentation do not come back.",
+            "Nothing, for prose. Code needs a model that keeps whitespace.",
+            example=subject.word.join(["", *lost.values(), ""]),
+        )
+
+
+def visible_text_deleted(subject: Subject) -> Iterator[Finding]:
+    for stage in Tracing(subject.pipeline, _PLAIN).stages:
+        deleted = "".join(change.before for change in stage.changes if change.kind == "deleted")
+        if chars := [char for char in deleted if char in _PLAIN and char != " "]:
+            yield report(
+                "stage-deletes-text",
+                f"{stage.name} ({stage.kind}) deletes {quoted_list(chars, 8)} before the model "
+                "sees the text.",
+                "If that is not meant, make its pattern cover every character, or keep what it "
+                "splits on with the behavior Isolated.",
+                settings=(stage.name,),
+                example=f"{subject.word}{chars[0]}{subject.word}",
+            )
+
+
+def word_length_limit(subject: Subject) -> Iterator[Finding]:
+    model = subject.model
+    if not isinstance(model, WordPiece) or model.max_input_chars_per_word > 1000:
+        return
+    name, limit = "model.max_input_chars_per_word", model.max_input_chars_per_word
+    letter = next(
+        (c for c in "aeinost" if model.continuing_subword_prefix + c in model.vocabulary.ids), "a"
+    )
+    text = letter * (limit + 1)
+    is_low = limit < _LONG_WORD
+    raised = [{name: 100}] if is_low else []
+    yield report(
+        "word-limit-low" if is_low else "word-limit",
+        f"{name} is {limit}, so a word of more than {counted(limit, 'character')} becomes one "
+        f"{quoted(model.unk_token)}, even if the vocabulary can spell it.",
+        f"Set {name} to 100, the usual value." if is_low else "Raise it if long words matter.",
+        settings=(name,),
+        example=text,
+        options=subject.cure(raised, lambda changed: changed.keeps(text)),
+    )
+
+
+def stored_truncation(subject: Subject) -> Iterator[Finding]:
+    if limit := subject.stored.truncation:
+        count = limit.max_length + 1
+        yield report(
+            "stored-truncation",
+            f"The file stores truncation with max_length {limit.max_length}, so tokenizers "
+            f"silently cuts every longer input on the {limit.direction.lower()}. One truncating "
+            "call before saving leaves this behind.",
+            "Set truncation to null, or call no_truncation() before saving.",
+            settings=("truncation", "truncation.max_length"),
+            example=" ".join([subject.word] * count) if count <= 64 else None,
+            options=subject.cure([{"truncation": None}], lambda c: not c.stored.truncation),
+        )
+
+
+def stored_padding(subject: Subject) -> Iterator[Finding]:
+    if padding := subject.stored.padding:
+        length = "the longest of its batch"
+        if isinstance(padding.strategy, dict):
+            length = counted(padding.strategy["Fixed"], "token")
+        if padding.pad_to_multiple_of:
+            length += f", rounded up to a multiple of {padding.pad_to_multiple_of}"
+        yield report(
+            "stored-padding",
+            f"The file stores padding (strategy {shown(padding.strategy)}), so tokenizers pads "
+            f"every input with id {padding.pad_id} to {length}.",
+            "Set padding to null, or call no_padding() before saving.",
+            settings=("padding", "padding.strategy"),
+            ids=(padding.pad_id,),
+            example=subject.word,
+            options=subject.cure([{"padding": None}], lambda c: not c.stored.padding),
+        )
+
+
+def stored_dropout(subject: Subject) -> Iterator[Finding]:
+    for option in subject.options("dropout"):
+        if option.value:
+            yield report(
+                "stored-dropout",
+                f"model.dropout is {option.value}, so the engine skips merges at random and one "
+                "text gives different ids from call to call.",
+                "Set model.dropout to null, unless this file is only for training.",
+                settings=(option.name,),
+                options={option.name: None},
+            )

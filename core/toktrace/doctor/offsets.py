@@ -1,0 +1,82 @@
+"""The offsets that `tokenizers` reports, where trimming them cuts into the text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from toktrace.doctor.codes import report
+from toktrace.doctor.finding import Finding
+from toktrace.doctor.subject import Subject
+from toktrace.doctor.wording import listed, quoted, setting
+from toktrace.stages.post_processors import ByteLevelProcessing, RobertaProcessing
+from toktrace.stages.values import shown
+from toktrace.text.alignment import Span
+
+
+class Cut(NamedTuple):
+    piece: str
+    byte_span: Span
+    true_text: str
+    reported_text: str
+
+
+def _spaces(piece: str) -> int:
+    return len(list(takewhile(lambda char: char == "Ġ" or char.isspace(), piece)))
+
+
+def cuts(subject: Subject, text: str, parse_special: bool = True) -> list[Cut]:
+    """Follows `byte_level.rs:process_offsets`, which counts the token's spaces, not the text's."""
+    trimmers = [
+        stage
+        for stage in subject.pipeline.post_processor
+        if isinstance(stage, ByteLevelProcessing | RobertaProcessing) and stage.trim_offsets
+    ]
+    if not trimmers:
+        return []
+    data, found = text.encode(), []
+    tokens = subject.pipeline.tokenize(text, False, parse_special)
+    for index, (_, piece, span) in enumerate(tokens):
+        if span is None or not (leading := _spaces(piece)) or piece in subject.added:
+            continue
+        start, end = span
+        for stage in trimmers:
+            is_spared = (index == 0 or start == 0) and stage.add_prefix_space and leading == 1
+            start = start if is_spared else min(start + leading, end)
+        if data[span[0] : start].decode(errors="replace").strip():
+            true, reported = (data[at:end].decode(errors="ignore") for at in (span[0], start))
+            found.append(Cut(piece, span, true.strip(), reported))
+    return found
+
+
+def offsets_finding(
+    subject: Subject, text: str, parse_special: bool, has_spans: bool
+) -> Iterator[Finding]:
+    if not (found := cuts(subject, text, parse_special)):
+        return
+    flags = subject.options("add_prefix_space", "trim_offsets")
+    flags = [o for o in flags if o.slot == "post_processor" or o.field.name == "add_prefix_space"]
+    flips = [{o.name: not o.value} for o in flags if o.slot == "post_processor"]
+    flips.sort(key=lambda flip: "trim_offsets" in next(iter(flip)))
+    options = subject.cure(flips, lambda changed: not cuts(changed, text, parse_special))
+    first = found[0]
+    yield report(
+        "offsets-cut",
+        f"The engine's offsets for {quoted(first.piece)} cover {quoted(first.reported_text)}, not "
+        f"{quoted(first.true_text)}: trimming skips a space that is in the token but not at that "
+        f"place in the text. Here {listed(f'{o.name} is {shown(o.value)}' for o in flags)}.",
+        setting(options) if options else "Set trim_offsets to false on the post_processor.",
+        settings=[option.name for option in flags],
+        tokens=[cut.piece for cut in found],
+        example=None if has_spans else text,
+        byte_spans=[cut.byte_span for cut in found] if has_spans else (),
+        options=options,
+    )
+
+
+def offsets_cut(subject: Subject) -> Iterator[Finding]:
+    """Only a first word that takes its prefix space into its token shows it, so try several."""
+    texts = (f"{word} {word}, {word}" for word in subject.lexicon.words)
+    if text := next((text for text in texts if cuts(subject, text)), None):
+        yield from offsets_finding(subject, text, parse_special=True, has_spans=False)

@@ -1,0 +1,165 @@
+"""The tokenizer under examination, and the ways in which checks probe it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from toktrace.doctor.lexicon import Lexicon
+from toktrace.errors import TokenizerError
+from toktrace.pipeline.options import Option, stage_options, with_options
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.added_tokens import AddedToken
+from toktrace.stages.steps import SpellBytes
+
+if TYPE_CHECKING:
+    from toktrace.analysis.chat import Prompt
+
+Options = Mapping[str, Any]
+CONFIG = "tokenizer_config.json"
+_RARE_LETTERS = "øʘᚠꙮ𐐨𑣀"
+"""Lowercase or caseless, and left alone by every normal form."""
+
+
+class Subject:
+    def __init__(self, pipeline: Pipeline, parent: Subject | None = None) -> None:
+        self.stored = pipeline
+        """With its truncation and padding as they are."""
+        limits = pipeline.truncation, pipeline.padding
+        if any(limit and limit.enabled for limit in limits):
+            pipeline = replace(pipeline, truncation=None, padding=None)
+        self.pipeline = pipeline
+        self.origin = pipeline.origin
+        self.model = pipeline.model
+        self.config: Mapping[str, Any] = self.origin.configs.get(CONFIG, {})
+        self._parent = parent
+
+    @cached_property
+    def added(self) -> dict[str, AddedToken]:
+        return {token.content: token for token in self.pipeline.added_tokens.tokens}
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        if self._parent:
+            return self._parent.lexicon
+        vocabulary = self.model.vocabulary
+        reserved = (vocabulary.pieces[id_] for id_ in vocabulary.kinds)
+        return Lexicon(vocabulary, frozenset((*self.added, *reserved)))
+
+    @cached_property
+    def words(self) -> list[str]:
+        """A few ordinary words that this vocabulary was made for."""
+        if self._parent:
+            return self._parent.words
+        words = self.lexicon.words
+        kept = list(filter(self._stays, words)) or words
+        sound = list(filter(self.keeps, kept))
+        return (sound if len(sound) > 2 else kept)[:3]
+
+    @cached_property
+    def sentence(self) -> str:
+        """Those words and, if the model can spell one, a word of several tokens."""
+        if self._parent:
+            return self._parent.sentence
+        words = [word for word in self.lexicon.words if self._stays(word)]
+        joined = (a + b for a in self.words for b in (*words, *"aeinost"))
+        long = next((word for word in joined if self.keeps(word) and len(self.ids(word)) > 1), None)
+        return " ".join(filter(None, [*self.words[:2], long, *self.words[2:]]))
+
+    @property
+    def word(self) -> str:
+        return self.words[0] if self.words else "a"
+
+    @cached_property
+    def rare_letter(self) -> str:
+        """A letter that has no entry of its own."""
+        known = self.model.vocabulary
+        return next((c for c in _RARE_LETTERS if not known.holds(c)), _RARE_LETTERS[-1])
+
+    @cached_property
+    def spells_bytes(self) -> bool:
+        return any(isinstance(step, SpellBytes) for step in self.pipeline.steps)
+
+    @cached_property
+    def chat_outcome(self) -> Prompt | TokenizerError | None:
+        """One exchange as the chat template renders it, if there is a template."""
+        if "default" not in self.origin.chat_templates:
+            return None
+        from toktrace.analysis.chat import render_chat, sample_chat
+
+        try:
+            return render_chat(self.pipeline, sample_chat())
+        except TokenizerError as error:
+            return error
+
+    @property
+    def chat(self) -> Prompt | None:
+        return None if isinstance(self.chat_outcome, TokenizerError) else self.chat_outcome
+
+    def role(self, name: str) -> str | None:
+        """The piece that the files name as `bos`, `eos`, `pad` or the like."""
+        return self.origin.named_tokens.get(f"{name}_token")
+
+    def role_id(self, name: str) -> int | None:
+        piece = self.role(name)
+        return None if piece is None else self.pipeline.id_of(piece)
+
+    def options(self, *fields: str, slot: str | None = None) -> list[Option]:
+        return [
+            option
+            for option in stage_options(self.pipeline)
+            if option.field.name in fields and slot in (None, option.slot)
+        ]
+
+    def ids(self, text: str) -> list[int]:
+        return self.pipeline.encode(text, add_special=False)
+
+    def pieces(self, text: str) -> list[str]:
+        return [self.pipeline.piece(id_) or "" for id_ in self.ids(text)]
+
+    def round_trip(self, text: str) -> str:
+        return self.pipeline.decode(self.ids(text))
+
+    def returns(self, text: str) -> bool:
+        """Whether a text comes back, give or take the space that many models put at one end."""
+        return self.round_trip(text).strip(" ") == text
+
+    def keeps(self, text: str) -> bool:
+        """Whether all but the whitespace of a text ends up in tokens that are not unknown."""
+        try:
+            return not self.dropped(text).strip() and self.model.unknown_id not in self.ids(text)
+        except TokenizerError:
+            return False
+
+    def dropped(self, text: str) -> str:
+        """The characters of a text that have a byte in no token."""
+        covered = {
+            at
+            for span in self.pipeline.tokenize(text, add_special=False).byte_spans
+            for at in range(*span or (0, 0))
+        }
+        lost, start = "", 0
+        for char in text:
+            end = start + len(char.encode())
+            lost += "" if covered.issuperset(range(start, end)) else char
+            start = end
+        return lost
+
+    def changed(self, options: Options) -> Subject:
+        return Subject(with_options(self.stored, options), self)
+
+    def cure(self, candidates: Iterable[Options], is_cured: Callable[[Subject], bool]) -> Options:
+        """The first of these sets of options that works, or none."""
+        for options in candidates:
+            try:
+                if options and is_cured(self.changed(options)):
+                    return options
+            except TokenizerError:
+                continue  # It does not fit this model, or breaks it.
+        return {}
+
+    def _stays(self, word: str) -> bool:
+        """Whether the normalizer leaves a word as it is, but for markers around it."""
+        return word in self.pipeline.normalize(word)
