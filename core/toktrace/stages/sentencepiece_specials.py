@@ -16,6 +16,7 @@ class SentencePieceSpecialsDecoder(SentencePieceDecoder):
 
     def decode(self, pieces: list[str]) -> list[str]:
         decoded: list[str] = []
-        for are_special, run in groupby(pieces, key=self.verbatim.__contains__):
-            decoded += run if are_special else super().decode(list(run))
+        for are_special, group in groupby(pieces, key=self.verbatim.__contains__):
+            run = list(group)
+            decoded += run if are_special else super().decode(run)
         return decoded

@@ -1,0 +1,30 @@
+"""Opening the real engine that a pipeline's ids must equal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from toktrace.engines.base import Engine, NoEngineError
+from toktrace.engines.sentencepiece import SentencePieceEngine
+from toktrace.engines.tekken import open_tekken
+from toktrace.engines.tiktoken import TiktokenEngine
+from toktrace.engines.tokenizers import TokenizersEngine
+from toktrace.pipeline.pipeline import Pipeline
+
+_OPENERS: dict[str, Callable[[Pipeline], Engine]] = {
+    "tokenizers": TokenizersEngine,
+    "sentencepiece": SentencePieceEngine,
+    "tiktoken": TiktokenEngine,
+    "mistral-common": open_tekken,
+}
+
+
+def open_engine(pipeline: Pipeline) -> Engine:
+    """Raises NoEngineError where none can be called, and EngineError if it refuses the model."""
+    name = pipeline.origin.engine
+    try:
+        if name not in _OPENERS:
+            raise NoEngineError(f"its home engine is {name}, which toktrace cannot call")
+        return _OPENERS[name](pipeline)
+    except NoEngineError as error:
+        raise NoEngineError(f"cannot verify {pipeline.label}: {error}") from None

@@ -1,0 +1,57 @@
+"""Calling `sentencepiece`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from toktrace.engines.base import (
+    END_OPTIONS,
+    Engine,
+    check_changes,
+    file_of,
+    refusals,
+    require,
+    wanted_ends,
+)
+from toktrace.formats.sentencepiece_schema import model_message
+from toktrace.pipeline.pipeline import Pipeline
+
+_TRAINER_FIELDS = ("treat_whitespace_as_suffix", "unk_surface")
+
+
+class SentencePieceEngine(Engine):
+    package = "sentencepiece"
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        processor = require("sentencepiece").SentencePieceProcessor
+        stages = {"normalizer": pipeline.normalizer[:1], "decoder": pipeline.decoder[:1]}
+        settings = {slot: s.settings() for slot, found in stages.items() for s in found}
+        names = (f"{slot}.{name}" for slot, each in settings.items() for name in each)
+        check_changes(pipeline, {*END_OPTIONS, *names})
+        data = file_of(pipeline).read_bytes()
+        # One field of the file steers both directions, but here they are set apart.
+        models = [_edited(data, each) if pipeline.changes else data for each in settings.values()]
+        with refusals(self.package):
+            self._encoder, self._decoder = (processor(model_proto=model) for model in models)
+        bos, eos = wanted_ends(pipeline)
+        self._bos = bos and self._encoder.bos_id() >= 0
+        self._eos = eos and self._encoder.eos_id() >= 0
+
+    def encode(self, text: str, add_special: bool, parse_special: bool) -> list[int]:
+        bos, eos = add_special and self._bos, add_special and self._eos
+        return list(self._encoder.encode(text, add_bos=bos, add_eos=eos))
+
+    def decode(self, ids: list[int], skip_special: bool) -> str:
+        return str(self._decoder.decode(ids))
+
+
+def _edited(data: bytes, settings: Mapping[str, Any]) -> bytes:
+    """The file with these fields set. Protobuf keeps the fields that our schema leaves out."""
+    model = model_message().FromString(data)
+    for name, value in settings.items():
+        if name == "precompiled_charsmap":
+            value = b"" if value is None else bytes(value.data)
+        message = model.trainer if name in _TRAINER_FIELDS else model.normalizer
+        setattr(message, name, value.encode() if isinstance(value, str) else value)
+    return bytes(model.SerializeToString())

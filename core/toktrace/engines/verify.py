@@ -1,0 +1,82 @@
+"""Running texts through toktrace and through the real engine, and keeping what differs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from toktrace.engines.base import Engine, engine_errors
+from toktrace.engines.probes import probe_ids, probe_texts
+from toktrace.errors import TokenizerError
+from toktrace.pipeline.pipeline import Pipeline, check_text
+
+Outcome = list[int] | str | TokenizerError
+
+
+@dataclass(frozen=True)
+class Check:
+    """One call made of both sides."""
+
+    action: Literal["encode", "decode"]
+    text: str | None
+    """What was encoded, or what the decoded ids came from."""
+    flags: dict[str, bool]
+    ours: Outcome
+    theirs: Outcome
+
+    @property
+    def agrees(self) -> bool:
+        """Two failures agree, in whatever words."""
+        both_fail = all(isinstance(each, TokenizerError) for each in (self.ours, self.theirs))
+        return both_fail or self.ours == self.theirs
+
+
+def run_checks(
+    pipeline: Pipeline,
+    engine: Engine,
+    text: str | None = None,
+    add_special: bool = True,
+    parse_special: bool = True,
+) -> Iterator[Check]:
+    """On a text with these flags; without one, on the probes, with the flags off as well."""
+    if text is not None:
+        check_text(text)
+        yield from _text_checks(pipeline, engine, text, add_special, parse_special)
+        return
+    for probe in probe_texts(pipeline):
+        for flags in dict.fromkeys([(add_special, parse_special), (False, False)]):
+            yield from _text_checks(pipeline, engine, probe, *flags)
+    yield from _decoding_checks(pipeline, engine, probe_ids(pipeline), None)
+
+
+def _text_checks(
+    pipeline: Pipeline, engine: Engine, text: str, add_special: bool, parse_special: bool
+) -> Iterator[Check]:
+    ours, theirs = (
+        _outcome(s.encode, text, add_special, parse_special) for s in (pipeline, engine)
+    )
+    flags = {"add_special": add_special, "parse_special": parse_special}
+    yield Check("encode", text, flags, ours, theirs)
+    if isinstance(theirs, list):
+        yield from _decoding_checks(pipeline, engine, theirs, text)
+
+
+def _decoding_checks(
+    pipeline: Pipeline, engine: Engine, ids: list[int], text: str | None
+) -> Iterator[Check]:
+    if pipeline.origin.engine == "tokenizers":  # It skips an id that has no token.
+        ids = [id_ for id_ in ids if pipeline.piece(id_) is not None]
+    for skip_special in (False, True):
+        # With no token to decode, there is nothing to compare, and some decoders panic.
+        if set(ids) - (pipeline.special_ids if skip_special else set()):
+            ours, theirs = (_outcome(side.decode, ids, skip_special) for side in (pipeline, engine))
+            yield Check("decode", text, {"skip_special": skip_special}, ours, theirs)
+
+
+def _outcome(call: Callable[..., list[int] | str], *arguments: object) -> Outcome:
+    try:
+        with engine_errors():
+            return call(*arguments)
+    except TokenizerError as error:
+        return error
