@@ -1,0 +1,91 @@
+"""What a piece stands for, with the byte alphabet, `▁`, `##` and `</w>` undone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.pipeline.record import record
+from toktrace.stages.decoders import ByteFallback, fallback_byte
+from toktrace.stages.steps import SpellBytes
+from toktrace.text.byte_alphabet import spell, unspell
+
+
+class Spelling:
+    """Read from the stages that encode, so it holds even where the decoder is wrong."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
+        self.is_byte_level = any(isinstance(step, SpellBytes) for step in pipeline.steps)
+        self.prefix: str = getattr(pipeline.model, "continuing_subword_prefix", None) or ""
+        self.suffix: str = getattr(pipeline.model, "end_of_word_suffix", None) or ""
+        self.added_ids = frozenset(token.id for token in pipeline.added_tokens.tokens)
+        self._known: dict[int, bytes] = {}
+
+    @cached_property
+    def space_mark(self) -> str:
+        """What the pieces write for a space, outside the byte alphabet."""
+        for placed in self.pipeline.text_stages:
+            if mark := getattr(placed.stage, "replacement", None):
+                return str(mark)
+        stages = record(self.pipeline, "a b", parse_special=False)
+        return "▁" if stages and any("▁" in piece.text for piece in stages[-1].pieces) else " "
+
+    @property
+    def marks_words(self) -> bool:
+        """Whether the pieces alone show where the spaces were."""
+        return bool(self.is_byte_level or self.prefix or self.suffix or self.space_mark != " ")
+
+    def continues_word(self, piece: str) -> bool:
+        return bool(self.prefix) and piece.startswith(self.prefix) and piece != self.prefix
+
+    def ends_word(self, piece: str) -> bool:
+        return bool(self.suffix) and piece.endswith(self.suffix) and piece != self.suffix
+
+    def unmarked(self, piece: str) -> str:
+        """A piece as it lies in the word that the model is given."""
+        piece = piece.removeprefix(self.prefix) if self.continues_word(piece) else piece
+        return piece.removesuffix(self.suffix) if self.ends_word(piece) else piece
+
+    def spelled(self, text: str) -> str:
+        text = text.replace(" ", self.space_mark)
+        return spell(text.encode()) if self.is_byte_level else text
+
+    def byte_of(self, id_: int) -> int | None:
+        """The byte of a fallback piece such as `<0x0A>`."""
+        model = self.pipeline.model
+        has_bytes = (
+            getattr(model, "byte_fallback", False)
+            or model.vocabulary.kinds.get(id_) == "byte"
+            or any(isinstance(stage, ByteFallback) for stage in self.pipeline.decoder)
+        )
+        return fallback_byte(self.pipeline.piece(id_) or "") if has_bytes else None
+
+    def bytes_of(self, id_: int) -> bytes:
+        """They may start or end inside a character."""
+        if id_ not in self._known:
+            self._known[id_] = self._bytes_of(id_, self.pipeline.piece(id_) or "")
+        return self._known[id_]
+
+    def _bytes_of(self, id_: int, piece: str) -> bytes:
+        if (byte := self.byte_of(id_)) is not None:
+            return bytes([byte])
+        if id_ in self.pipeline.special_ids:
+            return piece.encode()
+        if id_ in self.added_ids:
+            return (piece if piece.strip(self.space_mark) else " " * len(piece)).encode()
+        piece = self.unmarked(piece)
+        data = (self.is_byte_level and unspell(piece)) or piece.encode()
+        return data.replace(self.space_mark.encode(), b" ")
+
+    def joined(self, ids: Iterable[int]) -> bytes:
+        """The text of several tokens, with a space wherever a marker says that a word ends."""
+        parts, is_apart = [], False
+        for id_ in ids:
+            piece = self.pipeline.piece(id_) or ""
+            if self.prefix and not self.suffix and not self.is_byte_level:
+                is_apart = bool(parts) and not self.continues_word(piece)
+            parts.append(b" " * is_apart + self.bytes_of(id_))
+            is_apart = self.ends_word(piece)
+        return b"".join(parts)
