@@ -10,6 +10,7 @@ from toktrace.version import __version__
 
 if TYPE_CHECKING:
     from toktrace.api.bpe import BpeOptions, BpeTokenizer, train_bpe
+    from toktrace.api.comparison import compare
     from toktrace.api.diagnosis import diagnose
     from toktrace.api.pre_tokenizers import CompositePreTokenizer, RegexPreTokenizer
     from toktrace.api.sentencepiece import SentencePieceTokenizer
@@ -29,6 +30,7 @@ _HOMES = {
     "Token": "pipeline.tokens",
     "Tokenizer": "api.tokenizer",
     "Trace": "api.trace",
+    "compare": "api.comparison",
     "diagnose": "api.diagnosis",
     "load": "api.tokenizer",
     "train_bpe": "api.bpe",
@@ -47,6 +49,7 @@ __all__ = [
     "TokenizerWarning",
     "Trace",
     "__version__",
+    "compare",
     "diagnose",
     "load",
     "train_bpe",

@@ -118,6 +118,14 @@ def is_inside_character(data: bytes, position: int) -> bool:
     return position < len(data) and data[position] & 0xC0 == 0x80
 
 
+def whole_characters(data: bytes, start: int, end: int) -> Span:
+    while is_inside_character(data, start):
+        start -= 1
+    while is_inside_character(data, end):
+        end += 1
+    return start, end
+
+
 def text_mismatches(before: str, after: str) -> tuple[tuple[Span, str, str], ...]:
     """Each differing stretch: its bytes in `before`, and both of its texts."""
     is_short = len(before) + len(after) < 200

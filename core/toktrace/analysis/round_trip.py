@@ -6,7 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from toktrace.analysis.decoded import Decoded, is_inside_character, text_mismatches
+from toktrace.analysis.decoded import (
+    Decoded,
+    is_inside_character,
+    text_mismatches,
+    whole_characters,
+)
 from toktrace.analysis.loss_causes import Cause, LossCauses
 from toktrace.pacing import checkpoint
 from toktrace.pipeline import runs
@@ -138,15 +143,7 @@ def _kept_span(data: bytes, spans: list[Span], room: slice) -> Span:
     if not kept:
         return 0, 0
     start, end = (kept[0][0], len(data)) if room.start else (0, kept[-1][1])
-    return _whole_characters(data, start, end)
-
-
-def _whole_characters(data: bytes, start: int, end: int) -> Span:
-    while is_inside_character(data, start):
-        start -= 1
-    while is_inside_character(data, end):
-        end += 1
-    return start, end
+    return whole_characters(data, start, end)
 
 
 class _Pair(NamedTuple):
@@ -169,7 +166,7 @@ def _token_pairs(decoded: Decoded, data: bytes) -> Iterator[tuple[int, int, int,
         decoded.ids, decoded.byte_spans, decoded.ends, strict=True
     ):
         if not is_ascii:
-            start, end = _whole_characters(data, start, end)
+            start, end = whole_characters(data, start, end)
         if start >= last and (is_ascii or not is_inside_character(output, high)):
             yield first, last, low, high, is_unknown
             first, low, is_unknown = start, high, False

@@ -1,0 +1,43 @@
+"""`toktrace diff`."""
+
+from __future__ import annotations
+
+from toktrace_app.cli.command import subcommand
+from toktrace_app.cli.inputs import Input, input_flags
+from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
+from toktrace_app.cli.output import Output, format_flag, output_flag
+
+
+@subcommand(
+    "diff",
+    "toktrace diff sample:byte-bpe sample:split-sequence -t 'Tide at 1045000'",
+    "toktrace diff tokenizer.json model.gguf",
+    "toktrace diff sample:wordpiece sample:wordpiece --set B:normalizer.lowercase=false",
+)
+@model_argument("a")
+@model_argument("b")
+@input_flags()
+@format_flag("text", "json")
+@output_flag()
+@model_flags()
+def command(a: str, b: str, input_: Input, format_: str, output: Output, flags: ModelFlags) -> int:
+    """Show where two models differ, and which setting is to blame.
+
+    With no text, compare their settings, vocabularies and merges, and hunt for the smallest text
+    on which they differ. Standard input is read only with -f -. The exit status is 1 if they
+    differ.
+    """
+    from toktrace.analysis.compare.comparison import compare
+
+    text = input_.given()
+    first, second = flags.load([a, b])
+    if text is not None:
+        text = input_.text_for(first, text)
+    comparison = compare(first, second, text, flags.add_special, flags.parse_special)
+    if format_ == "json":
+        output.json(comparison.to_dict())
+    else:
+        from toktrace_app.views.diff import comparison_lines
+
+        output.lines(comparison_lines(comparison, output.width))
+    return 0 if comparison.same else 1

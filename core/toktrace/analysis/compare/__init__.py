@@ -1,0 +1,1 @@
+"""Where two tokenizers part ways, and which setting is to blame."""

@@ -1,0 +1,147 @@
+"""Looking for a text on which two pipelines differ, and shrinking it until nothing can go."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+from toktrace.analysis.compare.differences import Difference, Trial
+from toktrace.analysis.compare.inventory import Inventory
+from toktrace.analysis.compare.probes import probes
+from toktrace.errors import TokenizerError
+from toktrace.text.alignment import utf8_len
+
+BUDGET_SECONDS = 3.0
+"""Of this thread's processor time, so that a busy machine or a paused hunt tries as much."""
+_MOST_CAUSES = 5
+_MOST_JUDGED = 60
+_JUDGED_A_TEXT = 4
+_NEAR_CHARS = 24
+
+
+class Example(NamedTuple):
+    text: str
+    difference: Difference
+
+
+@dataclass(frozen=True)
+class Hunt:
+    examples: tuple[Example, ...]
+    """A minimal text for each cause that was met, the most telling first."""
+    text_count: int
+    size_bytes: int
+    entry_count: int
+    """How many vocabulary entries were tried."""
+    families: tuple[str, ...]
+    unencodable_count: int
+    """Texts that one of the two refused."""
+    is_complete: bool
+    """False if it stopped for want of time, or because it had found enough."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "texts": self.text_count,
+            "bytes": self.size_bytes,
+            "vocabulary_entries": self.entry_count,
+            "families": list(self.families),
+            "unencodable": self.unencodable_count,
+            "complete": self.is_complete,
+            "examples": [{"text": text, **found.to_dict()} for text, found in self.examples],
+        }
+
+
+def hunt(blank: Trial, inventory: Inventory, budget_seconds: float = BUDGET_SECONDS) -> Hunt:
+    """`blank` gives the pair and the flags.
+
+    Ids that differ on every text, through renumbering or an added BOS, would end the hunt at once
+    and hide the rest. So they are the example only if nothing else is found.
+    """
+    deadline = time.thread_time() + budget_seconds
+    families: Counter[str] = Counter()
+    found: dict[tuple[str, str], Example] = {}
+    size_bytes = entry_count = unencodable_count = judged_count = 0
+    trivial, is_complete = None, False
+    for family, text, entries in probes(blank.pair, inventory):
+        has_enough = len(found) >= _MOST_CAUSES or judged_count >= _MOST_JUDGED
+        if has_enough or (entries and time.thread_time() > deadline) or (found and entries):
+            break
+        families[family] += 1
+        size_bytes, entry_count = size_bytes + utf8_len(text), entry_count + entries
+        trial = replace(blank, text=text)
+        try:
+            if trial.same:
+                continue
+            trivial = text if trivial is None else trivial
+            is_news = False
+            for difference in _telling(trial):
+                if _cause(difference) not in found:
+                    found[_cause(difference)], is_news = _shrunk(trial, difference), True
+            judged_count += not is_news and not trial.splits_alike
+        except TokenizerError:
+            unencodable_count += 1
+    else:
+        is_complete = True
+    examples = sorted(found.values(), key=lambda example: example.difference.kind != "tokens")
+    if trivial is not None and not examples:
+        text = shrink(trivial, lambda text: _holds(lambda: not replace(blank, text=text).same))
+        examples = [Example(text, replace(blank, text=text).differences()[0])]
+    counts = families.total(), size_bytes, entry_count
+    return Hunt(tuple(examples), *counts, tuple(families), unencodable_count, is_complete)
+
+
+def _telling(trial: Trial) -> Iterator[Difference]:
+    yield from islice(trial.resegmented(), _JUDGED_A_TEXT)
+    yield from islice(trial.decoded_otherwise(), _JUDGED_A_TEXT)
+
+
+def _cause(difference: Difference) -> tuple[str, str]:
+    """Added tokens that differ in the same way are one cause."""
+    if difference.phase == "added_tokens":
+        return difference.phase, difference.setting.rpartition("]")[2]
+    return difference.phase, difference.setting
+
+
+def _holds(test: Callable[[], bool]) -> bool:
+    try:
+        return test()
+    except TokenizerError:
+        return False
+
+
+def _shrunk(trial: Trial, difference: Difference) -> Example:
+    smallest = {trial.text: difference}
+
+    def shows_it(text: str) -> bool:
+        other = replace(trial, text=text)
+        for found in () if other.same else _telling(other):
+            if _cause(found) == _cause(difference):
+                smallest[text] = found
+                return True
+        return False
+
+    data, (start, end) = trial.text.encode(), difference.byte_span
+    before, after = data[:start].decode()[-_NEAR_CHARS:], data[end:].decode()[:_NEAR_CHARS]
+    near = before + data[start:end].decode() + after
+    text = near if _holds(lambda: shows_it(near)) else trial.text
+    text = shrink(text, lambda text: _holds(lambda: shows_it(text)))
+    return Example(text, smallest[text])
+
+
+def shrink(text: str, still_fails: Callable[[str], bool]) -> str:
+    """A text, never empty, from which no one character can be taken."""
+    size = max(1, len(text) // 2)
+    while True:
+        at, was = 0, text
+        while at < len(text):
+            shorter = text[:at] + text[at + size :]
+            if shorter and still_fails(shorter):
+                text = shorter
+            else:
+                at += size
+        if size == 1 and text == was:
+            return text
+        size = max(1, size // 2)

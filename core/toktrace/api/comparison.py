@@ -1,0 +1,27 @@
+"""The public face of comparing."""
+
+from __future__ import annotations
+
+from toktrace.analysis.compare import comparison
+from toktrace.analysis.compare.comparison import Comparison
+from toktrace.api.tokenizer import Tokenizer
+
+
+def compare(
+    a: Tokenizer,
+    b: Tokenizer,
+    text: str | None = None,
+    *,
+    add_special: bool = True,
+    parse_special: bool = True,
+) -> Comparison:
+    """Where two tokenizers differ on a text, and why. With no text, hunt for a minimal one.
+
+    The result has `.same`, `.text`, `.differences` (each with `.byte_span`, `.phase` and `.cause`)
+    and `.to_dict()`.
+    """
+    for tokenizer in (a, b):
+        if not isinstance(tokenizer, Tokenizer):
+            kind = type(tokenizer).__name__
+            raise TypeError(f"compare takes two Tokenizers, not {kind}; use toktrace.load first")
+    return comparison.compare(a._pipeline, b._pipeline, text, add_special, parse_special)
