@@ -36,7 +36,7 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "marker-unused": _file("error", "The vocabulary has a marker that encoding never writes."),
         "marker-untrained": _file("error", "A setting names a marker that the vocabulary lacks."),
         "no-decoder": _file("error", "`decoder` is null, and joining with spaces is wrong."),
-        "decoder-mismatch": _file("error", "The decoder does not give ordinary text back."),
+        "decoder-mismatch": _file("error warning", "The decoder does not give ordinary text back."),
         "case-mismatch": _file("warning", "The normalizer and the vocabulary disagree on case."),
     },
     "Lost text": {
@@ -103,7 +103,10 @@ SUBJECTS: dict[str, dict[str, Code]] = {
     "Conversion": {
         "gguf-pre-missing": _file("error", "A GGUF has no `tokenizer.ggml.pre`."),
         "split-mismatch": _file("warning", "The split cuts the vocabulary's own entries."),
-        "marker-typed-normal": _file("warning", "A control marker is stored as ordinary text."),
+        "marker-typed-normal": _file(
+            "warning note", "A control marker is stored as ordinary text."
+        ),
+        "marker-retyped": _file("note warning", "Likewise, but llama.cpp overrides the type."),
         "marker-not-special": _file("warning", "BOS, EOS or the like is not marked as special."),
         "class-rebuilds-pipeline": _file(
             "error warning note", "`tokenizer_class` replaces the file's pipeline."

@@ -18,7 +18,7 @@ def unreached(model: Bpe) -> list[str]:
         if piece in proved:
             continue
         symbols = _symbols(piece, prefix, suffix)
-        if len(symbols) > 1 and len(merge(symbols, model.merges)[0]) > 1:
+        if len(symbols) > 1 and any(merge(symbols, model.merges)[1:]):
             found.append(piece)
     return found
 

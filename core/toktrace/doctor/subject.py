@@ -45,7 +45,7 @@ class Subject:
         if self._parent:
             return self._parent.lexicon
         vocabulary = self.model.vocabulary
-        reserved = (vocabulary.pieces[id_] for id_ in vocabulary.kinds)
+        reserved = filter(None, map(vocabulary.pieces.get, vocabulary.kinds))
         return Lexicon(vocabulary, frozenset((*self.added, *reserved)))
 
     @cached_property
@@ -97,6 +97,11 @@ class Subject:
     @property
     def chat(self) -> Prompt | None:
         return None if isinstance(self.chat_outcome, TokenizerError) else self.chat_outcome
+
+    @property
+    def is_clip(self) -> bool:
+        """CLIP and its kin never generate, and their classes finish the decoding in Python."""
+        return str(self.config.get("tokenizer_class")).startswith(("CLIP", "Siglip"))
 
     def role(self, name: str) -> str | None:
         """The piece that the files name as `bos`, `eos`, `pad` or the like."""

@@ -10,6 +10,7 @@ from toktrace.doctor.of_file import (
     markers,
     special_tokens,
     templates,
+    token_types,
     tokenizer_class,
     vocabulary,
 )
@@ -23,7 +24,9 @@ CHECKS = (
     tokenizer_class.class_rebuilds_pipeline,
     vocabulary.vocabulary_lines,
     vocabulary.vocabulary_ids,
-    vocabulary.marker_is_ordinary,
+    token_types.marker_typed_normal,
+    token_types.marker_retyped,
+    token_types.marker_not_special,
     vocabulary.unreachable_tokens,
     added_tokens.declared_ids,
     added_tokens.added_token_garbled,

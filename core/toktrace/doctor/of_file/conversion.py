@@ -11,9 +11,7 @@ from toktrace.doctor.subject import Subject
 from toktrace.doctor.wording import counted, listed, quoted, quoted_list
 from toktrace.pacing import checkpoint
 from toktrace.stages.base import Splitter, Step
-from toktrace.stages.pre_tokenizers import Split
 from toktrace.text.byte_alphabet import unspell
-from toktrace.text.patterns import Pattern
 
 PRE = "tokenizer.ggml.pre"
 _COMMON_PRES = (
@@ -50,8 +48,7 @@ def _best_pres(texts: list[str]) -> tuple[list[str], int]:
 
     counts = {}
     for name in _COMMON_PRES:
-        splits = PRE_TABLE[name].splits
-        stages = [Split(Pattern(s, "llama_cpp")) if isinstance(s, str) else s for s in splits]
+        stages = PRE_TABLE[name].pre_tokenizer()
         counts[name] = len(_cut(texts, [step for stage in stages for step in stage.steps]))
     fewest = min(counts.values())
     return [name for name, count in counts.items() if count == fewest], fewest

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toktrace.doctor.codes import report
-from toktrace.doctor.finding import Finding
+from toktrace.doctor.finding import Finding, Severity
 from toktrace.doctor.subject import CONFIG, Options, Subject
 from toktrace.doctor.wording import listed, quoted, setting
 from toktrace.models.bpe import Bpe
@@ -27,7 +27,8 @@ _BPE_CLEANS = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_
 
 
 def metaspace(mark: str, prepend_scheme: str = "first", split: bool = True) -> dict[str, Any]:
-    return dict(type="Metaspace", replacement=mark, prepend_scheme=prepend_scheme, split=split)
+    settings = {"replacement": mark, "prepend_scheme": prepend_scheme, "split": split}
+    return {"type": "Metaspace", **settings}
 
 
 def decoders_for(subject: Subject) -> Iterator[Options]:
@@ -106,7 +107,10 @@ def decoder_mismatch(subject: Subject) -> Iterator[Finding]:
     message = f"The decoder ({kinds}) does not undo the encoding{unmarked}: {outcome}."
     message += f" Here {listed(facts)}." if facts else ""
     names = ("decoder", *(option.name for option in named))
-    yield report("decoder-mismatch", message, fix, settings=names, **evidence)
+    if subject.is_clip:
+        message += " Its class in transformers makes up for this, but tokenizers alone does not."
+    severity: Severity = "warning" if subject.is_clip else "error"
+    yield report("decoder-mismatch", message, fix, severity, settings=names, **evidence)
 
 
 def cleaned_up(text: str) -> str:

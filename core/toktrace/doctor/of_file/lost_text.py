@@ -81,9 +81,9 @@ def word_length_limit(subject: Subject) -> Iterator[Finding]:
     if not isinstance(model, WordPiece) or model.max_input_chars_per_word > 1000:
         return
     name, limit = "model.max_input_chars_per_word", model.max_input_chars_per_word
-    letter = next(
-        (c for c in "aeinost" if model.continuing_subword_prefix + c in model.vocabulary.ids), "a"
-    )
+    known, prefix = model.vocabulary.ids, model.continuing_subword_prefix
+    letters = subject.word + "aeinost"
+    letter = next((char for char in letters if char in known and prefix + char in known), "a")
     text = letter * (limit + 1)
     is_low = limit < _LONG_WORD
     raised = [{name: 100}] if is_low else []

@@ -19,7 +19,6 @@ from toktrace.stages.post_processors import (
 from toktrace.stages.registry import write_stages
 
 _USUAL_FIRST = ("<s>", "<bos>", "[BOS]", "[CLS]", "<|begin_of_text|>", "<|startoftext|>")
-_NEVER_GENERATE = ("CLIP", "Siglip")
 
 
 def added_around(pipeline: Pipeline) -> tuple[list[int], list[int]]:
@@ -214,13 +213,12 @@ def pad_equals_eos(subject: Subject) -> Iterator[Finding]:
     if not eos or pad != eos:
         return
     spare = next((p for p in subject.added if "pad" in p.lower() and p != eos), None)
-    is_trained_here = subject.origin.format != "gguf" and not str(
-        subject.config.get("tokenizer_class")
-    ).startswith(_NEVER_GENERATE)
+    # Collators get their tokenizer from transformers; the other formats are for inference.
+    is_trained_here = subject.origin.engine == "tokenizers" and not subject.is_clip
     yield report(
         "pad-equals-eos",
         f"pad_token and eos_token are both {quoted(eos)}. A collator that masks padding by its id "
-        "also masks every real EOS label, so a model that is fine-tuned so does not learn to stop.",
+        "also masks every real EOS label, so the fine-tuned model does not learn to stop.",
         f"Before fine-tuning, set pad_token to {quoted(spare) if spare else 'a token of its own'}"
         ", or mask labels by the attention mask.",
         "warning" if is_trained_here else "note",
@@ -232,8 +230,12 @@ def pad_equals_eos(subject: Subject) -> Iterator[Finding]:
 
 def named_token_missing(subject: Subject) -> Iterator[Finding]:
     named = subject.origin.named_tokens
+    configs = subject.origin.configs
+    # transformers adds the tokens that the configs list, under the ids given there.
+    listed_too = str([subject.config.get("added_tokens_decoder"), configs.get("added_tokens.json")])
     missing = {r: p for r, p in named.items() if p and subject.pipeline.id_of(p) is None}
-    if missing:
+    missing = {role: piece for role, piece in missing.items() if repr(piece) not in listed_too}
+    if missing and subject.origin.engine == "tokenizers":
         yield report(
             "named-token-missing",
             f"The config names {listed(f'{quoted(p)} as {role}' for role, p in missing.items())}, "

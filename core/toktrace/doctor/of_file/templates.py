@@ -57,8 +57,8 @@ def _stop_ids(subject: Subject) -> set[int | None]:
 def eos_not_in_template(subject: Subject) -> Iterator[Finding]:
     prompt, eos = subject.chat, subject.role("eos")
     answers = [part for part in prompt.parts if part.role == "assistant"] if prompt else []
-    if prompt is None or eos is None or not answers:
-        return
+    if prompt is None or eos is None or not answers or subject.origin.engine == "tiktoken":
+        return  # A rank file's EOS is its preset's, which knows nothing of this template.
     tail = prompt.data[answers[-1].byte_span[1] :].decode()
     if eos in tail:
         return
@@ -90,7 +90,7 @@ def template_marker_missing(subject: Subject) -> Iterator[Finding]:
     ordinary = [marker for marker in written if subject.pipeline.id_of(marker) is None]
     # Some families, such as Zephyr, were tuned on markers that are plain text throughout.
     is_mixed = any(marker in subject.added and marker != subject.role("eos") for marker in written)
-    if ordinary:
+    if ordinary and subject.origin.engine in ("tokenizers", "llama.cpp"):
         yield report(
             "template-marker-missing",
             f"chat_template writes {quoted_list(ordinary)}, which the vocabulary lacks, so "

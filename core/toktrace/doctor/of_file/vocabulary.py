@@ -1,4 +1,4 @@
-"""The vocabulary itself: its lines and ids, its markers' types, and what merges never reach."""
+"""The vocabulary itself: its lines, its ids, and what merges never reach."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.of_file.templates import MARKER
 from toktrace.doctor.reachability import unreached
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.wording import counted, listed, quoted, quoted_list
@@ -96,76 +95,6 @@ def vocabulary_ids(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def marker_is_ordinary(subject: Subject) -> Iterator[Finding]:
-    """Tokens that are plainly meant to control the model, but are stored as text."""
-    pipeline, vocabulary = subject.pipeline, subject.model.vocabulary
-    roles = {subject.role(role) for role in ("bos", "eos", "eot", "eom", "pad", "sep", "cls")}
-    chat = subject.chat.text if subject.chat else ""
-    template = "".join(subject.origin.chat_templates.values())
-    ordinary = {
-        piece: id_
-        for piece, id_ in vocabulary.ids.items()
-        if piece[-1:] in ">]" or piece in roles
-        if id_ not in vocabulary.kinds and piece not in subject.added and len(piece) > 2
-        if piece in roles
-        or MARKER.fullmatch(piece)
-        or (_PLACEHOLDER.fullmatch(piece) and piece in template and not _is_whole(subject, piece))
-    }
-    if ordinary:
-        first = next((p for p in ordinary if p in roles or p in chat), next(iter(ordinary)))
-        stored, fix, name = {
-            "gguf": (
-                "typed NORMAL in tokenizer.ggml.token_type where CONTROL is meant",
-                "Set their token_type to CONTROL (3), or convert again with them marked special.",
-                "tokenizer.ggml.token_type",
-            ),
-            "sentencepiece": (
-                "typed NORMAL where CONTROL or USER_DEFINED is meant",
-                "Train with them in control_symbols or user_defined_symbols.",
-                "pieces.type",
-            ),
-        }.get(
-            subject.origin.format,
-            (
-                "stored as normal entries, and not as special added_tokens",
-                "List them in added_tokens, with special true.",
-                "added_tokens",
-            ),
-        )
-        spelled = subject.pieces(first) if subject.keeps(first) else []
-        outcome = f"typed, {quoted(first)} takes {len(spelled)} tokens, and " * (len(spelled) > 1)
-        yield report(
-            "marker-typed-normal",
-            f"{quoted_list(ordinary)} {'are' if len(ordinary) > 1 else 'is'} {stored}: "
-            f"{outcome}decoding never skips such a token.",
-            fix,
-            settings=(name,),
-            tokens=ordinary,
-            ids=ordinary.values(),
-            example=first,
-        )
-    plain = [t for p, t in subject.added.items() if p in roles and t.id not in pipeline.special_ids]
-    if plain and subject.origin.format in ("tokenizer.json", "gguf"):
-        is_gguf = subject.origin.format == "gguf"
-        stored = "typed USER_DEFINED where CONTROL is meant" if is_gguf else "not marked special"
-        flags = {f"added_tokens[{token.content}].special": True for token in plain}
-        yield report(
-            "marker-not-special",
-            f"{quoted_list(token.content for token in plain)} has a special role, but is {stored}, "
-            "so it stays in decoded text and is always matched in a user's.",
-            "Set its token_type to CONTROL (3)." if is_gguf else "Set special to true on it.",
-            settings=("tokenizer.ggml.token_type",) if is_gguf else flags,
-            tokens=[token.content for token in plain],
-            ids=[token.id for token in plain],
-            example=plain[0].content,
-            options=subject.cure([flags], lambda c: plain[0].id in c.pipeline.special_ids),
-        )
-
-
-def _is_whole(subject: Subject, piece: str) -> bool:
-    return subject.keeps(piece) and piece in subject.pieces(piece)
-
-
 def unreachable_tokens(subject: Subject) -> Iterator[Finding]:
     model = subject.model
     if not isinstance(model, Bpe) or model.ignore_merges or model.dropout or not subject.words:
@@ -189,8 +118,8 @@ def unreachable_tokens(subject: Subject) -> Iterator[Finding]:
     )
     if text and options:
         message += (
-            f" With ignore_merges false, {quoted(text)} takes {len(subject.ids(text))} tokens; "
-            "an engine that looks the whole word up first, as tiktoken does, gives that one."
+            f" With ignore_merges false, {quoted(text)} is {' '.join(subject.pieces(text))}; an "
+            f"engine that looks the whole word up first, as tiktoken does, gives {quoted(piece)}."
         )
         fix = "Set model.ignore_merges to true if the vocabulary came from a rank file; otherwise "
         fix += "restore the missing merges."
@@ -212,9 +141,11 @@ def unreachable_tokens(subject: Subject) -> Iterator[Finding]:
 
 
 def _as_word(subject: Subject, piece: str) -> str | None:
-    """A text in which the model is given exactly this piece as a word."""
+    """A text in which the model is given exactly this piece as one of the words."""
     data = unspell(piece) if subject.spells_bytes else piece.replace("▁", " ").encode()
     text = (data or b"").decode(errors="ignore")
+    # In running text, where a model that never splits has no use for ignore_merges.
+    text = f"{subject.word}{text}" if text[:1] == " " else f"{text} {subject.word}"
     try:
         words = Tracing(subject.pipeline, text).model_input
     except TokenizerError:

@@ -208,7 +208,8 @@ def nul_in_text(reading: Reading) -> Iterator[Finding]:
         yield report(
             "nul-in-text",
             f"The text holds a NUL (U+0000) at byte {at:,}. The tokenizer {fate}, but any caller "
-            f"that passes C strings stops there, and loses {counted(len(reading.data) - at, 'byte')}.",
+            "that passes C strings stops there, and loses "
+            f"{counted(len(reading.data) - at, 'byte')}.",
             "Pass the text with an explicit byte length, or remove the NUL.",
             tokens=pieces,
             ids=held,

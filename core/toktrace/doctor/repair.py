@@ -1,0 +1,105 @@
+"""Applying the fixes of errors and warnings, one at a time, until none is left to apply."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from toktrace.doctor.examine import file_findings, findings, text_findings
+from toktrace.doctor.finding import Finding
+from toktrace.doctor.wording import counted, listed, quoted, setting
+from toktrace.pipeline.options import with_options
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.added_tokens import AddedToken
+
+if TYPE_CHECKING:
+    from toktrace.analysis.chat import Prompt
+
+_MOST_PLACEHOLDERS = 10_000
+_MOST_ROUNDS = 20
+_ID_CODES = ("id-reassigned", "id-collision")
+
+
+class Fixed(NamedTuple):
+    finding: Finding
+    change: str
+
+
+@dataclass(frozen=True)
+class Repair:
+    pipeline: Pipeline
+    fixed: list[Fixed]
+    remaining: list[Finding]
+    """The errors and warnings that no change to the tokenizer's own file cures."""
+
+
+def repair(
+    pipeline: Pipeline,
+    text: str | None = None,
+    add_special: bool = True,
+    parse_special: bool = True,
+    prompt: Prompt | None = None,
+) -> Repair:
+    """A fix is kept only if its finding goes away and no new error appears."""
+
+    def faults(of: Pipeline) -> list[Finding]:
+        in_text = (
+            () if text is None else text_findings(of, text, add_special, parse_special, prompt)
+        )
+        return [each for each in (*file_findings(of), *in_text) if each.severity != "note"]
+
+    fixed: list[Fixed] = []
+    failed: list[Finding] = []
+    left = faults(pipeline)
+    for _ in range(_MOST_ROUNDS):
+        untried = (finding for finding in left if finding not in failed)
+        found = next(((f, fix) for f in untried if (fix := _applied(pipeline, f))), None)
+        if found is None:
+            break
+        finding, (changed, change) = found
+        after = faults(changed)
+        new_errors = {f.code for f in after if f.severity == "error"} - {f.code for f in left}
+        # Mending one marker may uncover the next, which had been hidden behind it.
+        if finding in after or any(not f.options for f in after if f.code in new_errors):
+            failed.append(finding)
+        else:
+            fixed.append(Fixed(finding, change))
+            pipeline, left = changed, after
+    remaining = findings(pipeline, text, add_special, parse_special, prompt)
+    return Repair(pipeline, fixed, [each for each in remaining if each.severity != "note"])
+
+
+def _applied(pipeline: Pipeline, finding: Finding) -> tuple[Pipeline, str] | None:
+    if finding.options:
+        return with_options(pipeline, finding.options), setting(finding.options)
+    return _with_declared_ids(pipeline) if finding.code in _ID_CODES else None
+
+
+def _with_declared_ids(pipeline: Pipeline) -> tuple[Pipeline, str] | None:
+    """Put the added tokens in order and fill the gaps, so that the engine gives the stated ids."""
+    vocabulary = pipeline.model.vocabulary
+    tokens = [t for t in pipeline.added_tokens.tokens if t.content in vocabulary.ids]
+    others = [t for t in pipeline.added_tokens.tokens if t.content not in vocabulary.ids]
+    wanted = {
+        token.id if token.declared_id is None else token.declared_id: token for token in others
+    }
+    ids = range(len(vocabulary), max(wanted, default=0) + 1)
+    if (
+        not any(token.declared_id is not None for token in others)
+        or len(wanted) < len(others)
+        or min(wanted) < len(vocabulary)
+        or len(ids) - len(wanted) > _MOST_PLACEHOLDERS
+        or not vocabulary.pieces.keys().isdisjoint(ids)
+    ):
+        return None
+    for id_ in ids:
+        name = f"<|placeholder_{id_}|>"
+        if id_ not in wanted and pipeline.id_of(name) is not None:
+            return None
+        tokens.append(replace(wanted.get(id_, AddedToken(id_, name)), id=id_, declared_id=None))
+    moved = [f"{quoted(t.content)} id {t.declared_id}" for t in others if t.declared_id is not None]
+    change = f"Gave {listed(moved)}, by listing the added tokens in order"
+    if count := len(ids) - len(wanted):
+        change += f" with {counted(count, 'placeholder')}"
+    added = replace(pipeline.added_tokens, tokens=tuple(tokens))
+    return replace(pipeline, added_tokens=added), change + "."
