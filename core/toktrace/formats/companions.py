@@ -97,6 +97,7 @@ def _is_text(value: Any) -> bool:
 
 
 def _templates_in(value: Any) -> dict[str, str]:
+    pairs: list[tuple[Any, Any]]
     if isinstance(value, list):
         pairs = [(each.get("name"), each.get("template")) for each in value if type(each) is dict]
     else:
@@ -113,6 +114,7 @@ def _config(file: ModelFile) -> dict[str, Any]:
 
 
 def _template(file: ModelFile) -> str:
-    refuse_stand_in(file)
+    if not file.head.startswith(b"<") or file.head[:9].lower() == b"<!doctype":
+        refuse_stand_in(file)
     # transformers opens it in text mode, which turns every line end into LF.
     return file.text().replace("\r\n", "\n").replace("\r", "\n")

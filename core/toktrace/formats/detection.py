@@ -53,7 +53,7 @@ _STAND_INS = (
 )
 _CONFIGS = {
     "a tokenizer's settings (tokenizer_config.json)": (
-        "tokenizer_class added_tokens_decoder model_max_length do_lower_case chat_template"
+        "model_max_length tokenizer_class added_tokens_decoder do_lower_case chat_template"
     ),
     "a model's settings (config.json)": "model_type architectures",
     "a list of special tokens (special_tokens_map.json)": "bos_token eos_token unk_token pad_token",
@@ -153,7 +153,7 @@ def json_kind_of(document: Any) -> JsonKind:
     if has("config") and has("vocab"):
         return "tekken"
     for what, keys in _CONFIGS.items():
-        if has(*keys.split()):
+        if has(*keys.split()) or keys.split()[0] in document:
             raise TokenizerError(f"holds {what}, not the tokenizer itself; {_NAME_ITS_FOLDER}")
     if has("layers") and has("mediaType"):
         raise TokenizerError(

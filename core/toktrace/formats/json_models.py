@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, count, repeat
-from operator import itemgetter
+from operator import contains, itemgetter
 from typing import Any
 
 from toktrace.errors import TokenizerError
@@ -31,13 +31,15 @@ def read_model(value: Any, warn: Warn) -> Model:
         raise TokenizerError(
             f"model has the unknown type {brief(kind)}; the known ones are {known}"
         )
+    if "type" in value and not value["type"]:
+        warn(f"model.type is {brief(value['type'])}, which tokenizers refuses; took {kind}")
     settings = {}
     for field in _TYPES[kind].option_fields():
         # Where a BPE's flag is null, the engine leaves it at its default.
         if value.get(field.name) is not None or (field.name in value and value_type(field)[1]):
             settings[field.name] = from_json(field, value[field.name], f"model.{field.name}")
-        elif kind in ("WordPiece", "WordLevel"):
-            warn(f"model.{field.name} is missing, which tokenizers refuses")
+        elif kind in ("WordPiece", "WordLevel") or (kind == "Unigram" and field.name in value):
+            warn(f"model.{field.name} is missing or null, which tokenizers refuses")
     if kind == "Unigram":
         return _unigram(value.get("vocab"), settings)
     vocabulary = read_vocabulary(value.get("vocab"), "model.vocab", warn)
@@ -46,7 +48,11 @@ def read_model(value: Any, warn: Warn) -> Model:
     if 0 < (settings.get("dropout") or 0) < 1:
         warn("model.dropout makes the engine's ids random; these are its ids when no merge drops")
     prefix = settings.get("continuing_subword_prefix")
-    return Bpe(vocabulary, read_merges(value.get("merges"), vocabulary, prefix), **settings)
+    merges, skipped = value.get("merges"), 0
+    if isinstance(merges, list) and merges and str(merges[0]).startswith("#version"):
+        merges, skipped = merges[1:], 1  # The header of a merges.txt, which the engine skips.
+    ranks = read_merges(merges, vocabulary, prefix, lambda i: f"model.merges[{i + skipped}]")
+    return Bpe(vocabulary, ranks, **settings)
 
 
 def _kind_by_shape(value: dict[str, Any]) -> str:
@@ -65,7 +71,7 @@ def read_vocabulary(value: Any, place: str, warn: Warn) -> Vocabulary:
     if ids and (set(map(type, ids)) != {int} or min(ids) < 0 or max(ids) > MAX_ID):
         piece = next(p for p, i in value.items() if type(i) is not int or not 0 <= i <= MAX_ID)
         raise TokenizerError(
-            f"{place} gives {piece!r} the id {brief(value[piece])}; ids run from 0 to {MAX_ID:,}"
+            f"{place} gives {piece!r:.80} the id {brief(value[piece])}; ids run from 0 to {MAX_ID:,}"
         )
     _check_pieces(value, place)
     if shared := len(ids) - len(set(ids)):
@@ -89,34 +95,39 @@ def read_merges(
     """From `"a b"` strings or from pairs. Of two equal merges the later one counts."""
     if not isinstance(value, list):
         raise TokenizerError(f"model.merges must be a list, not {brief(value)}")
-    cut = len(prefix or "")
-    keys, joint = _merge_keys(value)
-    if keys is None or not _all_known(keys, joint, vocabulary, prefix or ""):
-        pairs = [_checked(each, vocabulary, prefix or "", place(i)) for i, each in enumerate(value)]
-        keys, joint = list(map(APART.join, pairs)), APART
-    return Merges("pair rank", dict(zip(keys, count())), joint, cut)
+    prefix = prefix or ""
+    if set(map(type, value)) == {str} and _are_sound_lines(value, vocabulary, prefix):
+        return Merges("pair rank", dict(zip(value, count())), " ", len(prefix))
+    if prefix or not _are_sound_pairs(value, vocabulary):
+        value = [_checked(each, vocabulary, prefix, place(i)) for i, each in enumerate(value)]
+    return Merges("pair rank", dict(zip(map(APART.join, value), count())), APART, len(prefix))
 
 
-def _merge_keys(merges: list[Any]) -> tuple[list[str] | None, str]:
-    kinds = set(map(type, merges))
-    if kinds <= {str}:
-        return (merges if set(map(str.count, merges, repeat(" "))) <= {1} else None), " "
-    are_pairs = kinds <= {list, tuple} and set(map(len, merges)) == {2}
-    if are_pairs and set(map(type, chain.from_iterable(merges))) == {str}:
-        return list(map(APART.join, merges)), APART
-    return None, ""
-
-
-def _all_known(keys: list[str], joint: str, vocabulary: Vocabulary, prefix: str) -> bool:
+def _are_sound_lines(merges: list[str], vocabulary: Vocabulary, prefix: str) -> bool:
     """A quick test that every operand and result exists. A miss is looked into merge by merge."""
-    known = vocabulary.ids.__contains__
-    for start in range(0, len(keys), 8192):
-        batch = keys[start : start + 8192]
-        operands = joint.join(batch).split(joint)
-        results = map(str.replace, batch, repeat(joint + prefix), repeat(""))
-        if len(operands) != 2 * len(batch) or not all(map(known, chain(operands, results))):
+    needed: set[str] = set()
+    for start in range(0, len(merges), 4096):
+        batch = merges[start : start + 4096]
+        operands = " ".join(batch).split(" ")
+        if len(operands) != 2 * len(batch) or not all(map(contains, batch, repeat(" "))):
             return False
-    return True
+        needed.update(operands, map(str.replace, batch, repeat(" " + prefix), repeat("")))
+    if prefix and "\n".join(merges).count(" " + prefix) != len(merges):
+        return False
+    needed.difference_update(vocabulary.ids)
+    return not needed
+
+
+def _are_sound_pairs(merges: list[Any], vocabulary: Vocabulary) -> bool:
+    if not (set(map(type, merges)) <= {list, tuple} and set(map(len, merges)) <= {2}):
+        return False
+    try:
+        needed = {*map("".join, merges)}
+    except TypeError:
+        return False
+    needed.update(chain.from_iterable(merges))
+    needed.difference_update(vocabulary.ids)
+    return not needed
 
 
 def _checked(merge: Any, vocabulary: Vocabulary, prefix: str, place: str) -> Sequence[str]:
@@ -128,7 +139,7 @@ def _checked(merge: Any, vocabulary: Vocabulary, prefix: str, place: str) -> Seq
     for role, piece in (("needs", left), ("needs", right), ("makes", result)):
         if piece not in vocabulary.ids:
             raise TokenizerError(
-                f"{place}: the merge {left!r} + {right!r} {role} {piece!r}, which is not in the "
+                f"{place}: the merge {left!r:.80} + {right!r:.80} {role} {piece!r:.80}, which is not in the "
                 "vocabulary; put that token back, or remove the merge"
             )
     if len(right[: len(prefix)].encode()) != len(prefix.encode()):

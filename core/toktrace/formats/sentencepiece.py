@@ -37,11 +37,17 @@ PIECE_KINDS: dict[int, PieceKind] = {
     6: "byte",
 }
 _UNIGRAM, _BPE, _WORD, _CHAR = 1, 2, 3, 4
+MAX_PIECES = 4_000_000
+_ALWAYS_FITS_BYTES = 16 << 20
+_TOO_MANY = f"has more than the limit of {MAX_PIECES:,} pieces; check that it is a tokenizer"
 
 
 def read(data: bytes) -> Pipeline:
     from google.protobuf.message import DecodeError
 
+    # Each piece starts with this byte. Too many would fill memory while they are being parsed.
+    if len(data) > _ALWAYS_FITS_BYTES and data.count(b"\n") > 2 * MAX_PIECES:
+        raise TokenizerError(_TOO_MANY)
     try:
         proto = model_message().FromString(data)
     except DecodeError:
@@ -93,6 +99,8 @@ def _c_string(data: bytes) -> str:
 
 
 def _vocabulary(proto: Any) -> Vocabulary:
+    if len(proto.pieces) > MAX_PIECES:
+        raise TokenizerError(_TOO_MANY)
     entries = list(proto.pieces)
     if not proto.HasField("trainer") and not proto.HasField("normalizer"):
         raise TokenizerError(
@@ -107,7 +115,9 @@ def _vocabulary(proto: Any) -> Vocabulary:
     if "" in ids:
         raise TokenizerError(f"piece {ids['']} is empty")
     if len(ids) < len(pieces):
-        raise TokenizerError(f"defines the piece {Counter(pieces).most_common(1)[0][0]!r} twice")
+        raise TokenizerError(
+            f"defines the piece {Counter(pieces).most_common(1)[0][0]!r:.80} twice"
+        )
     scores = [entry.score for entry in entries]
     if not math.isfinite(sum(scores)):
         index = next(i for i, score in enumerate(scores) if not math.isfinite(score))

@@ -18,6 +18,7 @@ from toktrace.stages.values import brief
 
 NO_ID = -1
 """For a token that declares no id, until it is numbered."""
+_KEYS = {*TYPES, "version", "truncation", "padding", "added_tokens", "model"}
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
@@ -27,6 +28,8 @@ def read(document: Any, warn: Warn) -> Pipeline:
         raise TokenizerError("has no model, so it is not a tokenizer.json")
     if document.get("version", "1.0") != "1.0":
         raise TokenizerError(f'version is {brief(document["version"])}; only "1.0" is known')
+    for key in sorted(document.keys() - _KEYS)[:1]:
+        warn(f"has the unknown key {key!r:.60}, which tokenizers refuses; it was ignored")
     stages: dict[str, Any] = {slot: read_stages(slot, document.get(slot), warn) for slot in TYPES}
     for slot, limit in (("truncation", Truncation), ("padding", Padding)):
         if document.get(slot) is not None:

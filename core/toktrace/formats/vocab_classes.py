@@ -186,7 +186,9 @@ def _token(entry: Any, is_special: bool, id_: int = NO_ID) -> AddedToken:
     return AddedToken(
         id_,
         content_of(entry) or "",
-        *(_flag(flags, name) for name in ("single_word", "lstrip", "rstrip")),
+        single_word=_flag(flags, "single_word"),
+        lstrip=_flag(flags, "lstrip"),
+        rstrip=_flag(flags, "rstrip"),
         normalized=_flag(flags, "normalized", not is_special),
         special=is_special,
     )

@@ -1,4 +1,4 @@
-"""The hub's cache, read by its documented layout: importing its library takes longer than a load."""
+"""The hub's cache, read by its documented layout: its library is slow to import."""
 
 from __future__ import annotations
 

@@ -53,7 +53,7 @@ class HubId:
 
     def choices(self, names: Collection[str]) -> list[str]:
         """The files of a repository that this id may mean, the best first."""
-        if self.file in names:
+        if self.file and self.file in names:
             return [self.file]
         for folder in self.folders:
             inside = (posixpath.basename(n) for n in names if posixpath.dirname(n) == folder)

@@ -98,7 +98,7 @@ def _open_named(
     if hub_id is None:
         raise _no_such_file(name, may_list)
     owner = name.partition("/")[0]
-    if may_list and name == hub_id.repo and Path(owner).is_dir() and not Snapshot.cached(hub_id):
+    if may_list and name == hub_id.repo and os.path.lexists(owner) and not Snapshot.cached(hub_id):
         raise _no_such_file(name, may_list, f" (for the hub's model, write {name}@main)")
     return open_hub(name, hub_id, preset, pattern, progress)
 

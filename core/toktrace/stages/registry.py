@@ -46,6 +46,7 @@ _MEMBERS = {
     "decoder": "decoders",
 }
 _ALIASES = {"Bert": "BertNormalizer"}
+_ROBERTA_FLAGS = ("trim_offsets", "add_prefix_space")
 _MAY_BE_LEFT_OUT = {"use_regex", "split", "prepend_scheme", "length"}
 _OURS = {"current_tables", "verbatim", "enabled", "declared_id"}
 """Fields that tokenizer.json does not have."""
@@ -60,10 +61,15 @@ def read_stages(slot: str, value: Any, warn: Warn, place: str = "") -> tuple[Any
         return (de.NoDecoder(),) if slot == "decoder" else ()
     if not isinstance(value, dict):
         raise TokenizerError(f"{place} must be an object with a type, not {brief(value)}")
-    if value.get("type", "Sequence" if _MEMBERS[slot] in value else None) != "Sequence":
-        return (
-            read_component(_type_of(slot, value, place), _modern(value, place, warn), place, warn),
-        )
+    if value.get("type") is None and _MEMBERS[slot] in value:
+        if slot != "normalizer":
+            warn(f"{place} has no type, which tokenizers refuses; took Sequence")
+    elif value.get("type") != "Sequence":
+        component = _type_of(slot, value, place)
+        stage = read_component(component, _modern(value, place, warn), place, warn)
+        if fault := _fault(component, value):
+            warn(f"{place} {fault}, which tokenizers refuses")
+        return (stage,)
     members = value.get(_MEMBERS[slot])
     if not isinstance(members, list):
         raise TokenizerError(f"{place}.{_MEMBERS[slot]} must be a list, not {brief(members)}")
@@ -82,7 +88,9 @@ def _type_of(slot: str, value: dict[str, Any], place: str) -> type[Component]:
     # The engine tells these two apart by their fields alone.
     if name is None or name in ("RobertaProcessing", "BertProcessing"):
         for each in TYPES[slot][: _UNTYPED[slot]]:
-            if all(field.name in value for field in _file_fields(each) if _is_needed(each, field)):
+            if all(
+                field.name in value for field in _file_fields(each) if _is_needed(each, field)
+            ) and not (each is po.RobertaProcessing and None in map(value.get, _ROBERTA_FLAGS)):
                 return each
     for each in TYPES[slot]:
         if isinstance(name, str) and each.kind == _ALIASES.get(name, name):
@@ -103,6 +111,40 @@ def _modern(value: dict[str, Any], place: str, warn: Warn) -> dict[str, Any]:
         warn(f"{place} lacks prepend_scheme 'never', without which tokenizers refuses it")
         value["prepend_scheme"] = "never"
     return value
+
+
+def _fault(component: type[Component], value: dict[str, Any]) -> str | None:
+    """What the engine would stop at in a component whose meaning is clear all the same."""
+    if component is no.Precompiled and not value.get("precompiled_charsmap"):
+        return "has no precompiled_charsmap"
+    if component is no.Precompiled and value.get("type") is None:
+        return "has no type"
+    if value.get("type") == "Metaspace" and value.get("prepend_scheme", "") is None:
+        return "has a null prepend_scheme"
+    if component is po.TemplateProcessing:
+        for name in ("single", "pair"):
+            if not isinstance(value[name], list) or not all(map(_is_template_part, value[name])):
+                return f"has an entry in `{name}` without an id and a type_id"
+        tokens = value["special_tokens"]
+        if not isinstance(tokens, dict) or not all(map(_is_template_token, tokens.values())):
+            return "has an entry in `special_tokens` without an id, ids and tokens"
+    return None
+
+
+def _is_template_part(part: Any) -> bool:
+    match part:
+        case {"Sequence": {"id": "A" | "B", "type_id": int()}}:
+            return True
+        case {"SpecialToken": {"id": str(), "type_id": int()}}:
+            return True
+    return False
+
+
+def _is_template_token(token: Any) -> bool:
+    match token:
+        case {"id": str(), "ids": list(), "tokens": list()}:
+            return True
+    return False
 
 
 def _file_fields(component: type[Component]) -> list[Field[Any]]:

@@ -131,7 +131,8 @@ def test_the_second_load_needs_neither_the_hub_nor_its_library(hub, lists):
     hub.lists = lists
     open_source("org/model")
     hub.requests.clear()
-    code = "import sys, toktrace; toktrace.load('org/model'); assert 'huggingface_hub' not in sys.modules"
+    code = "import sys, toktrace; toktrace.load('org/model'); "
+    code += "assert 'huggingface_hub' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
     assert hub.requests == []
 
