@@ -26,7 +26,9 @@ class Autosave:
     def note(self, state: State) -> None:
         kept = (state.buffer.revision, state.theme, [(s.key, s.pipeline) for s in state.slots])
         # Until one of the named models opens, the start may yet fail, and must change nothing.
-        if kept == self._noted or (state.needs_a_model and state.buffer.last_edit is None):
+        # Nor does reading a saved trace.
+        is_passing = state.needs_a_model or any(slot.saved_from for slot in state.slots)
+        if kept == self._noted or (is_passing and state.buffer.last_edit is None):
             return
         self._noted, self._unsaved = kept, state
         if self._timer is None:

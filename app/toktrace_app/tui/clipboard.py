@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
-from toktrace_app.tui import selection
+from toktrace_app.tui import modes, selection
 from toktrace_app.tui.intents import Effect
 from toktrace_app.tui.paste import line_ends_were_rewritten
 from toktrace_app.tui.selection import editing
@@ -52,8 +52,6 @@ def paste(screen: Inspector, text: str) -> None:
         )
         screen.say("Line ends arrived as CR and were made LF. ^Z keeps the CRs.")
     elif screen.state.mode == "text" and screen.state.buffer.char_count == len(text):
-        from toktrace_app.tui import modes
-
         if (mode := modes.guess(text)) != "text":
             screen.say(f"That looks like {'ids' if mode == 'ids' else 'a chat'}: F3 reads it so.")
 

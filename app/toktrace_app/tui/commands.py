@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from toktrace_app.tui import clipboard, models, selection, themes
+from toktrace_app.tui import clipboard, models, modes, selection, themes
 from toktrace_app.tui.buffer import Buffer
 from toktrace_app.tui.details.tabs import TABS
 from toktrace_app.tui.intents import Effect, Intent, dialog, setting
@@ -38,18 +38,13 @@ def _tab(name: str) -> Change:
         state,
         tab=name,
         focus="details",
-        cursor=state.cursor if state.tab == name else 0,
+        cursor=state.cursor if state.tab == name else None,
         is_searching=False,
     )
 
 
 def _mode(mode: Mode | None) -> Change:
-    def change(state: State) -> State:
-        from toktrace_app.tui import modes
-
-        return modes.switch(state, mode)
-
-    return change
+    return partial(modes.switch, mode=mode)
 
 
 def _step(steps: int) -> Change:
@@ -66,9 +61,14 @@ def _next_model(steps: int) -> Change:
 
 def _merge_step(steps: int) -> Intent:
     return (
-        lambda state: state if state.tab == "why" else replace(state, tab="why", cursor=0),
+        lambda state: state if state.tab == "why" else replace(state, tab="why", cursor=None),
         Effect(lambda screen: screen.perform(screen.details.move(steps))),
     )
+
+
+def _hunt(state: State) -> State:
+    is_hunting = not (state.is_hunting and state.tab == "diff")
+    return replace(state, is_hunting=is_hunting, tab="diff", focus="details", cursor=None)
 
 
 def _close(state: State) -> State:
@@ -77,11 +77,11 @@ def _close(state: State) -> State:
 
 def _restore(state: State) -> State:
     if (text := state.previous_text) is None:
-        return state.saying("No text has been displaced by one from the command line.")
-    return editing(lambda buffer: buffer.replace_all(text))(state)
+        return state.saying("No text has been displaced.")
+    return modes.try_text(state, text)
 
 
-_SEARCH = _tab("vocabulary"), setting(is_searching=True, query="", cursor=0)
+_SEARCH = _tab("vocabulary"), setting(is_searching=True, query="", cursor=None)
 _SELECT_ALL = editing(lambda buffer: buffer.select(0, len(buffer.data)))
 
 GROUPS: dict[str, list[Command]] = {
@@ -110,7 +110,7 @@ GROUPS: dict[str, list[Command]] = {
         Command("mode-text", "", "Tokenize text", _mode("text")),
         Command("mode-ids", "", "Read pasted ids", _mode("ids")),
         Command("mode-chat", "", "Render a chat with the model's template", _mode("chat")),
-        Command("restore", "", "Restore the text that -t or -f displaced", _restore),
+        Command("restore", "", "Restore the text that was last displaced", _restore),
     ],
     "Tokens": [
         Command("next-token", "right down l j", "Next token", _step(1)),
@@ -136,6 +136,8 @@ GROUPS: dict[str, list[Command]] = {
         Command("add-special", "s", "Toggle add_special (BOS, [CLS])", _toggle("add_special")),
         Command("parse-special", "S", "Toggle parse_special", _toggle("parse_special")),
         Command("marks", "M", "Toggle the marks of settings", _toggle("shows_marks", "Marking")),
+        Command("hunt", "H", "Hunt for a text on which they differ", _hunt),
+        Command("load-saved", "L", "Load the models of a saved trace", models.load_saved),
         Command("set", "o", "Change an option by name", dialog("option.choose")),
         Command("beside", "b", "Put a copy beside the original", models.put_beside_original),
         Command("reset", "r", "Reset this model's options", models.reset_options),

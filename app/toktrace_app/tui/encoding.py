@@ -8,6 +8,7 @@ from dataclasses import replace
 from toktrace.errors import TokenizerError
 from toktrace.pipeline.document import Document
 from toktrace.text.alignment import Span
+from toktrace_app.tui import modes
 from toktrace_app.tui.buffer import Edit
 from toktrace_app.tui.jobs import SLOW, Job
 from toktrace_app.tui.models import describe
@@ -65,7 +66,8 @@ def _document(state: State, slot: Slot, text: str) -> Document:
 
 
 def _failed(slot: Slot, error: Exception) -> Slot:
-    return replace(slot, problem=describe(error), sight=None, awaited=None, is_behind=False)
+    problem = describe(error) + ". Esc, then L, does that." * bool(slot.saved_from)
+    return replace(slot, problem=problem, sight=None, awaited=None, is_behind=False)
 
 
 def _take_reading(state: State, slot: Slot) -> Slot:
@@ -107,7 +109,7 @@ def _look(state: State, slot: Slot) -> Slot:
             return replace(slot, awaited=window, is_behind=True)
         whole = Sight.of(slot.data, excerpt)
     size_bytes = whole.byte_span[1] - whole.byte_span[0]
-    is_large = len(whole.ids) > _FEW_TOKENS and size_bytes > most_bytes
+    is_large = len(whole.ids) > _FEW_TOKENS and size_bytes > most_bytes and not slot.saved_from
     return replace(
         slot,
         whole=whole if is_large or slot.document is None else None,
@@ -133,11 +135,14 @@ def encoding_jobs(state: State, slot: Slot) -> Iterator[Job]:
 
 
 def _read(state: State, slot: Slot) -> object:
-    from toktrace_app.tui import modes
-
     assert slot.pipeline is not None
-    read = modes.read_ids if state.mode == "ids" else modes.read_chat
-    return read(slot.pipeline, state.buffer.data)
+    if state.mode == "chat":
+        return modes.read_chat(slot, state.buffer.text)
+    from toktrace_app.tui.pasted import read_ids
+
+    if slot.saved_from:
+        raise TokenizerError("A saved trace has no vocabulary; open the model itself")
+    return read_ids(slot.pipeline, state.buffer)
 
 
 def _encode(document: Document, data: bytes, window: Span) -> Sight:

@@ -44,8 +44,8 @@ class Jobs:
     def __init__(self, deliver: Callable[[Job, Result], object]) -> None:
         self._deliver = deliver
         self._lock = threading.Lock()
-        self._wanted: dict[tuple[Hashable, Hashable], Job] = {}
-        self._finished: set[tuple[Hashable, Hashable]] = set()
+        self._wanted: dict[tuple[JobName, Hashable], Job] = {}
+        self._finished: set[tuple[JobName, Hashable]] = set()
         self._running_lanes: set[str] = set()
         self._last_key_time = 0.0
 

@@ -34,6 +34,10 @@ def new_slot(spec: ModelSpec, shared_settings: tuple[tuple[str, str], ...] = ())
     return Slot(next(_keys), incoming=spec, shared_settings=shared_settings)
 
 
+def loaded_slot(spec: ModelSpec | None, original: Pipeline | None, pipeline: Pipeline) -> Slot:
+    return Slot(next(_keys), spec, original, pipeline)
+
+
 def add(state: State, spec: ModelSpec) -> State:
     _check_room(state)
     return replace(state, slots=(*state.slots, new_slot(spec)))
@@ -58,6 +62,8 @@ def set_options(state: State, slot_key: int, options: Mapping[str, Any]) -> Stat
     slot = next((slot for slot in state.slots if slot.key == slot_key), None)
     if slot is None or slot.pipeline is None or slot.original is None:
         return state
+    if slot.saved_from:
+        raise TokenizerError("A saved trace cannot be changed. L loads its models, which can.")
     changed = with_options(slot.pipeline, options)
     if changed.changes and _has_same_settings(changed, slot.original):
         changed = slot.original
@@ -86,10 +92,18 @@ def put_beside_original(state: State) -> State:
     if slot is None or slot.pipeline is None:
         return state
     _check_room(state)
-    copy = Slot(next(_keys), slot.spec, slot.original, slot.pipeline)
+    copy = replace(loaded_slot(slot.spec, slot.original, slot.pipeline), saved_from=slot.saved_from)
     slots = list(state.with_slot(slot.key, pipeline=slot.original).slots)
     slots.insert(state.active + 1, copy)
     return replace(state, slots=tuple(slots), active=state.active + 1)
+
+
+def load_saved(state: State) -> State:
+    """Ask for the models that a saved trace names. Opening a trace never does so unasked."""
+    saved = [(slot.key, slot.pipeline) for slot in state.slots if slot.saved_from and slot.pipeline]
+    for key, pipeline in saved:
+        state = swap(state, key, ModelSpec(pipeline.origin.source))
+    return state if saved else state.saying("No model here comes from a saved trace.")
 
 
 def _check_room(state: State) -> None:
@@ -175,14 +189,14 @@ def arrive(state: State, slot: Slot, result: Result) -> State:
             return replace(state, fatal_error="; ".join([*errors, describe(result.error)]))
         return state.saying(describe(result.error), "error")
     spec, original, pipeline, unfit = result.value
-    arrived = Slot(next(_keys), spec, original, pipeline, shared_settings=unfit)
+    arrived = replace(loaded_slot(spec, original, pipeline), shared_settings=unfit)
     slots = tuple(arrived if each.key == slot.key else each for each in state.slots)
     recent = tuple(dict.fromkeys((spec.source, *state.recent_models)))[:MAX_RECENT]
     state = replace(state, slots=slots, recent_models=recent, needs_a_model=False)
     for warning in original.origin.warnings:
         state = state.saying(warning, "warning")
     for note in original.origin.notes:
-        state = state.saying(note)
+        state = state.saying(note.replace(original.origin.source, original.origin.name, 1))
     for name, typed in unfit:
         if all(each.pipeline and (name, typed) in each.shared_settings for each in slots):
             state = state.saying(f"--set {name}: no model has this option", "error")

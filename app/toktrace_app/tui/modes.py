@@ -7,10 +7,10 @@ import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, get_args
 
-from toktrace.pipeline.pipeline import Pipeline
 from toktrace_app.tui.buffer import Buffer
 from toktrace_app.tui.launch import Mode
-from toktrace_app.tui.notes import Notes, Remark
+from toktrace_app.tui.notes import Notes, Remark, findings
+from toktrace_app.tui.selection import editing
 from toktrace_app.tui.state import Slot, State
 
 if TYPE_CHECKING:
@@ -18,13 +18,19 @@ if TYPE_CHECKING:
 
 _MODES: tuple[Mode, ...] = get_args(Mode)
 _GUESS_CHARS = 2000
+_ORIGIN_ROLES = {"template": "dim", "message": "good", "post-processor": "mark"}
+_TRAPS = {
+    "bos-doubled": "BOS twice",
+    "eos-doubled": "EOS twice",
+    "control-in-message": "a control token in a message",
+}
 _FIRST_CHAT = [
     {"role": "system", "content": "You are brief."},
     {"role": "user", "content": "Why is the sky blue?"},
 ]
 
 
-def after(mode: Mode) -> Mode:
+def _after(mode: Mode) -> Mode:
     return _MODES[(_MODES.index(mode) + 1) % len(_MODES)]
 
 
@@ -40,7 +46,7 @@ def switch(state: State, mode: Mode | None) -> State:
     """To a mode or, with None, to the one that the text looks like, or else the next."""
     looks_like = guess(state.buffer.data[:_GUESS_CHARS].decode(errors="ignore"))
     is_misplaced = state.mode == "text" and looks_like != "text"
-    mode = mode or (looks_like if is_misplaced else after(state.mode))
+    mode = mode or (looks_like if is_misplaced else _after(state.mode))
     if mode == state.mode:
         return state
     parked = {**state.parked, state.mode: state.buffer}
@@ -54,7 +60,7 @@ def switch(state: State, mode: Mode | None) -> State:
     slots = tuple(replace(slot, sight=None, data=b"") for slot in state.slots)
     return replace(
         state, mode=mode, buffer=buffer, parked=parked, slots=slots, pick=None, seek=None,
-        cursor=0, focus="editor", is_searching=False,
+        cursor=None, focus="editor", is_searching=False, tab="why" if mode == "ids" else state.tab,
     )  # fmt: skip
 
 
@@ -65,33 +71,46 @@ def _example(state: State, mode: Mode) -> str:
     return str(sight.ids[:64]) if sight else ""
 
 
+def try_text(state: State, text: str) -> State:
+    """Put an example in the editor. What it displaces can be had back, even after a restart."""
+    state = switch(state, "text")
+    previous_text = state.buffer.text or state.previous_text
+    state = editing(lambda buffer: buffer.replace_all(text))(state)
+    state = replace(state, previous_text=previous_text, is_hunting=False)
+    return state.saying("It is in the editor now. ^Z brings your text back.")
+
+
 @dataclass(frozen=True)
 class ChatReading:
-    prompt: Prompt
+    """`prompt` is None in a saved trace, which has only the text."""
 
-    @property
-    def text(self) -> str:
-        return self.prompt.text
+    text: str
+    prompt: Prompt | None
 
     def remarks(self, slot: Slot) -> Notes:
         sight = slot.sight
         assert sight is not None
-        roles = {"template": "dim", "message": "good", "post-processor": "mark"}
-        origins = map(self.prompt.origin, sight.spans)
+        if self.prompt is not None:
+            origins = [(o.kind, o.label) for o in map(self.prompt.origin, sight.spans)]
+        else:
+            tokens = slot.saved.record["tokens"] if slot.saved else ()
+            origins = [(t.get("origin"), t.get("role") or t.get("origin", "")) for t in tokens]
         by_token = {
-            sight.key(index): Remark(origin.label, roles[origin.kind])
-            for index, origin in enumerate(origins)
+            sight.key(index): Remark(label, _ORIGIN_ROLES.get(kind, ""))
+            for index, (kind, label) in zip(range(len(sight.ids)), origins, strict=False)
         }
         return Notes(len(sight.data), by_token)
 
     def verdict(self, state: State, slot: Slot) -> Remark | None:
-        from toktrace_app.tui.notes import findings
-
-        traps = [each for each in findings(state, slot) if each.code.startswith("chat-")]
-        return Remark(f"✗ {traps[0].message}", "error") if traps else None
+        traps = [_TRAPS[each.code] for each in findings(state, slot) if each.code in _TRAPS]
+        return Remark(f"✗ {', '.join(traps)}: see Findings", "error") if traps else None
 
 
-def read_chat(pipeline: Pipeline, data: bytes) -> ChatReading:
+def read_chat(slot: Slot, text: str) -> ChatReading:
     from toktrace.analysis import chat
 
-    return ChatReading(chat.render_chat(pipeline, chat.read_chat(data.decode())))
+    assert slot.pipeline is not None
+    if slot.saved and text == slot.saved.document["text"]:
+        return ChatReading(slot.saved.prompt_text, None)
+    prompt = chat.render_chat(slot.pipeline, chat.read_chat(text))
+    return ChatReading(prompt.text, prompt)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,7 +15,6 @@ from toktrace_app.views import safe
 
 if TYPE_CHECKING:
     from toktrace.analysis.round_trip import RoundTrip
-    from toktrace.analysis.what_if import Mark
     from toktrace.doctor.finding import Finding
 
 # A longer text is examined only around the selection.
@@ -124,7 +124,8 @@ def _round_trip(slot: Slot) -> Trip:
     from toktrace.analysis.round_trip import excerpt_round_trip
 
     assert slot.document and slot.sight
-    result = excerpt_round_trip(slot.document, slot.sight.excerpt(slot.document.pipeline))
+    excerpt = slot.sight.excerpt(slot.document.pipeline)
+    result = slot.saved.round_trip if slot.saved else excerpt_round_trip(slot.document, excerpt)
     return Trip(slot.sight, result, result.summary)
 
 
@@ -133,7 +134,8 @@ def _marks(slot: Slot) -> Notes:
 
     sight = slot.sight
     assert slot.document and sight
-    marks: list[Mark] = excerpt_marks(slot.document, sight.excerpt(slot.document.pipeline))
+    excerpt = sight.excerpt(slot.document.pipeline)
+    marks = slot.saved.marks if slot.saved else excerpt_marks(slot.document, excerpt)
     by_token: dict[TokenKey, dict[str, str]] = {}
     for mark in marks:
         for change in mark.tokens:
@@ -147,20 +149,20 @@ def _file_findings(slot: Slot) -> list[Finding]:
     from toktrace.doctor.examine import file_findings
 
     assert slot.pipeline is not None
-    return file_findings(slot.pipeline)
+    return slot.saved.findings if slot.saved else file_findings(slot.pipeline)
 
 
 def _text_findings(state: State, slot: Slot) -> list[Finding]:
-    from dataclasses import replace
-
     from toktrace.doctor.examine import text_findings
 
-    if slot.document is None or slot.sight is None:
+    if slot.document is None or slot.sight is None or slot.saved:
         return []
     text, shift = slot.document.text, 0
+    prompt = state.answer("chat", slot).prompt if state.mode == "chat" else None
     if len(slot.data) > MAX_EXAMINED_BYTES:
-        text, shift = slot.sight.passage, slot.sight.passage_start
-    found = text_findings(slot.document.pipeline, text, state.add_special, state.parse_special)
+        text, shift, prompt = slot.sight.passage, slot.sight.passage_start, None
+    flags = state.add_special, state.parse_special
+    found = text_findings(slot.document.pipeline, text, *flags, prompt)
     return [
         replace(each, byte_spans=tuple((a + shift, b + shift) for a, b in each.byte_spans))
         for each in found
@@ -170,11 +172,13 @@ def _text_findings(state: State, slot: Slot) -> list[Finding]:
 def findings(state: State, slot: Slot) -> list[Finding]:
     """Worst first. Those of the file are left out while a changed model is examined again."""
     of_file = state.results.get(("file findings", slot.key))
-    found = [
-        *((of_file.value or ()) if of_file and of_file.key is slot.pipeline else ()),
-        *(state.answer("text findings", slot) or ()),
-    ]
-    return sorted(found, key=lambda each: ("error", "warning", "note").index(each.severity))
+    in_file = of_file.value if of_file and of_file.key is slot.pipeline else None
+    in_text = state.answer("text findings", slot)
+    if not in_file and not in_text:
+        return []
+    from toktrace.doctor.examine import combined
+
+    return combined(in_file or [], in_text or [])
 
 
 def finding_count(state: State) -> int:

@@ -115,7 +115,7 @@ class Inspector(Screen[None], inherit_bindings=False):
 
     def paste(self, text: str) -> None:
         if self.state.is_searching:
-            self.perform(setting(query=self.state.query + text, cursor=0))
+            self.perform(setting(query=self.state.query + text, cursor=None))
         else:
             self.perform(setting(focus="editor"))
             clipboard.paste(self, text)
@@ -167,8 +167,8 @@ class Inspector(Screen[None], inherit_bindings=False):
             return
         self._arrange()
         for text, severity in self.store.take_notices():
-            if severity == "information" and len(text) < self.app.size.width:
-                self.key_bar.notice = text
+            if severity == "information":
+                self.key_bar.announce(text)
             else:
                 shown = safe.message(text, multiline=True)
                 self.notify(shown, severity=severity, timeout=_TOAST_SECONDS, markup=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from toktrace.text.alignment import Span
 from toktrace_app.tui.jobs import Job
@@ -40,10 +41,8 @@ def arrive(state: State) -> State:
 
 
 def _find(slots: list[Slot], seek: Seek) -> Span | None:
-    found = None
-    for _, found in zip(range(abs(seek.steps)), _regions(slots, seek), strict=False):  # noqa: B007
-        pass
-    return found
+    passed = list(islice(_regions(slots, seek), abs(seek.steps)))
+    return passed[-1] if passed else None
 
 
 def _regions(slots: list[Slot], seek: Seek) -> Iterator[Span]:
@@ -54,7 +53,7 @@ def _regions(slots: list[Slot], seek: Seek) -> Iterator[Span]:
     def sight(slot: Slot, span: Span) -> Sight:
         whole = wholes[slot.key]
         if whole is None or not whole.covers(span):
-            excerpt = slot.document and slot.document.excerpt(*span)
+            excerpt = slot.document.excerpt(*span) if slot.document else None
             assert excerpt is not None
             whole = wholes[slot.key] = Sight.of(slot.data, excerpt)
         return whole.narrowed(span)

@@ -9,6 +9,8 @@ from toktrace.text.alignment import Span
 from toktrace_app.tui.buffer import Buffer, char_start
 from toktrace_app.tui.state import Change, Seek, Slot, State
 
+_MAX_SPACES = 256
+
 
 def selected_span(state: State) -> Span | None:
     """The selected bytes of the models' text: the editor's selection, or else the token's."""
@@ -24,18 +26,18 @@ def selected_span(state: State) -> Span | None:
 def token_index(state: State, slot: Slot) -> int:
     """The token of a slot's sight that its panes are about. The sight must have one."""
     assert slot.sight is not None
-    if state.pick and slot is state.slot:
-        return slot.sight.picked(state.pick)
-    return slot.sight.index_at(anchor_byte(state))
+    if slot is not state.slot:
+        return slot.sight.index_at(anchor_byte(state))
+    return slot.sight.picked(state.pick) if state.pick else slot.sight.index_at(state.spot)
 
 
 def anchor_byte(state: State) -> int:
-    """The caret's place, or the first letter of a picked token, which other models also hold."""
-    sight = state.slot and state.slot.sight
-    if state.pick and sight and sight.ids and (span := sight.spans[sight.picked(state.pick)]):
-        source = sight.data[span[0] : span[1]]
-        return span[1] - len(source.lstrip() or source)
-    return state.spot
+    """The selection's place for other models: past any spaces, which they may have dropped."""
+    spot, span = state.spot, selected_span(state)
+    if state.slot is None or span is None or not span[0] <= spot < span[1]:
+        return spot
+    ahead = state.slot.data[spot : min(span[1], spot + _MAX_SPACES)]
+    return spot + len(ahead) - len(ahead.lstrip() or ahead)
 
 
 def editing(edit: Callable[[Buffer], Buffer]) -> Change:
@@ -100,7 +102,7 @@ def activate(state: State, index: int) -> State:
     if not state.slots or index % len(state.slots) == state.active:
         return state
     byte = anchor_byte(state)
-    other = replace(state, active=index % len(state.slots), pick=None, cursor=0)
+    other = replace(state, active=index % len(state.slots), pick=None, cursor=None)
     slot = other.slots[other.active]
     if state.pick and slot.sight and slot.sight.ids:
         return pick_token(other, slot.key, slot.sight.index_at(byte))
@@ -108,5 +110,5 @@ def activate(state: State, index: int) -> State:
 
 
 def _moved(state: State, **changes: object) -> State:
-    cursor = 0 if state.tab == "why" else state.cursor
+    cursor = None if state.tab in ("why", "trip", "diff") else state.cursor
     return replace(state, seek=None, cursor=cursor, **changes)  # type: ignore[arg-type]

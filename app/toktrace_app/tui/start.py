@@ -19,7 +19,9 @@ from toktrace_app.tui.state import LETTERS, State
 from toktrace_app.tui.store import Store
 
 FIRST_MODELS = (ModelSpec("sample:byte-bpe"), ModelSpec("sample:wordpiece"))
-FIRST_TEXT = "Tokenizers don't agree: Café costs 1234 🤗\nType here, and watch each model cut it."
+FIRST_TEXT = (
+    "Retokenizing isn't free: the Café wants 1234 🤗\nType here, and watch each model cut it."
+)
 # How long a busy background thread may keep a key waiting, each time that the key needs Python.
 _SWITCH_SECONDS = 0.0005
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 from toktrace.pipeline.document import Document
 from toktrace.pipeline.pipeline import Pipeline
@@ -14,6 +15,10 @@ from toktrace_app.tui.buffer import Buffer
 from toktrace_app.tui.jobs import JobName, Result
 from toktrace_app.tui.launch import Mode, ModelSpec
 from toktrace_app.tui.sight import Pick, Sight
+
+if TYPE_CHECKING:
+    from toktrace.export.saved import SavedPipeline
+    from toktrace.pipeline.trace import Tracing
 
 LETTERS = "ABCD"
 Focus = Literal["editor", "models", "details"]
@@ -42,6 +47,8 @@ class Slot:
     pipeline: Pipeline | None = None
     incoming: ModelSpec | None = None
     progress: str = ""
+    saved_from: Path | None = None
+    """The trace file, if this model is only what a trace recorded of it."""
     shared_settings: tuple[tuple[str, str], ...] = ()
     """Settings meant for every model that they fit. Loading leaves those that did not."""
 
@@ -59,6 +66,18 @@ class Slot:
     is_behind: bool = False
     """Whether `sight` is of an older text, until the background has caught up."""
     problem: str | None = None
+
+    @property
+    def saved(self) -> SavedPipeline | None:
+        return cast("SavedPipeline", self.pipeline) if self.saved_from else None
+
+    def tracing(self, text: str, parse_special: bool) -> Tracing:
+        from toktrace.pipeline.trace import Tracing
+
+        assert self.pipeline is not None
+        return (
+            self.saved.tracing if self.saved else Tracing(self.pipeline, text, False, parse_special)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +107,9 @@ class State:
     focus: Focus = "editor"
     is_zoomed: bool = False
     tab: str = "why"
-    cursor: int = 0
-    """The chosen row of the details."""
+    cursor: int | None = None
+    """The chosen row of the details. With none, the tab chooses."""
+    is_hunting: bool = False
     query: str = ""
     is_searching: bool = False
 
@@ -108,7 +128,7 @@ class State:
         return LETTERS[self.slots.index(slot)]
 
     def answer(self, kind: str, slot: Slot | None = None) -> Any:
-        result = self.results.get((kind, slot and slot.key))
+        result = self.results.get((kind, slot.key if slot else None))
         return result and result.value
 
     def saying(self, text: str, severity: Severity = "information") -> State:

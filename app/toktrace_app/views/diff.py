@@ -101,7 +101,7 @@ def difference_lines(
 def _tokens(side: str, tokens: Sequence[Token], width: int) -> Line:
     line = Line(f"    {side} ", "bold")
     for index, token in enumerate(tokens[:_MOST_TOKENS]):
-        line.add("│" if index else "", "dim").add_text(token.piece, "differs-even")
+        line.add("│" if index else "", "dim").add_text(token.piece, "differs")
     ids = " ".join(str(token.id) for token in tokens[:_MOST_TOKENS])
     more = f" and {len(tokens) - _MOST_TOKENS:,} more" if len(tokens) > _MOST_TOKENS else ""
     return line.add(f"  {ids}{more}" if tokens else "no token", "dim").clipped(width)
@@ -160,7 +160,7 @@ def _listing(title: str, listing: Listing, width: int) -> Iterator[Line]:
         if items:
             line = Line(f"  {label}:")
             for item in items[:EXAMPLE_COUNT]:
-                line.add("  ").add_text(item, "differs-even")
+                line.add("  ").add_text(item, "differs")
             yield line.add("  …" if len(items) > EXAMPLE_COUNT else "", "dim").clipped(width)
 
 

@@ -7,13 +7,11 @@ from functools import partial
 
 from toktrace.doctor.finding import Finding
 from toktrace.stages.values import brief
-from toktrace_app.tui import models, notes, selection
+from toktrace_app.tui import models, modes, notes, selection
 from toktrace_app.tui.details.tabs import Listing, Row, rows_of
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views import safe
+from toktrace_app.views.findings import finding_lines
 from toktrace_app.views.lines import Line, paragraph
-
-_SEVERITIES = {"error": ("✗", "error"), "warning": ("!", "warning"), "note": ("·", "dim")}
 
 
 def work(state: State, slot: Slot) -> None:
@@ -36,16 +34,15 @@ def listing(state: State, slot: Slot, answer: None, width: int) -> Listing:
 
 
 def _rows(finding: Finding, slot: Slot, width: int) -> list[Row]:
-    symbol, role = _SEVERITIES[finding.severity]
-    title = Line(f"{symbol} {finding.severity} ", role).add(safe.message(finding.code), "bold")
+    title, *rest = finding_lines(finding, width)
     fix = None
     if finding.options or finding.arguments:
         fix = partial(apply_fix, slot_key=slot.key, finding=finding)
         title.add("  ").add("Enter", "key", fix).add(" fixes it", "good", fix)
-    lines = [title, *paragraph(finding.message, width, lead=Line("  "))]
-    if finding.example is not None and not finding.byte_spans:
-        lines.append(Line("  try ", "dim").add_text(finding.example[:width]))
-    lines += paragraph(finding.fix, width, "dim", lead=Line("  fix ", "good"))
+    elif finding.example is not None and not finding.byte_spans:
+        fix = partial(modes.try_text, text=finding.example)
+        title.add("  ").add("Enter", "key", fix).add(" opens an example", "dim", fix)
+    lines = [title, *rest]
     place = partial(selection.go_to, span=finding.byte_spans[0]) if finding.byte_spans else None
     return rows_of(lines, fix, place)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import NamedTuple
 
 from toktrace.pipeline.options import Option, added_token_options, stage_options
@@ -63,7 +64,8 @@ def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> List
         return row(option.name, option.value, note, dialog("option.change", slot.key, option.name))
 
     origin = slot.pipeline.origin
-    head = Line(safe.message(f"{origin.format}, as {origin.engine} reads it"), "dim")
+    file_name = Path(origin.path).name if origin.path else origin.format
+    head = Line(safe.message(f"{file_name}, as {origin.engine} reads it"), "dim")
     if changes := slot.pipeline.changes:
         head = Line(f"{count(len(changes), 'change')}  ", "warning")
         head.add("b", "key", "beside").add(" put beside the original  ", "", "beside")

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from toktrace.pipeline.record import Change, StageOutput
-from toktrace.pipeline.trace import Tracing
 from toktrace.text.alignment import Span, utf8_len
 from toktrace_app.tui import selection
 from toktrace_app.tui.buffer import char_start
@@ -44,7 +43,7 @@ def work(state: State, slot: Slot) -> Work | None:
     )
 
     def run() -> list[Stage]:
-        tracing = Tracing(pipeline, sight.passage, state.add_special, state.parse_special)
+        tracing = slot.tracing(sight.passage, state.parse_special)
         shift = sight.passage_start
         shown = (max(start, sight.byte_span[0]), min(start + _SHOWN_BYTES, sight.byte_span[1]))
         near = (shown[0] - shift, shown[1] - shift)

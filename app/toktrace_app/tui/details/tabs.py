@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, Protocol, cast, overload
 
 from toktrace_app.tui.intents import Intent
-from toktrace_app.tui.jobs import QUICK, Job
+from toktrace_app.tui.jobs import QUICK, Job, JobName
 from toktrace_app.tui.state import Slot, State
 from toktrace_app.views.lines import Line, paragraph
 
@@ -24,10 +24,13 @@ class Row(NamedTuple):
 
 
 class Listing(NamedTuple):
-    """`head` stays in place while the rows scroll."""
+    """`head` and `foot` stay in place while the rows scroll."""
 
     rows: Sequence[Row] = ()
     head: Sequence[Line] = ()
+    foot: Sequence[Line] = ()
+    first: int = 0
+    """The row that is chosen until the user chooses another."""
     shows_cursor: bool = False
     """Whether the chosen row matters even while another pane has the focus."""
 
@@ -52,9 +55,16 @@ class Tab:
     enter_does: str
     is_per_model: bool = True
 
-    @property
-    def module(self) -> TabModule:
-        return cast(TabModule, import_module(f"{__package__}.{self.name}"))
+    def module_name(self, state: State) -> str:
+        # Pasted ids went through no stage, so the tabs that follow a text show their reading.
+        is_of_text = self.name in ("why", "pipeline", "trip")
+        return "pasted" if is_of_text and state.mode == "ids" else self.name
+
+    def module(self, state: State) -> TabModule:
+        return cast(TabModule, import_module(f"{__package__}.{self.module_name(state)}"))
+
+    def job_name(self, state: State, slot: Slot) -> JobName:
+        return self.module_name(state), slot.key if self.is_per_model else None
 
 
 TABS = {
@@ -63,10 +73,10 @@ TABS = {
         Tab("why", "Why", ""),
         Tab("pipeline", "Pipeline", ""),
         Tab("trip", "Round trip", ""),
-        Tab("diff", "Diff", "use", is_per_model=False),
-        Tab("findings", "Findings", "fix"),
+        Tab("diff", "Diff", "", is_per_model=False),
+        Tab("findings", "Findings", ""),
         Tab("options", "Options", "change"),
-        Tab("vocabulary", "Vocabulary", "why"),
+        Tab("vocabulary", "Vocabulary", "try it"),
         Tab("figures", "Figures", "", is_per_model=False),
     )
 }
@@ -76,8 +86,8 @@ def detail_jobs(state: State) -> Iterator[Job]:
     tab = TABS[state.tab]
     slots = sorted(state.slots, key=lambda slot: slot is not state.slot)
     for slot in slots if tab.is_per_model else slots[:1]:
-        if slot.pipeline and (work := tab.module.work(state, slot)):
-            yield Job((tab.name, slot.key if tab.is_per_model else None), *work)
+        if slot.pipeline and (work := tab.module(state).work(state, slot)):
+            yield Job(tab.job_name(state, slot), *work)
 
 
 def rows_of(

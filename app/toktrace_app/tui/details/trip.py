@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
@@ -31,10 +32,6 @@ def work(state: State, slot: Slot) -> None:
 
 
 def listing(state: State, slot: Slot, answer: None, width: int) -> Listing:
-    if state.mode == "ids":
-        from toktrace_app.tui.details.pasted import listing as of_ids
-
-        return of_ids(state, slot, width)
     result = state.results.get(("round trip", slot.key))
     if result and result.error:
         return saying(describe(result.error), width, "error")
@@ -53,7 +50,9 @@ def listing(state: State, slot: Slot, answer: None, width: int) -> Listing:
     def make(index: int) -> Row:
         return _loss_row(losses[index]) if index < len(losses) else others[index - len(losses)]
 
-    return Listing(LazyRows(len(losses) + len(others), make), head)
+    here = bisect_left(losses, state.spot, key=lambda loss: loss.byte_span[1])
+    first = min(here, max(len(losses) - 1, 0))
+    return Listing(LazyRows(len(losses) + len(others), make), head, first=first)
 
 
 def _texts(trip: Trip, marks: Sequence[Mark], spot: int, width: int) -> list[Line]:
@@ -115,7 +114,8 @@ def _mark_rows(mark: Mark) -> list[Row]:
 
     cause = Line("if ", "dim").add(safe.message(mark.setting), "mark")
     cause.add(f" were {safe.message(brief(mark.flipped))}", "dim")
-    changes = [(c.byte_span, c.before, c.after) for c in mark.decoded]
+    changes: list[tuple[Span | None, str, str]] = []
+    changes += [(c.byte_span, c.before, c.after) for c in mark.decoded]
     changes += [
         (c.byte_span, "", "".join(token.piece for token in c.instead))
         for c in mark.tokens

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.pacing import checkpoint
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.byte_alphabet import spell
+from toktrace_app.tui import modes
 from toktrace_app.tui.details.tabs import LazyRows, Listing, Row, Work
-from toktrace_app.tui.intents import dialog
 from toktrace_app.tui.state import Slot, State
 from toktrace_app.views import safe
-from toktrace_app.views.lines import Line
+from toktrace_app.views.lines import Line, paragraph
 from toktrace_app.views.tokens import Labels, is_byte_level
 
+if TYPE_CHECKING:
+    from toktrace.analysis.why import Explanation
+
+_REACHES = {
+    "own text": ("✓", "good"),
+    "in context": ("~", "warning"),
+    "not reached": ("✗", "error"),
+}
+_FOOT_HEIGHT = 5
 _MARKERS = "▁Ġ# "
 _BATCH = 8192
 
@@ -21,8 +31,10 @@ _BATCH = 8192
 class Answer(NamedTuple):
     labels: Labels
     ids: list[int]
+    chosen: Explanation | None
 
 
+@lru_cache(maxsize=4)
 def search(pipeline: Pipeline, query: str) -> list[int]:
     """Ids whose piece or text holds `query`, or that are `query`. The closest come first."""
     entries = list(pipeline.entries())
@@ -47,7 +59,17 @@ def search(pipeline: Pipeline, query: str) -> list[int]:
 def work(state: State, slot: Slot) -> Work:
     pipeline, query = slot.pipeline, state.query
     assert pipeline is not None
-    return Work((pipeline, query), lambda: Answer(Labels(pipeline), search(pipeline, query)), "tab")
+    cursor = (state.cursor or 0) if slot is state.slot else 0
+
+    def run() -> Answer:
+        from toktrace.analysis.why import explain_token
+
+        ids, chosen = search(pipeline, query), None
+        if ids and not slot.saved_from:
+            chosen = explain_token(pipeline, ids[min(cursor, len(ids) - 1)], state.parse_special)
+        return Answer(Labels(pipeline), ids, chosen)
+
+    return Work((pipeline, query, cursor, state.parse_special), run, "tab")
 
 
 def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> Listing:
@@ -73,6 +95,21 @@ def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> List
             line.add(f" {kind}", "mark")
         elif vocabulary.scores is not None and id_ < len(vocabulary.scores):
             line.add(f" score {vocabulary.scores[id_]:.6g}", "dim")
-        return Row(line, dialog("entry.explain", pipeline, id_))
+        text = answer.chosen.text if answer.chosen and answer.chosen.id == id_ else None
+        return Row(line, partial(modes.try_text, text=text) if text else None)
 
-    return Listing(LazyRows(len(answer.ids), make), [field])
+    foot = _explained(answer.chosen, width) if answer.chosen else []
+    return Listing(LazyRows(len(answer.ids), make), [field], foot)
+
+
+def _explained(found: Explanation, width: int) -> list[Line]:
+    symbol, role = _REACHES[found.reach]
+    title = Line(f"{symbol} {found.reach} ", role).add_text(found.piece, "bold")
+    if found.text is not None:
+        title.add("   ").add_text(found.text[:width]).add(" → ", "dim")
+        for index, token in enumerate(found.tokens[:width]):
+            title.add("│" * (index > 0), "rule")
+            title.add(safe.visible(token.piece), "linked" if token.id == found.id else "token")
+    lines = [Line().pad(width, "rule", "─"), title, *paragraph(found.reason, width)]
+    # A steady height, so that the list does not jump as the choice moves.
+    return lines + [Line()] * (_FOOT_HEIGHT - len(lines))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from toktrace.models.accounts import Candidate, MergeAccount, PathAccount, TriesAccount
-from toktrace.pipeline.trace import Tracing, Word
+from toktrace.pipeline.trace import Word
 from toktrace_app.tui import selection
 from toktrace_app.tui.details.tabs import LazyRows, Listing, Row, Work, saying
 from toktrace_app.tui.state import Slot, State
@@ -32,7 +32,7 @@ def work(state: State, slot: Slot) -> Work | None:
     def word_in(text: str, start: int) -> Word | None:
         assert span is not None
         own = (span[0] - start, span[1] - start)
-        words = Tracing(pipeline, text, False, state.parse_special).words_in(*own)
+        words = slot.tracing(text, state.parse_special).words_in(*own)
         return next(
             (w for w in words if (id_, own) in [(t.id, t.byte_span) for t in w.tokens]), None
         )
@@ -66,7 +66,7 @@ def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> List
     head += paragraph(account.note, width, "warning") if account.note else []
     if isinstance(account, MergeAccount):
         head[0].add(f"   {count(len(account.steps), 'merge')}", "dim")
-        return drawer.merges(account, head, state.cursor > 0)
+        return drawer.merges(account, head, state.cursor is not None)
     if isinstance(account, TriesAccount):
         head[0].add("   longest match first", "dim")
         return drawer.tries(account, head)
@@ -122,7 +122,9 @@ class _Drawer:
 
         by = "score" if "score" in account.by else "rank"
         heading = cells("step", by, "merge", Line("word", "dim"), "beat", "dim")
-        return Listing(LazyRows(len(account.steps) + 1, row), [*head, heading], is_stepping)
+        return Listing(
+            LazyRows(len(account.steps) + 1, row), [*head, heading], shows_cursor=is_stepping
+        )
 
     def tries(self, account: TriesAccount, head: list[Line]) -> Listing:
         rows: list[Row] = []

@@ -145,11 +145,16 @@ class Chooser(ModalScreen[None]):
         self._query = self._input.value
         self._choices = self._choices_for(self._query)
         width = max(min(self.app.size.width, _MAX_WIDTH) - _FRAME_WIDTH, 10)
-        self._list.set_options(_prompt(choice, width) for choice in self._choices)
+        longest = max((safe.cell_width(choice.label) for choice in self._choices), default=0)
+        label_width = min(longest, width * 3 // 5)
+        self._list.set_options(_prompt(choice, label_width, width) for choice in self._choices)
         self._list.highlighted = 0 if self._choices else None
 
 
-def _prompt(choice: Choice, width: int) -> Content:
-    label = safe.clip(safe.message(choice.label), width)
-    note = safe.fit(safe.message(choice.note), width - safe.cell_width(label) - 1, right=True)
-    return Content.assemble(" ", label, " ", (note, "dim"))
+def _prompt(choice: Choice, label_width: int, width: int) -> Content:
+    label = safe.message(choice.label)
+    if safe.cell_width(label) > width:  # The end of a path says more than its start.
+        label = safe.clip(label[::-1], width)[::-1]
+    label = safe.fit(label, max(label_width, safe.cell_width(label)))
+    note = safe.clip(safe.message(choice.note), width - safe.cell_width(label) - 2)
+    return Content.assemble(" ", label, "  ", (note, "dim"))

@@ -28,7 +28,7 @@ _JOBS = {
 _LEGEND = {
     "a│b": "A boundary between tokens",
     "a┃b  ≠": "Here the models split the text differently",
-    "▔▔▔": "Or an underline: flipping the setting named would change it",
+    "underlined": "It would change if the setting beside it were flipped",
     "·  ↵  ⇥  ␀": "A space, a line feed, a tab, a control character",
     "‹ZWJ›  ◌́": "An invisible character; a mark with no letter under it",
     "‹F0 9F›": "Bytes that are only part of a character",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from rich.segment import Segment
 from textual import events
 from textual.geometry import Region, Size
@@ -90,7 +92,8 @@ class Canvas(Widget):
 
     def on_click(self, event: events.Click) -> None:
         if 0 <= event.y < len(self.lines):
-            self.request(self.lines[event.y].target_at(event.x) or self.clicked_elsewhere())
+            target = cast("Intent | None", self.lines[event.y].target_at(event.x))
+            self.request(target or self.clicked_elsewhere())
 
     def clicked_elsewhere(self) -> Intent | None:
         return None

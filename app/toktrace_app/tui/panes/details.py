@@ -44,42 +44,43 @@ class DetailPane(Canvas):
         return layout.column_count(width, len(self.state.slots)) == len(self.state.slots)
 
     def _title(self, width: int) -> Line:
-        state, left, right = self.state, Line(), Line()
+        state, left = self.state, Line()
+        if state.slot and not self._has_columns(width):
+            letter = state.letter(state.slot) if TABS[state.tab].is_per_model else " "
+            left.add(letter, "key", "next-model").add(" ")
         for number, tab in enumerate(TABS.values(), 1):
-            is_shown = tab.name == state.tab
-            left.add("" if number == 1 else "  " if width >= 100 else " ")
-            left.add(f"{number} " * (width >= 100), "rule")
-            name = tab.title if width >= 80 or is_shown else tab.title[:4]
-            role = "bold accent underline" if is_shown else "dim"
-            left.add(
-                f"[{name}]" if is_shown and self.app.no_color else name, role, f"tab-{tab.name}"
-            )
+            is_shown, command = tab.name == state.tab, f"tab-{tab.name}"
+            name = tab.title if width >= 80 or is_shown else tab.title[:4].strip()
+            left.add("" if number == 1 else "  ").add(f"{number} " * (width >= 100), "dim", command)
+            left.add(name, "key underline" if is_shown else "", command)
             if tab.name == "findings" and (total := finding_count(state)):
-                left.add(f"({total})", "warning", "tab-findings")
-        if state.slot and TABS[state.tab].is_per_model and not self._has_columns(width):
-            right.add(f" {state.letter(state.slot)} ", "selected", "next-model")
-        return rule(left, right, width, focused=state.focus == "details")
+                left.add(f" {total}", "bold warning", command)
+        return rule(left, Line(), width, focused=state.focus == "details")
 
     def _listing(self, slot: Slot, width: int) -> Listing:
         tab = TABS[self.state.tab]
         if slot.pipeline is None:
             return Listing()
-        result = self.state.results.get((tab.name, slot.key if tab.is_per_model else None))
+        result = self.state.results.get(tab.job_name(self.state, slot))
         if result and result.error:
             return saying(describe(result.error), width, "error")
-        return tab.module.listing(self.state, slot, result and result.value, width)
+        return tab.module(self.state).listing(self.state, slot, result and result.value, width)
 
     def _column(self, slot: Slot, width: int, height: int) -> list[Line]:
         state, listing = self.state, self._listing(slot, width - 1)
         rows, is_active = listing.rows, slot is state.slot
         head = listing.head[: max(height - 1, 0) if rows else height]
-        room, top, chosen = height - len(head), 0, range(0)
+        foot = listing.foot[: max(height - len(head) - 2, 0)]
+        room, top, chosen = height - len(head) - len(foot), 0, range(0)
         if is_active and rows:
-            chosen = _entry(listing, min(state.cursor, len(rows) - 1), room)
-            top = min(max(self._top, chosen.stop - room), chosen.start, max(len(rows) - room, 0))
+            chosen = _entry(listing, self._cursor(listing), room)
+            wanted = chosen.start if state.cursor is None else self._top
+            top = min(max(wanted, chosen.stop - room), chosen.start, max(len(rows) - room, 0))
             self._top, self._page = top, max(room, 1)
             if state.focus != "details" and not listing.shows_cursor:
                 chosen = range(0)
+        elif rows:
+            top = max(0, min(listing.first, len(rows) - room))
         activate = partial(selection.activate, index=state.slots.index(slot))
         lines = [Line(" ").extend(line) for line in head]
         for index, row in enumerate(rows[top : top + room], top):
@@ -89,10 +90,15 @@ class DetailPane(Canvas):
                 line = line.clipped(width - 2).pad(width - 1).add("↓", "accent")
             # The first click chooses a row, and the second acts on it.
             then = row.action if index in chosen else row.place
-            click = (activate, setting(focus="details", cursor=index), *filter(None, [then]))
+            click = (activate, then or (), setting(focus="details", cursor=index))
             line.targets.append((0, width, click))
             lines.append(line.pad(width).under("row") if index in chosen else line)
-        return lines
+        lines += [Line()] * (height - len(foot) - len(lines))
+        return lines + [Line(" ").extend(line) for line in foot]
+
+    def _cursor(self, listing: Listing) -> int:
+        cursor = self.state.cursor
+        return min(listing.first if cursor is None else cursor, len(listing.rows) - 1)
 
     def _active_listing(self) -> Listing:
         state, width = self.state, self.area.width
@@ -108,18 +114,18 @@ class DetailPane(Canvas):
             if key in ("enter", "escape"):
                 return setting(is_searching=False)
             if key in ("backspace", "ctrl+u"):
-                return setting(query=state.query[:-1] if key == "backspace" else "", cursor=0)
+                return setting(query=state.query[:-1] if key == "backspace" else "", cursor=None)
             if typed := typed_character(event):
-                return setting(query=state.query + typed, cursor=0)
+                return setting(query=state.query + typed, cursor=None)
         jumps = {"pageup": -self._page, "pagedown": self._page, "home": -_FAR, "end": _FAR}
         if steps := _STEPS.get(key) or jumps.get(key):
             return self.move(steps)
         if side := {"left": -1, "h": -1, "right": 1, "l": 1}.get(key):
             names = list(TABS)
             return f"tab-{names[(names.index(state.tab) + side) % len(names)]}"
-        if key in ("enter", "space") and (rows := self._active_listing().rows):
-            row = rows[min(state.cursor, len(rows) - 1)]
-            return row.action or row.place or ()
+        if key in ("enter", "space") and (listing := self._active_listing()).rows:
+            row = listing.rows[self._cursor(listing)]
+            return row.action or (row.place or (), setting(cursor=self._cursor(listing)))
         return None
 
     def move(self, steps: int) -> Intent:
@@ -127,10 +133,10 @@ class DetailPane(Canvas):
         if not listing.rows:
             return ()
         last = len(listing.rows) - 1
-        here = _entry(listing, min(self.state.cursor, last), self._page)
+        here = _entry(listing, self._cursor(listing), self._page)
         target = max(0, min(last, here.stop - 1 + steps if steps > 0 else here.start + steps))
         cursor = _entry(listing, target, self._page).start
-        return (*filter(None, [listing.rows[cursor].place]), setting(cursor=cursor))
+        return listing.rows[cursor].place or (), setting(cursor=cursor)
 
     def wheel(self, rows: int) -> Intent:
         return setting(focus="details"), self.move(rows)

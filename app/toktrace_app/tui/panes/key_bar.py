@@ -8,6 +8,7 @@ from toktrace_app.tui.state import State
 from toktrace_app.views import safe
 from toktrace_app.views.lines import Line
 
+_NOTICE_SECONDS = 4
 _Hint = tuple[str, str, str | None]
 _ALWAYS: list[_Hint] = [
     ("F1", "help", "help"),
@@ -18,6 +19,15 @@ _ALWAYS: list[_Hint] = [
 
 class KeyBar(Canvas):
     notice = ""
+
+    def announce(self, text: str) -> None:
+        def expire() -> None:
+            if self.notice is text:
+                self.notice = ""
+                self.redraw()
+
+        self.notice = text
+        self.set_timer(_NOTICE_SECONDS, expire)
 
     def draw(self, width: int, height: int) -> list[Line]:
         right = Line()
@@ -69,6 +79,7 @@ def _hints(state: State) -> list[_Hint]:
     enter_does = TABS[state.tab].enter_does
     own: dict[str, list[_Hint]] = {
         "why": [("[ ]", "step", None)],
+        "diff": [("↑↓", "choose", None), ("H", "hunt", "hunt")],
         "options": [("b", "beside original", "beside"), ("r", "reset", "reset")],
         "vocabulary": [("/", "search", "search")],
     }

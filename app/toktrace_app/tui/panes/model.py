@@ -45,17 +45,22 @@ class ModelPane(Canvas):
 
     def _title(self, slot: Slot, summary: Line, width: int) -> Line:
         is_active = self._index == self.state.active
-        left = Line(f" {LETTERS[self._index]} ", "selected" if is_active else "bar bold").add(" ")
+        left = Line(LETTERS[self._index], "key" if is_active else "dim").add(" ")
         if pipeline := slot.pipeline:
             name = safe.clip(safe.message(pipeline.origin.name), max(12, width - 36))
-            left.add(name, "bold", (self.clicked_elsewhere(), "models"))
-            if pipeline.changes:
+            left.add(
+                name, "bold accent" if is_active else "bold", (self.clicked_elsewhere(), "models")
+            )
+            if slot.saved_from:
+                left.add(" (saved)", "mark", "load-saved")
+            elif pipeline.changes:
                 left.add(" (modified)", "warning", (self.clicked_elsewhere(), "tab-options"))
             total = "… tokens" if slot.token_count is None else count(slot.token_count, "token")
             kind = f" · {model_kind(pipeline)}"
             if left.width + len(kind + total) + min(summary.width, 28) + 11 <= width:
                 left.add(kind, "dim")
-            left.add(" · ", "dim").add(total) if slot.problem is None else None
+            if slot.problem is None:
+                left.add(" · ", "dim").add(total)
         if slot.incoming:
             doing = safe.message(slot.progress or slot.incoming.source)
             summary = Line(f"loading {doing}…", "warning")
@@ -80,9 +85,9 @@ class ModelPane(Canvas):
 
     def _stream(self, facts: TokenFacts, width: int, height: int, is_roomy: bool) -> list[Line]:
         sight = facts.sight
-        stream = Stream(facts.label, len(sight.ids), width - 1)
         top = min(bisect_left(sight.places, self._top[0]) + self._top[1], len(sight.ids) - 1)
         row_count = max(1, (height + 1) // 4 if is_roomy else height * 2 // 5)
+        stream = Stream(facts.label, len(sight.ids), width - 1, keeps_lines=row_count > 2)
         rows = stream.rows_around(facts.cursor, top, row_count + (height >= 14))
         self._top = sight.pick(rows[0].start)
         lines = []
@@ -91,7 +96,7 @@ class ModelPane(Canvas):
             for index in row:
                 if index > row.start:
                     differs = facts.differs(index) or facts.differs(index - 1)
-                    line.add("┃" if differs else "│", "warning" if differs else "rule")
+                    line.add("┃" if differs else "│", "seam" if differs else "rule")
                 start, role = line.width, facts.role(index)
                 is_marked = bool(facts.settings(index))
                 role += " underline" if is_marked and not is_roomy else ""

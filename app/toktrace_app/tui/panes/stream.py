@@ -13,7 +13,10 @@ _LINE_ENDS = ("↵", "<0x0A>")
 class Stream:
     """Wraps tokens into rows. `label` gives the safe text of the token at an index."""
 
-    def __init__(self, label: Callable[[int], str], token_count: int, width: int) -> None:
+    def __init__(
+        self, label: Callable[[int], str], token_count: int, width: int, keeps_lines: bool
+    ) -> None:
+        self._keeps_lines = keeps_lines
         self._label, self._count, self._width = label, token_count, width
 
     def chip(self, index: int) -> str:
@@ -58,6 +61,5 @@ class Stream:
 
     def _breaks(self, index: int) -> bool:
         """A row ends after a line end, but blank lines stay together: rows are few."""
-        return self._label(index).endswith(_LINE_ENDS) and not self._label(index + 1).startswith(
-            _LINE_ENDS
-        )
+        ends_line = self._keeps_lines and self._label(index).endswith(_LINE_ENDS)
+        return ends_line and not self._label(index + 1).startswith(_LINE_ENDS)

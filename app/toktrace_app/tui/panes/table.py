@@ -7,7 +7,7 @@ from toktrace_app.views import safe
 from toktrace_app.views.lines import Line
 
 _MAX_SOURCE_BYTES = 96
-_LAST_HEADINGS = {"text": "changed by", "ids": "", "chat": "from"}
+_LAST_HEADINGS = {"text": "changed by", "ids": "bytes", "chat": "from"}
 
 
 def table(facts: TokenFacts, width: int, height: int) -> list[Line]:
@@ -17,7 +17,7 @@ def table(facts: TokenFacts, width: int, height: int) -> list[Line]:
     row_count = height - (height > 2)
     first = max(0, min(facts.cursor - (row_count - 1) // 2, len(sight.ids) - row_count))
     id_width, digits = 6, max(2, len(str(sight.byte_span[1])))
-    span_width = 2 * digits + 2
+    span_width = 0 if mode == "ids" else 2 * digits + 2
     room = width - id_width - span_width - 8
     piece_width = max(8, min(20, room // 4 + 2)) if room >= 30 else room
     text_width = piece_width - 2 if room >= 42 and mode != "ids" else 0
@@ -25,7 +25,7 @@ def table(facts: TokenFacts, width: int, height: int) -> list[Line]:
     def row(id_: str, piece: str, span: str, text: str, role: str) -> Line:
         line = Line(safe.fit(id_, max(id_width, len(id_)), right=True), role or "accent")
         line.add("  " + safe.fit(piece, piece_width), role)
-        line.add("  " + safe.fit(span, span_width), "dim")
+        line.add("  " + safe.fit(span, span_width) if span_width else "", "dim")
         return line.add("  " + safe.fit(text, text_width) if text_width else "", role).add("  ")
 
     lines = []
@@ -40,7 +40,8 @@ def table(facts: TokenFacts, width: int, height: int) -> list[Line]:
         line = Line("▸" if is_cursor else " ", "accent")
         line.add("≠" if facts.differs(index) else " ", "warning")
         piece = safe.visible(facts.pipeline.piece(id_) or "")
-        line.extend(row(str(id_), piece, place, safe.visible(source), ""))
+        number = safe.visible(source) if mode == "ids" and not piece else str(id_)
+        line.extend(row(number, piece, place, safe.visible(source), ""))
         line.extend(_last_cell(facts, index, width - line.width))
         line = line.clipped(width).pad(width)
         line.targets = [(0, width, facts.picker(index))]

@@ -7,6 +7,7 @@ from functools import partial
 from toktrace_app.tui import notes, selection
 from toktrace_app.tui.intents import Intent, setting
 from toktrace_app.tui.state import Slot, State
+from toktrace_app.views import safe
 from toktrace_app.views.tokens import Labels
 
 _BROWSE = setting(focus="models")
@@ -33,7 +34,10 @@ class TokenFacts:
         """Where a chat's token came from, or what is amiss with a pasted id."""
 
     def label(self, index: int) -> str:
-        return self._labels[self.sight.ids[index]]
+        id_, span = self.sight.ids[index], self.sight.spans[index]
+        if self.state.mode == "ids" and span and self.pipeline.piece(id_) is None:
+            return f"‹{safe.visible(self.sight.data[span[0] : span[1]])}›"
+        return self._labels[id_]
 
     def is_linked(self, index: int) -> bool:
         return index in self._linked
@@ -48,7 +52,12 @@ class TokenFacts:
             return "lost"
         if id_ in pipeline.special_ids or self.sight.spans[index] is None:
             return "special"
-        return "differs" if self.differs(index) else "token"
+        remark = self.remark(index)
+        if self.state.mode == "chat" and remark and remark.role == "dim":
+            return "dim"
+        return (
+            "differs" if self.differs(index) or (remark and remark.role == "warning") else "token"
+        )
 
     def picker(self, index: int) -> Intent:
         return _BROWSE, partial(selection.pick_token, slot_key=self.slot.key, index=index)
