@@ -35,7 +35,7 @@ class _AppCommand(Command):
 
 def _complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
     commands = [] if ctx.params.get("models") else complete_command(typed)
-    return complete_model(ctx, param, typed) + commands
+    return commands + complete_model(ctx, param, typed)
 
 
 @click.command(
@@ -47,6 +47,7 @@ def _complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[Co
         "toktrace ./model.gguf ./tokenizer.json -f prompt.txt",
         "toktrace encode sample:byte-bpe -t 'Hello world'",
         "toktrace doctor sample:suffix-lost",
+        'eval "$(_TOKTRACE_COMPLETE=bash_source toktrace)"    # or zsh_source, fish_source',
     ),
 )
 @click.argument("models", nargs=-1, shell_complete=_complete)

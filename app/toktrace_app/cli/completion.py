@@ -2,17 +2,114 @@
 
 from __future__ import annotations
 
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
 import click
-from click.shell_completion import CompletionItem
+from click.shell_completion import (
+    BashComplete,
+    CompletionItem,
+    add_completion_class,
+    split_arg_string,
+)
+
+from toktrace import TokenizerError
+
+_TARGET = re.compile(r"(?:[A-Za-z]:)?")
+_BASH_SOURCE = """\
+%(complete_func)s() {
+    local line=${COMP_LINE:0:COMP_POINT} type value
+    local word=${line##*[[:space:]]}
+    local head=${word%%"$2"}
+    COMPREPLY=()
+    while IFS=, read -r type value; do
+        if [[ $type == plain ]]; then
+            COMPREPLY+=("${value#"$head"}")
+        elif [[ $type && -z ${COMPREPLY[*]} ]]; then
+            compopt -o default 2>/dev/null
+        elif [[ $type ]]; then
+            while IFS= read -r value; do
+                COMPREPLY+=("$value")
+            done < <(compgen -f -- "$word")
+        fi
+    done < <(COMP_WORDS=$line COMP_CWORD= %(complete_var)s=bash_complete "$1")
+    if [[ ${COMPREPLY[*]} == *= ]]; then
+        compopt -o nospace 2>/dev/null
+    fi
+}
+complete -F %(complete_func)s %(prog_name)s
+"""
 
 
-def complete_model(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-    return [CompletionItem(typed, type="file")]
+@add_completion_class
+class _Bash(BashComplete):
+    """Click's script splits `sample:byte-bpe` at its colon, and offers files or words, not both."""
+
+    source_template = _BASH_SOURCE
+
+    def get_completion_args(self) -> tuple[list[str], str]:
+        if os.environ.get("COMP_CWORD"):
+            return super().get_completion_args()
+        # The extra letter keeps an empty last word.
+        *words, last = split_arg_string(os.environ.get("COMP_WORDS", "") + "x")
+        return words[1:], last[:-1]
 
 
-def complete_preset(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-    return []
+def _starting(typed: str, offers: Iterable[tuple[str, str]]) -> list[CompletionItem]:
+    found = {value: about for value, about in offers if value.startswith(typed)}
+    return [CompletionItem(value, help=about or None) for value, about in found.items()]
+
+
+def complete_model(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
+    from toktrace.formats.presets import PRESETS
+    from toktrace.sources.samples import sample_names
+
+    offers = [(f"sample:{name}", about) for name, about in sample_names().items()]
+    offers += [(name, "An OpenAI encoding") for name, it in PRESETS.items() if it.openai_file]
+    return [*_starting(typed, offers), CompletionItem(typed, type="file")]
+
+
+def complete_preset(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
+    from toktrace.formats.presets import PRESETS
+
+    return _starting(typed, ((_target(typed) + name, "") for name in PRESETS))
 
 
 def complete_setting(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-    return []
+    """The options of the models on the line that are on this machine, or else of the samples."""
+    from toktrace.sources.samples import sample_names
+
+    values = [ctx.params.get(name) for name in ("model", "models", "a", "b")]
+    words = [*ctx.args, *(w for v in values for w in (v if isinstance(v, tuple) else [v]))]
+    paths = [os.path.expanduser(word) for word in words if isinstance(word, str)]  # noqa: PTH111
+    sources = [path for path in paths if path.startswith("sample:") or _is_stored(path)]
+    found = list(_settings(sources, "=" in typed))
+    found = found or list(_settings((f"sample:{name}" for name in sample_names()), "=" in typed))
+    return _starting(typed, ((_target(typed) + value, about) for value, about in found))
+
+
+def _is_stored(path: str) -> bool:
+    try:
+        return bool(path) and (Path(path).is_file() or Path(path).is_dir())
+    except OSError:
+        return False
+
+
+def _settings(sources: Iterable[str], with_values: bool) -> Iterator[tuple[str, str]]:
+    from toktrace.pipeline.options import stage_options
+    from toktrace.sources.resolve import open_source
+
+    for source in sources:
+        with suppress(TokenizerError):
+            for option in stage_options(open_source(source)):
+                choices = ("true", "false") if option.type == "bool" else option.choices
+                for value in choices if with_values else [""]:
+                    yield f"{option.name}={value}", option.about
+
+
+def _target(typed: str) -> str:
+    found = _TARGET.match(typed)
+    return found[0] if found else ""

@@ -109,6 +109,7 @@ def _dispatch(arguments: list[str]) -> int:
     if instruction := os.environ.get("_TOKTRACE_COMPLETE"):
         from click.shell_completion import shell_complete
 
+        import_module("toktrace_app.cli.completion")  # It registers our script for bash.
         return shell_complete(root, {}, "toktrace", "_TOKTRACE_COMPLETE", instruction)
     try:
         with root.make_context("toktrace", arguments) as ctx:

@@ -18,7 +18,6 @@ from toktrace_app.cli.output import protect
 
 if TYPE_CHECKING:
     from toktrace.analysis.chat import Prompt
-
     from toktrace.pipeline.pipeline import Pipeline
 
 

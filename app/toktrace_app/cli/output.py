@@ -16,6 +16,7 @@ import click
 
 from toktrace import TokenizerError
 from toktrace.export.atomic import write_atomically
+from toktrace.text.visible import message
 from toktrace_app.cli import remarks
 from toktrace_app.cli.command import grouped
 
@@ -55,10 +56,9 @@ class Output:
         _send(text)
 
     def json(self, value: Any) -> None:
-        import json
+        from toktrace.export.json_text import json_text
 
-        text = json.dumps(value, ensure_ascii=False, indent=2) + "\n"
-        self.write(_UNPRINTABLE.sub(_json_escape, text))
+        self.write(json_text(value))
 
     def lines(self, lines: Iterable[Line]) -> None:
         """Write a whole result. Its first rows show while the later ones are being made."""
@@ -103,21 +103,7 @@ def _send(text: str) -> None:
 
 
 def _stand_in(found: re.Match[str]) -> str:
-    if found[0].isprintable():
-        return found[0]
-    from toktrace_app.views import safe
-
-    return safe.message(found[0])
-
-
-def _json_escape(found: re.Match[str]) -> str:
-    import json
-
-    return (
-        found[0]
-        if found[0].isprintable()
-        else json.dumps(found[0])[1:-1].replace("\x7f", r"\u007f")
-    )
+    return found[0] if found[0].isprintable() else message(found[0])
 
 
 def protect(path: str | os.PathLike[str] | int, role: str) -> None:

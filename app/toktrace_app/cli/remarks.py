@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+from toktrace.text.visible import message
+
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -42,15 +44,7 @@ def _say(label: str, colour: str, text: str) -> None:
         return
     head = f"\x1b[1;{colour}m{label}:\x1b[0m" if has_colour(sys.stderr) else f"{label}:"
     clear = _CLEAR_LINE if _has_cursor(sys.stderr) else ""
-    print(clear + head, _safe(text), file=sys.stderr, flush=True)
-
-
-def _safe(text: str) -> str:
-    if text.isascii() and text.isprintable():  # The usual case needs no Rich.
-        return text
-    from toktrace_app.views import safe
-
-    return safe.message(text)
+    print(clear + head, message(text), file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -67,7 +61,7 @@ def progress() -> Iterator[Callable[[str, int, int | None], None]]:
             return
         amount = f" {done_bytes / 1e6:.1f}" if done_bytes or total_bytes else ""
         amount += f" of {total_bytes / 1e6:.1f} MB" if total_bytes else " MB" if amount else ""
-        line = f"{_safe(what)[-56:]}…{amount}"
+        line = f"{message(what)[-56:]}…{amount}"
         if line != shown:
             shown = line
             print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)

@@ -68,7 +68,10 @@ def test_the_merges_that_build_a_token(tmp_path):
     ("model", "parts", "piece", "code", "words"),
     [
         (bpe("a b ab", []), {}, "ab", "no-merge", "ignore_merges"),
-        (bpe("a b c ab bc abc", ["b c", "a b", "ab c"]), {}, "abc", "outmerged", '"b" + "c" (rank 0)'),
+        (
+            bpe("a b c ab bc abc", ["b c", "a b", "ab c"]),
+            {}, "abc", "outmerged", '"b" + "c" (rank 0)',
+        ),
         (bpe("a b c ab abc", ["ab c"]), {}, "abc", "no-merge", 'nothing builds "ab"'),
         (
             bpe("a b b</w> ab</w>", [], end_of_word_suffix="</w>"),

@@ -60,10 +60,8 @@ def lex(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
 def whole_number(written: str) -> int:
     """Raises TokenizerError for a number that is not exactly one integer."""
     number = _TYPE_ENDING.sub("", written.lower()).replace("−", "-").replace("–", "-")
-    if (
-        len(number) > _MAX_DIGITS
-        or (re.search(r"(?<![a-f])e[-+]?\d{3}", number)
-        and "x" not in number)
+    if len(number) > _MAX_DIGITS or (
+        re.search(r"(?<![a-f])e[-+]?\d{3}", number) and "x" not in number
     ):
         raise TokenizerError(f"{written[:20]} is too long a number to be an id")
     if "x" in number:

@@ -18,7 +18,7 @@ _NAMED_IN_REMARK = 5
 _Region = tuple[int, int, int, int]
 
 Status = Literal["token", "special", "broken", "ignored", "out of range", "omitted"]
-"""`broken` holds part of a character that never completes; `ignored` is -100; `omitted` is `...`."""
+"""`broken` holds part of an unfinished character; `ignored` is -100; `omitted` is `...`."""
 
 
 class ReadToken(NamedTuple):

@@ -1,0 +1,112 @@
+"""`toktrace decode`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from toktrace_app.cli import remarks
+from toktrace_app.cli.command import Command
+from toktrace_app.cli.inputs import Input, input_flags
+from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
+from toktrace_app.cli.output import Output, output_flag
+
+if TYPE_CHECKING:
+    from toktrace.analysis.pasted_ids import Reading, Row
+    from toktrace.pipeline.pipeline import Pipeline
+    from toktrace_app.views.lines import Line
+
+_NEGATIVE = re.compile(r"-\d")
+
+
+class _DecodeCommand(Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """With a space in front, `-100` is an id and not three flags."""
+        return super().parse_args(ctx, [f" {a}" if _NEGATIVE.match(a) else a for a in args])
+
+
+@click.command(
+    "decode",
+    cls=_DecodeCommand,
+    examples=(
+        "toktrace decode sample:byte-bpe 300 301 302",
+        """toktrace decode sample:sp-bpe "tensor([[1, 400, 401, -100]], device='cuda:0')\"""",
+        "toktrace encode sample:wordpiece -t Hello --format ids | toktrace decode sample:wordpiece",
+        "grep input_ids train.log | toktrace decode ./checkpoint --format table",
+    ),
+)
+@model_argument()
+@click.argument("ids", nargs=-1)
+@input_flags(chat=False, noun="ids")
+@click.option("--skip-special", is_flag=True, help="Leave special tokens out of the text.")
+@click.option(
+    "--format",
+    "format_",
+    type=click.Choice(["table", "text", "json"]),
+    help="The result's form; table on a terminal, and text elsewhere.",
+)
+@output_flag()
+@model_flags(special=False)
+def command(
+    model: str,
+    ids: tuple[str, ...],
+    input_: Input,
+    skip_special: bool,
+    format_: str | None,
+    output: Output,
+    flags: ModelFlags,
+) -> None:
+    """Turn ids back into text.
+
+    Paste them as they were printed: a list, a tensor, a batch, JSON, or a line of a log. Piped,
+    this writes the exact text, a line for each row of a batch. On a terminal it shows each token
+    with its bytes. It points out -100, ids that are out of range, and ids that encoding their own
+    text would not give.
+    """
+    from toktrace.analysis.pasted_ids import parse_ids, read_ids
+
+    if ids and (input_.texts or input_.paths):
+        raise click.UsageError("Give the ids once: as arguments, with -t, or with -f.")
+    text = " ".join(ids) if ids else input_.optional()
+    if text is None:
+        raise click.UsageError(
+            "There are no ids: give them after MODEL or with -f, or pipe them in."
+        )
+    pasted = parse_ids(text)
+    pipeline = flags.load_one(model)
+    format_ = format_ or ("table" if output.is_terminal else "text")
+    rows, notes = pasted.rows, list(pasted.notes)
+    if format_ == "text" and len({row.is_labels for row in rows}) > 1:
+        rows = [row for row in rows if not row.is_labels]
+        notes.append("the labels are not in the text; --format table shows them too")
+    readings = [read_ids(pipeline, [item.id for item in row.ids], skip_special) for row in rows]
+    if format_ == "json":
+        records = [{"name": row.name, **r.to_dict()} for row, r in zip(rows, readings, strict=True)]
+        output.json({"model": pipeline.label, "rows": records, "notes": notes})
+    elif format_ == "text":
+        output.write("\n".join(reading.text for reading in readings) + "\n" * output.is_terminal)
+    else:
+        output.lines(_tables(pipeline, rows, readings, output.width))
+    for note in notes:
+        remarks.note(note)
+    for index, reading in enumerate(readings):
+        for remark in reading.remarks:
+            remarks.warn(f"row {index}: {remark}" if len(readings) > 1 else remark)
+
+
+def _tables(
+    pipeline: Pipeline, rows: list[Row], readings: list[Reading], width: int
+) -> Iterator[Line]:
+    from toktrace_app.views import safe
+    from toktrace_app.views.lines import Line, count
+    from toktrace_app.views.pasted_ids import reading_lines
+    from toktrace_app.views.token_table import model_title
+
+    for index, (row, reading) in enumerate(zip(rows, readings, strict=True)):
+        facts = [f"row {index}"] * (len(rows) > 1) + [safe.message(row.name)] * bool(row.name)
+        yield from [Line()] * (index > 0)
+        yield model_title(pipeline, *facts, count(sum(i.id is not None for i in row.ids), "id"))
+        yield from reading_lines(reading, width)

@@ -1,0 +1,59 @@
+"""`toktrace trace`."""
+
+from __future__ import annotations
+
+import click
+
+from toktrace_app.cli.command import subcommand
+from toktrace_app.cli.encode import warn_of_chat_traps
+from toktrace_app.cli.inputs import Input, input_flags
+from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
+from toktrace_app.cli.output import Output, output_flag
+
+
+@subcommand(
+    "trace",
+    "toktrace trace sample:byte-bpe -t 'Tokenizers love 🤗'",
+    "toktrace trace sample:sp-bpe sample:wordpiece -t 'Hello  World' -o report.html",
+    "toktrace trace sample:suffix-bpe -t 'one two' --set decoder.suffix=@@ -o trace.json",
+    "toktrace trace HuggingFaceTB/SmolLM2-135M-Instruct --chat -f messages.json",
+)
+@model_argument("models", nargs=-1, required=True, metavar="MODEL ...")
+@input_flags()
+@click.option(
+    "--format",
+    "format_",
+    type=click.Choice(["text", "json", "csv", "markdown", "html"]),
+    help="The result's form; by default it follows -o's ending, or is text.",
+)
+@output_flag()
+@model_flags()
+def command(
+    models: tuple[str, ...], input_: Input, format_: str | None, output: Output, flags: ModelFlags
+) -> None:
+    """Show every phase, each word's steps, the tokens and the round trip.
+
+    A trace saved as JSON opens with `toktrace TRACE.json`, and `toktrace check` replays it.
+    """
+    from toktrace.export.render import export_text, format_of
+    from toktrace.pipeline.trace import Tracing
+
+    text = input_.read()
+    pipelines = flags.load(models)
+    special = {"add_special": flags.add_special, "parse_special": flags.parse_special}
+    traces = []
+    for pipeline in pipelines:
+        prompt = input_.prompt(pipeline, text)
+        traces.append((Tracing(pipeline, prompt.text if prompt else text, **special), prompt))
+    format_ = format_ or (output.path and format_of(output.path)) or "text"
+    if format_ == "text":
+        from toktrace_app.views.trace import trace_lines
+
+        output.lines(trace_lines(traces, output.width))
+    else:
+        output.write(
+            export_text(pipelines, text, format_, chat=input_.chat, saved_as=output.path, **special)
+        )
+    for tracing, prompt in traces:
+        if prompt:
+            warn_of_chat_traps(tracing.pipeline, prompt, tracing.tokens)
