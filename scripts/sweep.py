@@ -23,7 +23,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from toktrace import TokenizerError
-from toktrace.engines.base import Engine
+from toktrace.engines.base import Engine, engine_errors
 from toktrace.engines.home import open_engine
 from toktrace.engines.verify import run_checks
 from toktrace.pipeline.pipeline import Pipeline
@@ -65,20 +65,22 @@ def sweep_block(source: str, codes: Sequence[int]) -> list[str]:
     pipeline, engine = both_sides(source)
     texts = [context.format(chr(code)) for code in codes for context in CONTEXTS]
     try:
-        ours, theirs = ([side.encode(t, False, True) for t in texts] for side in (pipeline, engine))
-        # One decode of the whole block costs far less than one of each text.
-        ids = list(chain.from_iterable(theirs))
-        if ours == theirs and pipeline.decode(ids, False) == engine.decode(ids, False):
-            return []
-        fallback = f"U+{codes[0]:04X} to U+{codes[-1]:04X}: their ids, end to end, decode otherwise"
-    except Exception as error:  # The checks below say which text fails, and on which side.
-        fallback = f"U+{codes[0]:04X} to U+{codes[-1]:04X}: {error}"
+        with engine_errors():
+            theirs = [engine.encode(text, False, True) for text in texts]
+            # One decode of the whole block costs far less than one of each text.
+            ids = list(chain.from_iterable(theirs))
+            agree = theirs == [pipeline.encode(text, False, True) for text in texts]
+            if agree and pipeline.decode(ids, False) == engine.decode(ids, False):
+                return []
+        fallback = "their ids, end to end, decode otherwise"
+    except TokenizerError as error:  # The checks below say which text fails, and on which side.
+        fallback = str(error)
     found = []
     for text in texts:
         wrong = (c for c in run_checks(pipeline, engine, text, False, True) if not c.agrees)
         if check := next(wrong, None):
             found.append(f"{check.action} {text!a}: ours {check.ours!a}, theirs {check.theirs!a}")
-    return found or [fallback]
+    return found or [f"U+{codes[0]:04X} to U+{codes[-1]:04X}: {fallback}"]
 
 
 def sweep(source: str, codes: list[int], pool: ProcessPoolExecutor | None) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -72,7 +72,7 @@ def engine_errors(context: str = "") -> Iterator[None]:
         raise EngineError(context + panicked + cause) from None
 
 
-def refusals(package: str) -> Any:
+def refusals(package: str) -> AbstractContextManager[None]:
     """Guards the loading of a tokenizer."""
     return engine_errors(f"{label_of(package)} refuses this tokenizer: ")
 

@@ -36,7 +36,7 @@ def probe_texts(pipeline: Pipeline) -> Iterator[str]:
     """The fixed texts, then some made of this tokenizer's own added tokens and pieces."""
     yield from _TEXTS
     for token in _spread(pipeline.added_tokens.tokens, _ADDED_TOKENS):
-        yield f"{token.content} a {token.content} b{token.content}c\n{token.content}{token.content} "
+        yield token.content.join(("", " a ", " b", "c\n", "", " "))
     ids = _spread(list(pipeline.model.vocabulary.pieces), _VOCABULARY_TEXTS * _PIECES_IN_EACH)
     for start in range(min(_VOCABULARY_TEXTS, len(ids))):
         yield pipeline.decode(ids[start::_VOCABULARY_TEXTS])

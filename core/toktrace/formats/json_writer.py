@@ -14,7 +14,7 @@ from toktrace.stages.added_tokens import AddedTokens
 from toktrace.stages.byte_level_specials import respellings
 from toktrace.stages.composite import Composite
 from toktrace.stages.decoders import ByteLevelDecoder
-from toktrace.stages.normalizers import Precompiled
+from toktrace.stages.normalizers import NormalForm, Precompiled
 from toktrace.stages.post_processors import AddSpecial, TemplateProcessing
 from toktrace.stages.pre_tokenizers import Split
 from toktrace.stages.registry import MAX_STAGES, TYPES, write_component, write_stages
@@ -77,6 +77,8 @@ def _equivalent(stage: Component) -> list[Component]:
         return [Split(oniguruma.translated(stage.pattern), stage.behavior, stage.invert)]
     if type(stage) is ByteLevelDecoder and stage.verbatim:
         return [*respellings(stage.verbatim), ByteLevelDecoder()]
+    if isinstance(stage, NormalForm) and stage.current_tables:
+        raise TokenizerError("the Unicode tables of tokenizers are older")
     if type(stage) is Precompiled and stage.precompiled_charsmap is None:
         return []  # It does nothing here, and makes the engine panic.
     return [stage]

@@ -39,7 +39,12 @@ def translated(pattern: Pattern) -> Pattern:
     loops = [node.body for node in tree.walk(root) if isinstance(node, tree.Repeat)]
     if any(map(tree.can_be_empty, (root, *loops))):
         raise TokenizerError("its pattern can match or repeat empty text, where engines differ")
-    return Pattern("|".join(map(_written, tree.branches(root))))
+    source = "|".join(map(_written, tree.branches(root)))
+    try:
+        return Pattern(source)
+    except TokenizerError as error:
+        cause = str(error).rpartition("`: ")[2]
+        raise TokenizerError(f"once its pattern is rewritten for Oniguruma, {cause}") from None
 
 
 def guarded(patterns: Sequence[Pattern]) -> list[Pattern]:
