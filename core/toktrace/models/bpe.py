@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from toktrace.component import option
 from toktrace.errors import TokenizerError
 from toktrace.models.base import GAP, Measure, Model, Segments
-from toktrace.models.merging import NO_MERGES, Merges, explain_merges, merge
+from toktrace.models.merging import NO_MERGES, Merges, explain_merges, merge, placed
 from toktrace.models.vocabulary import BYTE_PIECES
 from toktrace.text.alignment import Span, utf8_len
 
@@ -41,10 +41,10 @@ class Bpe(Model):
         if self._takes_whole and word in ids:
             return [ids[word]], [measure(word)]
         if self._is_unmarked and self._alphabet.issuperset(word):
-            parts, _ = merge(list(word), self._merges)
+            parts = list(filter(None, merge(list(word), self._merges)))
             return list(map(ids.__getitem__, parts)), list(map(measure, parts))
         symbols, spans = self._symbols(word, measure)
-        parts, starts = merge(symbols, self._merges)
+        parts, starts = placed(merge(symbols, self._merges))
         found, widths, position = [], [], 0
         for part, first, after in zip(parts, starts, [*starts[1:], len(symbols)], strict=False):
             covered = spans[first:after]
@@ -113,7 +113,7 @@ class Bpe(Model):
         return list(explain_merges(word, symbols, widths, self._merges, focus))
 
     def _merged(self, word: str) -> list[str]:
-        return merge(self._symbols(word, utf8_len)[0], self._merges)[0]
+        return placed(merge(self._symbols(word, utf8_len)[0], self._merges))[0]
 
     def words(self, text: str) -> list[str]:
         is_known = self.vocabulary.ids.__contains__
@@ -154,8 +154,8 @@ class Bpe(Model):
         has_bytes = self.byte_fallback and all(map(ids.__contains__, BYTE_PIECES))
         if not has_bytes and self.unk_token is None:
             return False  # A character that vanishes lets its neighbours merge.
-        stand_ins = ["<0x"] if self.byte_fallback else []
-        if not has_bytes and self.unk_token is not None:
-            stand_ins.append(self.unk_token)
-        whole = {*BYTE_PIECES, self.unk_token}
-        return not any(s in piece and piece not in whole for s in stand_ins for piece in ids)
+        # What stands in for a character must be in no longer piece, or it could merge.
+        occurrences = self.vocabulary.occurrences
+        if self.byte_fallback and occurrences("<0x") > sum(map(ids.__contains__, BYTE_PIECES)):
+            return False
+        return has_bytes or occurrences(self.unk_token or "") == 1

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from toktrace.errors import TokenizerError
 from toktrace.models.base import GAP, Measure, Segments
 from toktrace.models.bpe import Bpe
-from toktrace.models.merging import merge
+from toktrace.models.merging import merge, placed
 from toktrace.models.vocabulary import APART, BYTE_PIECES
 from toktrace.text.alignment import Span, utf8_len
 
@@ -35,7 +35,7 @@ class LateLookupBpe(Bpe):
         ids = self.vocabulary.ids
         if (self._takes_whole or self._is_whole_run(word)) and word in ids:
             return [ids[word]], [measure(word)]
-        parts, starts = merge(self._marked(word), self._merges)
+        parts, starts = placed(merge(self._marked(word), self._merges))
         if self._is_unmarked:
             widths = list(map(measure, parts))
         else:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
-from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Literal
+from functools import cached_property
+from heapq import heappop, heappush
+from itertools import accumulate, compress, count
+from typing import TYPE_CHECKING, Literal, cast
 
 from toktrace.pacing import checkpoint
 from toktrace.text.alignment import Span
@@ -14,9 +16,7 @@ if TYPE_CHECKING:
     from toktrace.models.accounts import MergeAccount
 
 Priority = Literal["pair rank", "result rank", "score"]
-Log = Callable[[list[str], list[float], int], None]
-Merged = tuple[list[str], list[int]]
-"""The parts that remain, and the index of the symbol that each starts at."""
+Log = Callable[[list[str], list[int], int], None]
 
 WINDOW = 96
 
@@ -36,7 +36,14 @@ class Merges:
         self.costs = costs
         self.joint = joint
         self.prefix_length = prefix_length
-        self.never = math.inf if by == "score" else 1 << 32
+
+    @cached_property
+    def order(self) -> Mapping[str, int]:
+        """The costs as whole numbers from zero, which ranks already are."""
+        if self.by != "score":
+            return cast("Mapping[str, int]", self.costs)
+        places = dict(zip(sorted(set(self.costs.values())), count()))
+        return dict(zip(self.costs, map(places.__getitem__, self.costs.values()), strict=True))
 
     def pairs(self) -> list[tuple[str, str]]:
         """The listed pairs, first to last. Only a pair rank has a list."""
@@ -52,41 +59,65 @@ class Merges:
 NO_MERGES = Merges("pair rank", {}, " ")
 
 
-def merge(symbols: list[str], merges: Merges) -> Merged:
+def merge(symbols: list[str], merges: Merges) -> list[str]:
+    """For each symbol, the part that starts at it, or "" if it was merged into an earlier one."""
     if len(symbols) <= WINDOW:
         return _merge(symbols, merges)
     return _merge_by_windows(symbols, merges)
 
 
-def _merge(symbols: list[str], merges: Merges, log: Log | None = None) -> Merged:
-    """Merge the cheapest pair, the leftmost of equals, until none is left."""
-    cost, joint, never, cut = merges.costs.get, merges.joint, merges.never, merges.prefix_length
-    parts, starts = symbols[:], list(range(len(symbols)))
-    costs = [cost(left + joint + right, never) for left, right in pairwise(parts)]
-    while costs and (lowest := min(costs)) != never:
-        at = costs.index(lowest)
+def _merge(symbols: list[str], merges: Merges, log: Log | None = None) -> list[str]:
+    """Merge the pair that comes first in order, the leftmost of equals, until none is left.
+
+    A candidate is one integer, `order * size + place`, which makes the heap compare quickly.
+    `waiting[place]` is the one that stands there now, so that stale ones are known when popped.
+    """
+    order, joint, cut, size = merges.order.get, merges.joint, merges.prefix_length, len(symbols)
+    parts = symbols[:]
+    waiting = [order(parts[at] + joint + parts[at + 1], -1) * size + at for at in range(size - 1)]
+    waiting.append(-1)
+    heap = sorted(waiting)
+    del heap[: bisect_left(heap, 0)]
+    following, preceding = list(range(1, size + 1)), list(range(-1, size))
+    while heap:
+        candidate = heappop(heap)
+        at = candidate % size
+        if waiting[at] != candidate:
+            continue
         if log:
-            log(parts, costs, at)
-        part = parts[at] = parts[at] + parts.pop(at + 1)[cut:]
-        del costs[at], starts[at + 1]
-        if at:
-            costs[at - 1] = cost(parts[at - 1] + joint + part, never)
-        if at < len(costs):
-            costs[at] = cost(part + joint + parts[at + 1], never)
-    return parts, starts
+            log(parts, waiting, at)
+        taken = following[at]
+        part = parts[at] = parts[at] + (parts[taken][cut:] if cut else parts[taken])
+        parts[taken] = ""
+        waiting[taken] = waiting[at] = -1
+        before, after = preceding[at], following[taken]
+        following[at], preceding[after] = after, at
+        if before >= 0:
+            candidate = waiting[before] = order(parts[before] + joint + part, -1) * size + before
+            if candidate >= 0:
+                heappush(heap, candidate)
+        if after < size and (rank := order(part + joint + parts[after])) is not None:
+            candidate = waiting[at] = rank * size + at
+            heappush(heap, candidate)
+    return parts
 
 
-def _merge_by_windows(symbols: list[str], merges: Merges) -> Merged:
+def placed(parts: list[str]) -> tuple[list[str], list[int]]:
+    """What `merge` left, and the index of the symbol that each part starts at."""
+    return list(filter(None, parts)), list(compress(count(), parts))
+
+
+def _merge_by_windows(symbols: list[str], merges: Merges) -> list[str]:
     """Merge a long word in linear time, a window at a time.
 
     Parts are the true result if every two neighbours, merged alone, give themselves back: the
     first merge across a boundary of the whole would happen in that pair too. Neighbours within
-    a window pass by construction, so only seams are tested. A failed seam gives up twice as many
+    a window pass by construction, so only seams are tested. A failed seam gives up more
     parts each time, while the window's end stays, so the work always moves on.
     """
-    seen: dict[tuple[str, ...], Merged] = {}
+    seen: dict[tuple[str, ...], list[str]] = {}
 
-    def merged(start: int, end: int) -> Merged:
+    def merged(start: int, end: int) -> list[str]:
         window = symbols[start:end]
         key = tuple(window)
         if key not in seen:
@@ -96,30 +127,29 @@ def _merge_by_windows(symbols: list[str], merges: Merges) -> Merged:
             seen[key] = _merge(window, merges)
         return seen[key]
 
+    def start_before(end: int) -> int:
+        return next(at for at in range(end - 1, -1, -1) if parts[at])
+
     parts: list[str] = []
-    starts: list[int] = []
-    start = end = 0
-    while end < len(symbols):
-        end, retreat = min(end + WINDOW, len(symbols)), 1
-        while True:
-            new_parts, new_starts = merged(start, end)
-            first_end = start + new_starts[1] if len(new_starts) > 1 else end
-            if not parts or merged(starts[-1], first_end)[0] == [parts[-1], new_parts[0]]:
+    while len(parts) < len(symbols):
+        end, retreat = len(parts) + WINDOW, 1
+        new = merged(len(parts), end)
+        while parts:
+            first = new[: next(compress(count(1), new[1:]), len(new))]
+            last = start_before(len(parts))
+            if merged(last, len(parts) + len(first)) == parts[last:] + first:
                 break
-            start = starts[-min(retreat, len(starts))]
-            del parts[-retreat:], starts[-retreat:]
-            retreat *= 2
-        parts += new_parts
-        starts += [start + offset for offset in new_starts]
-        start = end
-    return parts, starts
+            del parts[start_before(max(1, last + 2 - retreat)) :]
+            new, retreat = merged(len(parts), end), retreat * 4
+        parts += new
+    return parts
 
 
 def last_merge(symbols: list[str], merges: Merges) -> tuple[str, str] | None:
     """The pair from which these symbols become one piece. It is the same in any context."""
-    pairs: list[tuple[str, str]] = []
-    parts, _ = _merge(symbols, merges, lambda now, _, at: pairs.append((now[at], now[at + 1])))
-    return pairs[-1] if pairs and len(parts) == 1 else None
+    pairs: list[list[str]] = []
+    parts = _merge(symbols, merges, lambda now, *_: pairs.append(list(filter(None, now))))
+    return (pairs[-1][0], pairs[-1][1]) if pairs and not any(parts[1:]) else None
 
 
 def explain_merges(
@@ -138,7 +168,7 @@ def explain_merges(
 
 def _stretches(symbols: list[str], merges: Merges) -> Iterator[Span]:
     first = 0
-    for start in merge(symbols, merges)[1]:
+    for start in compress(count(), merge(symbols, merges)):
         if start - first >= WINDOW:
             yield first, start
             first = start
@@ -149,16 +179,18 @@ def _account(text: str, span: Span, symbols: list[str], merges: Merges) -> Merge
     from toktrace.models.accounts import Candidate, MergeAccount, MergeStep
 
     account = MergeAccount(text, span, by=merges.by, symbols=tuple(symbols))
-    sign = -1 if merges.by == "score" else 1
 
-    def log(parts: list[str], costs: list[float], at: int) -> None:
-        def candidate(index: int) -> Candidate:
-            return Candidate(index, parts[index], parts[index + 1], sign * costs[index])
+    def log(parts: list[str], waiting: list[int], at: int) -> None:
+        now, places = placed(parts)
 
-        others = [*costs[:at], merges.never, *costs[at + 1 :]]
-        beat = candidate(others.index(min(others))) if min(others) != merges.never else None
-        result = parts[at] + parts[at + 1][merges.prefix_length :]
-        account.steps.append(MergeStep(candidate(at), result, beat))
+        def candidate(place: int) -> Candidate:
+            index = places.index(place)
+            left, right = now[index : index + 2]
+            return Candidate(index, left, right, merges.priority(left, right) or 0)
+
+        rival = min((other for other in waiting if other > waiting[at]), default=None)
+        won, beat = candidate(at), None if rival is None else candidate(rival % len(parts))
+        account.steps.append(MergeStep(won, won.left + won.right[merges.prefix_length :], beat))
 
     _merge(symbols, merges, log)
     return account

@@ -31,10 +31,12 @@ class ScoredBpe(Model):
     def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
         parts: list[str] = []
         for text, is_frozen in self._stretches(word):
-            parts += [text] if is_frozen else merge(list(text), self.merges)[0]
+            parts += [text] if is_frozen else filter(None, merge(list(text), self.merges))
+        ids = self.vocabulary.ids
         if self.unused:
             parts = [piece for part in parts for piece in self._without_unused(part)]
-        ids = self.vocabulary.ids
+        elif all(map(self.merges.costs.__contains__, parts)):
+            return list(map(ids.__getitem__, parts)), list(map(measure, parts))
         found: Segments = [], []
         for part in parts:
             if self._is_known(part):
@@ -48,7 +50,7 @@ class ScoredBpe(Model):
         return part in self.merges.costs and part not in self.unused
 
     def _stretches(self, word: str) -> list[tuple[str, bool]]:
-        if not self.frozen:
+        if not self.frozen.strings:
             return [(word, False)]
         stretches, position = [], 0
         for start, end in self.frozen.find(word):

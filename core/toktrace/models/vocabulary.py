@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from string import ascii_letters
 from typing import Any, Literal
 
 PieceKind = Literal["normal", "unknown", "control", "user_defined", "unused", "byte"]
@@ -60,23 +61,42 @@ class Vocabulary:
         """Whether any piece contains this text."""
         return text in self._joined
 
+    def occurrences(self, text: str) -> int:
+        return self._joined.count(text)
+
     def words(self, text: str, is_known: Callable[[str], bool]) -> list[str]:
-        """Cut a text before its space marks, wherever no piece or unknown run reaches across."""
+        """Cut a text before its space marks, wherever no piece or unknown run reaches across.
+
+        A long text is also cut around runs of ASCII letters, so that the same words come up more
+        often. That costs a scan of the vocabulary, which a short one would not repay.
+        """
         for mark in _SPACE_MARKS:
             if mark in text and is_known(mark):
-                return self._word_pattern(mark).findall(text)[:-1]
+                is_long = len(text) > len(self.ids)
+                key = mark, is_long and all(map(is_known, ascii_letters))
+                if key not in self._word_patterns:
+                    self._word_patterns[key] = re.compile(self._word_pattern(*key))
+                return self._word_patterns[key].findall(text)[:-1]
         return [text]
 
-    def _word_pattern(self, mark: str) -> re.Pattern[str]:
-        if mark not in self._word_patterns:
-            inner_marks = re.findall(f"{mark}(?<=([^{mark}{APART}]){mark})", self._joined)
-            glue = "".join(map(re.escape, sorted(set(inner_marks))))
-            glued = f"(?:(?<=[{glue}]){mark}+[^{mark}]*)*" if glue else ""
-            self._word_patterns[mark] = re.compile(f"{mark}*[^{mark}]*{glued}")
-        return self._word_patterns[mark]
+    def _word_pattern(self, mark: str, fine: bool) -> str:
+        def found(pattern: str) -> str:
+            """A class of what the pattern finds in the pieces. It is never empty."""
+            chars = {APART, *re.findall(pattern, self._joined)}
+            return f"[{''.join(map(re.escape, sorted(chars)))}]"
+
+        glued = f"(?<={found(f'{mark}(?<=([^{mark}]){mark})')}){mark}+"
+        if not fine:
+            return f"{mark}*[^{mark}]*(?:{glued}[^{mark}]*)*"
+        letters, others = "[A-Za-z]", f"[^A-Za-z{mark}]"
+        leads = found(f"{others}(?={letters})")
+        trails = found(f"{others}(?<={letters}{others})")
+        run = f"(?:{letters}+|{others}*)"
+        more = f"(?<={leads}){letters}+|(?<={letters})(?={trails}){others}+|{glued}{run}"
+        return f"{mark}*{run}(?:{more})*"
 
     @cached_property
-    def _word_patterns(self) -> dict[str, re.Pattern[str]]:
+    def _word_patterns(self) -> dict[tuple[str, bool], re.Pattern[str]]:
         return {}
 
     @cached_property

@@ -14,6 +14,7 @@ from toktrace.models.base import GAP
 from toktrace.text.alignment import Edits, Span
 
 Run = bytes
+_ENTRY_BYTES = 8
 
 
 def pack(ids: list[int], widths: list[int]) -> Run:
@@ -33,7 +34,7 @@ def _columns(run: Run) -> tuple[list[int], list[int]]:
 
 def ids_of(run: Run) -> list[int]:
     ids = memoryview(run).cast("i")[0::2].tolist()
-    return list(filter(GAP.__ne__, ids)) if GAP in ids else ids
+    return [id_ for id_ in ids if id_ != GAP] if GAP in ids else ids
 
 
 def ids_and_spans(run: Run, offset: int = 0) -> tuple[list[int], list[Span]]:
@@ -41,39 +42,43 @@ def ids_and_spans(run: Run, offset: int = 0) -> tuple[list[int], list[Span]]:
     spans = pairwise(accumulate(widths, initial=offset))
     if GAP not in ids:
         return ids, list(spans)
-    is_token = list(map(GAP.__ne__, ids))
+    is_token = [id_ != GAP for id_ in ids]
     return list(compress(ids, is_token)), list(compress(spans, is_token))
 
 
 def pull_back(run: Run, edits: Edits) -> Run:
     """The same tokens, measured in the text as it was before the edits."""
-    ids, widths = _columns(run)
-    resized = _resized(ids, widths, edits)
-    return _respanned(ids, widths, edits) if resized is None else pack(ids, resized)
+    return _resized(run, edits) or _respanned(*_columns(run), edits)
 
 
-def _resized(ids: list[int], widths: list[int], edits: Edits) -> list[int] | None:
-    """The usual case, at the cost of one step an edit: each lies within one entry."""
+def _resized(run: Run, edits: Edits) -> Run | None:
+    """The usual case, at one step an edit: each lies within one entry, or between two."""
+    flat = array("i", run)
+    widths = flat[1::2].tolist()
     if not widths or min(widths) < 0:
         return None
-    resized, last = widths[:], len(widths) - 1
-    index, end, position = 0, widths[0], 0
+    new_gaps = []
+    index, start, end, position = 0, 0, widths[0], 0
     for kept, removed, added in zip(edits.kept, edits.removed, edits.added, strict=True):
-        start = position + kept
-        position = start + added
+        edit_start = position + kept
+        position = edit_start + added
         while end < position:
             index += 1
-            end += widths[index]
-        if start < end - widths[index]:
+            start, end = end, end + widths[index]
+        if edit_start < start:
             return None
-        target = index
-        if not added and ids[index] != GAP and (start == end or start == end - widths[index]):
-            # Text deleted at a token's edge is no part of it, but a gap beside it can take it.
-            target += 1
-            if start != end or not widths[index] or index == last or ids[target] != GAP:
-                return None
-        resized[target] += removed - added
-    return resized
+        if added or start < position < end or flat[2 * index] == GAP:
+            widths[index] += removed - added
+        elif start == end:
+            return None
+        else:  # Text deleted at a token's edge is no part of it.
+            new_gaps.append((index + (position == end), removed))
+    flat[1::2] = array("i", widths)
+    run, parts, done = flat.tobytes(), [], 0
+    for index, width in new_gaps:
+        parts += (run[done : index * _ENTRY_BYTES], single(GAP, width))
+        done = index * _ENTRY_BYTES
+    return b"".join((*parts, run[done:]))
 
 
 def _respanned(ids: list[int], widths: list[int], edits: Edits) -> Run:

@@ -1,9 +1,11 @@
 """Models trained with random options give the ids and decodes of SentencePiece."""
 
 import random
+import string
 
 import pytest
 from sentencepiece import SentencePieceProcessor
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from tests.support.invariants import assert_consistent
 from tests.support.random_models import random_sentencepiece, random_text, seeds
@@ -37,3 +39,15 @@ def test_unigram_rounds_and_rebases_its_running_total_as_the_engine_does(seed):
     ids = engine.encode(text)
     assert sum(map(engine.get_score, ids)) < -100_000
     assert pipeline.encode(text, add_special=False) == ids
+
+
+@pytest.mark.parametrize("seed", seeds(12))
+def test_a_long_text_cut_into_fine_words(seed):
+    rng = random.Random(seed)
+    proto = ModelProto.FromString(random_sentencepiece(rng))
+    known = {piece.piece for piece in proto.pieces}
+    for piece in sorted({*string.ascii_letters, "e.", ".t", "t▁", "é,"} - known):
+        proto.pieces.add(piece=piece, score=-rng.random() * 9)
+    data, text = proto.SerializeToString(), "".join(random_text(rng) for _ in range(200))
+    expected = SentencePieceProcessor(model_proto=data).encode(text)
+    assert sentencepiece.read(data).encode(text, add_special=False) == expected
