@@ -25,7 +25,7 @@ def read_trace(path: str | os.PathLike[str]) -> Json:
     name, document = os.fspath(path), _parsed(path)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise TokenizerError(
-            f"{name}: not a toktrace trace; save one with `toktrace trace MODEL -t TEXT -o FILE.json`"
+            f"{name}: not a toktrace trace; save one with `toktrace trace MODEL -o FILE.json`"
         )
     version = document.get("version")
     if type(version) is int and version > VERSION:
