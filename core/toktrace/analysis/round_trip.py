@@ -92,6 +92,11 @@ def round_trip(
     return RoundTrip(decoded.text, tuple(_merged(_losses(causes, kept))))
 
 
+def unreturned_spans(decoded: Decoded, data: bytes) -> list[Span]:
+    """Where the input does not come back, without the cost of finding out why."""
+    return [(pair.start, pair.end) for pair in _differences(decoded, data, (0, len(data)))]
+
+
 def excerpt_round_trip(document: Document, excerpt: Excerpt) -> RoundTrip:
     """The round trip of an excerpt alone. Input spans are the document's."""
     whole = round_trip(

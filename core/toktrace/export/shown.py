@@ -13,7 +13,7 @@ from toktrace.export import records
 from toktrace.export.records import Json
 from toktrace.models.accounts import Candidate, MergeAccount, PathAccount, TriesAccount
 from toktrace.text.byte_alphabet import unspell
-from toktrace.text.visible import visible
+from toktrace.text.visible import message, visible
 
 _MAX_STEPS = 100
 _PARTS_AROUND = 12
@@ -57,13 +57,11 @@ class ShownModel:
 
     @classmethod
     def all_of(cls, document: Json) -> Iterator[ShownModel]:
-        """Models that share a name are told apart by their letters."""
         models = document["models"]
         labels = [m["name"] + (" (modified)" if m["changed_options"] else "") for m in models]
-        for index, (record, label) in enumerate(zip(models, labels, strict=True)):
+        for record, label in zip(models, distinct_labels(labels), strict=True):
             text = document["text"] if record["prompt"] is None else record["prompt"]
-            is_shared = labels.count(label) > 1
-            yield cls(record, text.encode(), f"{letter(index)}: {label}" if is_shared else label)
+            yield cls(record, text.encode(), label)
 
     @property
     def tokens(self) -> list[Json]:
@@ -109,7 +107,7 @@ class ShownModel:
                 span_text(token["byte_span"]),
                 code(self.source_bytes(token)),
                 Code([visible(name) for name in self._marked.get(index, ())], joiner=", "),
-                *([code(self.origin(token).replace(" ", "_"))] if "origin" in token else []),
+                *([Code([message(self.origin(token))])] if "origin" in token else []),
             ]
             for index, token in enumerate(self.tokens[:most])
         ]
@@ -165,6 +163,11 @@ class ShownModel:
 
 def letter(index: int) -> str:
     return chr(ord("A") + index)
+
+
+def distinct_labels(labels: list[str]) -> list[str]:
+    """Models that share a name are told apart by their letters."""
+    return [f"{letter(i)}: {it}" if labels.count(it) > 1 else it for i, it in enumerate(labels)]
 
 
 def _merge_table(account: MergeAccount) -> Table:

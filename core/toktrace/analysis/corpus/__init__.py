@@ -1,0 +1,1 @@
+"""Corpus statistics: what a body of text costs under each of several models."""

@@ -1,0 +1,98 @@
+"""The counts that statistics are made of, and the ratios that follow from them."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field, fields
+
+
+@dataclass(slots=True)
+class Figures:
+    """One model on some text. A line, or a word, counts for the script that it starts in."""
+
+    lines: int = 0
+    bytes: int = 0
+    characters: int = 0
+    words: int = 0
+    tokens: int = 0
+    unknown_tokens: int = 0
+    byte_fallback_tokens: int = 0
+    lost_bytes: int = 0
+    """Bytes of the text that do not come back as they were."""
+    changed_lines: int = 0
+    """Lines that do not come back exactly, if only because something is added."""
+    failed_lines: int = 0
+    """Lines that the model refuses. They have no tokens, and all of their bytes are lost."""
+    unproved_cuts: int = 0
+    """Cuts in very long lines, each of which may have changed the count by a few tokens."""
+
+    def add(self, other: Figures) -> None:
+        for name in _COUNTS:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+
+    @property
+    def is_lossy(self) -> bool:
+        return bool(self.lost_bytes or self.changed_lines)
+
+    @property
+    def bytes_per_token(self) -> float | None:
+        return _ratio(self.bytes, self.tokens)
+
+    @property
+    def tokens_per_word(self) -> float | None:
+        return _ratio(self.tokens, self.words)
+
+    @property
+    def unknown_share(self) -> float | None:
+        return _ratio(self.unknown_tokens, self.tokens)
+
+    @property
+    def byte_fallback_share(self) -> float | None:
+        return _ratio(self.byte_fallback_tokens, self.tokens)
+
+    @property
+    def lost_share(self) -> float | None:
+        return _ratio(self.lost_bytes, self.bytes)
+
+    def to_dict(self) -> dict[str, int | float | None]:
+        ratios = {name: getattr(self, name) for name in _RATIOS}
+        return {**asdict(self), **ratios, "lossy": self.is_lossy}
+
+
+_COUNTS = tuple(each.name for each in fields(Figures))
+_RATIOS = (
+    "bytes_per_token",
+    "tokens_per_word",
+    "unknown_share",
+    "byte_fallback_share",
+    "lost_share",
+)
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+@dataclass
+class ByScript:
+    """One model's figures for each script."""
+
+    scripts: dict[str, Figures] = field(default_factory=dict)
+
+    def __getitem__(self, script: str) -> Figures:
+        if script not in self.scripts:
+            self.scripts[script] = Figures()
+        return self.scripts[script]
+
+    def add(self, other: ByScript) -> None:
+        for script, figures in other.scripts.items():
+            self[script].add(figures)
+
+    @property
+    def total(self) -> Figures:
+        total = Figures()
+        for figures in self.scripts.values():
+            total.add(figures)
+        return total
+
+    def largest_first(self) -> list[tuple[str, Figures]]:
+        return sorted(self.scripts.items(), key=lambda item: (-item[1].bytes, item[0]))

@@ -1,0 +1,102 @@
+"""Corpus statistics as JSON or CSV, and the commands that open their lines in the app."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from toktrace.analysis.corpus.batches import Spread
+from toktrace.analysis.corpus.figures import Figures
+from toktrace.analysis.corpus.survey import Survey
+from toktrace.errors import TokenizerError
+from toktrace.export import shell
+from toktrace.export.csv_table import Cell, csv_text
+from toktrace.export.records import Json
+from toktrace.export.shown import distinct_labels
+from toktrace.pipeline.pipeline import Pipeline
+
+_MAX_COMMAND_CHARS = 1000
+_EXCERPT_CHARS = 250
+
+
+def statistics_document(survey: Survey, skipped: Sequence[str], field: str | None) -> Json:
+    job = survey.job
+    labels = distinct_labels([pipeline.label for pipeline in job.pipelines])
+    return {
+        "format": "toktrace-stats",
+        "version": 1,
+        "options": {
+            "add_special": job.add_special,
+            "parse_special": job.parse_special,
+            "field": field,
+        },
+        "models": [
+            {
+                "name": labels[index],
+                "source": job.pipelines[index].origin.source,
+                "total": model.total.to_dict(),
+                "files": [
+                    {"file": survey.files[at].name, **figures[index].to_dict()}
+                    for at, figures in survey.by_file.items()
+                ],
+                "scripts": [{"script": name, **f.to_dict()} for name, f in model.largest_first()],
+            }
+            for index, model in enumerate(survey.models)
+        ],
+        "differences": [difference(survey, spread) for spread in survey.spreads],
+        "skipped": list(skipped),
+    }
+
+
+def statistics_csv(document: Json) -> str:
+    return csv_text(["model", "scope", "name", *Figures().to_dict()], _rows(document))
+
+
+def _rows(document: Json) -> Iterator[list[Cell]]:
+    for model in document["models"]:
+        groups = [("total", model["total"])]
+        groups += [(scope, row) for scope in ("file", "script") for row in model[f"{scope}s"]]
+        for scope, row in groups:
+            cells = [value for key, value in row.items() if key != scope]
+            cells = [int(cell) if isinstance(cell, bool) else cell for cell in cells]
+            yield [model["name"], scope, row.get(scope, ""), *cells]
+
+
+def difference(survey: Survey, spread: Spread) -> Json:
+    """A line too long for a command is stood for by the stretch where the models differ most."""
+    job, text = survey.job, spread.text
+    if len(text) > _MAX_COMMAND_CHARS:
+        stretches = (text[at : at + _EXCERPT_CHARS] for at in range(0, len(text), _EXCERPT_CHARS))
+        text = max(stretches, key=lambda stretch: _gap(job.pipelines, stretch, job.parse_special))
+    models = [
+        {
+            "source": each.origin.source,
+            "preset": each.origin.preset,
+            "pattern": each.origin.pattern,
+            "changed_options": dict(each.changes),
+        }
+        for each in _extremes(job.pipelines, spread.token_counts)
+    ]
+    options = {"add_special": job.add_special, "parse_special": job.parse_special}
+    return {
+        "file": survey.files[spread.file_index].name,
+        "line": spread.line_number,
+        "tokens": spread.token_counts,
+        "text": text,
+        "is_excerpt": text != spread.text,
+        "command": shell.with_text(f"toktrace {shell.model_arguments(models, options)}", text),
+    }
+
+
+def _extremes(pipelines: Sequence[Pipeline], counts: list[int]) -> Sequence[Pipeline]:
+    """The app shows four models, so of more it is given the cheapest and the dearest."""
+    if len(pipelines) <= 4:
+        return pipelines
+    return [pipelines[counts.index(min(counts))], pipelines[counts.index(max(counts))]]
+
+
+def _gap(pipelines: Sequence[Pipeline], text: str, parse_special: bool) -> int:
+    try:
+        counts = [len(each.encode(text, False, parse_special)) for each in pipelines]
+    except TokenizerError:
+        return len(text)
+    return max(counts) - min(counts)
