@@ -105,7 +105,7 @@ class ModelRecord(Mapping[str, Any]):
             "accounts": lambda: self._words[1],
             "marks": lambda: list(map(records.of_mark, marks(*given))),
             "round_trip": lambda: records.of_round_trip(round_trip(*given)),
-            "findings": lambda: [finding.to_dict() for finding in findings(*given)],
+            "findings": lambda: [finding.to_dict() for finding in findings(*given, prompt)],
         }
         self._keys = [*self._done, *self._makers]
 

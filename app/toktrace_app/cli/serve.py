@@ -1,0 +1,58 @@
+"""`toktrace serve [MODEL ...]`: the app in a browser."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from toktrace_app.cli import remarks
+from toktrace_app.cli.app import launch_for
+from toktrace_app.cli.command import subcommand
+from toktrace_app.cli.inputs import Input, input_flags
+from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
+from toktrace_app.cli.output import Output
+from toktrace_app.tui.launch import BrowserPolicy
+
+
+@subcommand(
+    "serve",
+    "toktrace serve",
+    "toktrace serve gpt2 ./tokenizer.json --port 8000 --root ./models",
+)
+@model_argument("models", nargs=-1)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="Listen on this port; any free one by default.",
+)
+@click.option(
+    "--root",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    metavar="FOLDER",
+    help="Let the browser open the models and texts under this folder.",
+)
+@input_flags()
+@model_flags()
+def command(
+    models: tuple[str, ...], port: int, root: Path | None, input_: Input, flags: ModelFlags
+) -> None:
+    """Run the app for a browser on this machine, and print the address to open.
+
+    The address holds a secret. Whoever has it can open these models, the samples, hub ids and
+    what lies under --root, and no other file.
+    """
+    from toktrace_app.web.server import serve
+
+    launch = launch_for(models, flags, input_.given(), input_.chat)
+    if models:
+        flags.load(models)  # A mistake belongs on this terminal, not in each tab.
+
+    def announce(address: str) -> None:
+        Output().write(address + "\n")
+        remarks.note("open that address in a browser; Ctrl+C stops the server")
+
+    serve(replace(launch, browser=BrowserPolicy(root)), port, announce)
