@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import MISSING, Field, dataclass, field, fields
-from typing import Any, ClassVar
+from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
+from typing import Any, ClassVar, dataclass_transform
 
 
 def option(
@@ -17,27 +17,68 @@ def option(
     return field(default=default, metadata={"about": about, "choices": choices, "marker": marker})
 
 
-@dataclass(frozen=True, eq=False)
-class Component:
-    """The base of every model and stage. A subclass with fields is a frozen dataclass too."""
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+class Frozen:
+    """Makes each subclass a frozen dataclass that equals only itself.
+
+    The decorator would compile six methods for each of some fifty classes at every start, which
+    takes longer than reading GPT-2. Here they are written once.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+    _fields: ClassVar[dict[str, Field[Any]]]
+
+    def __init_subclass__(cls) -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` would work out a signature.
+        dataclass(cls, init=False, repr=False, eq=False)
+        cls._fields = {each.name: each for each in fields(cls)}
+
+    def __init__(self, *values: Any, **named: Any) -> None:
+        given = dict(zip(self._fields, values, strict=False), **named)
+        if len(given) != len(values) + len(named) or not given.keys() <= self._fields.keys():
+            raise TypeError(f"{type(self).__name__} takes {', '.join(self._fields) or 'nothing'}")
+        for name, each in self._fields.items():
+            if name not in given:
+                if each.default is MISSING and each.default_factory is MISSING:
+                    raise TypeError(f"{type(self).__name__} needs {name}")
+                is_made = each.default_factory is not MISSING
+                given[name] = each.default_factory() if is_made else each.default  # type: ignore[misc]
+        vars(self).update(given)
+        self.__post_init__()
+
+    def __post_init__(self) -> None:
+        """Where a subclass checks its values."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to {type(self).__name__}.{name}")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the fields alone: whatever else is stored here was derived from them."""
+        return {name: getattr(self, name) for name in self._fields}
+
+
+class Component(Frozen):
+    """The base of every model and stage. Two of one class are equal if their fields are."""
 
     kind: ClassVar[str]
     """The `type` in tokenizer.json, or a name in that style where the format has none."""
 
     @classmethod
     def option_fields(cls) -> list[Field[Any]]:
-        return [each for each in fields(cls) if "about" in each.metadata]
+        return [each for each in cls._fields.values() if "about" in each.metadata]
 
     def settings(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in self.option_fields()}
 
+    def _compared(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name, each in self._fields.items() if each.compare)
+
     def __eq__(self, other: object) -> bool:
-        """For stages without fields; a dataclass brings its own."""
-        return self is other or (type(self) is type(other) and not fields(self))
+        return type(other) is type(self) and self._compared() == other._compared()
 
     def __hash__(self) -> int:
-        return hash(type(self))
+        return hash((type(self), self._compared()))
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Pickle the fields alone: whatever else is stored here was derived from them."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+    def __repr__(self) -> str:
+        values = (f"{name}={getattr(self, name)!r:.200}" for name in self._fields)
+        return f"{type(self).__name__}({', '.join(values)})"

@@ -72,7 +72,6 @@ def _model_output(record: Json) -> list[list[Any]]:
     ]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class _SavedModel(Model):
     """Its vocabulary is the pieces that the trace happens to hold."""
 

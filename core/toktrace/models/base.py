@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from toktrace.component import Component
@@ -27,9 +26,11 @@ Segments = tuple[list[int], list[int]]
 """Ids and their widths, which add up to the width of the word."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Model(Component):
-    vocabulary: Vocabulary = field()
+    vocabulary: Vocabulary
+
+    # Comparing or showing a whole vocabulary is never what is wanted.
+    __eq__, __hash__, __repr__ = object.__eq__, object.__hash__, object.__repr__
 
     def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
         """The tokens of one word, which is never empty."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,11 +16,10 @@ if TYPE_CHECKING:
     from toktrace.models.accounts import Account
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Bpe(Model):
     kind = "BPE"
 
-    merges: Merges = field()
+    merges: Merges
     dropout: float | None = option("Chance of skipping a merge; shown as if none were.", None)
     unk_token: str | None = option("Stands for a character that has no piece.", None)
     continuing_subword_prefix: str | None = option(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from toktrace.models.accounts import Account
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class LateLookupBpe(Bpe):
     """A merge needs neither its parts nor its result to be in the vocabulary.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING
 
 from toktrace.component import option
@@ -16,11 +16,10 @@ if TYPE_CHECKING:
     from toktrace.models.accounts import Account
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ScoredBpe(Model):
     kind = "BPE"
 
-    merges: Merges = field()
+    merges: Merges
     unk_id: int | None = None
     frozen: Literals = field(default_factory=lambda: Literals(()))
     """User-defined pieces, which are matched first and never merge."""

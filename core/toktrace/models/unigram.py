@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from array import array
 from collections.abc import Mapping, MutableSequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -23,13 +22,12 @@ _SHORT_WORD = 24
 _Edges = list[tuple[int, int, float, bool]]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Unigram(Model):
     kind = "Unigram"
 
-    scores: Mapping[str, float] = field()
+    scores: Mapping[str, float]
     """The pieces that can match text."""
-    unknown_score: float = field()
+    unknown_score: float
     unk_id: int | None = option("The id that stands for unknown text.", None)
     byte_fallback: bool = option("Spell text that has no piece as <0x..> bytes.", False)
     float32_sums: bool = False

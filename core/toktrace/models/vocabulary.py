@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from string import ascii_letters
 from typing import Any, Literal
 
 PieceKind = Literal["normal", "unknown", "control", "user_defined", "unused", "byte"]
@@ -14,6 +13,7 @@ APART = "\ud800"
 """Joins pieces without ambiguity: a lone surrogate is in no text."""
 
 BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))
+_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _SPACE_MARKS = "▁Ġ "
 
 
@@ -73,7 +73,7 @@ class Vocabulary:
         for mark in _SPACE_MARKS:
             if mark in text and is_known(mark):
                 is_long = len(text) > len(self.ids)
-                key = mark, is_long and all(map(is_known, ascii_letters))
+                key = mark, is_long and all(map(is_known, _LETTERS))
                 if key not in self._word_patterns:
                     self._word_patterns[key] = re.compile(self._word_pattern(*key))
                 return self._word_patterns[key].findall(text)[:-1]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from toktrace.component import option
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from toktrace.models.accounts import Account
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class WordLevel(Model):
     kind = "WordLevel"
 
@@ -34,15 +32,14 @@ class WordLevel(Model):
         return self.vocabulary.ids.get(self.unk_token)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class UnitLookup(Model):
     """SentencePiece's word and char models, which cut the text themselves and fuse unknowns."""
 
     kind = "Lookup"
 
-    unit: Literal["word", "char"] = field()
-    unk_id: int = field()
-    frozen: Literals = field()
+    unit: Literal["word", "char"]
+    unk_id: int
+    frozen: Literals
     """User-defined pieces, which the char model keeps whole."""
     byte_fallback: bool = option("Spell text that has no piece as <0x..> bytes.", False)
 

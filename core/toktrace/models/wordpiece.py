@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from toktrace.component import option
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
 _Tried = list[tuple[int, str]]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class WordPiece(Model):
     kind = "WordPiece"
 

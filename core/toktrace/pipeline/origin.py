@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from toktrace.component import Frozen
 
-@dataclass(frozen=True)
-class Origin:
+
+class Origin(Frozen):
     name: str = "tokenizer"
     """A short label for people."""
     source: str = ""

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from toktrace.component import Component
+from toktrace.component import Component, Frozen
 from toktrace.errors import TokenizerError
 from toktrace.models.base import Model
 from toktrace.pipeline import runs
@@ -41,9 +41,8 @@ class Placed(NamedTuple):
     steps: tuple[Step, ...] = ()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Pipeline:
-    """Frozen. `dataclasses.replace` makes a changed copy, which shares no cache with this one."""
+class Pipeline(Frozen):
+    """`dataclasses.replace` makes a changed copy, which shares no cache with this one."""
 
     model: Model
     added_tokens: AddedTokens = field(default_factory=AddedTokens)
@@ -56,9 +55,6 @@ class Pipeline:
     origin: Origin = field(default_factory=Origin)
     changes: tuple[tuple[str, Any], ...] = ()
     """The options that were set since loading, with their values as JSON."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @property
     def label(self) -> str:

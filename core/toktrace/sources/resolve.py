@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from toktrace.component import Frozen
 from toktrace.errors import TokenizerError
 from toktrace.formats.folder import Folder, is_within
 from toktrace.formats.load import load_path
@@ -17,8 +18,7 @@ Progress = Callable[[str, int, int | None], None]
 """What is being fetched, the bytes done, and the bytes in all if that is known."""
 
 
-@dataclass(frozen=True)
-class Confinement:
+class Confinement(Frozen):
     """What someone who may not read this whole machine may load, besides the samples."""
 
     root: Path | None = None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 from toktrace.component import Component, option
@@ -15,7 +14,6 @@ from toktrace.text.unicode import WHITESPACE, contains
 _SPACES = re.compile(f"[{WHITESPACE}]*")
 
 
-@dataclass(frozen=True)
 class AddedToken(Component):
     kind = "AddedToken"
 
@@ -30,7 +28,6 @@ class AddedToken(Component):
     """The id that the file states, where the engine gives another."""
 
 
-@dataclass(frozen=True)
 class AddedTokens(Component):
     kind = "AddedTokens"
 

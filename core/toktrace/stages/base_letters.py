@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import cache
 
 from toktrace.component import option
@@ -14,7 +13,6 @@ from toktrace.text.patterns import Pattern
 from toktrace.text.unicode import table
 
 
-@dataclass(frozen=True)
 class BaseLetters(TextStage):
     """Its decomposition keeps one character, so `é` loses its accent and `한` all but `ᄒ`.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import groupby
 
 from toktrace.component import option
@@ -16,7 +16,6 @@ _BEFORE_PUNCTUATION = re.compile(" (?=[?!.,])")
 _BEFORE_CONTRACTION = re.compile(" (?='(?:[sm]|[rv]e))")
 
 
-@dataclass(frozen=True)
 class Detokenizer(Decoder):
     """`llama_vocab::impl::detokenize`. A first token that is skipped still counts as the first."""
 
@@ -52,7 +51,6 @@ class Detokenizer(Decoder):
         )
 
 
-@dataclass(frozen=True)
 class ByteRunsDecoder(ByteLevelDecoder):
     """`Tekkenizer._decode_all`: a special token ends a character even when it is skipped."""
 
@@ -63,7 +61,6 @@ class ByteRunsDecoder(ByteLevelDecoder):
         return [decode(list(run))[0] for _, run in groupby(pieces, key=bool)]
 
 
-@dataclass(frozen=True)
 class Aliases(Decoder):
     """Decodes some pieces as others: where a special token has a rank's id, tiktoken gives that."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 from toktrace.component import option
@@ -15,7 +14,6 @@ from toktrace.stages.values import brief
 from toktrace.text.patterns import Pattern
 
 
-@dataclass(frozen=True)
 class Composite(TextStage, Splitter):
     """Each pattern sees only the gaps that those before it left. The last gaps are words too."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from itertools import groupby
 
 from toktrace.component import option
@@ -52,7 +51,6 @@ class Fuse(Decoder):
         return ["".join(pieces)]
 
 
-@dataclass(frozen=True)
 class ByteLevelDecoder(Decoder):
     kind = "ByteLevel"
     keeps_pieces = False
@@ -91,7 +89,6 @@ class ByteFallback(Decoder):
         return decoded
 
 
-@dataclass(frozen=True)
 class BpeDecoder(Decoder):
     kind = "BPEDecoder"
 
@@ -102,7 +99,6 @@ class BpeDecoder(Decoder):
         return spaced + [piece.replace(self.suffix, "") for piece in pieces[-1:]]
 
 
-@dataclass(frozen=True)
 class WordPieceDecoder(Decoder):
     kind = "WordPiece"
 
@@ -119,7 +115,6 @@ class WordPieceDecoder(Decoder):
         return [cleaned[piece] for piece in joined]
 
 
-@dataclass(frozen=True)
 class MetaspaceDecoder(Decoder):
     kind = "Metaspace"
 
@@ -139,7 +134,6 @@ class MetaspaceDecoder(Decoder):
         return decoded
 
 
-@dataclass(frozen=True)
 class Ctc(Decoder):
     kind = "CTC"
     keeps_pieces = False
@@ -155,7 +149,6 @@ class Ctc(Decoder):
         return list(filter(None, decoded))
 
 
-@dataclass(frozen=True)
 class ReplaceDecoder(Decoder):
     kind = "Replace"
 
@@ -168,7 +161,6 @@ class ReplaceDecoder(Decoder):
         return [replaced[piece] for piece in pieces]
 
 
-@dataclass(frozen=True)
 class StripDecoder(Decoder):
     kind = "Strip"
 

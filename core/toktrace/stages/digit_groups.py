@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -12,7 +11,6 @@ from toktrace.stages.base import Pieces, Seam, Splitter, TextStage
 from toktrace.text.patterns import Pattern
 
 
-@dataclass(frozen=True)
 class DigitGroups(TextStage, Splitter):
     """Groups are counted from a number's right, so only its first can be short."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from toktrace.component import option
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from toktrace.text.charsmap import Charsmap
 
 
-@dataclass(frozen=True)
 class NormalForm(TextStage, Rewriter):
     kind: ClassVar[normal_forms.Form]
 
@@ -70,7 +68,6 @@ class ByteLevelNormalizer(TextStage):
     steps = (SpellBytes(),)
 
 
-@dataclass(frozen=True)
 class BertNormalizer(TextStage):
     kind = "BertNormalizer"
 
@@ -92,7 +89,6 @@ class BertNormalizer(TextStage):
         return tuple(step for wanted, step in steps if wanted)
 
 
-@dataclass(frozen=True)
 class Strip(TextStage, Rewriter):
     kind = "Strip"
 
@@ -108,7 +104,6 @@ class Strip(TextStage, Rewriter):
         return left.lstrip(WHITESPACE), right.rstrip(WHITESPACE)
 
 
-@dataclass(frozen=True)
 class Replace(TextStage):
     kind = "Replace"
 
@@ -120,7 +115,6 @@ class Replace(TextStage):
         return (Substitute(self.pattern, self.content),)
 
 
-@dataclass(frozen=True)
 class Prepend(TextStage):
     kind = "Prepend"
 
@@ -131,7 +125,6 @@ class Prepend(TextStage):
         return (Prefix(self.prepend, doubles=True),)
 
 
-@dataclass(frozen=True)
 class Precompiled(TextStage, Rewriter):
     """A SentencePiece table as `tokenizers` applies it: grapheme by grapheme."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from toktrace.component import Component, option
@@ -14,7 +13,6 @@ Json = Any
 """Kept as the file has it."""
 
 
-@dataclass(frozen=True)
 class AddSpecial(PostProcessor):
     """For the formats that only name a first and a last token."""
 
@@ -31,7 +29,6 @@ class AddSpecial(PostProcessor):
         return [[*first, *(item for sequence in layout for item in sequence), *last]]
 
 
-@dataclass(frozen=True)
 class BertProcessing(PostProcessor):
     kind = "BertProcessing"
 
@@ -45,7 +42,6 @@ class BertProcessing(PostProcessor):
         return [[self.cls[1], *first, self.sep[1]], *([*more, self.sep[1]] for more in rest)]
 
 
-@dataclass(frozen=True)
 class RobertaProcessing(PostProcessor):
     kind = "RobertaProcessing"
 
@@ -61,7 +57,6 @@ class RobertaProcessing(PostProcessor):
         return [[sep if index else cls, *sequence, sep] for index, sequence in enumerate(layout)]
 
 
-@dataclass(frozen=True)
 class ByteLevelProcessing(PostProcessor):
     """Only trims the engine's offsets. Spans here are true spans, so it changes nothing."""
 
@@ -72,7 +67,6 @@ class ByteLevelProcessing(PostProcessor):
     use_regex: bool = option("Has no effect on a post-processor.", True)
 
 
-@dataclass(frozen=True)
 class TemplateProcessing(PostProcessor):
     kind = "TemplateProcessing"
 
@@ -129,7 +123,6 @@ class TemplateProcessing(PostProcessor):
 _DIRECTIONS = ("Right", "Left")
 
 
-@dataclass(frozen=True)
 class Truncation(Component):
     kind = "Truncation"
 
@@ -149,7 +142,6 @@ class Truncation(Component):
         return slice(room) if self.direction == "Right" else slice(count - room, None)
 
 
-@dataclass(frozen=True)
 class Padding(Component):
     kind = "Padding"
 

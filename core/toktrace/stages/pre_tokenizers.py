@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
@@ -54,7 +53,6 @@ class WhitespaceSplit(TextStage):
         return _only_matches(f"[^{_SPACE}]+")
 
 
-@dataclass(frozen=True)
 class ByteLevel(TextStage):
     kind = "ByteLevel"
 
@@ -69,7 +67,6 @@ class ByteLevel(TextStage):
         return (*prefix, *split, SpellBytes())
 
 
-@dataclass(frozen=True)
 class Metaspace(TextStage):
     kind = "Metaspace"
 
@@ -103,7 +100,6 @@ class _SplitBefore(PatternSplit):
         return Pieces([first, *words] if first else words)
 
 
-@dataclass(frozen=True)
 class Split(TextStage):
     kind = "Split"
 
@@ -116,7 +112,6 @@ class Split(TextStage):
         return (PatternSplit(self.pattern, self.behavior, self.invert),)
 
 
-@dataclass(frozen=True)
 class CharDelimiterSplit(TextStage):
     kind = "CharDelimiterSplit"
 
@@ -127,7 +122,6 @@ class CharDelimiterSplit(TextStage):
         return (PatternSplit(Pattern.literal(self.delimiter), "Removed"),)
 
 
-@dataclass(frozen=True)
 class Punctuation(TextStage):
     kind = "Punctuation"
 
@@ -138,7 +132,6 @@ class Punctuation(TextStage):
         return (PatternSplit(_known(_PUNCTUATION), self.behavior),)
 
 
-@dataclass(frozen=True)
 class Digits(TextStage):
     kind = "Digits"
 
@@ -160,7 +153,6 @@ class UnicodeScripts(TextStage, Splitter):
         return Pieces(words, [text[: edges[0]]] + [""] * len(words) if edges[0] else None)
 
 
-@dataclass(frozen=True)
 class FixedLength(TextStage, Splitter):
     kind = "FixedLength"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import groupby
 
 from toktrace.component import option
@@ -23,7 +23,6 @@ _SPACES = re.compile(" *")
 codecs.register_error("toktrace.each_byte", lambda error: ("\ufffd", error.start + 1))
 
 
-@dataclass(frozen=True)
 class SentencePieceNormalizer(TextStage, Rewriter):
     """`Normalizer::Normalize`."""
 
@@ -134,7 +133,6 @@ class _TrimEnd(Rewriter):
         return left, right.rstrip(self._spaces)
 
 
-@dataclass(frozen=True)
 class SentencePieceDecoder(Decoder):
     """`SentencePieceProcessor::Decode`. Control pieces vanish, skipped or not."""
 
@@ -170,7 +168,6 @@ class SentencePieceDecoder(Decoder):
         return decoded
 
 
-@dataclass(frozen=True)
 class Denormalizer(Decoder):
     kind = "Denormalizer"
     keeps_pieces = False

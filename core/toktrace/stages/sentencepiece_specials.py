@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import groupby
 
 from toktrace.stages.sentencepiece import SentencePieceDecoder
 
 
-@dataclass(frozen=True)
 class SentencePieceSpecialsDecoder(SentencePieceDecoder):
     """Each text between special tokens was encoded alone, dummy prefix and all: decode it so."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 from toktrace.models.vocabulary import APART
@@ -18,7 +17,6 @@ _C_SPACES = " \t\n\v\f\r"
 _SPACE_RUN = re.compile(f"[{_C_SPACES}]*")
 
 
-@dataclass(frozen=True)
 class NeverMatchedTokens(AddedTokens):
     """Tokens that only a program can put among the ids. Typed, they are plain text."""
 
@@ -26,7 +24,6 @@ class NeverMatchedTokens(AddedTokens):
         return None, None
 
 
-@dataclass(frozen=True)
 class LongestFirstTokens(AddedTokens):
     """The longest token takes all of its places in the text, then the next longest, and so on."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from toktrace.component import option
@@ -19,7 +18,6 @@ _BROKEN_CHARACTER = "\U0010ffff"
 """Stands for bytes that are no longer UTF-8, which no piece can match."""
 
 
-@dataclass(frozen=True)
 class WordMarks(TextStage, Rewriter):
     """The table comes first and the spaces after it, where SentencePiece does both at once."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from toktrace.models.base import Measure, Model, Segments
 from toktrace.models.vocabulary import Vocabulary
@@ -16,7 +16,6 @@ from toktrace.text.alignment import utf8_len
 _SPECIAL = 0
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class _WordNumbers(Model):
     """Gives each new word the next id, so that the encoder and its caches do the splitting."""
 
