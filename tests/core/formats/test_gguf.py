@@ -109,6 +109,12 @@ def test_refusals_name_the_file_and_the_cause(load, changes, message):
         load(**changes)
 
 
+def test_special_tokens_have_a_limit(load, monkeypatch):
+    monkeypatch.setattr("toktrace.formats.gguf.token_table.MAX_SPECIAL_TOKENS", 2)
+    with pytest.raises(TokenizerError, match="limit of 2 tokens"):
+        load()
+
+
 def test_a_later_part_of_a_split_model_points_to_the_first(tmp_path):
     path = tmp_path / "part.gguf"
     path.write_bytes(b"GGUF" + struct.pack("<IQQQ8sIH", 3, 0, 1, 8, b"split.no", 2, 1))

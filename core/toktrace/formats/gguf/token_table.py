@@ -14,6 +14,7 @@ from toktrace.formats.gguf.metadata import Metadata
 from toktrace.models.vocabulary import PieceKind, Vocabulary
 
 PREFIX = "tokenizer.ggml."
+MAX_SPECIAL_TOKENS = 500_000
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
 """The values of `token_type`."""
 _KINDS: dict[int, PieceKind] = {
@@ -176,6 +177,11 @@ def _read_roles(table: TokenTable, metadata: Metadata, defaults: dict[str, int])
 def _override_attributes(table: TokenTable) -> None:
     table.control = {*table.of_type(CONTROL), *table.of_type(UNKNOWN)}
     table.user_defined = set(table.of_type(USER_DEFINED))
+    if len(table.control) + len(table.user_defined) > MAX_SPECIAL_TOKENS:
+        raise TokenizerError(
+            f"{PREFIX}token_type marks more than the limit of {MAX_SPECIAL_TOKENS:,} tokens as "
+            "special. Convert the model again."
+        )
     for role, spellings in _FILL_IN_SPELLINGS.items():
         candidates = table.find(*spellings.split())
         if role in table.roles or not candidates:
