@@ -38,11 +38,14 @@ class Frozen:
         if len(given) != len(values) + len(named) or not given.keys() <= self._fields.keys():
             raise TypeError(f"{type(self).__name__} takes {', '.join(self._fields) or 'nothing'}")
         for name, each in self._fields.items():
-            if name not in given:
-                if each.default is MISSING and each.default_factory is MISSING:
-                    raise TypeError(f"{type(self).__name__} needs {name}")
-                is_made = each.default_factory is not MISSING
-                given[name] = each.default_factory() if is_made else each.default  # type: ignore[misc]
+            if name in given:
+                continue
+            if each.default_factory is not MISSING:
+                given[name] = each.default_factory()
+            elif each.default is not MISSING:
+                given[name] = each.default
+            else:
+                raise TypeError(f"{type(self).__name__} needs {name}")
         vars(self).update(given)
         self.__post_init__()
 

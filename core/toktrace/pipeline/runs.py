@@ -74,7 +74,8 @@ def _resized(run: Run, edits: Edits) -> Run | None:
         else:  # Text deleted at a token's edge is no part of it.
             new_gaps.append((index + (position == end), removed))
     flat[1::2] = array("i", widths)
-    run, parts, done = flat.tobytes(), [], 0
+    run, done = flat.tobytes(), 0
+    parts: list[Run] = []
     for index, width in new_gaps:
         parts += (run[done : index * _ENTRY_BYTES], single(GAP, width))
         done = index * _ENTRY_BYTES
