@@ -22,7 +22,7 @@ class Command(click.Command):
 
     def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_help_text(ctx, formatter)
-        if any(param.name in ("model", "models") for param in self.params):
+        if any(param.name in ("model", "models", "a") for param in self.params):
             formatter.write_paragraph()
             with formatter.indentation():
                 formatter.write_text(MODEL_HELP)
