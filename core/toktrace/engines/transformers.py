@@ -106,7 +106,7 @@ def _configs(name: str, folder: Path | None) -> dict[str, Any]:
         model, _, revision = name.partition("@")
         cached = try_to_load_from_cache(model, "tokenizer_config.json", revision=revision or None)
         folder = Path(cached).parent if isinstance(cached, str) else None
-    return dict(Companions.of(Folder(folder)).configs) if folder else {}
+    return dict(Companions(Folder(folder)).configs) if folder else {}
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,28 +22,23 @@ MAX_COMPANION_BYTES = 16 << 20
 MAX_TEMPLATES = 32
 
 
-@dataclass
 class Companions:
     """A file that cannot be used costs only a warning, since the tokenizer works without it."""
 
-    configs: dict[str, Mapping[str, Any]] = field(default_factory=dict)
-    template_files: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, folder: Folder) -> Companions:
-        found = cls()
+    def __init__(self, folder: Folder) -> None:
+        self.configs: dict[str, Mapping[str, Any]] = {}
+        self.template_files: dict[str, str] = {}
+        self.warnings: list[str] = []
         for name in CONFIG_NAMES:
-            if (config := found._read(folder, folder.find(name), _config)) is not None:
-                found.configs[name] = config
+            if (config := self._read(folder, folder.find(name), _config)) is not None:
+                self.configs[name] = config
         paths = {"default": folder.find(TEMPLATE_NAME)}
         if more := folder.find(TEMPLATE_FOLDER):
             names = [n for n in Folder(more, folder.root).names if n.lower().endswith(".jinja")]
             paths |= {name.rpartition(".")[0]: more / name for name in names[:MAX_TEMPLATES]}
         for name, path in paths.items():
-            if (template := found._read(folder, path, _template)) is not None:
-                found.template_files[name] = template
-        return found
+            if (template := self._read(folder, path, _template)) is not None:
+                self.template_files[name] = template
 
     def _read(self, folder: Folder, path: Path | None, parse: Callable[[ModelFile], Any]) -> Any:
         if path is None:

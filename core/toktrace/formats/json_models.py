@@ -71,7 +71,8 @@ def read_vocabulary(value: Any, place: str, warn: Warn) -> Vocabulary:
     if ids and (set(map(type, ids)) != {int} or min(ids) < 0 or max(ids) > MAX_ID):
         piece = next(p for p, i in value.items() if type(i) is not int or not 0 <= i <= MAX_ID)
         raise TokenizerError(
-            f"{place} gives {piece!r:.80} the id {brief(value[piece])}; ids run from 0 to {MAX_ID:,}"
+            f"{place} gives {piece!r:.80} the id {brief(value[piece])}; "
+            f"ids run from 0 to {MAX_ID:,}"
         )
     _check_pieces(value, place)
     if shared := len(ids) - len(set(ids)):
@@ -139,8 +140,8 @@ def _checked(merge: Any, vocabulary: Vocabulary, prefix: str, place: str) -> Seq
     for role, piece in (("needs", left), ("needs", right), ("makes", result)):
         if piece not in vocabulary.ids:
             raise TokenizerError(
-                f"{place}: the merge {left!r:.80} + {right!r:.80} {role} {piece!r:.80}, which is not in the "
-                "vocabulary; put that token back, or remove the merge"
+                f"{place}: the merge {left!r:.80} + {right!r:.80} {role} {piece!r:.80}, "
+                "which is not in the vocabulary; put that token back, or remove the merge"
             )
     if len(right[: len(prefix)].encode()) != len(prefix.encode()):
         raise TokenizerError(

@@ -40,7 +40,7 @@ def load_path(
 
 
 def _load(file: ModelFile, folder: Folder, preset: str | None, pattern: str | None) -> Pipeline:
-    companions = Companions.of(folder)
+    companions = Companions(folder)
     pipeline = _read(file, folder, companions, preset, pattern)
     origin = pipeline.origin
     own_warnings = (f"{file.path}: {message}" for message in file.warnings)
