@@ -1,5 +1,6 @@
 """Every `toktrace` line in the docs and in --help parses. Those that need only samples run."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -8,6 +9,7 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
+import click
 import pytest
 
 from toktrace_app.cli.group import COMMANDS, Root, load_command
@@ -41,7 +43,15 @@ def can_run(words, folder):
         return words[0] in HELPERS and (words[0] != "cat" or (folder / words[-1]).exists())
     if {"--help", "--version"} & set(words):
         return True
-    params = Root().make_context("toktrace", words[1:]).params
+    try:
+        with contextlib.chdir(folder):
+            params = Root().make_context("toktrace", words[1:]).params
+    except click.BadParameter as error:
+        if isinstance(error, click.MissingParameter) or not isinstance(
+            error.param.type, click.Path
+        ):
+            raise
+        return False
     values = [params.get(name) or () for name in (*MODELS, *FILES)]
     named = [str(v) for value in values for v in (value if isinstance(value, tuple) else [value])]
     is_here = all(n == "-" or n.startswith("sample:") or (folder / n).exists() for n in named)

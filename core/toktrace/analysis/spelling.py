@@ -81,7 +81,8 @@ class Spelling:
 
     def joined(self, ids: Iterable[int]) -> bytes:
         """The text of several tokens, with a space wherever a marker says that a word ends."""
-        parts, is_apart = [], False
+        parts: list[bytes] = []
+        is_apart = False
         for id_ in ids:
             piece = self.pipeline.piece(id_) or ""
             if self.prefix and not self.suffix and not self.is_byte_level:

@@ -181,7 +181,7 @@ def test_an_encoding_is_canonical_wherever_a_mask_cuts_it(name):
     pipeline, rng = open_source(f"sample:{name}"), random.Random(6)
     for _ in range(60):
         start = rng.randrange(len(TEXT) - 80)
-        ids = pipeline.encode(TEXT[start : start + 80] + " 🤗é")
+        ids = pipeline.encode(TEXT[start : start + 80] + " 🤗é 𓀀")
         reading = read_ids(pipeline, ids)
         assert (reading.text, reading.remarks) == (pipeline.decode(ids), [])
         cut = rng.randrange(1, len(ids))

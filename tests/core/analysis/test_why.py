@@ -130,13 +130,14 @@ def test_a_special_token_needs_parsing():
         ("byte-bpe", " the", "Ġthe"),
         ("byte-bpe", "\n", "Ċ"),
         ("sp-bpe", " the", "▁the"),
+        ("sp-bpe", "t", "▁t"),
         ("sp-bpe", "\n", "<0x0A>"),
         ("suffix-bpe", "the ", "the</w>"),
     ],
 )
 def test_a_piece_is_found_as_spelled_or_as_plain_text(name, typed, piece):
     pipeline = open_source(f"sample:{name}")
-    assert find_tokens(pipeline, typed) == [pipeline.id_of(piece)]
+    assert find_tokens(pipeline, typed)[-1] == pipeline.id_of(piece)
 
 
 def test_what_is_not_there_gets_suggestions_or_an_error():

@@ -164,7 +164,8 @@ def _by_marks(
 def _marked(leaf: Any) -> Any:
     if not isinstance(leaf, Owned):
         return leaf
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end, index in runs(leaf):
         pieces += leaf[position:start], f"\ufdd0{index + 1}\ufdd1", leaf[start:end], "\ufdd00\ufdd1"
         position = end

@@ -72,7 +72,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 class _FollowingSandbox(_Sandbox):
     """The same, but every way of making text from text keeps each character's owner."""
 
-    concat = staticmethod(owned.concat)  # type: ignore[assignment]
+    concat = staticmethod(owned.concat)
 
     def __init__(self) -> None:
         super().__init__()
@@ -80,7 +80,7 @@ class _FollowingSandbox(_Sandbox):
         self.filters = {name: owned.following(name, f) for name, f in self.filters.items()}
         self.filters["~"] = lambda values: owned.concat(map(owned.to_text, values))
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         method = getattr(function, "__wrapped__", function)  # The sandbox wraps `str.format`.
         text = getattr(method, "__self__", None)
         if not isinstance(text, str):

@@ -107,13 +107,13 @@ def read_ids(pipeline: Pipeline, ids: Sequence[int | None], skip_special: bool =
     decodable = [t.id for t in tokens if t.piece is not None and t.id is not None]
     _mark_broken(tokens)
     apart = {*spelling.added_ids, pipeline.model.unknown_id}
-    detours, start = [], 0
+    detours: list[Detour] = []
+    start = 0
     for is_text, run in groupby(tokens, lambda t: t.status == "token" and t.id not in apart):
         stretch = [token.id or 0 for token in run]
         if is_text:
             after = start + len(stretch)
-            is_cut = after < len(tokens) and tokens[after].status not in ("token", "special")
-            detours += _detours(spelling, stretch, start, is_cut)
+            detours += _detours(spelling, stretch, start, tokens[after : after + 1])
         start += len(stretch)
     highest = max([max(pipeline.model.vocabulary.pieces, default=0), *spelling.added_ids])
     return Reading(tokens, pipeline.decode(decodable, skip_special), detours, highest)
@@ -139,7 +139,9 @@ def _mark_broken(tokens: list[ReadToken]) -> None:
             tokens[index] = tokens[index]._replace(status="broken")
 
 
-def _detours(spelling: Spelling, ids: list[int], first: int, is_cut: bool) -> Iterator[Detour]:
+def _detours(
+    spelling: Spelling, ids: list[int], first: int, following: list[ReadToken]
+) -> Iterator[Detour]:
     """`first` is the stretch's index. What a neighbour outside it could explain is let pass."""
     checkpoint()
     skipped, ids = _whole(spelling, ids)
@@ -157,9 +159,11 @@ def _detours(spelling: Spelling, ids: list[int], first: int, is_cut: bool) -> It
             )
         old, new = ids[start:end], canonical[new_start:new_end]
         data = spelling.joined(old)
-        if start == 0 and first and data != spelling.joined(new):
+        is_first, is_last = start == 0 and first > 0, end == len(ids) and bool(following)
+        if (is_first or is_last) and data != spelling.joined(new):
             continue
-        if end == len(ids) and is_cut and (data.isspace() or data != spelling.joined(new)):
+        # Patterns cut a run of whitespace by what follows it, unless that is an added token.
+        if is_last and data.isspace() and following[0].id not in spelling.added_ids:
             continue
         yield Detour(range(first + start, first + end), data.decode(errors="replace"), tuple(new))
 

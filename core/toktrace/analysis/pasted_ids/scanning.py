@@ -13,21 +13,18 @@ from toktrace.text.alignment import Span
 
 Role = Literal["shape", "other", "ids", "labels", ""]
 _MAX_DEPTH = 100
-_ROLES: dict[Role, re.Pattern[str]] = {
-    role: re.compile(rf"(?:^|[\W_])(?:{names})$")
-    for role, names in (
-        ("shape", "shapes?|sizes?|dims|dtype|device|place|strides?|ndim|grad_fn|num_tokens"),
-        (
-            "other",
-            r"masks?|offsets?|mapping|spans?|lengths?|(?:seq)?lens|logits|(?:log)?probs|scores|"
-            r"positions?|(?:type|position|segment|word|sequence|stop|stop.token|words)[\W_]ids|"
-            r"(?:bos|eos|pad|unk|request|req|seq|run|job|user|sample)[\W_](?:token[\W_])?ids?|"
-            r"(?:max|min|n|new|total)[\W_]tokens",
-        ),
-        ("labels", r"labels?|targets?|(?:label|target)[\W_]ids"),
-        ("ids", r"\w*ids|id|tokens?|toks|sequences"),
-    )
+_NAMES: dict[Role, str] = {
+    "shape": "shapes?|sizes?|dims|dtype|device|place|strides?|ndim|grad_fn|num_tokens",
+    "other": (
+        r"masks?|offsets?|mapping|spans?|lengths?|(?:seq)?lens|logits|(?:log)?probs|scores|"
+        r"positions?|(?:type|position|segment|words?|sequence|stop|stop.token)[\W_]ids|"
+        r"(?:bos|eos|pad|unk|request|req|seq|run|job|user|sample)[\W_](?:token[\W_])?ids?|"
+        r"(?:max|min|n|total)[\W_](?:new[\W_])?tokens"
+    ),
+    "labels": r"labels?|targets?|(?:label|target)[\W_]ids",
+    "ids": r"\w*ids|id|tokens?|toks|sequences",
 }
+_ROLES = {role: re.compile(rf"(?:^|[\W_])(?:{names})$") for role, names in _NAMES.items()}
 _WRAPPER = re.compile(r"(?:\w+\.)*\w*(?:tensor|array|list|vec!|int\d*|long)", re.IGNORECASE)
 _QUOTED_IDS = re.compile(r"[\s,\[\]]*-?\d[-\d\s,\[\]]*\Z|.*?\[\s*-?\d+[\s,]+-?\d")
 _KEY_END = re.compile(r"\s*:")
@@ -127,7 +124,7 @@ class Scanner:
         """The name of what comes next. One that says nothing leaves the enclosing one in force."""
         group = self._groups[-1]
         phrase = " ".join(group.words).lower()
-        role = next((role for role, names in _ROLES.items() if names.search(phrase)), "")
+        role: Role = next((role for role, names in _ROLES.items() if names.search(phrase)), "")
         if group.role == "shape" or (not role and (group.role or not group.words)):
             return group.name, group.role
         return group.words[-1], role

@@ -51,7 +51,13 @@ def completions(data: bytes) -> Iterator[str]:
     workable = [(head, fitting) for head in heads if (fitting := _fitting(head + data, tails))]
     firsts = (head + data + fitting[0] for head, fitting in workable)
     rest = (head + data + tail for head, fitting in workable for tail in fitting[1:])
-    return (whole.decode() for whole in chain(firsts, rest))
+    unseen = []
+    for text in map(bytes.decode, chain(firsts, rest)):
+        if text.isprintable():  # These make better examples.
+            yield text
+        else:
+            unseen.append(text)
+    yield from unseen
 
 
 def _heads(loose: int) -> list[bytes]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -102,7 +103,7 @@ class _Inquiry:
         except UnicodeDecodeError:
             return self._partial()
 
-    def _giving(self, texts: Any) -> str | None:
+    def _giving(self, texts: Iterable[str]) -> str | None:
         return examples.first_giving(self.spelling, self.id, texts, self.parse_special)
 
     def _tracing(self, text: str) -> Tracing:
@@ -150,8 +151,8 @@ class _Inquiry:
         elif not any(placed.phase == "added_tokens" for placed in self.pipeline.text_stages):
             why = self._control()
         else:
-            why = stage_obstacle(self.spelling, self._tracing(token.content), token.content)  # type: ignore[assignment]
-            why = why or self._control()
+            tracing = self._tracing(token.content)
+            why = stage_obstacle(self.spelling, tracing, token.content) or self._control()
         example = self._giving(examples.in_contexts(self.spelling, token.content))
         return self._result(
             "in context" if example else "not reached", why, example or token.content

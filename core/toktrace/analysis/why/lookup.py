@@ -11,18 +11,16 @@ _LONGEST_COMPARED = 200
 
 
 def find_tokens(pipeline: Pipeline, typed: str) -> list[int]:
-    """The piece that is spelled so, then the one that stands for that plain text."""
+    """The piece that is spelled so, then those that stand for that plain text."""
     spelling = Spelling(pipeline)
-    plain = spelling.spelled(typed)
-    found = _ids(pipeline, [typed, plain])
-    if not found:
-        word = spelling.spelled(typed.strip(" "))
-        forms = [word + spelling.suffix, word, spelling.spelled(" ") + word]
-        forms += [f"<0x{byte:02X}>" for byte in typed.encode() if len(typed.encode()) == 1]
-        is_marked = bool(spelling.suffix or spelling.prefix)
-        is_exact = is_marked or (typed == typed.strip(" ") and not spelling.is_byte_level)
-        found = _ids(pipeline, forms if is_exact and word else forms[3:])[:1]
-    return found
+    forms = [typed, spelling.spelled(typed)]
+    word = spelling.spelled(typed.strip(" "))
+    if word and (spelling.suffix or spelling.prefix):
+        forms.append(word + spelling.suffix)
+    elif typed == typed.strip(" ") and spelling.space_mark != " ":
+        forms.append(spelling.space_mark + word)
+    fallback = [f"<0x{ord(typed):02X}>"] if len(typed) == 1 and typed.isascii() else []
+    return _ids(pipeline, forms if typed else [typed]) or _ids(pipeline, fallback)
 
 
 def near_pieces(pipeline: Pipeline, typed: str, count: int = 5) -> list[str]:

@@ -34,7 +34,7 @@ def stage_obstacle(spelling: Spelling, tracing: Tracing, text: str) -> Obstacle 
         words = [piece.text for piece in stage.pieces if piece.added_id is None]
         holds = any(form in word for form in forms for word in words)
         culprit = None if holds else culprit or stage
-    return culprit and _blamed(spelling, culprit)
+    return _blamed(spelling, culprit) if culprit else None
 
 
 def _blamed(spelling: Spelling, stage: StageOutput) -> Obstacle:
