@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -87,7 +87,6 @@ class _SavedModel(Model):
         return unknown_id
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SavedPipeline(Pipeline):
     """It has no stages and computes nothing: every answer is the one that was recorded."""
 
