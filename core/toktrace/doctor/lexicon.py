@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.text.byte_alphabet import ALPHABET, unspell
 
-_SPACE_MARKS = "Ġ▁"
 _LEAST_SHARE = 0.08
 """Of the entries. Punctuation that merely starts many words of code stays under 4%."""
 _MOST_SAMPLED = 30_000
@@ -21,6 +20,11 @@ _ENOUGH_WORDS = 60
 class Marker(NamedTuple):
     side: Literal["prefix", "suffix"]
     text: str
+
+    @property
+    def is_space(self) -> bool:
+        """Whether a pre-tokenizer writes it for a space, rather than the model adding it."""
+        return self.side == "prefix" and self.text in ("Ġ", "▁")
 
     def is_on(self, piece: str) -> bool:
         return (piece.startswith if self.side == "prefix" else piece.endswith)(self.text)
@@ -34,6 +38,8 @@ class Lexicon:
     vocabulary: Vocabulary
     reserved: frozenset[str]
     """Added and control tokens, which say nothing about ordinary text."""
+    named: tuple[Marker, ...] = ()
+    """The markers that encoding is set to write. A few entries are enough to confirm those."""
 
     @cached_property
     def sample(self) -> list[str]:
@@ -67,11 +73,13 @@ class Lexicon:
         elif Marker("prefix", "▁") not in likely:
             likely.append(Marker("prefix", "▁"))
         least = max(3, _LEAST_SHARE * len(self.sample))
-        return [marker for marker in likely if sum(map(marker.is_on, self.sample)) >= least]
+        common = [marker for marker in likely if sum(map(marker.is_on, self.sample)) >= least]
+        confirmed = [marker for marker in self.named if any(map(marker.is_on, self.sample))]
+        return list(dict.fromkeys(common + confirmed))
 
     def marker_on(self, side: str) -> str | None:
         """The marker on that side that is no stand-in for a space."""
-        found = (m.text for m in self.markers if m.side == side and m.text not in _SPACE_MARKS)
+        found = (m.text for m in self.markers if m.side == side and not m.is_space)
         return next(found, None)
 
     def carries(self, marker: Marker) -> bool:
@@ -88,10 +96,11 @@ class Lexicon:
     @cached_property
     def words(self) -> list[str]:
         """Entries that are plain words, the plainest first."""
-        texts = dict.fromkeys(filter(str.isalpha, map(self.text_of, self.sample[:4000])))
+        texts = dict.fromkeys(filter(str.isalnum, map(self.text_of, self.sample[:4000])))
 
         def plainness(word: str) -> tuple[bool, ...]:
-            return not word.isascii(), not word.islower(), len(word) < 3, len(word) > 12
+            is_odd = not word.isalpha(), not word.isascii(), not word.islower()
+            return *is_odd, len(word) < 3, len(word) > 12
 
         plain = (w for w in texts if not any(token in w for token in self._reserved_words))
         return sorted(plain, key=plainness)[:_ENOUGH_WORDS]

@@ -93,7 +93,7 @@ def _with_declared_ids(pipeline: Pipeline) -> tuple[Pipeline, str] | None:
     ):
         return None
     for id_ in ids:
-        name = f"<|placeholder_{id_}|>"
+        name = f"<|placeholder{id_}|>"
         if id_ not in wanted and pipeline.id_of(name) is not None:
             return None
         tokens.append(replace(wanted.get(id_, AddedToken(id_, name)), id=id_, declared_id=None))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from toktrace.doctor.lexicon import Lexicon
+from toktrace.doctor.lexicon import Lexicon, Marker
 from toktrace.errors import TokenizerError
 from toktrace.pipeline.options import Option, stage_options, with_options
 from toktrace.pipeline.pipeline import Pipeline
@@ -46,13 +46,18 @@ class Subject:
             return self._parent.lexicon
         vocabulary = self.model.vocabulary
         reserved = filter(None, map(vocabulary.pieces.get, vocabulary.kinds))
-        return Lexicon(vocabulary, frozenset((*self.added, *reserved)))
+        named = (
+            Marker("suffix" if option.field.name.endswith("suffix") else "prefix", option.value)
+            for option in self.options(
+                "continuing_subword_prefix", "end_of_word_suffix", "replacement"
+            )
+            if option.value and option.slot != "decoder"
+        )
+        return Lexicon(vocabulary, frozenset((*self.added, *reserved)), tuple(named))
 
     @cached_property
     def words(self) -> list[str]:
         """A few ordinary words that this vocabulary was made for."""
-        if self._parent:
-            return self._parent.words
         words = self.lexicon.words
         kept = list(filter(self._stays, words)) or words
         sound = list(filter(self.keeps, kept))
@@ -61,10 +66,8 @@ class Subject:
     @cached_property
     def sentence(self) -> str:
         """Those words and, if the model can spell one, a word of several tokens."""
-        if self._parent:
-            return self._parent.sentence
         words = [word for word in self.lexicon.words if self._stays(word)]
-        joined = (a + b for a in self.words for b in (*words, *"aeinost"))
+        joined = (a + b for a in self.words for b in (*words[3:], *self.words, *"aeinost"))
         long = next((word for word in joined if self.keeps(word) and len(self.ids(word)) > 1), None)
         return " ".join(filter(None, [*self.words[:2], long, *self.words[2:]]))
 

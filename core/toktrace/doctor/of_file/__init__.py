@@ -3,6 +3,7 @@
 from toktrace.doctor import offsets
 from toktrace.doctor.of_file import (
     added_tokens,
+    configs,
     conversion,
     coverage,
     decoding,
@@ -38,8 +39,9 @@ CHECKS = (
     special_tokens.special_never_added,
     special_tokens.special_added_against_config,
     special_tokens.nothing_is_added,
-    special_tokens.named_token_missing,
-    special_tokens.model_config_disagrees,
+    configs.named_token_missing,
+    configs.model_config_disagrees,
+    configs.ids_past_embeddings,
     special_tokens.pad_equals_eos,
     templates.template_fails,
     templates.eos_not_in_template,

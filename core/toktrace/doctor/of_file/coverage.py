@@ -94,6 +94,8 @@ def _byte_symbols_missing(subject: Subject) -> Iterator[Finding]:
     text = f"a{char}b" if subject.keeps("ab") else f"{subject.word}{char}{subject.word}"
     has_unknown = subject.model.unknown_id is not None
     fate = "becomes the unknown token" if has_unknown else "is dropped, as there is no unk_token"
+    if subject.origin.engine in ("tiktoken", "mistral-common"):
+        fate = "makes the engine fail"
     is_ordinary = any(c.isprintable() or c in "\n\t" for c in lost.values())
     yield report(
         "byte-symbols-missing",

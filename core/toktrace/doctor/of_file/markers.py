@@ -40,7 +40,7 @@ def _marker_unused(subject: Subject) -> Iterator[Finding]:
         if _uses(subject, marker):
             continue
         name = _MODEL_OPTION[marker.side]
-        if marker.text in "▁Ġ":
+        if marker.is_space:
             name = "pre_tokenizer"
             kinds = listed(stage.kind for stage in subject.pipeline.pre_tokenizer) or "null"
             needed = "ByteLevel" if marker.text == "Ġ" else "Metaspace"
@@ -85,11 +85,11 @@ def _replacements(subject: Subject) -> list[Option]:
 
 
 def _ways_to_use(subject: Subject, marker: Marker) -> Iterator[Options]:
-    if marker.text == "Ġ":
+    if marker == ("prefix", "Ġ"):
         yield {"pre_tokenizer": BYTE_LEVEL}
         return
     yield from ({option.name: marker.text} for option in _replacements(subject))
-    if marker.text == "▁":
+    if marker.is_space:
         yield {"pre_tokenizer": metaspace("▁")}
     else:
         yield {_MODEL_OPTION[marker.side]: marker.text}
@@ -135,7 +135,7 @@ def _marker_untrained(subject: Subject) -> Iterator[Finding]:
         else:
             value = shown(getattr(subject.model, name.partition(".")[2], None))
             cause = (
-                f"The {option.stage.kind} decoder waits for the {side} {mark}, but {name} is "
+                f"The decoder ({option.stage.kind}) waits for the {side} {mark}, but {name} is "
                 f"{value} and no token carries it: a marker that is given only to the model is "
                 "erased by training."
             )
@@ -197,7 +197,7 @@ def case_mismatch(subject: Subject) -> Iterator[Finding]:
     flags = subject.options("lowercase", slot="normalizer")
     name = flags[0].name if flags else "normalizer"
     lowercases = subject.pipeline.normalize("A") == subject.pipeline.normalize("a")
-    if lowercases and len(capitals) > max(3, len(words) / 10):
+    if lowercases and len(capitals) > max(3, len(words) / 50):
         text = capitals[0]
         message = (
             f"The text is lowercased ({name}), but {len(capitals) / len(words):.0%} of the "

@@ -13,6 +13,7 @@ from toktrace.doctor.wording import counted, quoted, quoted_list
 
 _BRACKETED = re.compile(r"</?[^\W\d][\w-]*>|\[/?[A-Z][A-Z_]+\]|<<.+>>|<\|.+>|<.+\|>")
 _SPARE = re.compile(r"unused|reserved|extra_id|placeholder|dummy|pad_?\d", re.IGNORECASE)
+_FEW = 10
 _TYPE_KEY = "tokenizer.ggml.token_type"
 _BY_FORMAT = {
     "gguf": (
@@ -63,6 +64,10 @@ def marker_typed_normal(subject: Subject) -> Iterator[Finding]:
         return
     in_use = [piece for piece in ordinary if piece in roles or piece in template]
     first = next(iter(in_use or ordinary))
+    # Vocabularies have leftovers such as `<table>` too, but real markers are kept together.
+    reserved = {*subject.pipeline.special_ids, -1, len(vocabulary)}
+    is_beside = any(id_ + step in reserved for id_ in ordinary.values() for step in (-1, 1))
+    is_plain = any(map(MARKER.fullmatch, ordinary)) or (is_beside and len(ordinary) <= _FEW)
     name, stored, fix = _BY_FORMAT.get(subject.origin.format, _OTHERWISE)
     outcome = "Decoding never skips such a token"
     if subject.keeps(first) and not _is_whole(subject, first):
@@ -73,7 +78,7 @@ def marker_typed_normal(subject: Subject) -> Iterator[Finding]:
         f"{quoted_list([*in_use, *ordinary])} {'are' if len(ordinary) > 1 else 'is'} {stored}. "
         f"{outcome}.",
         fix,
-        "warning" if in_use or has_types else "note",
+        "warning" if in_use or (has_types and is_plain) else "note",
         settings=(name,),
         tokens=ordinary,
         ids=ordinary.values(),

@@ -28,7 +28,7 @@ def _table() -> dict[str, Any]:
     return dict(json.loads(text))
 
 
-def _built_by(name: str, subject: Subject) -> dict[str, Any] | None:
+def built_by(name: str, subject: Subject) -> dict[str, Any] | None:
     row = _table()["classes"].get(name.removesuffix("Fast"))
     if row is None:
         return None
@@ -38,7 +38,7 @@ def _built_by(name: str, subject: Subject) -> dict[str, Any] | None:
     return {slot: _table()["parts"][part] for slot, part in zip(_SLOTS, parts, strict=True)}
 
 
-def _rebuilt(subject: Subject, built: dict[str, Any]) -> Subject:
+def rebuilt_as(subject: Subject, built: dict[str, Any]) -> Subject:
     options = {slot: built[slot] for slot in ("normalizer", "pre_tokenizer", "decoder")}
     if any(isinstance(stage, Precompiled) for stage in subject.pipeline.normalizer):
         del options["normalizer"]  # The classes carry the file's table over.
@@ -59,14 +59,14 @@ def class_rebuilds_pipeline(subject: Subject) -> Iterator[Finding]:
     name = subject.config.get("tokenizer_class")
     if subject.origin.format != "tokenizer.json" or not isinstance(name, str):
         return
-    if subject.config.get("auto_map") or (built := _built_by(name, subject)) is None:
+    if subject.config.get("auto_map") or (built := built_by(name, subject)) is None:
         return  # With remote code, the file is loaded as it is.
     lead = f"tokenizer_class is {name}, and in transformers 5 that class keeps the vocabulary but"
     if (kind := built["model"]["type"]) != subject.model.kind:
         message = f"{lead} builds a {kind} model from it, where the file has {subject.model.kind}."
         yield report("class-rebuilds-pipeline", message, _FIX, settings=("tokenizer_class",))
         return
-    rebuilt, word = _rebuilt(subject, built), subject.word
+    rebuilt, word = rebuilt_as(subject, built), subject.word
     special = next((piece for piece, token in subject.added.items() if token.special), "")
     ordinary = subject.sentence, f"{word} {_PROSE}"
     for text in (*ordinary, f" {word}  {word}", f"{word}{special}{word}"):

@@ -100,8 +100,7 @@ def unreachable_tokens(subject: Subject) -> Iterator[Finding]:
     if not isinstance(model, Bpe) or model.ignore_merges or model.dropout or not subject.words:
         return
     lexicon = subject.lexicon
-    marks = {model.continuing_subword_prefix, model.end_of_word_suffix, "▁", "Ġ"}
-    if any(marker.text not in marks for marker in lexicon.markers if len(marker.text) > 1):
+    if any(not marker.is_space and marker not in lexicon.named for marker in lexicon.markers):
         return  # The markers' check says why.
     skipped = lexicon.reserved | {model.unk_token}
     pieces = [p for p in unreached(model) if p not in skipped and not _PLACEHOLDER.fullmatch(p)]

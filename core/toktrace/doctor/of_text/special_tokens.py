@@ -155,7 +155,7 @@ def _inserted_after(subject: Subject, piece: str, following: str) -> str | None:
     at = len(piece.encode())
     for stage in Tracing(subject.pipeline, piece + following).stages:
         for change in stage.changes:
-            if change.byte_span == (at, at) and change.after and not change.after.strip(" ▁Ġ"):
+            if change.byte_span == (at, at) and change.after and not change.before:
                 return stage.name
     return None
 

@@ -1,0 +1,313 @@
+"""Whole kinds of fault, on other vocabularies, markers and names than those of the cases."""
+
+import json
+import warnings
+
+import pytest
+import tokenizers
+
+import toktrace
+from tests.support.trained import FAMILIES, healthy, write
+from toktrace.doctor.repair import repair
+from toktrace.export.tokenizer_file import tokenizer_text
+
+BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+METASPACE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always"}
+LEGACY = [
+    {"type": "Prepend", "prepend": "▁"},
+    {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+]
+PADDING = {
+    "strategy": {"Fixed": 16},
+    "direction": "Right",
+    "pad_to_multiple_of": None,
+    "pad_id": 3,
+    "pad_type_id": 0,
+    "pad_token": "<fill>",
+}
+TRUNCATION = {"max_length": 4, "direction": "Left", "strategy": "LongestFirst", "stride": 0}
+
+
+def template(ending):
+    return "{% for m in messages %}{{ m.role }}: {{ m.content }}" + ending + "{% endfor %}"
+
+
+def put(**values):
+    """Set values by path, with `__` for a dot. A path under `config` is the config's."""
+
+    def change(document, config):
+        for path, value in values.items():
+            *parents, last = (int(key) if key.isdigit() else key for key in path.split("__"))
+            target = {**document, "config": config} if parents else document
+            for key in parents:
+                target = target[key]
+            target[last] = value
+
+    return change
+
+
+def add(content, gap=0, **flags):
+    def change(document, _):
+        size = len(document["model"]["vocab"])
+        id_ = max(size, *(token["id"] + 1 for token in document["added_tokens"])) + gap
+        plain = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), False)
+        document["added_tokens"].append({"id": id_, "content": content, **plain, **flags})
+
+    return change
+
+
+def rename(old, new):
+    def change(document, _):
+        document["model"]["vocab"][new] = document["model"]["vocab"].pop(old)
+
+    return change
+
+
+def both(*changes):
+    return lambda document, config: [change(document, config) for change in changes]
+
+
+def drop_last_merge(document, _):
+    merges = document["model"]["merges"]
+    merges.remove([pair for pair in merges if pair[0][0] in "▁Ġ"][-1])
+
+
+def share_an_id(document, _):
+    document["model"]["vocab"]["~~"] = 40
+
+
+def leave_a_hole(document, _):
+    vocabulary = document["model"]["vocab"]
+    vocabulary["~~"] = len(vocabulary) + 2
+
+
+def repeat_an_entry(document, _):
+    document["model"]["vocab"].append(document["model"]["vocab"][30])
+
+
+def stale_bos(document, _):
+    document["post_processor"]["special_tokens"]["<go>"]["ids"] = [57]
+
+
+def double_bos(document, _):
+    document["post_processor"]["single"].insert(0, document["post_processor"]["single"][0])
+
+
+def unlist_eos(document, _):
+    del document["added_tokens"][2]
+
+
+def roberta(sep_id=2, **flags):
+    flags = {"trim_offsets": True, "add_prefix_space": False, **flags}
+    return {"type": "RobertaProcessing", "cls": ["<go>", 1], "sep": ["<stop>", sep_id], **flags}
+
+
+def split(pattern, behavior, invert=False):
+    first = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": behavior, "invert": invert}
+    return {"type": "Sequence", "pretokenizers": [first, BYTE_LEVEL]}
+
+
+legacy = put(normalizer={"type": "Sequence", "normalizers": LEGACY}, pre_tokenizer=None)
+
+# The code, whether a repaired copy is rid of it, the family, the change, and any text.
+KINDS = [
+    ("marker-unused", True, "suffix", put(model__end_of_word_suffix=None)),
+    (
+        "marker-unused",
+        True,
+        "suffix",
+        put(model__end_of_word_suffix="</w>", decoder__suffix="</w>"),
+    ),
+    ("marker-unused", True, "wordpiece", put(model__continuing_subword_prefix="##")),
+    ("marker-unused", True, "bytes", put(pre_tokenizer=METASPACE)),
+    ("marker-unused", True, "bytes", put(pre_tokenizer={"type": "Whitespace"})),
+    ("marker-unused", True, "metaspace", put(pre_tokenizer=BYTE_LEVEL)),
+    ("marker-unused", True, "metaspace", put(pre_tokenizer=None)),
+    ("marker-unused", True, "unigram", put(pre_tokenizer__replacement="▁")),
+    ("marker-untrained", True, "bytes", put(model__end_of_word_suffix="</w>")),
+    ("marker-untrained", True, "prefix", put(model__end_of_word_suffix="</w>")),
+    *(("no-decoder", True, f, put(decoder=None)) for f in FAMILIES if f != "words"),
+    ("decoder-mismatch", True, "suffix", put(decoder__suffix="</w>")),
+    ("decoder-mismatch", True, "prefix", put(decoder__prefix="##")),
+    ("decoder-mismatch", True, "wordpiece", put(decoder={"type": "BPEDecoder", "suffix": "</w>"})),
+    ("decoder-mismatch", True, "bytes", put(decoder=METASPACE)),
+    ("decoder-mismatch", True, "metaspace", put(decoder=METASPACE)),
+    ("decoder-mismatch", True, "unigram", put(decoder=BYTE_LEVEL)),
+    ("decoder-mismatch", True, "words", put(decoder={"type": "Fuse"})),
+    ("case-mismatch", True, "wordpiece", put(normalizer__lowercase=True)),
+    ("characters-dropped", False, "suffix", put(model__unk_token=None)),
+    (
+        "characters-dropped",
+        True,
+        "prefix",
+        both(put(model__unk_token=None, config__unk_token="[?]")),
+    ),
+    ("unknown-token-missing", False, "wordpiece", put(model__unk_token="[UNK]")),
+    ("unknown-token-missing", False, "words", put(model__unk_token="[UNK]")),
+    ("unknown-token-missing", False, "unigram", put(model__unk_id=None)),
+    ("byte-symbols-missing", False, "bytes", rename("Ą", "<spare>")),
+    ("byte-symbols-missing", False, "bytes", rename("ß", "<spare>")),
+    ("byte-fallback-incomplete", False, "metaspace", rename("<0xE6>", "<spare>")),
+    ("byte-fallback-incomplete", False, "unigram", put(model__byte_fallback=True)),
+    ("byte-fallback-off", True, "metaspace", put(model__byte_fallback=False)),
+    ("stage-deletes-text", False, "bytes", put(pre_tokenizer=split(r"\d", "Removed"))),
+    ("word-limit-low", True, "wordpiece", put(model__max_input_chars_per_word=8)),
+    ("word-too-long", True, "wordpiece", put(), "a " + "e" * 101),
+    ("stored-truncation", True, "unigram", put(truncation=TRUNCATION)),
+    ("stored-padding", True, "wordpiece", put(padding=PADDING)),
+    ("stored-dropout", True, "bytes", put(model__dropout=0.1)),
+    ("config-cleans-spaces", False, "unigram", put(config__clean_up_tokenization_spaces=True)),
+    ("nul-in-text", False, "wordpiece", put(), "a\0b"),
+    ("special-never-added", True, "unigram", put(post_processor=None)),
+    ("special-never-added", True, "bytes", put(post_processor=BYTE_LEVEL)),
+    ("special-never-added", True, "bytes", put(config__add_eos_token=True)),
+    ("special-added-anyway", False, "bytes", put(config__add_bos_token=False)),
+    ("special-added-twice", True, "bytes", double_bos),
+    ("stale-special-id", True, "suffix", stale_bos),
+    ("stale-special-id", True, "bytes", put(post_processor=roberta(sep_id=9000))),
+    ("stale-special-id", True, "bytes", put(padding={**PADDING, "pad_id": 0})),
+    ("named-token-missing", False, "bytes", put(config__pad_token="<pad>")),
+    (
+        "config-id-mismatch",
+        False,
+        "bytes",
+        put(config__added_tokens_decoder={7: {"content": "<go>"}}),
+    ),
+    ("pad-equals-eos", False, "unigram", put(config__pad_token="<stop>")),
+    ("bos-doubled", False, "metaspace", put(), "<go> the"),
+    ("bos-doubled", False, "wordpiece", put(post_processor=None), "<go><go>the"),
+    ("eos-doubled", False, "bytes", put(post_processor=roberta()), "the<stop>"),
+    (
+        "space-after-special",
+        True,
+        "unigram",
+        put(pre_tokenizer__prepend_scheme="always"),
+        "<stop>a",
+    ),
+    ("space-after-special", True, "metaspace", legacy, "the<stop>the"),
+    ("space-after-special", True, "bytes", put(pre_tokenizer__add_prefix_space=True), "<stop>a"),
+    ("id-reassigned", True, "unigram", both(add("<a>", gap=2), add("<b>", gap=5))),
+    ("id-collision", False, "wordpiece", add("<a>", id=50)),
+    ("id-collision", False, "bytes", both(add("<a>"), add("<b>", gap=-1))),
+    ("id-collision", False, "bytes", share_an_id),
+    ("added-token-garbled", True, "bytes", add("señor")),
+    ("added-token-garbled", True, "bytes", add("<é>", special=True)),
+    ("added-token-garbled", False, "unigram", add("<end_turn>", special=True)),
+    ("added-token-cuts-word", True, "bytes", add("nd")),
+    ("added-inside-word", True, "unigram", add("zq"), "the azqa"),
+    ("special-needs-space", True, "metaspace", both(legacy, put(added_tokens__2__normalized=True))),
+    ("special-needs-space", True, "bytes", put(added_tokens__2__single_word=True)),
+    ("space-absorbed", True, "bytes", put(added_tokens__2__rstrip=True), "a<stop>\nb"),
+    ("space-absorbed", True, "metaspace", put(added_tokens__2__lstrip=True), "a <stop>"),
+    ("added-not-matched", True, "bytes", add("<br>", single_word=True), "a<br>b"),
+    ("added-not-matched", True, "metaspace", both(legacy, add("<br>", normalized=True)), "a<br>"),
+    (
+        "added-matched-loosely",
+        True,
+        "bytes",
+        put(normalizer={"type": "NFKC"}, added_tokens__2__normalized=True),
+        "a＜stop＞",
+    ),
+    ("eos-not-in-template", False, "bytes", put(config__chat_template=template("<fill>"))),
+    ("eos-not-in-template", False, "unigram", put(config__chat_template=template("\n"))),
+    (
+        "template-marker-missing",
+        False,
+        "bytes",
+        both(add("<|a|>"), put(config__chat_template=template("<|a|><|b|><stop>"))),
+    ),
+    ("template-fails", False, "bytes", put(config__chat_template="{% for %}")),
+    ("marker-typed-normal", False, "suffix", unlist_eos),
+    ("marker-not-special", True, "bytes", put(added_tokens__2__special=False)),
+    ("class-rebuilds-pipeline", False, "metaspace", put(config__tokenizer_class="GPT2Tokenizer")),
+    ("class-rebuilds-pipeline", False, "bytes", put(config__tokenizer_class="GemmaTokenizerFast")),
+    ("class-rebuilds-pipeline", False, "bytes", put(config__tokenizer_class="BertTokenizer")),
+    ("unreachable-tokens", True, "bytes", drop_last_merge),
+    ("unreachable-tokens", True, "metaspace", drop_last_merge),
+    ("split-mismatch", False, "bytes", put(pre_tokenizer=split(" ", "Isolated"))),
+    ("vocabulary-repeats", False, "unigram", repeat_an_entry),
+    ("vocabulary-holes", False, "wordpiece", leave_a_hole),
+    (
+        "offsets-cut",
+        True,
+        "bytes",
+        put(post_processor=roberta(), pre_tokenizer__add_prefix_space=True),
+    ),
+    (
+        "offsets-cut",
+        True,
+        "bytes",
+        put(post_processor={"type": "Sequence", "processors": [BYTE_LEVEL, roberta()]}),
+    ),
+    (
+        "engine-refuses",
+        False,
+        "suffix",
+        put(decoder={"type": "BPEDecoder"}, model__end_of_word_suffix="¶"),
+    ),
+]
+
+
+def load(folder, family, change):
+    document, config = healthy(family)
+    change(document, config)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", toktrace.TokenizerWarning)
+        return toktrace.load(write(folder, document, config))
+
+
+def faults(tok, text=None):
+    return [finding.code for finding in toktrace.diagnose(tok, text) if finding.severity != "note"]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_healthy_tokenizer_has_only_notes(tmp_path, family):
+    tok = load(tmp_path, family, put(config__chat_template=template("<stop>")))
+    assert faults(tok, "The  quick naïve 潮 🤗,\n\tisn't it? <stop> 12345") == []
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=[f"{kind[0]}-{kind[2]}" for kind in KINDS])
+def test_the_fault_is_found_and_the_repaired_copy_is_rid_of_it(tmp_path, kind):
+    code, is_curable, family, change, *text = kind
+    tok = load(tmp_path, family, change)
+    assert code in faults(tok, *text)
+    assert "cannot-encode" not in faults(tok, *text)
+    repaired = repair(tok._pipeline, *text)
+    assert (code not in [finding.code for finding in repaired.remaining]) == is_curable
+    if is_curable:
+        saved = tokenizer_text(repaired.pipeline)
+        copy = load(tmp_path, family, lambda d, c: (change(d, c), d.update(json.loads(saved))))
+        assert faults(copy, *text) == []
+        engine = tokenizers.Tokenizer.from_str(saved)
+        assert engine.encode("the and of").ids == copy.encode("the and of")
+        assert engine.decode(engine.encode("the and of").ids).strip() == "the and of"
+
+
+@pytest.mark.parametrize("flags", [(a, b) for a in (False, True) for b in (False, True)])
+@pytest.mark.parametrize("text", ["the way", " the  way", "the<stop>the way"])
+def test_offsets_are_called_cut_just_where_the_engine_cuts_them(tmp_path, flags, text):
+    change = put(
+        pre_tokenizer__add_prefix_space=flags[0], post_processor=roberta(add_prefix_space=flags[1])
+    )
+    tok = load(tmp_path, "bytes", change)
+    encoding = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json")).encode(text)
+    kept = "".join(text[start:end] for start, end in encoding.offsets)
+    found = [each for each in toktrace.diagnose(tok, text) if each.code == "offsets-cut"]
+    is_reported = any(finding.byte_spans for finding in found)
+    assert is_reported == (kept.replace(" ", "") != text.replace(" ", ""))
+
+
+def test_a_text_that_cannot_be_encoded_is_a_finding(tmp_path):
+    tok = load(tmp_path, "wordpiece", put(model__unk_token="[UNK]"))
+    (finding,) = (each for each in toktrace.diagnose(tok, "ᚠ") if each.severity != "note")
+    assert finding.code == "unknown-token-missing"
+    assert "In this text" in finding.message
+
+
+def test_a_typed_control_token_offers_the_other_reading(tmp_path):
+    tok = load(tmp_path, "bytes", put())
+    for parse, code in ((True, "control-parsed"), (False, "control-not-parsed")):
+        (finding,) = toktrace.diagnose(tok, "a<stop>", parse_special=parse)
+        assert (finding.code, finding.severity) == (code, "note")
+        assert finding.byte_spans == ((1, 7),)
+        assert finding.arguments == {"parse_special": not parse}
