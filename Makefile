@@ -24,6 +24,7 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports
 
 bench: .venv/has-dev
+	-@$(INSTALL) gigatoken </dev/null
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 sweep: .venv/has-dev
