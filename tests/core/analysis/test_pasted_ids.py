@@ -83,6 +83,12 @@ def rows(text):
         "[(15496, 'Hello'), (995, ' world')]",
         "0: 15496\n1: 995",
         "token_id:15496 token_id:995",
+        "stop_token_ids=[15496, 995]",
+        "15496:Hello 995:world",
+        '>>> encode("12")[0][:2]\n[15496, 995]',
+        "In [3]: ids[:2]\nOut[3]: [15496, 995]",
+        "ids[0][:2]\ntensor([15496, 995])",
+        "0    15496\n1      995\nName: input_ids, dtype: int64",
     ],
 )
 def test_two_ids_are_read_from_any_printout(pasted):

@@ -168,6 +168,12 @@ def _failure(error: Exception) -> str:
     return f"fails{place}: {error}"[:1000]
 
 
+def _end_after(cpu_seconds: float) -> None:
+    """The timer's signal ends the process, even inside C. Zero means never."""
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+
+
 def serve() -> None:
     """Answer each line of standard input with a line, until it closes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to act on.
@@ -178,10 +184,10 @@ def serve() -> None:
     for line in sys.stdin.buffer:
         try:
             seconds, (source, messages, variables) = json.loads(line)
-            if hasattr(signal, "setitimer"):  # Its signal ends the process, even inside C.
-                signal.setitimer(signal.ITIMER_PROF, seconds)
+            _end_after(seconds)
             most_chars = min(_OWN_CHARS + _GROWTH * len(line), MAX_PROMPT_CHARS)
             reply = json.dumps(_render(source, messages, variables, most_chars))
         except Exception as error:
             reply = json.dumps({"error": _failure(error)})
+        _end_after(0)
         print(reply, flush=True)

@@ -56,6 +56,8 @@ def _chosen(runs: list[Run], wordy_lines: set[int]) -> list[Run]:
         return run.is_listed or len(run.items) > 1
 
     open_ = [run for run in runs if run.role != "other"]
+    if not open_:  # Alone, `eos_token_id: 2` is what the user wants read.
+        return [run for run in runs if "token_id" in run.name.lower()]
     named = [run for run in open_ if run.role]
     if any(run.name.lower().endswith("ids") for run in named):  # Then `tokens` are pieces.
         named = [run for run in named if not (run.problem and run.name.lower() == "tokens")]

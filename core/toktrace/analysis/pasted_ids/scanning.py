@@ -18,7 +18,7 @@ _NAMES: dict[Role, str] = {
     "other": (
         r"masks?|offsets?|mapping|spans?|lengths?|(?:seq)?lens|logits|(?:log)?probs|scores|"
         r"positions?|(?:type|position|segment|words?|sequence|stop|stop.token)[\W_]ids|"
-        r"(?:bos|eos|pad|unk|request|req|seq|run|job|user|sample)[\W_](?:token[\W_])?ids?|"
+        r"(?:bos|eos|pad|unk|request|req|seq|run|job|user)[\W_](?:token[\W_])?ids?|"
         r"(?:max|min|n|total)[\W_](?:new[\W_])?tokens"
     ),
     "labels": r"labels?|targets?|(?:label|target)[\W_]ids",
@@ -27,6 +27,8 @@ _NAMES: dict[Role, str] = {
 _ROLES = {role: re.compile(rf"(?:^|[\W_])(?:{names})$") for role, names in _NAMES.items()}
 _WRAPPER = re.compile(r"(?:\w+\.)*\w*(?:tensor|array|list|vec!|int\d*|long)", re.IGNORECASE)
 _QUOTED_IDS = re.compile(r"[\s,\[\]]*-?\d[-\d\s,\[\]]*\Z|.*?\[\s*-?\d+[\s,]+-?\d")
+_SERIES_END = re.compile(r"^(?:(?:Name|Length): .*)?dtype: \w+\s*\Z", re.MULTILINE)
+_SERIES_INDEX = re.compile(r"^\d+(?= {2,}-?\d)", re.MULTILINE)
 _KEY_END = re.compile(r"\s*:")
 
 
@@ -84,6 +86,8 @@ class Scanner:
         """Times, counters and the like."""
         self.wordy_lines: set[int] = set()
         self.omits_rows = False
+        if _SERIES_END.search(text):  # pandas prints each id after its index.
+            text = _SERIES_INDEX.sub(lambda found: " " * len(found[0]), text)
         self._text, self._line, self._groups = text, 0, [_Group("")]
         self._scan(0, len(text))
         while len(self._groups) > 1:
@@ -123,7 +127,7 @@ class Scanner:
     def _name(self) -> tuple[str, Role]:
         """The name of what comes next. One that says nothing leaves the enclosing one in force."""
         group = self._groups[-1]
-        phrase = " ".join(group.words).lower()
+        phrase = " ".join(group.words)[-80:].lower()
         role: Role = next((role for role, names in _ROLES.items() if names.search(phrase)), "")
         if group.role == "shape" or (not role and (group.role or not group.words)):
             return group.name, group.role
