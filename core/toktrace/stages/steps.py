@@ -5,12 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import accumulate
 
+from toktrace.errors import TokenizerError
 from toktrace.stages.base import Pieces, Rewriter, Seam, Splitter
 from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, prepend, replace_all, splice
 from toktrace.text.byte_alphabet import spell_aligned
 from toktrace.text.patterns import Pattern
 
 BEHAVIORS = ("Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous")
+MAX_GROWTH_CHARS = 16 << 20
+
+
+def check_growth(pattern: Pattern, content: str, text: str) -> None:
+    """A few Replace stages in a row can multiply a word until it fills the memory."""
+    if len(content) > 1 and (len(text) + 1) * len(content) > MAX_GROWTH_CHARS:
+        growth = sum(len(content) - (end - start) for start, end in pattern.spans(text))
+        if growth > MAX_GROWTH_CHARS:
+            raise TokenizerError(
+                f"replacing {pattern.source!r:.40} would add {growth:,} characters to the text, "
+                f"past the limit of {MAX_GROWTH_CHARS:,}; check the tokenizer's Replace stages"
+            )
 
 
 def rewritten_sides(step: Rewriter, left: str, right: str) -> Seam:
@@ -63,6 +76,7 @@ class Substitute(Rewriter):
         self.is_spelling = self._literal == " " and len(content) == 1 and not content.isascii()
 
     def rewrite(self, text: str) -> Rewritten:
+        check_growth(self._pattern, self._content, text)
         if self._literal:
             return replace_all(text, self._literal, self._content)
         return splice(text, ((*span, self._content) for span in self._pattern.spans(text)))
@@ -139,6 +153,8 @@ class PatternSplit(Splitter):
 
     def across(self, left: str, right: str) -> Seam:
         window, middle = left + right, len(left)
+        if self._behavior == "Removed" and self._invert:  # Every word is one match.
+            return self.pattern.is_local and not self.pattern.can_join(left[-1], right[0])
         stops = _stops(self.pattern, window, middle)
         if stops is None:
             return False
