@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
+import signal
+import sys
 from collections.abc import Callable
 
 from textual import events
@@ -28,6 +31,12 @@ class ToktraceApp(App[None]):
 
     def get_default_screen(self) -> Screen[None]:
         return self.inspector
+
+    def on_mount(self) -> None:
+        if sys.platform != "win32" and not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                # Leave as on a quit, so that the text is stored and the terminal put right.
+                asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
 
     async def on_event(self, event: events.Event) -> None:
         """Keys go straight to the main screen, and wait for any dialog that one of them opens."""

@@ -51,9 +51,8 @@ def paste(screen: Inspector, text: str) -> None:
             )
         )
         screen.say("Line ends arrived as CR and were made LF. ^Z keeps the CRs.")
-    elif screen.state.mode == "text" and screen.state.buffer.char_count == len(text):
-        if (mode := modes.guess(text)) != "text":
-            screen.say(f"That looks like {'ids' if mode == 'ids' else 'a chat'}: F3 reads it so.")
+    elif screen.state.mode == "text" and (mode := modes.guess(screen.state.buffer)) != "text":
+        screen.say(f"That looks like {'ids' if mode == 'ids' else 'a chat'}: F3 reads it so.")
 
 
 def copying(what: Copied) -> Effect:

@@ -10,8 +10,8 @@ from toktrace.pipeline.document import Document
 from toktrace.text.alignment import Span
 from toktrace_app.tui import modes
 from toktrace_app.tui.buffer import Edit
+from toktrace_app.tui.faults import describe
 from toktrace_app.tui.jobs import SLOW, Job
-from toktrace_app.tui.models import describe
 from toktrace_app.tui.sight import Sight
 from toktrace_app.tui.state import Slot, State
 
@@ -35,7 +35,7 @@ def follow_text(state: State, slot: Slot, edit: Edit | None) -> Slot:
         return slot
     try:
         return _look(state, _take_encoding(state, slot))
-    except TokenizerError as error:
+    except Exception as error:
         return _failed(slot, error)
 
 

@@ -103,4 +103,4 @@ class Jobs:
             with paced(checkpoint):
                 return Result(job.key, job.run())
         except Exception as error:  # It is shown in the pane that asked, and the app goes on.
-            return Result(job.key, error=error.with_traceback(None))
+            return Result(job.key, error=error)

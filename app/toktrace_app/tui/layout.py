@@ -10,7 +10,7 @@ from toktrace_app.tui.state import Focus
 
 _MIN_COLUMN_WIDTH = 50
 _MIN_MODEL_HEIGHT = 2
-_ROOMY_HEIGHT = 36
+_ROOMY_HEIGHT_PER_ROW = 14
 
 
 class Shape(NamedTuple):
@@ -62,14 +62,14 @@ def arrange(size: Size, shape: Shape) -> Arrangement:
 
 def _heights(height: int, model_rows: int, shape: Shape) -> tuple[int, int]:
     """The heights of the editor and the details. The models take the rest."""
-    editor = min(height, max(3, height // 3 if shape.has_tall_editor else (height + 1) // 7))
+    editor = min(height, max(3, height // 4 if shape.has_tall_editor else (height + 1) // 7))
     least = min(height - editor, model_rows * _MIN_MODEL_HEIGHT)
     if shape.is_zoomed:
         if shape.focus == "editor":
             return height - least, 0
         return editor, height - editor if shape.focus == "details" else 0
-    share = 0.6 if shape.focus == "details" and height < _ROOMY_HEIGHT else 0.34
-    if model_rows == 1 and share < 0.5:
-        share = 0.4
-    details = min(round(height * share), height - editor - least)
+    room = height - editor
+    is_cramped = room < _ROOMY_HEIGHT_PER_ROW * (model_rows + 1)
+    share = 0.62 if shape.focus == "details" and is_cramped else 0.4 if model_rows > 1 else 0.45
+    details = min(round(room * share), room - least)
     return editor, details + (height - editor - details) % model_rows

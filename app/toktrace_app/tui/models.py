@@ -15,6 +15,7 @@ from toktrace.pacing import checkpoint
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.sources.resolve import open_source
 from toktrace_app.tui.access import Access
+from toktrace_app.tui.faults import describe
 from toktrace_app.tui.jobs import Job, Result
 from toktrace_app.tui.launch import ModelSpec
 from toktrace_app.tui.state import LETTERS, Change, Slot, State
@@ -100,10 +101,16 @@ def put_beside_original(state: State) -> State:
 
 def load_saved(state: State) -> State:
     """Ask for the models that a saved trace names. Opening a trace never does so unasked."""
-    saved = [(slot.key, slot.pipeline) for slot in state.slots if slot.saved_from and slot.pipeline]
-    for key, pipeline in saved:
-        state = swap(state, key, ModelSpec(pipeline.origin.source))
-    return state if saved else state.saying("No model here comes from a saved trace.")
+    from toktrace.export.replay import recorded_source
+
+    for slot in state.slots:
+        if slot.saved and slot.saved_from:
+            origin, confined = slot.saved.origin, state.access.confinement("")
+            source = recorded_source(slot.saved, slot.saved_from, confined)
+            spec = ModelSpec(source, origin.preset, origin.pattern, _typed_changes(slot.saved))
+            state = swap(state, slot.key, spec)
+    is_any = any(slot.saved_from for slot in state.slots)
+    return state if is_any else state.saying("No model here comes from a saved trace.")
 
 
 def _check_room(state: State) -> None:
@@ -115,8 +122,11 @@ def stored_spec(slot: Slot) -> ModelSpec | None:
     """What opens this slot's model again, with its changes."""
     if slot.spec is None or slot.pipeline is None:
         return slot.incoming
-    changes = tuple((name, typed_value(value)) for name, value in slot.pipeline.changes)
-    return replace(slot.spec, settings=changes)
+    return replace(slot.spec, settings=_typed_changes(slot.pipeline))
+
+
+def _typed_changes(pipeline: Pipeline) -> tuple[tuple[str, str], ...]:
+    return tuple((name, typed_value(value)) for name, value in pipeline.changes)
 
 
 def typed_value(value: Any) -> str:
@@ -201,7 +211,3 @@ def arrive(state: State, slot: Slot, result: Result) -> State:
         if all(each.pipeline and (name, typed) in each.shared_settings for each in slots):
             state = state.saying(f"--set {name}: no model has this option", "error")
     return state
-
-
-def describe(error: Exception) -> str:
-    return str(error) if isinstance(error, TokenizerError) else f"{type(error).__name__}: {error}"

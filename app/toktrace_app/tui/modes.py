@@ -17,8 +17,12 @@ if TYPE_CHECKING:
     from toktrace.analysis.chat import Prompt
 
 _MODES: tuple[Mode, ...] = get_args(Mode)
-_GUESS_CHARS = 2000
-_ORIGIN_ROLES = {"template": "dim", "message": "good", "post-processor": "mark"}
+_GUESS_BYTES = 2000
+_ORIGIN_ROLES = {
+    "template": ("dim", "dim"),
+    "message": ("good", "token"),
+    "post-processor": ("mark", "special"),
+}
 _TRAPS = {
     "bos-doubled": "BOS twice",
     "eos-doubled": "EOS twice",
@@ -34,8 +38,8 @@ def _after(mode: Mode) -> Mode:
     return _MODES[(_MODES.index(mode) + 1) % len(_MODES)]
 
 
-def guess(text: str) -> Mode:
-    head = text[:_GUESS_CHARS].lstrip()
+def guess(buffer: Buffer) -> Mode:
+    head = buffer.data[:_GUESS_BYTES].decode(errors="ignore").lstrip()
     if head.startswith(("[", "{")) and '"role"' in head:
         return "chat"
     numbers, words = re.findall(r"\d+", head), re.findall(r"[^\W\d]+", head)
@@ -44,7 +48,7 @@ def guess(text: str) -> Mode:
 
 def switch(state: State, mode: Mode | None) -> State:
     """To a mode or, with None, to the one that the text looks like, or else the next."""
-    looks_like = guess(state.buffer.data[:_GUESS_CHARS].decode(errors="ignore"))
+    looks_like = guess(state.buffer)
     is_misplaced = state.mode == "text" and looks_like != "text"
     mode = mode or (looks_like if is_misplaced else _after(state.mode))
     if mode == state.mode:
@@ -96,7 +100,7 @@ class ChatReading:
             tokens = slot.saved.record["tokens"] if slot.saved else ()
             origins = [(t.get("origin"), t.get("role") or t.get("origin", "")) for t in tokens]
         by_token = {
-            sight.key(index): Remark(label, _ORIGIN_ROLES.get(kind, ""))
+            sight.key(index): Remark(label, *_ORIGIN_ROLES.get(kind, ("", "token")))
             for index, (kind, label) in zip(range(len(sight.ids)), origins, strict=False)
         }
         return Notes(len(sight.data), by_token)

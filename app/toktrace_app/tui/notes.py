@@ -32,6 +32,7 @@ class Notes(NamedTuple):
 class Remark(NamedTuple):
     text: str
     role: str
+    chip_role: str = "token"
 
 
 class Trip(NamedTuple):

@@ -12,9 +12,8 @@ from toktrace_app.tui.buffer import Buffer
 from toktrace_app.tui.notes import Notes, Remark
 from toktrace_app.tui.sight import Sight, TokenKey
 from toktrace_app.tui.state import Slot, State
+from toktrace_app.views.tokens import OMITTED_ID
 
-# Stands for the `...` of a printout. No vocabulary has it.
-_OMITTED = -1
 _STATUSES = {
     "out of range": Remark("out of range", "error"),
     "ignored": Remark("ignored by the loss", "dim"),
@@ -45,7 +44,7 @@ def read_ids(pipeline: Pipeline, buffer: Buffer) -> IdsReading:
     by_token: dict[TokenKey, Remark] = {}
     for row, reading in zip(pasted.rows, readings, strict=True):
         for item, remark in zip(row.ids, _remarks(reading), strict=True):
-            by_token[item.byte_span, _OMITTED if item.id is None else item.id] = remark
+            by_token[item.byte_span, OMITTED_ID if item.id is None else item.id] = remark
     keys = sorted(by_token, key=lambda key: key[0] or (0, 0))
     spans: list[Span | None] = [span for span, _ in keys]
     sight = Sight(buffer.data, (0, len(buffer.data)), [id_ for _, id_ in keys], spans)
@@ -56,7 +55,7 @@ def _remarks(reading: Reading) -> list[Remark]:
     remarks = [Remark(token.data.hex(" ").upper(), "dim") for token in reading.tokens]
     for detour in reading.detours:
         for index in detour.indexes:
-            remarks[index] = Remark(f"{remarks[index].text}  not canonical", "warning")
+            remarks[index] = Remark(f"{remarks[index].text}  not canonical", "warning", "differs")
     for index, token in enumerate(reading.tokens):
         if status := _STATUSES.get(token.status):
             remarks[index] = Remark(f"{remarks[index].text}  {status.text}".strip(), status.role)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -12,13 +13,13 @@ from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
 from textual.layout import ArrangeResult, Layout, WidgetPlacement
 from textual.message import Message
 from textual.screen import Screen
+from textual.timer import Timer
 from textual.widget import Widget
 
-from toktrace.errors import TokenizerError
 from toktrace_app.tui import clipboard, layout, themes
 from toktrace_app.tui.commands import BY_KEY, COMMANDS
+from toktrace_app.tui.faults import describe
 from toktrace_app.tui.intents import Effect, Intent, setting
-from toktrace_app.tui.models import describe
 from toktrace_app.tui.panes.canvas import Canvas, Request
 from toktrace_app.tui.panes.details import DetailPane
 from toktrace_app.tui.panes.editor import Editor, typed_character
@@ -31,6 +32,7 @@ from toktrace_app.views.palette import Palette
 
 T = TypeVar("T")
 _TOAST_SECONDS = 12
+_BURST_SECONDS = 0.04
 
 
 class Posted(Message):
@@ -66,7 +68,9 @@ class Inspector(Screen[None], inherit_bindings=False):
         self.store, self._on_change = store, on_change
         self.editor, self.details, self.key_bar = Editor(), DetailPane(), KeyBar()
         self.models = [ModelPane(index) for index in range(len(LETTERS))]
-        self.errand_count = 0
+        self._errand_count = 0
+        self._pending_draw: Timer | None = None
+        self._last_draw_time = 0.0
         self._placed = _Placed()
         self._shape: tuple[Size, layout.Shape] | None = None
         self._palette: tuple[str, Palette] = ("", Palette())
@@ -74,6 +78,11 @@ class Inspector(Screen[None], inherit_bindings=False):
     @property
     def state(self) -> State:
         return self.store.state
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether all background work is done, and on the screen."""
+        return self.store.is_analysing and self.store.jobs.is_idle and not self._errand_count
 
     @property
     def layout(self) -> Layout:
@@ -92,6 +101,13 @@ class Inspector(Screen[None], inherit_bindings=False):
         self._show()
 
     def on_posted(self) -> None:
+        """Results come in bursts, and are drawn together so that they leave room for keys."""
+        if self._pending_draw is None:
+            delay = max(self._last_draw_time + _BURST_SECONDS - time.monotonic(), 1e-4)
+            self._pending_draw = self.set_timer(delay, self._take_posted)
+
+    def _take_posted(self) -> None:
+        self._pending_draw = None
         if self.store.take_posted():
             self._show()
 
@@ -134,8 +150,8 @@ class Inspector(Screen[None], inherit_bindings=False):
             self._show()
             try:
                 intent.run(self)
-            except TokenizerError as error:
-                self.say(str(error), "error")
+            except Exception as error:
+                self.say(describe(error), "error")
         else:
             self.store.change(intent)
 
@@ -146,19 +162,18 @@ class Inspector(Screen[None], inherit_bindings=False):
         """For one errand, such as an export. What the panes show comes from the store's jobs."""
 
         def finish(report: Callable[[], object]) -> None:
-            self.errand_count -= 1
+            self._errand_count -= 1
             self.perform(Effect(lambda screen: report()))
 
         def run() -> None:
             try:
                 value = work()
             except Exception as error:  # A failed errand must not end the app.
-                problem = describe(error)
-                self.call_later(finish, lambda: self.say(problem, "error"))
+                self.call_later(finish, lambda failure=error: self.say(describe(failure), "error"))
             else:
                 self.call_later(finish, lambda: then(value))
 
-        self.errand_count += 1
+        self._errand_count += 1
         threading.Thread(target=run, daemon=True).start()
 
     def _show(self) -> None:
@@ -175,6 +190,7 @@ class Inspector(Screen[None], inherit_bindings=False):
         palette = self._current_palette()
         for pane, region in self._placed.regions.items():
             pane.show(self.state, palette, region.size)
+        self._last_draw_time = time.monotonic()
         self._on_change(self.state)
 
     def _arrange(self) -> None:

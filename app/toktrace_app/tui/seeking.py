@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import islice
 
 from toktrace.text.alignment import Span
+from toktrace_app.tui.faults import describe
 from toktrace_app.tui.jobs import Job
-from toktrace_app.tui.models import describe
 from toktrace_app.tui.notes import common_regions
 from toktrace_app.tui.selection import go_to
 from toktrace_app.tui.sight import Sight

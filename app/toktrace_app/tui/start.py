@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import os
-import signal
 import sys
 from dataclasses import replace
 
@@ -84,16 +83,13 @@ def start(launch: Launch) -> int:
         gc.freeze()
         gc.enable()
         sys.setswitchinterval(_SWITCH_SECONDS)
-        for name in ("SIGTERM", "SIGHUP"):
-            if hasattr(signal, name):
-                signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
         try:
             app.run()
         finally:
             store.jobs.want(())
             autosave.flush()
         if app.return_code:
-            return 2
+            return app.return_code if app.return_code > 128 else 2
     gc.enable()
     if store.state.fatal_error is not None:
         raise TokenizerError(store.state.fatal_error)

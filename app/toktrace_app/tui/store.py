@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from queue import SimpleQueue
 
-from toktrace.errors import TokenizerError
 from toktrace_app.tui import models, notes, seeking
 from toktrace_app.tui.details.tabs import detail_jobs
 from toktrace_app.tui.encoding import encoding_jobs, follow_text
+from toktrace_app.tui.faults import describe
 from toktrace_app.tui.jobs import Job, Jobs, Result
 from toktrace_app.tui.state import Change, Notice, State
 
@@ -23,15 +23,15 @@ class Store:
         self.wake: Callable[[], object] = lambda: None
         """Called from any thread, when there is something for `take_posted`."""
         self._posted: SimpleQueue[Change] = SimpleQueue()
-        self._is_shown = False
+        self.is_analysing = False
         self.change(lambda state: state)
 
     def change(self, change: Change) -> None:
         old = self.state
         try:
             new = change(old)
-        except TokenizerError as error:
-            new = old.saying(str(error), "error")
+        except Exception as error:
+            new = old.saying(describe(error), "error")
         self.state = _settle(old, new)
         self.jobs.want(job for job in self._questions() if not _is_answered(self.state, job))
 
@@ -56,7 +56,7 @@ class Store:
 
     def start_analyses(self) -> None:
         """Until this is called only the models load, so that nothing delays the first tokens."""
-        self._is_shown = True
+        self.is_analysing = True
         self.change(lambda state: state)
 
     def _questions(self) -> Iterator[Job]:
@@ -64,7 +64,7 @@ class Store:
         for slot in state.slots:
             if slot.incoming:
                 yield models.load_job(slot, state.access, self.post)
-        if self._is_shown:
+        if self.is_analysing:
             for slot in state.slots:
                 yield from encoding_jobs(state, slot)
             yield from seeking.seek_jobs(state)

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
-from toktrace_app.tui.buffer import Edit, char_start
+from toktrace_app.tui.buffer import Edit, char_start, next_char
 from toktrace_app.views import safe
 
 # A cell holds at most a letter and three marks, each of up to four bytes.
 _MAX_BYTES_PER_CELL = 16
 # Inside a longer line, wrapping starts this many rows back instead of at the line's start.
 _LOOK_BACK_ROWS = 24
+# Characters that are drawn as they are, in one cell. Most rows hold no others.
+_PLAIN = re.compile("[ -~\xa1-\xac\xae-\u02ff\u0410-\u044f\u2010-\u2027]*")
 
 
 class Cell(NamedTuple):
@@ -29,11 +35,6 @@ class Row(NamedTuple):
     end: int
     content: bytes
     is_last: bool
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether each byte before the line end is one cell."""
-        return _is_plain(self.content.removesuffix(b"\n"))
 
     def holds(self, offset: int) -> bool:
         return self.start <= offset < self.end + self.is_last
@@ -66,22 +67,39 @@ def cells(content: bytes) -> tuple[Cell, ...]:
     return (*found, Cell(offset, column, " ", False))
 
 
+def runs(content: bytes) -> tuple[tuple[str, bool], ...]:
+    """What to draw for part of a row, and which of it stands in for what cannot be seen."""
+    text = content.decode()
+    if _PLAIN.fullmatch(text):
+        return ((text, False),)
+    return _glyph_runs(content)
+
+
+@lru_cache(maxsize=256)
+def _glyph_runs(content: bytes) -> tuple[tuple[str, bool], ...]:
+    alike = groupby(cells(content)[:-1], key=attrgetter("is_stand_in"))
+    return tuple(("".join(cell.shown for cell in run), is_stand_in) for is_stand_in, run in alike)
+
+
+def glyph_span(content: bytes, start: int, end: int) -> tuple[int, int]:
+    """Bytes of a row, widened to whole glyphs."""
+    if _PLAIN.fullmatch(content.decode().removesuffix("\n")):
+        return char_start(content, start), next_char(content, end - 1)
+    offsets = [cell.byte_offset for cell in cells(content)]
+    return offsets[bisect_right(offsets, start) - 1], offsets[bisect_left(offsets, end)]
+
+
 def row_at(data: bytes, start: int, width: int) -> Row:
-    head = data[start : start + width + 1]
-    line, newline, _ = head.partition(b"\n")
-    if not _is_plain(line):
-        head = data[start : char_start(data, start + (width + 1) * _MAX_BYTES_PER_CELL)]
+    head = data[start : char_start(data, start + (width + 1) * _MAX_BYTES_PER_CELL)]
+    line, newline, _ = head.decode()[: width + 1].partition("\n")
+    if not _PLAIN.fullmatch(line):
         size = _wrapped_size(head[: head.find(b"\n") + 1 or None], width)
     elif len(line) <= width:
-        size = len(line) + len(newline)
+        size = len(line.encode()) + len(newline)
     else:
-        size = line.rfind(b" ", 0, width) + 1 or width
+        size = len(line[: line.rfind(" ", 0, width) + 1 or width].encode())
     content, end = head[:size], start + size
     return Row(start, end, content, end == len(data) and not content.endswith(b"\n"))
-
-
-def _is_plain(content: bytes) -> bool:
-    return content.isascii() and content.decode().isprintable()
 
 
 @lru_cache(maxsize=512)

@@ -6,9 +6,13 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.byte_alphabet import unspell
 from toktrace_app.views import safe
 
+OMITTED_ID = -(1 << 62)
+"""Stands for the `...` of a printout. No vocabulary has it."""
+
 
 def is_byte_level(pipeline: Pipeline) -> bool:
-    return any(placed.stage.kind == "ByteLevel" for placed in pipeline.text_stages)
+    recorded: bool | None = getattr(pipeline, "is_byte_level", None)  # A saved trace has no stages.
+    return recorded or any(placed.stage.kind == "ByteLevel" for placed in pipeline.text_stages)
 
 
 def model_kind(pipeline: Pipeline) -> str:
@@ -31,6 +35,6 @@ class Labels(dict[int, str]):
     def __missing__(self, id_: int) -> str:
         piece = self.pipeline.piece(id_)
         if piece is None:
-            return f"‹{id_}›"
+            return "‹…›" if id_ == OMITTED_ID else f"‹{id_}›"
         self[id_] = piece_label(piece, self._byte_level and id_ not in self._added_ids) or "‹›"
         return self[id_]

@@ -9,6 +9,7 @@ from toktrace.doctor.finding import Finding
 from toktrace.stages.values import brief
 from toktrace_app.tui import models, modes, notes, selection
 from toktrace_app.tui.details.tabs import Listing, Row, rows_of
+from toktrace_app.tui.faults import describe
 from toktrace_app.tui.state import Slot, State
 from toktrace_app.views.findings import finding_lines
 from toktrace_app.views.lines import Line, paragraph
@@ -23,7 +24,7 @@ def listing(state: State, slot: Slot, answer: None, width: int) -> Listing:
     rows = [row for finding in found for row in _rows(finding, slot, width)]
     results = [state.results.get((f"{kind} findings", slot.key)) for kind in ("file", "text")]
     for error in (result.error for result in results if result and result.error):
-        rows += rows_of(paragraph(models.describe(error), width, "error"))
+        rows += rows_of(paragraph(describe(error), width, "error"))
     if results[0] is None or results[0].key is not slot.pipeline:
         rows.append(Row(Line("Examining the model…", "dim")))
     elif not rows:

@@ -15,7 +15,7 @@ from toktrace_app.tui.state import Slot, State
 from toktrace_app.views import safe
 from toktrace_app.views.lines import Line
 
-_NAME_WIDTH = 17
+_NAME_WIDTH = 19
 # Every stage is shown from the same place: this many bytes before the selection.
 _LEAD_BYTES = 14
 _SHOWN_BYTES = 240
@@ -130,10 +130,14 @@ def _summary(changes: list[Change]) -> Line:
 
 def listing(state: State, slot: Slot, answer: list[Stage] | None, width: int) -> Listing:
     rows: list[Row] = []
+    before = None
     for stage in answer or ():
-        line = Line(safe.fit(stage.name, _NAME_WIDTH), "bold").extend(stage.output)
-        note = Line("  " + safe.fit(stage.kind, _NAME_WIDTH - 2), "dim").extend(stage.changes)
-        if len(stage.kind) > _NAME_WIDTH - 3:
-            note = Line(f"  {stage.kind} ", "dim").extend(stage.changes)
-        rows += rows_of([line, note] if stage.kind else [line])
+        name = Line(safe.fit(safe.message(stage.name), _NAME_WIDTH), "bold")
+        kind = safe.message(stage.kind)
+        if kind and stage.output.plain == before and not stage.changes.width:
+            rows.append(Row(name.add(f"{kind}: no change here", "dim")))
+        else:
+            note = Line(f"  {kind} ", "dim").pad(_NAME_WIDTH).extend(stage.changes)
+            rows += rows_of([name.extend(stage.output), *([note] if kind else [])])
+        before = stage.output.plain
     return Listing(rows)

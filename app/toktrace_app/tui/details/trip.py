@@ -12,7 +12,7 @@ from toktrace.text.alignment import Span
 from toktrace_app.tui import selection
 from toktrace_app.tui.buffer import char_start
 from toktrace_app.tui.details.tabs import LazyRows, Listing, Row, saying
-from toktrace_app.tui.models import describe
+from toktrace_app.tui.faults import describe
 from toktrace_app.tui.notes import Trip
 from toktrace_app.tui.state import Slot, State
 from toktrace_app.views import safe

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from typing import NamedTuple
 
 from toktrace.models.accounts import Candidate, MergeAccount, PathAccount, TriesAccount
@@ -97,7 +98,7 @@ class _Drawer:
         longest = max((safe.cell_width(self._pair(s.merged)) for s in account.steps), default=0)
         pair_width = max(7, min(longest, self._width // 4))
         spread = self.parts(list(account.symbols[: 2 * _NEAR_PARTS])).width
-        word_width = max(8, min(spread, self._width - pair_width - 36))
+        word_width = max(4, min(spread, max(self._width - pair_width - 36, self._width * 2 // 5)))
 
         def cells(step: str, priority: str, pair: str, word: Line, beat: str, role: str) -> Line:
             line = Line(f"{step:>4} ", "dim").add(f"{priority:>7}  ", role or "accent")
@@ -127,20 +128,21 @@ class _Drawer:
         )
 
     def tries(self, account: TriesAccount, head: list[Line]) -> Listing:
-        rows: list[Row] = []
-        for start in dict.fromkeys(each.start for each in account.tries):
-            tried = [each for each in account.tries if each.start == start]
-            last = tried[-1]
-            if last.id is None:
-                line = Line("✗ ", "error").add(safe.fit("nothing fits", 21), "error")
+        groups = [list(run) for _, run in groupby(account.tries, key=lambda each: each.start)]
+        found = (self.label(tried[-1].piece) for tried in groups)
+        piece_width = max(12, min(max(map(safe.cell_width, found), default=0), self._width // 3))
+        rows = []
+        for tried in groups:
+            if (last := tried[-1]).id is None:
+                line = Line("✗        nothing fits", "error")
             else:
-                line = Line("✓ ", "good").add(f"{last.id:>6} ", "accent")
-                line.add(safe.clip(self.label(last.piece), 13), "token").pad(23)
+                line = Line("✓", "good").add(f"{last.id:>6}  ", "accent")
+                line.add(safe.clip(self.label(last.piece), piece_width), "token")
+            line.pad(piece_width + 11)
             missed = [self.label(each.piece) for each in tried if each.id is None]
-            text = "not in the vocabulary: " + " ".join(missed) if missed else "the first try"
-            lines = paragraph(text, self._width, "dim", lead=line)
-            rows += [Row(line, continues=index > 0) for index, line in enumerate(lines)]
-        return Listing(rows, head)
+            rows.append(Row(line.add(_shortened(missed, self._width - line.width) or "–", "dim")))
+        heading = Line("     id  piece", "dim").pad(piece_width + 11)
+        return Listing(rows, [*head, heading.add("tried first, and not in the vocabulary", "dim")])
 
     def paths(self, account: PathAccount, head: list[Line]) -> Listing:
         best, rows = account.best, []
@@ -153,6 +155,16 @@ class _Drawer:
                 line.add(self.label(piece), role).add(f" {score:.2f}  ", "dim")
             rows.append(Row(line))
         return Listing(rows, [*head, Line("    total   behind  pieces and their scores", "dim")])
+
+
+def _shortened(tries: list[str], width: int) -> str:
+    """Each try is a letter shorter than the one before, so the middle ones can be left out."""
+    shown = " ".join(tries)
+    for skipped in range(2, len(tries)):
+        if safe.cell_width(shown) <= width:
+            break
+        shown = " ".join([tries[0], "…", *tries[skipped:]])
+    return shown
 
 
 def _number(priority: float) -> str:

@@ -11,9 +11,10 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from toktrace_app.tui.faults import describe
 from toktrace_app.tui.intents import Intent
 from toktrace_app.tui.state import State
-from toktrace_app.views.lines import Line
+from toktrace_app.views.lines import Line, paragraph
 from toktrace_app.views.palette import Palette
 
 
@@ -56,7 +57,11 @@ class Canvas(Widget):
         width, height = self.area
         if not width or not height:
             return
-        lines = [line.clipped(width) for line in self.draw(width, height)[:height]]
+        try:
+            drawn = self.draw(width, height)
+        except Exception as error:
+            drawn = paragraph(describe(error), width, "error")
+        lines = [line.clipped(width) for line in drawn[:height]]
         lines += [Line()] * (height - len(lines))
         old, self.lines = self.lines, lines
         if not old:
@@ -92,8 +97,10 @@ class Canvas(Widget):
 
     def on_click(self, event: events.Click) -> None:
         if 0 <= event.y < len(self.lines):
-            target = cast("Intent | None", self.lines[event.y].target_at(event.x))
-            self.request(target or self.clicked_elsewhere())
+            self.request(self.intent_of(self.lines[event.y].target_at(event.x)))
+
+    def intent_of(self, target: object) -> Intent | None:
+        return cast("Intent | None", target) or self.clicked_elsewhere()
 
     def clicked_elsewhere(self) -> Intent | None:
         return None

@@ -8,8 +8,8 @@ from textual import events
 
 from toktrace_app.tui import layout, selection
 from toktrace_app.tui.details.tabs import TABS, Listing, saying
+from toktrace_app.tui.faults import describe
 from toktrace_app.tui.intents import Intent, setting
-from toktrace_app.tui.models import describe
 from toktrace_app.tui.notes import finding_count
 from toktrace_app.tui.panes.canvas import Canvas
 from toktrace_app.tui.panes.editor import typed_character

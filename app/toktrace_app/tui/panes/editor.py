@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from textual import events
 from textual.geometry import Offset
@@ -15,7 +15,7 @@ from toktrace_app.tui.intents import Intent, setting
 from toktrace_app.tui.panes.canvas import Canvas
 from toktrace_app.tui.selection import editing, selected_span
 from toktrace_app.tui.state import State
-from toktrace_app.tui.wrapping import Row, Viewport, cells
+from toktrace_app.tui.wrapping import Row, Viewport, glyph_span, runs
 from toktrace_app.views.lines import Line, count, rule
 
 _Motion = Callable[[bytes, int], int]
@@ -199,23 +199,22 @@ def _title(state: State, width: int) -> Line:
 
 
 def _draw_row(row: Row, highlights: list[tuple[Span, str]]) -> Line:
-    line = Line(" ")
+    """Of two highlights on one glyph, the later wins."""
+    content, line = row.content, Line(" ")
     here = [
-        (start - row.start, end - row.start, role)
+        (
+            glyph_span(content, max(start, row.start) - row.start, min(end, row.end) - row.start),
+            role,
+        )
         for (start, end), role in highlights
-        if start < row.end + row.is_last and row.start < end
+        if max(start, row.start) < min(end, row.end)
     ]
-    if not here and row.is_plain:
-        text = row.content.decode()
-        return line.add(text.removesuffix("\n")).add("↵" * text.endswith("\n"), "dim")
-    glyphs = cells(row.content)
-    ends = [after.byte_offset for _, after in pairwise(glyphs)]
-    roles = ["dim" if cell.is_stand_in else "" for cell in glyphs]
-    for start, end, role in here:
-        for index, cell_end in enumerate([*ends, len(row.content) + 1] if row.is_last else ends):
-            if start < cell_end and glyphs[index].byte_offset < end:
-                roles[index] = role
-    shown = glyphs if row.is_last else glyphs[:-1]
-    for role, run in groupby(zip(roles, shown, strict=False), key=lambda pair: pair[0]):
-        line.add("".join(cell.shown for _, cell in run), role)
+    line_end = len(content) - content.endswith(b"\n")
+    edges = {0, line_end, len(content), *(edge for span, _ in here for edge in span)}
+    for low, high in pairwise(sorted(edges)):
+        roles = [role for (start, end), role in here if start <= low < end]
+        for shown, is_stand_in in runs(content[low:high]):
+            line.add(shown, roles[-1] if roles else "dim" if is_stand_in else "")
+    if row.is_last and ((row.end, row.end + 1), "caret") in highlights:
+        line.add(" ", "caret")
     return line

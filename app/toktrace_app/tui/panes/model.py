@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from functools import partial
 
 from toktrace_app.tui import selection
@@ -10,12 +9,12 @@ from toktrace_app.tui.intents import Intent, setting
 from toktrace_app.tui.panes.canvas import Canvas
 from toktrace_app.tui.panes.stream import Stream
 from toktrace_app.tui.panes.table import table
-from toktrace_app.tui.panes.token_facts import TokenFacts
+from toktrace_app.tui.panes.token_facts import Chips, TokenFacts
 from toktrace_app.tui.panes.verdict import verdict
 from toktrace_app.tui.state import LETTERS, Slot
 from toktrace_app.views import safe
 from toktrace_app.views.lines import Line, count, paragraph, rule
-from toktrace_app.views.tokens import Labels, model_kind
+from toktrace_app.views.tokens import model_kind
 
 # In a lower pane the verdict moves into the title, and marks are underlined in place.
 _ROOMY_HEIGHT = 10
@@ -25,7 +24,7 @@ class ModelPane(Canvas):
     def __init__(self, index: int) -> None:
         super().__init__()
         self._index = index
-        self._labels: Labels | None = None
+        self._chips: Chips | None = None
         self._top = (0, 0)
         """The pick of the first token in the stream."""
 
@@ -76,35 +75,26 @@ class ModelPane(Canvas):
             return []
         if not slot.sight.ids:
             return [Line(" No tokens here." if slot.data else " No tokens.", "dim")]
-        if self._labels is None or self._labels.pipeline is not slot.pipeline:
-            self._labels = Labels(slot.pipeline)
-        facts = TokenFacts(self.state, slot, self._labels)
+        if self._chips is None or self._chips.pipeline is not slot.pipeline:
+            self._chips = Chips(slot.pipeline)
+        facts = TokenFacts(self.state, slot, self._chips)
         lines = self._stream(facts, width, height, is_roomy)
         lines += table(facts, width, height - len(lines))
         return [line.under("dim") for line in lines] if slot.awaited else lines
 
     def _stream(self, facts: TokenFacts, width: int, height: int, is_roomy: bool) -> list[Line]:
-        sight = facts.sight
-        top = min(bisect_left(sight.places, self._top[0]) + self._top[1], len(sight.ids) - 1)
-        row_count = max(1, (height + 1) // 4 if is_roomy else height * 2 // 5)
-        stream = Stream(facts.label, len(sight.ids), width - 1, keeps_lines=row_count > 2)
-        rows = stream.rows_around(facts.cursor, top, row_count + (height >= 14))
-        self._top = sight.pick(rows[0].start)
-        lines = []
-        for row in rows:
-            line, marks = Line(" "), Line()
-            for index in row:
-                if index > row.start:
-                    differs = facts.differs(index) or facts.differs(index - 1)
-                    line.add("┃" if differs else "│", "seam" if differs else "rule")
-                start, role = line.width, facts.role(index)
-                is_marked = bool(facts.settings(index))
-                role += " underline" if is_marked and not is_roomy else ""
-                line.add(stream.chip(index), role, facts.picker(index))
-                if is_marked:
-                    marks.pad(start).pad(line.width, "mark", "▔")
-            lines += [line, marks] if is_roomy else [line]
-        return lines
+        row_count = (height + 1) // 4 + (height >= 14) if is_roomy else max(1, height * 2 // 5)
+        stream = Stream(facts, width - 1, row_count)
+        rows = stream.rows(facts.sight.picked(self._top))
+        self._top = facts.sight.pick(rows[0].start)
+        drawn = (stream.draw(row, underlines=not is_roomy) for row in rows)
+        return [line for pair in drawn for line in pair[: 1 + is_roomy]]
+
+    def intent_of(self, target: object) -> Intent | None:
+        if not isinstance(target, int):
+            return super().intent_of(target)
+        key = self.state.slots[self._index].key
+        return setting(focus="models"), partial(selection.pick_token, slot_key=key, index=target)
 
     def clicked_elsewhere(self) -> Intent:
         return setting(focus="models"), partial(selection.activate, index=self._index)

@@ -1,45 +1,51 @@
-"""Tokens in a row, as they cut the text: `Token│izers│·love`."""
+"""Tokens in rows, as they cut the text: `Token│izers│·love`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-
-from toktrace_app.views import safe
-
-_MAX_CHIP_WIDTH = 40
-_LINE_ENDS = ("↵", "<0x0A>")
+from toktrace_app.tui.panes.token_facts import TokenFacts
+from toktrace_app.views.lines import Line
 
 
 class Stream:
-    """Wraps tokens into rows. `label` gives the safe text of the token at an index."""
+    def __init__(self, facts: TokenFacts, width: int, row_count: int) -> None:
+        self._facts, self._width, self._row_count = facts, width, row_count
+        self._ids = facts.sight.ids
 
-    def __init__(
-        self, label: Callable[[int], str], token_count: int, width: int, keeps_lines: bool
-    ) -> None:
-        self._keeps_lines = keeps_lines
-        self._label, self._count, self._width = label, token_count, width
-
-    def chip(self, index: int) -> str:
-        return safe.clip(self._label(index), max(1, min(self._width, _MAX_CHIP_WIDTH)))
-
-    def rows_around(self, cursor: int, top: int, row_count: int) -> list[range]:
-        """Rows that hold `cursor`. They start at `top` for as long as that shows it."""
-        rows = self._rows(min(top, cursor), row_count)
+    def rows(self, top: int) -> list[range]:
+        """Rows that hold the selected token. They start at `top` for as long as that shows it."""
+        cursor = self._facts.cursor
+        rows = self._from(top if top <= cursor else self._back(cursor + 1, 1))
         if cursor >= rows[-1].stop:
-            rows = self._rows(rows[0].stop, row_count)
+            rows = self._from(rows[0].stop)
         if cursor >= rows[-1].stop:
-            rows = self._rows(self._back(cursor + 1, (row_count + 1) // 2), row_count)
-        elif cursor < top:
-            rows = self._rows(self._back(min(top, cursor + 1), 1), row_count)
-        if len(rows) < row_count and rows[0].start:
-            fuller = self._rows(self._back(rows[0].start, row_count - len(rows)), row_count)
+            rows = self._from(self._back(cursor + 1, (self._row_count + 1) // 2))
+        if len(rows) < self._row_count and rows[0].start:
+            fuller = self._from(self._back(rows[0].start, self._row_count - len(rows)))
             rows = fuller if cursor < fuller[-1].stop else rows
-        return rows if rows[0].start <= cursor < rows[-1].stop else self._rows(cursor, row_count)
+        return rows if rows[0].start <= cursor < rows[-1].stop else self._from(cursor)
 
-    def _rows(self, start: int, row_count: int) -> list[range]:
+    def draw(self, row: range, underlines: bool) -> tuple[Line, Line]:
+        """A row whose click targets are token indexes, and the marks to go under it."""
+        facts, line, marks = self._facts, Line(" "), Line()
+        differed = False
+        for index in row:
+            chip, differs = facts.chips[self._ids[index]], bool(facts.differs(index))
+            if index > row.start:
+                line.runs.append(("┃", "seam") if differs or differed else ("│", "rule"))
+                line.width += 1
+            start, role, differed = line.width, facts.role(index, chip, differs), differs
+            line.width += chip.width
+            if facts.settings(index):
+                marks.pad(start).pad(line.width, "mark", "▔")
+                role += " underline" * underlines
+            line.runs.append((chip.shown, role))
+            line.targets.append((start, line.width, index))
+        return line, marks
+
+    def _from(self, start: int) -> list[range]:
         rows: list[range] = []
-        while len(rows) < row_count and (start < self._count or not rows):
-            stop = start + self._fitting(range(start, self._count))
+        while len(rows) < self._row_count and (start < len(self._ids) or not rows):
+            stop = start + self._fitting(range(start, len(self._ids)))
             rows.append(range(start, stop))
             start = stop
         return rows
@@ -49,17 +55,17 @@ class Stream:
             stop -= self._fitting(range(stop - 1, -1, -1))
         return stop
 
-    def _fitting(self, indices: Sequence[int]) -> int:
+    def _fitting(self, indices: range) -> int:
         """How many of these tokens, taken forwards or backwards, share a row."""
-        used, previous = -1, None
+        chips, used, previous = self._facts.chips, -1, None
         for taken, index in enumerate(indices):
-            used += safe.cell_width(self.chip(index)) + 1
-            if previous is not None and (used > self._width or self._breaks(min(index, previous))):
-                return taken
-            previous = index
+            chip = chips[self._ids[index]]
+            used += chip.width + 1
+            if previous is not None:
+                left, right = (previous, chip) if indices.step > 0 else (chip, previous)
+                # Line ends are kept where rows are not too few, but blank lines get no row.
+                breaks = left.ends_line and self._row_count > 2 and not right.starts_blank
+                if breaks or used > self._width:
+                    return taken
+            previous = chip
         return len(indices)
-
-    def _breaks(self, index: int) -> bool:
-        """A row ends after a line end, but blank lines stay together: rows are few."""
-        ends_line = self._keeps_lines and self._label(index).endswith(_LINE_ENDS)
-        return ends_line and not self._label(index + 1).startswith(_LINE_ENDS)

@@ -2,61 +2,66 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from toktrace_app.tui.panes.token_facts import TokenFacts
 from toktrace_app.views import safe
 from toktrace_app.views.lines import Line
 
+_ID_WIDTH = 6
 _MAX_SOURCE_BYTES = 96
 _LAST_HEADINGS = {"text": "changed by", "ids": "bytes", "chat": "from"}
 
 
 def table(facts: TokenFacts, width: int, height: int) -> list[Line]:
-    if height < 1:
-        return []
-    sight, mode = facts.sight, facts.state.mode
-    row_count = height - (height > 2)
-    first = max(0, min(facts.cursor - (row_count - 1) // 2, len(sight.ids) - row_count))
-    id_width, digits = 6, max(2, len(str(sight.byte_span[1])))
-    span_width = 0 if mode == "ids" else 2 * digits + 2
-    room = width - id_width - span_width - 8
-    piece_width = max(8, min(20, room // 4 + 2)) if room >= 30 else room
-    text_width = piece_width - 2 if room >= 42 and mode != "ids" else 0
-
-    def row(id_: str, piece: str, span: str, text: str, role: str) -> Line:
-        line = Line(safe.fit(id_, max(id_width, len(id_)), right=True), role or "accent")
-        line.add("  " + safe.fit(piece, piece_width), role)
-        line.add("  " + safe.fit(span, span_width) if span_width else "", "dim")
-        return line.add("  " + safe.fit(text, text_width) if text_width else "", role).add("  ")
-
+    """Rows whose click targets are token indexes. Columns drop out as the pane narrows."""
+    sight, is_pasted = facts.sight, facts.state.mode == "ids"
+    digits = 0 if is_pasted else max(2, len(str(len(sight.data))))
+    span_width = digits and 2 * digits + 4
+    room = width - _ID_WIDTH - span_width - 6
+    piece_width = max(10, min(22, room // 4 + 3)) if room >= 32 else max(room, 4)
+    text_width = piece_width - 2 if room >= 44 and not is_pasted else 0
     lines = []
     if height > 2:
-        heading = row("id", "piece", "bytes".center(span_width), "text", "dim")
-        lines.append(Line("  ").extend(heading).add(_LAST_HEADINGS[mode] * (room >= 30), "dim"))
+        heading = f"  {'id':>{_ID_WIDTH}}  " + safe.fit("piece", piece_width)
+        heading += safe.fit("bytes".rjust(digits + 3), span_width) + safe.fit("text", text_width)
+        lines.append(Line(heading + _LAST_HEADINGS[facts.state.mode] * (room >= 32), "dim"))
+    row_count = height - len(lines)
+    first = max(0, min(facts.cursor - (row_count - 1) // 2, len(sight.ids) - row_count))
     for index in range(first, min(first + row_count, len(sight.ids))):
         id_, span = sight.ids[index], sight.spans[index]
         source = sight.data[span[0] : min(span[1], span[0] + _MAX_SOURCE_BYTES)] if span else b""
         place = f"{span[0]:>{digits}}..{span[1]}" if span else "–".rjust(digits + 1)
-        is_cursor = index == facts.cursor and (facts.is_active or facts.is_linked(index))
+        piece = facts.chips.pipeline.piece(id_)
+        number = safe.visible(source) if piece is None and is_pasted else str(id_)
+        is_linked = index in facts.linked
+        is_cursor = index == facts.cursor and (facts.is_active or is_linked)
         line = Line("▸" if is_cursor else " ", "accent")
         line.add("≠" if facts.differs(index) else " ", "warning")
-        piece = safe.visible(facts.pipeline.piece(id_) or "")
-        number = safe.visible(source) if mode == "ids" and not piece else str(id_)
-        line.extend(row(number, piece, place, safe.visible(source), ""))
-        line.extend(_last_cell(facts, index, width - line.width))
+        line.add(f"{number:>{_ID_WIDTH}}  ", "accent").add(_cell(piece or "", piece_width))
+        line.add(place.ljust(span_width) if span_width else "", "dim").add(
+            _cell(source, text_width)
+        )
+        _add_last_cell(line, facts, index, width)
         line = line.clipped(width).pad(width)
-        line.targets = [(0, width, facts.picker(index))]
-        lines.append(line.under("row") if is_cursor or facts.is_linked(index) else line)
+        line.targets = [(0, width, index)]
+        lines.append(line.under("row") if is_cursor or is_linked else line)
     return lines
 
 
-def _last_cell(facts: TokenFacts, index: int, width: int) -> Line:
+@lru_cache(maxsize=2048)
+def _cell(text: str | bytes, width: int) -> str:
+    return safe.fit(safe.visible(text), width - 2) + "  " if width else ""
+
+
+def _add_last_cell(line: Line, facts: TokenFacts, index: int, width: int) -> None:
     if remark := facts.remark(index):
-        return Line(safe.message(remark.text), remark.role)
-    settings = facts.settings(index) or {}
-    names = safe.message(", ".join(settings))
-    if safe.cell_width(names) > width:
-        names = safe.message(", ".join(name.rpartition(".")[2] for name in settings))
-    line = Line(names, "mark")
-    if len(settings) == 1 and (instead := next(iter(settings.values()))):
-        line.add(f" → {instead}" * (line.width + 8 <= width), "dim")
-    return line
+        line.add(safe.message(remark.text), remark.role)
+    elif settings := facts.settings(index):
+        names = safe.message(", ".join(settings))
+        if line.width + safe.cell_width(names) > width:
+            names = safe.message(", ".join(name.rpartition(".")[2] for name in settings))
+        line.add(names, "mark")
+        instead, *others = settings.values()
+        if instead and not others and line.width + 8 <= width:
+            line.add(f" → {instead}", "dim")

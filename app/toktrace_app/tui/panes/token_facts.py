@@ -2,62 +2,70 @@
 
 from __future__ import annotations
 
-from functools import partial
+from typing import NamedTuple
 
+from toktrace.pipeline.pipeline import Pipeline
 from toktrace_app.tui import notes, selection
-from toktrace_app.tui.intents import Intent, setting
 from toktrace_app.tui.state import Slot, State
 from toktrace_app.views import safe
 from toktrace_app.views.tokens import Labels
 
-_BROWSE = setting(focus="models")
+_MAX_CHIP_WIDTH = 36
+_LINE_ENDS = ("↵", "<0x0A>")
+
+
+class Chip(NamedTuple):
+    """A token as the stream draws it."""
+
+    shown: str
+    width: int
+    role: str
+    starts_blank: bool = False
+    ends_line: bool = False
+
+
+class Chips(dict[int, Chip]):
+    """One model's chips by id, kept from key to key."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline, self._labels = pipeline, Labels(pipeline)
+
+    def __missing__(self, id_: int) -> Chip:
+        pipeline, label = self.pipeline, self._labels[id_]
+        role = "special" if id_ in pipeline.special_ids else "token"
+        if id_ == pipeline.model.unknown_id or pipeline.piece(id_) is None:
+            role = "lost"
+        shown = safe.clip(label, _MAX_CHIP_WIDTH)
+        ends = label.startswith(_LINE_ENDS), label.endswith(_LINE_ENDS)
+        self[id_] = Chip(shown, safe.cell_width(shown), role, *ends)
+        return self[id_]
 
 
 class TokenFacts:
     """Tokens are named by their index in the slot's sight, which must hold some."""
 
-    def __init__(self, state: State, slot: Slot, labels: Labels) -> None:
+    def __init__(self, state: State, slot: Slot, chips: Chips) -> None:
         assert slot.sight is not None
-        self.state, self.slot, self.sight = state, slot, slot.sight
-        self.pipeline, self._labels = labels.pipeline, labels
+        self.state, self.sight, self.chips = state, slot.sight, chips
         self.cursor = selection.token_index(state, slot)
         self.is_active = slot is state.slot
         span = selection.selected_span(state)
-        is_same_text = (
-            self.is_active or state.mode != "chat" or slot.data == state.slots[state.active].data
-        )
-        self._linked = set(slot.sight.overlapping(span)) if span and is_same_text else set()
+        # Each model makes its own text of a chat.
+        is_same_text = state.mode != "chat" or slot.data == state.slots[state.active].data
+        self.linked = set(slot.sight.overlapping(span)) if span and is_same_text else set()
         self.settings = notes.reader(state, slot, "marks")
         """The settings that a token depends on, each with the pieces that would take its place."""
         self.differs = notes.reader(state, slot, "differs")
         self.remark = notes.reader(state, slot, "remarks")
         """Where a chat's token came from, or what is amiss with a pasted id."""
 
-    def label(self, index: int) -> str:
-        id_, span = self.sight.ids[index], self.sight.spans[index]
-        if self.state.mode == "ids" and span and self.pipeline.piece(id_) is None:
-            return f"‹{safe.visible(self.sight.data[span[0] : span[1]])}›"
-        return self._labels[id_]
-
-    def is_linked(self, index: int) -> bool:
-        return index in self._linked
-
-    def role(self, index: int) -> str:
-        id_, pipeline = self.sight.ids[index], self.pipeline
+    def role(self, index: int, chip: Chip, differs: bool) -> str:
         if index == self.cursor and self.is_active:
             return "selected"
-        if index in self._linked:
+        if index in self.linked:
             return "linked"
-        if id_ == pipeline.model.unknown_id or pipeline.piece(id_) is None:
-            return "lost"
-        if id_ in pipeline.special_ids or self.sight.spans[index] is None:
-            return "special"
-        remark = self.remark(index)
-        if self.state.mode == "chat" and remark and remark.role == "dim":
-            return "dim"
-        return (
-            "differs" if self.differs(index) or (remark and remark.role == "warning") else "token"
-        )
-
-    def picker(self, index: int) -> Intent:
-        return _BROWSE, partial(selection.pick_token, slot_key=self.slot.key, index=index)
+        if chip.role != "token":
+            return chip.role
+        if self.state.mode != "text" and (remark := self.remark(index)):
+            return str(remark.chip_role)
+        return "differs" if differs else "token"

@@ -1,0 +1,48 @@
+"""Make the pictures in this folder from the real app: `python screenshots/take.py`."""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+sys.path.insert(0, str(FOLDER.parent))
+os.environ.pop("NO_COLOR", None)
+
+from screenshots.svg import picture  # noqa: E402
+from tests.support.driving import running  # noqa: E402
+
+WIDE, SMALL = (146, 36), (80, 24)
+LANGUAGES = "The night train left the station.\nПоезд ушёл со станции.\n列車は駅を出た。"
+LOG = "labels: tensor([-100, -100, 884, 223, 86, 74, 71, 1395, 85, 99999])"
+
+# For each picture: the samples, the size, the text (None for the first screen's) and the keys.
+SCENES = {
+    "inspector": (("byte-bpe", "wordpiece"), WIDE, None, "escape ] ] ] ]"),
+    "small": (("byte-bpe", "wordpiece"), SMALL, None, ""),
+    "diff-light": (("byte-bpe", "split-sequence"), WIDE, None, "escape t 4 down"),
+    "pipeline": (("wordpiece", "sp-bpe"), WIDE, "The Café's ﬁrst order: 12 ☕", "escape 2"),
+    "findings": (("suffix-lost",), (100, 30), "Why did the words run together?", "escape 5"),
+    "ids": (("byte-bpe",), SMALL, LOG, "f3"),
+    "chat": (("byte-bpe",), (100, 36), "", "f3 f3 end escape l l l l l l l l"),
+    "figures": (
+        ("byte-bpe", "sp-bpe", "sp-unigram", "wordpiece"),
+        (132, 48),
+        LANGUAGES,
+        "escape 8",
+    ),
+}
+
+
+async def take(name):
+    models, size, text, keys = SCENES[name]
+    async with running(*models, size=size, text=text) as user:
+        for key in keys.split():
+            await user.press(key)
+        (FOLDER / f"{name}.svg").write_text(picture(user.app), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or SCENES:
+        asyncio.run(take(name))
+        print(f"screenshots/{name}.svg")
