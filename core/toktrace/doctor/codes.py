@@ -50,7 +50,7 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "whitespace-lost": _file("note", "Newlines, tabs or runs of spaces count as one space."),
         "stage-deletes-text": _file("warning", "A stage deletes visible characters."),
         "word-limit": _file("note", "A word over `max_input_chars_per_word` becomes unknown."),
-        "word-limit-low": _file("warning", "That limit is low enough to hit real words."),
+        "word-limit-low": _file("warning", "That limit is under the usual 100."),
         "stored-truncation": _file("warning", "The file stores a length limit."),
         "stored-padding": _file("warning", "The file stores padding."),
         "stored-dropout": _file("warning", "The file stores BPE dropout, so ids are random."),

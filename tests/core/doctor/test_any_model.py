@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -16,10 +17,16 @@ from toktrace.pacing import paced
 from toktrace.pipeline.options import with_options
 
 
+def random_pipeline(rng):
+    while True:
+        with suppress(toktrace.TokenizerError):  # Some draws cannot be loaded.
+            return tokenizer_json.read(random_document(rng), lambda _: None)
+
+
 @pytest.mark.parametrize("seed", seeds(12))
 def test_findings_are_well_formed_on_a_random_pipeline(seed):
     rng = random.Random(seed)
-    pipeline = tokenizer_json.read(random_document(rng), lambda _: None)
+    pipeline = random_pipeline(rng)
     text, flags = random_text(rng), (rng.random() < 0.8, rng.random() < 0.8)
     for place, found in (
         ("file", file_findings(pipeline)),

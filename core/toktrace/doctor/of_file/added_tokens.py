@@ -1,13 +1,13 @@
-"""Added tokens: their ids, how they match, and how they decode."""
+"""Added tokens: how they match, and how they decode."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Any
 
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.subject import CONFIG, Options, Subject
+from toktrace.doctor.subject import Options, Subject
 from toktrace.doctor.wording import listed, quoted, quoted_list, setting
 from toktrace.errors import TokenizerError
 from toktrace.pacing import checkpoint
@@ -28,77 +28,12 @@ def flags_set(tokens: list[AddedToken], flag: str, value: bool) -> Options:
     return {flag_name(t, flag): value for t in tokens} if len(tokens) <= MOST_OPTIONS else {}
 
 
-def _declared(token: AddedToken) -> int:
-    return token.id if token.declared_id is None else token.declared_id
-
-
-def declared_ids(subject: Subject) -> Iterator[Finding]:
-    pipeline, vocabulary = subject.pipeline, subject.model.vocabulary
-    if subject.origin.engine != "tokenizers":
-        return
-    claims: defaultdict[int, dict[str, None]] = defaultdict(dict)
-    for token in subject.added.values():
-        for id_ in {token.id, _declared(token)}:
-            holder = vocabulary.pieces.get(id_)
-            claims[id_].update({} if holder is None else {holder: None})
-        claims[_declared(token)][token.content] = None
-        if token.id in vocabulary.pieces:
-            claims[token.id][token.content] = None
-    shared = {id_: list(pieces) for id_, pieces in claims.items() if len(pieces) > 1}
-    colliding = {piece for pieces in shared.values() for piece in pieces}
-    moved = [token for token in subject.added.values() if token.declared_id is not None]
-    if shared:
-        given = [f"{quoted(t.content)} the id {t.id}" for t in moved if t.content in colliding]
-        yield report(
-            "id-collision",
-            "Tokens collide: "
-            + listed(f"id {id_} is claimed by {quoted_list(p)}" for id_, p in shared.items())
-            + (f". The engine ignores declared ids, and gives {listed(given)}." if given else "."),
-            "Give each added token an id of its own, counting on from the end of the vocabulary, "
-            "and check which row of the embeddings it was trained in.",
-            settings=("added_tokens",),
-            tokens=sorted(colliding),
-            ids=shared,
-        )
-    if moved := [token for token in moved if token.content not in colliding]:
-        gap = _declared(moved[0]) - moved[0].id
-        is_gap = gap > 0 and moved[0].content not in vocabulary.ids
-        yield report(
-            "id-reassigned",
-            listed(
-                f"{quoted(t.content)} is declared as id {t.declared_id} but loaded as {t.id}"
-                for t in moved
-            )
-            + ". The engine ignores declared ids: a token keeps its id in the vocabulary, and "
-            "the others are numbered in order from the vocabulary's size.",
-            f"Fill the gap with placeholder added tokens, {gap} before {quoted(moved[0].content)}"
-            ", or list the tokens in the order of their ids."
-            if is_gap
-            else "Declare the id that the engine gives, if the model was trained with that one.",
-            settings=("added_tokens",),
-            tokens=[token.content for token in moved],
-            ids=[id_ for token in moved for id_ in (token.declared_id, token.id)],
-            example=moved[0].content,
-        )
-    stated = subject.config.get("added_tokens_decoder")
-    known = colliding | {token.content for token in moved}
-    wrong = {
-        piece: key
-        for key, entry in (stated.items() if isinstance(stated, dict) else ())
-        if isinstance(entry, dict) and isinstance(piece := entry.get("content"), str)
-        if piece not in known and pipeline.id_of(piece) is not None
-        if str(pipeline.id_of(piece)) != key
+def flag_evidence(tokens: Collection[AddedToken], flag: str) -> dict[str, Any]:
+    return {
+        "settings": [flag_name(token, flag) for token in tokens],
+        "tokens": [token.content for token in tokens],
+        "ids": [token.id for token in tokens],
     }
-    if wrong:
-        yield report(
-            "config-id-mismatch",
-            f"added_tokens_decoder in {CONFIG} disagrees with the vocabulary: "
-            + listed(f"{quoted(p)} is {pipeline.id_of(p)}, not {key}" for p, key in wrong.items())
-            + ".",
-            "Save the tokenizer again, so that both files come from one state.",
-            settings=("added_tokens_decoder",),
-            tokens=wrong,
-        )
 
 
 def added_token_garbled(subject: Subject) -> Iterator[Finding]:
@@ -109,7 +44,6 @@ def added_token_garbled(subject: Subject) -> Iterator[Finding]:
         decoded = pipeline.decode([token.id])
         # An entry such as `▁▁` or `▁<PRE>` is meant to be read as the vocabulary's are.
         is_piece = token.content.startswith(marks) and (token.special or "Ġ" not in marks)
-        is_piece = is_piece or (token.content.startswith(marks) and subject.origin.format == "gguf")
         expected = (token.content, pipeline.normalize(token.content).replace("▁", " "))
         expected_texts = [text.strip() for text in expected[: 1 + token.normalized]]
         is_silent = token.special and (not decoded or token.id == subject.model.unknown_id)
@@ -170,10 +104,8 @@ def added_token_strips(subject: Subject) -> Iterator[Finding]:
                 f"{flag} is true for {quoted_list(token.content for token in tokens)}, so any "
                 f"whitespace {side} such a token, newlines too, is absorbed and never decoded.",
                 f"Keep it if the model was trained so. Otherwise set {flag} to false.",
-                settings=[flag_name(token, flag) for token in tokens],
-                tokens=[token.content for token in tokens],
-                ids=[token.id for token in tokens],
                 example=f"{subject.word} {tokens[0].content} {subject.word}",
+                **flag_evidence(tokens, flag),
             )
 
 
@@ -183,32 +115,31 @@ def _is_matched(subject: Subject, token: AddedToken, text: str) -> bool:
 
 def special_needs_context(subject: Subject) -> Iterator[Finding]:
     """A special token that is only found with a space before it, or not at all."""
+    special = [token for token in subject.added.values() if token.special]
+    alone = [token for token in special if token.single_word]
+    late = [token for token in special if token.normalized and not token.single_word]
+    yield from _missed(subject, alone, "single_word", "it is not matched next to a letter or digit")
+    yield from _missed(subject, late, "normalized", "the normalizer changes what it must match")
 
-    def probe(token: AddedToken) -> str:
-        return f"{subject.word}{token.content}{subject.word}"
 
-    for flag, cause in (
-        ("single_word", "it is not matched next to a letter or digit"),
-        ("normalized", "the normalizer changes the text that it must match"),
-    ):
-        tokens = [t for t in subject.added.values() if t.special and getattr(t, flag)]
-        tokens = [t for t in tokens if flag == "single_word" or not t.single_word]
-        if missed := [token for token in tokens if not _is_matched(subject, token, probe(token))]:
-            options = subject.cure(
-                [flags_set(missed, flag, False)],
-                lambda c, missed=missed: all(_is_matched(c, t, probe(t)) for t in missed),  # type: ignore[misc]
-            )
-            yield report(
-                "special-needs-space",
-                f"{flag} is true for {quoted_list(token.content for token in missed)}, so {cause}: "
-                f"in {quoted(probe(missed[0]))} it is encoded as ordinary text.",
-                setting(options) if options else f"Set {flag} to false on these tokens.",
-                settings=[flag_name(token, flag) for token in missed],
-                tokens=[token.content for token in missed],
-                ids=[token.id for token in missed],
-                example=probe(missed[0]),
-                options=options,
-            )
+def _missed(subject: Subject, tokens: list[AddedToken], flag: str, cause: str) -> Iterator[Finding]:
+    probes = {token: f"{subject.word}{token.content}{subject.word}" for token in tokens}
+    missed = [token for token in tokens if not _is_matched(subject, token, probes[token])]
+    if not missed:
+        return
+    options = subject.cure(
+        [flags_set(missed, flag, False)],
+        lambda changed: all(_is_matched(changed, token, probes[token]) for token in missed),
+    )
+    yield report(
+        "special-needs-space",
+        f"{flag} is true for {quoted_list(token.content for token in missed)}, so {cause}: "
+        f"in {quoted(probes[missed[0]])} it is encoded as ordinary text.",
+        setting(options) if options else f"Set {flag} to false on these tokens.",
+        example=probes[missed[0]],
+        options=options,
+        **flag_evidence(missed, flag),
+    )
 
 
 def added_token_cuts_words(subject: Subject) -> Iterator[Finding]:
@@ -234,9 +165,7 @@ def added_token_cuts_words(subject: Subject) -> Iterator[Finding]:
         + listed(f"{quoted(token.content)} cuts {quoted(word)}" for token, word in cut.items())
         + ".",
         setting(options) if options else "Set single_word to true on these tokens.",
-        settings=[flag_name(token, "single_word") for token in cut],
-        tokens=[token.content for token in cut],
-        ids=[token.id for token in cut],
         example=next(iter(cut.values())),
         options=options,
+        **flag_evidence(cut, "single_word"),
     )

@@ -23,7 +23,7 @@ _LOSSES = (
 )
 _SPACINGS = (("runs of spaces", "  "), ("newlines", "\n"), ("tabs", "\t"))
 _PLAIN = "abcdefghijklmnopqrstuvwxyz ABCXYZ 0123456789 é ж 潮 .,;:!?'\"()-+=/_@#$%&*<>[]{} 🌊"
-_LONG_WORD = 40
+_USUAL_WORD_LIMIT = 100
 
 
 def lossy_normalizer(subject: Subject) -> Iterator[Finding]:
@@ -85,13 +85,15 @@ def word_length_limit(subject: Subject) -> Iterator[Finding]:
     letters = subject.word + "aeinost"
     letter = next((char for char in letters if char in known and prefix + char in known), "a")
     text = letter * (limit + 1)
-    is_low = limit < _LONG_WORD
-    raised = [{name: 100}] if is_low else []
+    is_low = limit < _USUAL_WORD_LIMIT
+    raised = [{name: _USUAL_WORD_LIMIT}] if is_low else []
     yield report(
         "word-limit-low" if is_low else "word-limit",
         f"{name} is {limit}, so a word of more than {counted(limit, 'character')} becomes one "
         f"{quoted(model.unk_token)}, even if the vocabulary can spell it.",
-        f"Set {name} to 100, the usual value." if is_low else "Raise it if long words matter.",
+        f"Set {name} to {_USUAL_WORD_LIMIT}, the usual value."
+        if is_low
+        else "Raise it if long words matter.",
         settings=(name,),
         example=text,
         options=subject.cure(raised, lambda changed: changed.keeps(text)),

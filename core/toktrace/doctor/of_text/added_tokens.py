@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.of_file.added_tokens import flag_name, flags_set
+from toktrace.doctor.of_file.added_tokens import flag_evidence, flags_set
 from toktrace.doctor.of_text.reading import Reading
 from toktrace.doctor.of_text.special_tokens import unmatched_spans
 from toktrace.doctor.wording import counted, listed, quoted, quoted_list, setting
+from toktrace.stages.added_tokens import AddedToken
+from toktrace.text.alignment import Span
 
 _FIRST_UNSPACED_SCRIPT = "\u0e00"
 
@@ -19,13 +21,17 @@ def _joins(left: str, right: str) -> bool:
     return all(char.isalnum() and char < _FIRST_UNSPACED_SCRIPT for char in (left, right))
 
 
+def _is_in_word(reading: Reading, span: Span) -> bool:
+    text = reading.at(span)
+    return _joins(reading.before(span), text[:1]) or _joins(text[-1:], reading.after(span))
+
+
 def added_inside_word(reading: Reading) -> Iterator[Finding]:
     subject = reading.subject
     inside = [
         (subject.added[token.piece], span)
         for token, span in reading.matched
-        if _joins(reading.before(span), reading.at(span)[:1])
-        or _joins(reading.at(span)[-1:], reading.after(span))
+        if _is_in_word(reading, span)
     ]
     if not inside:
         return
@@ -42,12 +48,10 @@ def added_inside_word(reading: Reading) -> Iterator[Finding]:
         f"so it matches inside a word and cuts it ({counted(len(inside), 'place')}), as in "
         f"{quoted(example)}.",
         setting(options) if options else "Set single_word to true on the token, or remove it.",
-        settings=[flag_name(token, "single_word") for token in tokens],
-        tokens=[token.content for token in tokens],
-        ids=[token.id for token in tokens],
         example=example,
         byte_spans=[span for _, span in inside],
         options=options,
+        **flag_evidence(tokens, "single_word"),
     )
 
 
@@ -58,46 +62,41 @@ def added_not_matched(reading: Reading) -> Iterator[Finding]:
         for piece, token in subject.added.items()
         if (token.single_word or token.normalized) and (reading.parse_special or not token.special)
     ]
-    found = unmatched_spans(reading, flagged)
-    for flag, cause in (
-        ("single_word", "a letter, digit or underscore touches it"),
-        ("normalized", "it is looked for in its normalized form, which the text lacks there"),
-    ):
-        missed = {}
-        for piece, spans in found.items():
-            token = subject.added[piece]
-            if flag == "single_word" and not token.special:  # Staying out of words is its purpose.
-                spans = [
-                    span
-                    for span in spans
-                    if not (
-                        _joins(reading.before(span), piece[0])
-                        or _joins(piece[-1], reading.after(span))
-                    )
-                ]
-            if spans and getattr(token, flag) and (flag == "single_word" or not token.single_word):
-                missed[token] = spans
-        if not missed:
-            continue
-        first = next(iter(missed))
-        example = reading.around(missed[first][0])
-        count = subject.ids(example).count(first.id)
-        options = subject.cure(
-            [flags_set(list(missed), flag, False)],
-            lambda c, a=(example, first.id, count): c.ids(a[0]).count(a[1]) > a[2],  # type: ignore[misc]
-        )
-        yield report(
-            "added-not-matched",
-            f"{quoted_list(token.content for token in missed)} is typed in the text but encoded "
-            f"as ordinary text: {flag} is true, and {cause}.",
-            setting(options) if options else f"Set {flag} to false on the token.",
-            settings=[flag_name(token, flag) for token in missed],
-            tokens=[token.content for token in missed],
-            ids=[token.id for token in missed],
-            example=example,
-            byte_spans=sorted(span for spans in missed.values() for span in spans),
-            options=options,
-        )
+    found = {subject.added[piece]: at for piece, at in unmatched_spans(reading, flagged).items()}
+    touched = {
+        token: spans
+        for token, all_spans in found.items()
+        if token.single_word
+        # Staying out of words is what the flag is for, unless the token is a control token.
+        if (spans := [s for s in all_spans if token.special or not _is_in_word(reading, s)])
+    }
+    late = {token: spans for token, spans in found.items() if not token.single_word}
+    yield from _missed(reading, touched, "single_word", "a letter, digit or underscore touches it")
+    yield from _missed(reading, late, "normalized", "the text lacks its normalized form there")
+
+
+def _missed(
+    reading: Reading, missed: dict[AddedToken, list[Span]], flag: str, cause: str
+) -> Iterator[Finding]:
+    if not missed:
+        return
+    first = next(iter(missed))
+    example = reading.around(missed[first][0])
+    count = reading.subject.ids(example).count(first.id)
+    options = reading.subject.cure(
+        [flags_set(list(missed), flag, False)],
+        lambda changed: changed.ids(example).count(first.id) > count,
+    )
+    yield report(
+        "added-not-matched",
+        f"{quoted_list(token.content for token in missed)} is typed in the text but encoded as "
+        f"ordinary text: {flag} is true, and {cause}.",
+        setting(options) if options else f"Set {flag} to false on the token.",
+        example=example,
+        byte_spans=sorted(span for spans in missed.values() for span in spans),
+        options=options,
+        **flag_evidence(missed, flag),
+    )
 
 
 def added_matched_loosely(reading: Reading) -> Iterator[Finding]:
@@ -124,10 +123,8 @@ def added_matched_loosely(reading: Reading) -> Iterator[Finding]:
         if options
         else "Set normalized to false on the token if only the exact spelling should match.",
         "warning" if any(token.special for token in tokens) else "note",
-        settings=[flag_name(token, "normalized") for token in tokens],
-        tokens=[token.content for token in tokens],
-        ids=[token.id for token in tokens],
         example=typed,
         byte_spans=[span for _, span in loose],
         options=options,
+        **flag_evidence(tokens, "normalized"),
     )
