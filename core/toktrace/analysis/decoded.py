@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from toktrace.analysis.mismatches import mismatches
 from toktrace.errors import TokenizerError
@@ -19,6 +20,9 @@ from toktrace.text.alignment import Span, utf8_len
 from toktrace.text.byte_alphabet import unspell
 
 _BEFORE, _AFTER = "Q", "Z"
+_guesses: WeakKeyDictionary[Pipeline, dict[tuple[int, bool], dict[bytes, bytes]]] = (
+    WeakKeyDictionary()
+)
 
 
 class TextChange(NamedTuple):
@@ -59,16 +63,21 @@ class Decoded:
     @cached_property
     def ends(self) -> list[int]:
         """For each token, the byte of the decoded text at which its share ends."""
+        if not self.ids:
+            return []
         pieces = self.pipeline.decoder_input(self.ids)
         shares: list[bytes] | None = None  # None while each token still has a piece of its own.
-        for stage in self.pipeline.decoder:
+        known = _guesses.setdefault(self.pipeline, {})
+        for index, stage in enumerate(self.pipeline.decoder):
             checkpoint()
             output = stage.decode(pieces)
             if shares is not None or not stage.keeps_pieces:
                 is_fused = shares is not None and len(pieces) == 1
                 shares = shares or list(map(str.encode, pieces))
-                guesses = {share: _guess(stage, share, is_fused) for share in set(shares)}
-                shares = _fitted([guesses[share] for share in shares], "".join(output).encode())
+                guesses = known.setdefault((index, is_fused), {})
+                for share in set(shares).difference(guesses):
+                    guesses[share] = _guess(stage, share, is_fused)
+                shares = _fitted(list(map(guesses.__getitem__, shares)), "".join(output).encode())
             pieces = output
         return list(accumulate(map(utf8_len, pieces) if shares is None else map(len, shares)))
 
@@ -76,6 +85,11 @@ class Decoded:
         """The two are lined up wherever both have a token that ends at the same input byte."""
         if self.text == other.text:
             return []
+        if self.ids and (self.text == " " + other.text or other.text == " " + self.text):
+            span = self.byte_spans[0]  # The commonest change, which needs no lining up.
+            if len(self.text) < len(other.text):
+                return [TextChange(span, (0, 0), "", " ")]
+            return [TextChange(span, (0, 1), " ", "")]
         found = []
         for (first, last), (start, end), (other_start, other_end) in self._unequal(other):
             was, now = self.data[start:end].decode(), other.data[other_start:other_end].decode()
@@ -144,7 +158,6 @@ def _text_mismatches(before: str, after: str) -> tuple[tuple[Span, str, str], ..
 _remembered_mismatches = lru_cache(maxsize=8192)(_text_mismatches)
 
 
-@lru_cache(maxsize=32768)
 def _guess(stage: Decoder, share: bytes, is_fused: bool) -> bytes:
     """What a decoder makes of one token in the middle of a text."""
     try:

@@ -244,7 +244,8 @@ class LossCauses:
         if not members:
             return Cause("decoder", "decoder", "Sequence", None, label, note)
         placed = members[option.index if option else -1]
-        return Cause("decoder", placed.name, placed.stage.kind, option and option.name, label, note)
+        setting = option.name if option else None
+        return Cause("decoder", placed.name, placed.stage.kind, setting, label, note)
 
     def _decoded(self, span: Span, before: str, after: str) -> Cause:
         near = self._tokens_at(span)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import AnyStr
 
@@ -20,7 +20,7 @@ def mismatches(a: AnyStr, b: AnyStr) -> Iterator[Mismatch]:
     """In order. Everything between them is equal."""
     i = j = 0
     while True:
-        equal = _equal_run(a, i, b, j)
+        equal = equal_run(a, i, b, j)
         i, j = i + equal, j + equal
         if i == len(a) or j == len(b):
             if i < len(a) or j < len(b):
@@ -31,7 +31,7 @@ def mismatches(a: AnyStr, b: AnyStr) -> Iterator[Mismatch]:
         i, j = i + skip_a, j + skip_b
 
 
-def _equal_run(a: AnyStr, i: int, b: AnyStr, j: int) -> int:
+def equal_run(a: Sequence[object], i: int, b: Sequence[object], j: int) -> int:
     """The length of the common prefix, found by comparing slices that double and then halve."""
     most, length, step = min(len(a) - i, len(b) - j), 0, 1
     while step:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from toktrace.analysis.decoded import (
     Decoded,
@@ -99,18 +100,25 @@ def unreturned_spans(decoded: Decoded, data: bytes) -> list[Span]:
 
 def excerpt_round_trip(document: Document, excerpt: Excerpt) -> RoundTrip:
     """The round trip of an excerpt alone. Input spans are the document's."""
-    whole = round_trip(
-        document.pipeline, excerpt.context, document.add_special, document.parse_special
-    )
-    return _within(whole, excerpt)[0]
+    return _within(_of_context(document, excerpt), excerpt)[0]
 
 
 def decoded_span_of(document: Document, excerpt: Excerpt) -> Span:
     """Which bytes of the decoded context are the excerpt's."""
-    whole = round_trip(
-        document.pipeline, excerpt.context, document.add_special, document.parse_special
-    )
-    return _within(whole, excerpt)[1]
+    return _within(_of_context(document, excerpt), excerpt)[1]
+
+
+_last: WeakKeyDictionary[Document, tuple[str, RoundTrip]] = WeakKeyDictionary()
+
+
+def _of_context(document: Document, excerpt: Excerpt) -> RoundTrip:
+    """The last is kept, since the marks of the same excerpt need it too."""
+    context, found = _last.get(document, (None, None))
+    if found is None or context != excerpt.context:
+        flags = document.add_special, document.parse_special
+        found = round_trip(document.pipeline, excerpt.context, *flags)
+        _last[document] = excerpt.context, found
+    return found
 
 
 def _within(whole: RoundTrip, excerpt: Excerpt) -> tuple[RoundTrip, Span]:

@@ -10,9 +10,11 @@ from weakref import WeakKeyDictionary
 
 from toktrace.analysis.decoded import Decoded, TextChange
 from toktrace.analysis.flips import flipped, other_values
+from toktrace.analysis.mismatches import equal_run
 from toktrace.analysis.regions import unmatched_tokens
 from toktrace.analysis.round_trip import decoded_span_of
 from toktrace.errors import TokenizerError
+from toktrace.pipeline import runs
 from toktrace.pipeline.document import Document, Excerpt
 from toktrace.pipeline.options import stage_options
 from toktrace.pipeline.pipeline import Pipeline
@@ -79,19 +81,23 @@ def marks(
     pipeline: Pipeline, text: str, add_special: bool = True, parse_special: bool = True
 ) -> list[Mark]:
     """One mark for each prefix, suffix or special-token setting that matters to this text."""
-    now = _Encoded(pipeline, pipeline.tokenize(text, add_special, parse_special))
-    flags = {"add_special": add_special, "parse_special": parse_special}
+    own = runs.ids_and_spans(pipeline.run(text, parse_special))
+    now = _Encoded(pipeline, pipeline.finish(*own, add_special))
     found = []
-    for mark in _candidates(now, text, flags):
+    for mark in _candidates(now, text, add_special, parse_special):
         try:
-            if mark.setting in flags:
-                other, used = pipeline, flags | {mark.setting: mark.flipped}
+            is_flag = mark.setting in ("add_special", "parse_special")
+            other = pipeline if is_flag else flipped(pipeline, mark.setting, mark.flipped)
+            adds = add_special != (mark.setting == "add_special")
+            if mark.setting.startswith(("add_special", "post_processor", "decoder")):
+                then = _Encoded(other, other.finish(*own, adds))
             else:
-                other, used = flipped(pipeline, mark.setting, mark.flipped), flags
-            is_decoders = mark.setting.startswith("decoder")
-            then = _Encoded(other, now.tokens if is_decoders else other.tokenize(text, **used))
+                parses = parse_special != (mark.setting == "parse_special")
+                then = _Encoded(other, other.tokenize(text, adds, parses))
             tokens = tuple(_token_changes(now, then))
-            is_unchanged = not is_decoders and then.decoded.ids == now.decoded.ids
+            is_unchanged = (
+                not mark.setting.startswith("decoder") and then.decoded.ids == now.decoded.ids
+            )
             decoded = () if is_unchanged else tuple(now.decoded.changes_to(then.decoded))
         except TokenizerError as error:
             found.append(replace(mark, error=str(error)))
@@ -101,13 +107,13 @@ def marks(
     return found
 
 
-def _candidates(now: _Encoded, text: str, flags: dict[str, bool]) -> Iterator[Mark]:
+def _candidates(now: _Encoded, text: str, add_special: bool, parse_special: bool) -> Iterator[Mark]:
     flips = _flips.get(now.pipeline) or _flips.setdefault(now.pipeline, _Flips(now.pipeline))
     yield from flips.of_stages
-    yield Mark("add_special", flags["add_special"], not flags["add_special"])
+    yield Mark("add_special", add_special, not add_special)
     present = flips.added.keys() & now.decoded.ids
-    if present or (flips.added and not flags["parse_special"]):
-        yield Mark("parse_special", flags["parse_special"], not flags["parse_special"])
+    if present or (flips.added and not parse_special):
+        yield Mark("parse_special", parse_special, not parse_special)
     for id_ in sorted(present):
         token = flips.added[id_]
         parts = text.split(token.content)
@@ -122,15 +128,19 @@ def _token_changes(now: _Encoded, then: _Encoded) -> Iterator[TokenChange]:
     if now.tokens.ids == then.tokens.ids:
         return
     mine, theirs = now.own, then.own
-    if not mine or not theirs:
-        yield from _without_text_tokens(now, then)
+    if not mine or not theirs or now.pipeline.layout(True).count(None) > 1:
+        yield from _as_one_change(now, then)
         return
     yield from _added_changes(now, range(mine.start), then, range(theirs.start))
     a, b = now.decoded, then.decoded
     if a.ids != b.ids:
-        for span, old, new in unmatched_tokens(
-            a.byte_spans, b.byte_spans, lambda i, j: a.ids[i] == b.ids[j]
-        ):
+        # Most flips change only the start, so the equal rest is passed over in bulk.
+        rest = min(
+            equal_run(x[::-1], 0, y[::-1], 0)
+            for x, y in ((a.ids, b.ids), (a.byte_spans, b.byte_spans))
+        )
+        here, there = (side.byte_spans[: len(side.ids) - rest] for side in (a, b))
+        for span, old, new in unmatched_tokens(here, there, lambda i, j: a.ids[i] == b.ids[j]):
             instead = then.tokens[theirs.start + new.start : theirs.start + new.stop]
             indexes = range(mine.start + old.start, mine.start + old.stop)
             yield TokenChange(span, indexes, tuple(instead))
@@ -138,7 +148,8 @@ def _token_changes(now: _Encoded, then: _Encoded) -> Iterator[TokenChange]:
     yield from _added_changes(now, after, then, other_after)
 
 
-def _without_text_tokens(now: _Encoded, then: _Encoded) -> Iterator[TokenChange]:
+def _as_one_change(now: _Encoded, then: _Encoded) -> Iterator[TokenChange]:
+    """For when the text has no tokens to line up by, or a template repeats them."""
     for change in _added_changes(now, range(len(now.tokens)), then, range(len(then.tokens))):
         spans = [*now.decoded.byte_spans, *then.decoded.byte_spans]
         yield change._replace(byte_span=(spans[0][0], spans[-1][1]) if spans else None)

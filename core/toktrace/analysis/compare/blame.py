@@ -44,13 +44,13 @@ def traced_to_file(pair: Pair, blame: Blame) -> Blame:
     """A GGUF and a rank file hold no stages, so name what they were made from."""
     if blame.phase != "pre_tokenizer" and blame.setting not in _FROM_PRE:
         return blame
-    sides = [side for side in (0, 1) if _uses_pre(pair.pipelines[side])]
+    sides = [side for side in (0, 1) if uses_pre(pair.pipelines[side])]
     names = [pair.pipelines[side].origin.facts.get(PRE_KEY) for side in sides]
     if any(pipeline.changes for pipeline in pair.pipelines) and len({*names}) < 2 == len(names):
         return blame
     if not all(names) or len(set(names)) == 2:
         a, b = (
-            _pre_value(pipeline) if _uses_pre(pipeline) else value
+            pre_value(pipeline) if uses_pre(pipeline) else value
             for pipeline, value in zip(pair.pipelines, blame.values, strict=True)
         )
         if len(sides) == 2:
@@ -73,11 +73,11 @@ def traced_to_file(pair: Pair, blame: Blame) -> Blame:
     return blame._replace(cause=f"{blame.cause} ({'; '.join(notes)})") if notes else blame
 
 
-def _uses_pre(pipeline: Pipeline) -> bool:
+def uses_pre(pipeline: Pipeline) -> bool:
     return pipeline.origin.facts.get("tokenizer.ggml.model") == "gpt2"
 
 
-def _pre_value(pipeline: Pipeline) -> str:
+def pre_value(pipeline: Pipeline) -> str:
     name = pipeline.origin.facts.get(PRE_KEY)
     return shown(name) if name else "missing"
 

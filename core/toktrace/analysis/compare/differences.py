@@ -102,8 +102,9 @@ class Trial:
     @property
     def splits_alike(self) -> bool:
         a, b = (side.ids for side in self.splits)
-        pairs = zip(a, b, strict=True)
-        return a == b or (len(a) == len(b) and all(map(self.pair.same.__getitem__, pairs)))
+        if a == b and self.decodes_alike:
+            return True
+        return len(a) == len(b) and all(map(self.pair.same.__getitem__, zip(a, b, strict=True)))
 
     @cached_property
     def regions(self) -> list[Unmatched]:
@@ -111,7 +112,8 @@ class Trial:
 
     @cached_property
     def _frames(self) -> list[Frame]:
-        return list(map(Frame.of, self.tokens))
+        layouts = (pipeline.layout(self.add_special) for pipeline in self.pair.pipelines)
+        return list(map(Frame.of, self.tokens, layouts))
 
     def differences(self) -> list[Difference]:
         """Resegmenting in the order of the text, then added ids, decoding and renumbering."""
@@ -180,14 +182,18 @@ class Trial:
             spans += [(min(edges), max(edges)) for edges in (starts, ends) if edges[0] != edges[1]]
         spans.sort(key=lambda span: span[1])
         ends_of_spans = [end for _, end in spans]
+        has_one_decoder = self.pair.pipelines[0].decoder == self.pair.pipelines[1].decoder
         blamer, last = DecodingBlamer(self.pair, self.decodings), None
         for change in self.decodings[0].changes_to(self.decodings[1]):
             checkpoint()
             start, end = change.byte_span
             at = bisect_left(ends_of_spans, start)
             if change.byte_span != last and not any(s[0] <= end for s in spans[at : at + 2]):
-                span = whole_characters(self._data, start, max(start, end))
-                yield _difference("decoded", span, blamer.blame(change))
+                blame = blamer.blame(change)
+                # Under one decoder, it can only be a far effect of the other tokens.
+                if blame.confirmed or not spans or not has_one_decoder:
+                    span = whole_characters(self._data, start, max(start, end))
+                    yield _difference("decoded", span, blame)
             last = change.byte_span
 
     def _same_tokens(self) -> Iterator[tuple[Token, Token]]:

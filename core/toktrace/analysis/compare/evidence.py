@@ -53,9 +53,11 @@ class Scene:
 
     def matches(self, side: int) -> set[tuple[str, Span]]:
         """The added tokens that were matched anywhere in the scene."""
-        piece = self.pair.spellings[side].piece
+        spelling = self.pair.spellings[side]
+        if spelling.added.keys().isdisjoint(self.splits[side].ids):
+            return set()
         return {
-            (piece(word.added_id), word.byte_span)
+            (spelling.piece(word.added_id), word.byte_span)
             for word in self.traces[side].model_input
             if word.added_id is not None
         }
@@ -75,13 +77,18 @@ def _matching(scene: Scene) -> Evidence | None:
         theirs = scene.matches(1 - side)
         for content, span in sorted(scene.matches(side) - theirs):
             is_in_both = any(name == content and meets(at, span) for name, at in theirs)
-            # Beside a match, the difference that it makes is a prefix or a new word start.
-            is_beside = span[1] == start and any(a == b for a, b in _spans(scene, side))
-            if meets(span, (start, end)) or (is_beside and not is_in_both):
+            # The text beside a match starts or ends anew, which may add or trim a space.
+            is_beside = not is_in_both and (span[1] == start or span[0] == end)
+            if meets(span, (start, end)) or (is_beside and _differ_in_edge_spaces(scene)):
                 who, taken = SIDES[side], scene.data[span[0] : span[1]]
                 seen = f"{who} matches {quoted(taken)} as one token"
                 return Evidence("added_tokens", side, content, seen)
     return None
+
+
+def _differ_in_edge_spaces(scene: Scene) -> bool:
+    a, b = _given(scene, 0), _given(scene, 1)
+    return a != b and a.strip() == b.strip()
 
 
 def _spans(scene: Scene, side: int) -> list[Span]:

@@ -18,7 +18,6 @@ from toktrace.text.alignment import utf8_len
 BUDGET_SECONDS = 3.0
 """Of this thread's processor time, so that a busy machine or a paused hunt tries as much."""
 _MOST_CAUSES = 5
-_MOST_JUDGED = 60
 _JUDGED_A_TEXT = 4
 _NEAR_CHARS = 24
 
@@ -60,14 +59,17 @@ def hunt(blank: Trial, inventory: Inventory, budget_seconds: float = BUDGET_SECO
     Ids that differ on every text, through renumbering or an added BOS, would end the hunt at once
     and hide the rest. So they are the example only if nothing else is found.
     """
-    deadline = time.thread_time() + budget_seconds
+    started = time.thread_time()
     families: Counter[str] = Counter()
     found: dict[tuple[str, str], Example] = {}
-    size_bytes = entry_count = unencodable_count = judged_count = 0
+    size_bytes = entry_count = unencodable_count = 0
+    most_causes = min(_MOST_CAUSES, max(1, inventory.difference_count))
     trivial, is_complete = None, False
     for family, text, entries in probes(blank.pair, inventory):
-        has_enough = len(found) >= _MOST_CAUSES or judged_count >= _MOST_JUDGED
-        if has_enough or (entries and time.thread_time() > deadline) or (found and entries):
+        # Once there is an example, the long tail of entries is worth less of a wait.
+        limit = budget_seconds / 3 if found and entries else budget_seconds
+        is_late = (found or entries) and time.thread_time() - started > limit
+        if is_late or len(found) >= most_causes:
             break
         families[family] += 1
         size_bytes, entry_count = size_bytes + utf8_len(text), entry_count + entries
@@ -76,16 +78,14 @@ def hunt(blank: Trial, inventory: Inventory, budget_seconds: float = BUDGET_SECO
             if trial.same:
                 continue
             trivial = text if trivial is None else trivial
-            is_news = False
             for difference in _telling(trial):
                 if _cause(difference) not in found:
-                    found[_cause(difference)], is_news = _shrunk(trial, difference), True
-            judged_count += not is_news and not trial.splits_alike
+                    found[_cause(difference)] = _shrunk(trial, difference)
         except TokenizerError:
             unencodable_count += 1
     else:
         is_complete = True
-    examples = sorted(found.values(), key=lambda example: example.difference.kind != "tokens")
+    examples = sorted(found.values(), key=lambda it: (it.difference.kind != "tokens", len(it.text)))
     if trivial is not None and not examples:
         text = shrink(trivial, lambda text: _holds(lambda: not replace(blank, text=text).same))
         examples = [Example(text, replace(blank, text=text).differences()[0])]

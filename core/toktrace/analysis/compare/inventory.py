@@ -8,18 +8,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from toktrace.analysis.compare.blame import PRE_KEY
+from toktrace.analysis.compare.blame import PRE_KEY, pre_value, uses_pre
 from toktrace.analysis.compare.differences import renumbering
+from toktrace.analysis.compare.model_blame import SCORE_TOLERANCE
 from toktrace.analysis.compare.pair import Pair
 from toktrace.analysis.compare.spelling import Spelling
 from toktrace.analysis.compare.suspects import ABSENT
-from toktrace.models.merging import Merges
 from toktrace.pacing import checkpoint
 from toktrace.stages.decoders import fallback_byte
 from toktrace.stages.values import shown
 
 EXAMPLE_COUNT = 5
-_SCORE_TOLERANCE = 1e-5
 
 
 class SettingDifference(NamedTuple):
@@ -61,6 +60,12 @@ class Inventory:
     scores: Listing | None
     """None unless both score their pieces."""
 
+    @property
+    def difference_count(self) -> int:
+        """How many settings and lists differ."""
+        listings = filter(None, (self.vocabulary, self.merges, self.scores))
+        return len(self.settings) + sum(not listing.is_same for listing in listings)
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "settings": [setting._asdict() for setting in self.settings],
@@ -74,25 +79,15 @@ def inventory(pair: Pair) -> Inventory:
     return Inventory(tuple(_settings(pair)), _vocabulary(pair), _merges(pair), _scores(pair))
 
 
-def merge_table(spelling: Spelling) -> Merges | None:
-    table = getattr(spelling.pipeline.model, "merges", None)
-    return table if isinstance(table, Merges) else None
-
-
 def _settings(pair: Pair) -> Iterator[SettingDifference]:
     a, b = pair.pipelines
     yield from _added_tokens(pair)
-    names = [it.origin.facts.get(PRE_KEY) for it in (a, b)]
-    uses = [it.origin.facts.get("tokenizer.ggml.model") == "gpt2" for it in (a, b)]
-    first, second = (
-        (shown(name) if name else "missing") if used else ABSENT
-        for name, used in zip(names, uses, strict=True)
-    )
+    first, second = (pre_value(it) if uses_pre(it) else ABSENT for it in (a, b))
     if first != second:
         yield SettingDifference(PRE_KEY, first, second)
     if a.model.kind != b.model.kind:
         yield SettingDifference("model.type", a.model.kind, b.model.kind)
-    mine, theirs = map(merge_table, pair.spellings)
+    mine, theirs = (spelling.merges for spelling in pair.spellings)
     if mine and theirs and mine.by != theirs.by:
         yield SettingDifference("model.merges", f"by {mine.by}", f"by {theirs.by}")
     for suspect in pair.suspects:
@@ -152,7 +147,7 @@ def _entry(spelling: Spelling, id_: int, piece: str) -> bytes:
 
 
 def _merges(pair: Pair) -> Listing | None:
-    mine, theirs = map(merge_table, pair.spellings)
+    mine, theirs = (spelling.merges for spelling in pair.spellings)
     if not (mine and theirs and mine.joint and theirs.joint):
         return None
     a, b = ([f"{left} {right}" for left, right in table.pairs()] for table in (mine, theirs))
@@ -175,7 +170,7 @@ def _scores(pair: Pair) -> Listing | None:
     changed = tuple(
         piece
         for piece, id_ in a.ids.items()
-        if piece in b.ids and abs(a.scores[id_] - b.scores[b.ids[piece]]) > _SCORE_TOLERANCE
+        if piece in b.ids and abs(a.scores[id_] - b.scores[b.ids[piece]]) > SCORE_TOLERANCE
     )
     note = f"{len(changed):,} of the shared pieces have another score" if changed else ""
     return Listing((len(a.scores), len(b.scores)), ((), ()), changed, note)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import takewhile
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -19,8 +18,7 @@ from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.text.alignment import Span
 
-_GRAINS = ("option", "own option", "stage", "phase")
-_CONTEXT_TOKENS = 2
+_CONTEXT_TOKENS = 4
 
 
 class Frame(NamedTuple):
@@ -32,9 +30,10 @@ class Frame(NamedTuple):
     """The spans of the text's own tokens, as often as each is there."""
 
     @classmethod
-    def of(cls, tokens: Tokens) -> Frame:
+    def of(cls, tokens: Tokens, layout: list[int | None]) -> Frame:
         spans = tokens.byte_spans
-        count = sum(1 for _ in takewhile(lambda span: span is None, spans))
+        without_text = layout.index(None) if None in layout else len(layout)
+        count = next((i for i, span in enumerate(spans) if span), without_text)
         after = [tokens[i] for i in range(count, len(spans)) if spans[i] is None]
         return cls(list(tokens[:count]), after, list(filter(None, spans)))
 
@@ -49,24 +48,26 @@ def frame_differences(
     pair: Pair, splits: tuple[Split, Split], frames: list[Frame], add_special: bool, size_bytes: int
 ) -> Iterator[FrameDifference]:
     def reframed(hybrid: Pipeline, side: int) -> list[Frame]:
-        frame = Frame.of(hybrid.finish(*splits[side], add_special))
+        frame = Frame.of(hybrid.finish(*splits[side], add_special), hybrid.layout(add_special))
         return [frames[0], frame] if side else [frame, frames[1]]
 
-    def kept(side: int, frame: Frame) -> tuple[int, ...]:
-        """Empty if every token is there once."""
-        if len(frame.kept) == len(splits[side].ids):
-            return ()
-        first, last = (frame.kept[0][0], frame.kept[-1][1]) if frame.kept else (0, 0)
-        return first, last, len(frame.kept) // len(splits[side].ids)
+    def kept(side: int, frame: Frame) -> tuple[int, int, int]:
+        """The input that is left, and how many times a template repeats it."""
+        count = len(splits[side].ids)
+        times, rest = divmod(len(frame.kept), count) if count else (1, 0)
+        if times and not rest:
+            return 0, size_bytes, times
+        return (frame.kept[0][0], frame.kept[-1][1], 1) if frame.kept else (0, 0, 1)
 
     def keep_alike(both: list[Frame]) -> bool:
         return kept(0, both[0]) == kept(1, both[1])
 
-    if not keep_alike(frames):
+    # Under one limit, the two keep different text only because their tokens differ.
+    if not keep_alike(frames) and any(s.phase == "post_processor" for s in pair.suspects):
         a, b = (f"{len(frames[side].kept):,} of {len(splits[side].ids):,}" for side in (0, 1))
         seen = f"A keeps {a} tokens and B {b}"
         blame = _search(pair, "post_processor", lambda *swap: keep_alike(reframed(*swap)), seen)
-        first, second = ((*kept(side, frames[side]), 0, size_bytes)[:2] for side in (0, 1))
+        first, second = kept(0, frames[0]), kept(1, frames[1])
         edge = 1 if first[1] != second[1] else 0
         low, high = sorted((first[edge], second[edge]))
         yield FrameDifference((low, high) if low < high else (0, size_bytes), blame, ([], []))
@@ -104,7 +105,7 @@ def _search(
 ) -> Blame:
     """The narrowest swap that makes the two agree, or else the phase as a whole."""
     own = [suspect for suspect in pair.suspects if suspect.phase == phase]
-    for suspect in sorted([*own, *more], key=lambda suspect: _GRAINS.index(suspect.grain)):
+    for suspect in sorted([*own, *more], key=lambda suspect: suspect.breadth):
         for side in (0, 1):
             hybrid = suspect.hybrid(side)
             try:
@@ -113,7 +114,8 @@ def _search(
             except TokenizerError:
                 continue
     if own:
-        return blamed(pair, own[-1], False, seen)
+        narrow = [suspect for suspect in own if suspect.grain in ("option", "stage")]
+        return blamed(pair, narrow[0] if len(narrow) == 1 else own[-1], False, seen)
     a, b = (described(getattr(side, phase)) for side in pair.pipelines)
     return Blame(phase, phase, (a, b), f"{phase} is the same in both, but {seen}")
 
@@ -123,26 +125,26 @@ class DecodingBlamer:
 
     def __init__(self, pair: Pair, decodings: list[Decoded]) -> None:
         self._pair, self._decodings = pair, decodings
-        self._known: dict[tuple[object, ...], Blame] = {}
 
     def blame(self, change: TextChange) -> Blame:
         near = [_around(decoded, change.byte_span) for decoded in self._decodings]
         key = change.before, change.after, *(tuple(decoded.ids) for decoded in near)
-        if key not in self._known:
-            self._known[key] = self._judge(change, near)
-        return self._known[key]
+        return self._pair.remembered(key, lambda: self._judge(change, near))
 
     def _judge(self, change: TextChange, near: list[Decoded]) -> Blame:
         pair = self._pair
 
-        def count(both: list[Decoded]) -> int:
-            changes = both[0].changes_to(both[1])
-            return sum(meets(other.byte_span, change.byte_span) for other in changes)
+        def counts(a: Decoded, b: Decoded) -> tuple[int, int]:
+            """How many changes there are at this place, and how many in all."""
+            changes = a.changes_to(b)
+            return sum(meets(it.byte_span, change.byte_span) for it in changes), len(changes)
+
+        in_all = counts(*near)[1]
 
         def agrees(hybrid: Pipeline, side: int) -> bool:
             swapped = replace(near[side], pipeline=hybrid)
-            both = [near[0], swapped] if side else [swapped, near[1]]
-            return swapped.text != near[side].text and not count(both)
+            here, total = counts(near[0], swapped) if side else counts(swapped, near[1])
+            return not here and total < in_all
 
         # `tokenizers` decodes a `normalized` added token through the normalizer.
         contents = {

@@ -7,9 +7,8 @@ from toktrace.analysis.compare.evidence import Scene
 from toktrace.analysis.compare.spelling import Spelling, quoted
 from toktrace.analysis.compare.suspects import ABSENT, SIDES
 from toktrace.models.accounts import Candidate, MergeAccount
-from toktrace.models.merging import Merges
 
-_SCORE_TOLERANCE = 1e-5
+SCORE_TOLERANCE = 1e-5
 """A score that went through float32 is still the same score."""
 
 
@@ -59,8 +58,8 @@ def _first_other_merge(scene: Scene) -> Blame | None:
         )
         for side in (0, 1)
     ]
-    tables = [getattr(pipeline.model, "merges", None) for pipeline in scene.pair.pipelines]
-    if not any(firsts) or not isinstance(tables[0], Merges) or not isinstance(tables[1], Merges):
+    tables = [spelling.merges for spelling in scene.pair.spellings if spelling.merges]
+    if not any(firsts) or len(tables) < 2:
         return None
     by = tables[0].by, tables[1].by
     setting = "model.scores" if by == ("score", "score") else "model.merges"
@@ -118,14 +117,14 @@ def _other_scores(scene: Scene) -> Blame | None:
         scores = mine.get(piece), theirs.get(piece)
         if scores == (None, None):
             continue
-        if None in scores or abs(scores[0] - scores[1]) > _SCORE_TOLERANCE:
+        if None in scores or abs(scores[0] - scores[1]) > SCORE_TOLERANCE:
             a, b = ("never matched" if score is None else f"scored {score:g}" for score in scores)
             cause = f"model.scores differ: {quoted(piece)} is {a} in A and {b} in B"
             return Blame("model", "model.scores", (a, b), cause)
     if not all(piece in mine for path in paths for piece in path):
         return None
     totals = [sum(mine[piece] for piece in path) for path in paths]
-    if abs(totals[0] - totals[1]) > 1000 * _SCORE_TOLERANCE:
+    if abs(totals[0] - totals[1]) > 1000 * SCORE_TOLERANCE:
         return None
     a, b = (pipeline.origin.engine for pipeline in scene.pair.pipelines)
     cause = f"both splits score {totals[0]:.4f}, and rounding settles the tie: {a} in A, {b} in B"

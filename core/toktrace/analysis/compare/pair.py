@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.analysis.compare.spelling import Sameness, Spelling
 from toktrace.analysis.compare.suspects import Suspect, added_token_suspects, stage_suspects
 from toktrace.analysis.regions import Unmatched, unmatched_tokens
+from toktrace.errors import TokenizerError
 from toktrace.pipeline import runs
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
+
+if TYPE_CHECKING:
+    from toktrace.analysis.compare.blame import Blame
+
+_MOST_BLAMES = 50_000
+_ORDINARY = "the tokenizers of the unhurried harbourmaster"
 
 
 class Split(NamedTuple):
@@ -32,6 +39,8 @@ class Pair:
         self.spellings = Spelling(a), Spelling(b)
         self.same = Sameness(*self.spellings)
         self._token_suspects: dict[str, list[Suspect]] = {}
+        self._blames: dict[Hashable, Blame] = {}
+        self._fair: dict[tuple[Suspect, int], bool] = {}
 
     @cached_property
     def suspects(self) -> list[Suspect]:
@@ -47,6 +56,33 @@ class Pair:
         a, b = self.pipelines
         edits = partial(replace, a, model=b.model), partial(replace, b, model=a.model)
         return Suspect("model", "phase", "model", (a.model.kind, b.model.kind), edits)
+
+    def remembered(self, key: Hashable, judge: Callable[[], Blame]) -> Blame:
+        """A word that is split differently comes again, in this text and after the next key."""
+        found = self._blames.get(key)
+        if found is None:
+            if len(self._blames) >= _MOST_BLAMES:
+                self._blames.clear()
+            found = self._blames[key] = judge()
+        return found
+
+    def is_fair(self, suspect: Suspect, side: int) -> bool:
+        """A swap that spoils ordinary text, on which the two agree, may agree by accident."""
+        if (suspect, side) not in self._fair:
+            both = list(self.pipelines)
+            both[side] = suspect.hybrid(side) or both[side]
+            self._fair[suspect, side] = not self._agree_as_they_are or self._agree(*both)
+        return self._fair[suspect, side]
+
+    @cached_property
+    def _agree_as_they_are(self) -> bool:
+        return self._agree(*self.pipelines)
+
+    def _agree(self, a: Pipeline, b: Pipeline) -> bool:
+        try:
+            return not any(self.unmatched(split(a, _ORDINARY, True), split(b, _ORDINARY, True)))
+        except TokenizerError:
+            return False
 
     def unmatched(self, a: Split, b: Split) -> Iterator[Unmatched]:
         same, ids_a, ids_b = self.same, a.ids, b.ids

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, product
 
-from toktrace.analysis.compare.inventory import Inventory, merge_table
+from toktrace.analysis.compare.inventory import Inventory
 from toktrace.analysis.compare.pair import Pair
 from toktrace.analysis.compare.spelling import Spelling
 from toktrace.pipeline.options import stage_options
@@ -162,7 +162,7 @@ def _completed(data: bytes) -> str:
 
 def _without_a_merge(spelling: Spelling) -> Iterator[str]:
     """Entries that only `ignore_merges` or a rank file can produce."""
-    table = merge_table(spelling)
+    table = spelling.merges
     if table and table.joint:
         results = {left + right[table.prefix_length :] for left, right in table.pairs()}
         for piece, id_ in spelling.pipeline.model.vocabulary.ids.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from toktrace.models.merging import Merges
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.base import Rewriter
 from toktrace.stages.decoders import fallback_byte
@@ -34,6 +35,7 @@ class Spelling:
         self.space_mark = marks[0] if marks else "▁"
         self.prefix: str = settings.get("continuing_subword_prefix") or ""
         self.suffix: str = settings.get("end_of_word_suffix") or ""
+        self.merges: Merges | None = getattr(pipeline.model, "merges", None)
         self.added = {token.id: token for token in pipeline.added_tokens.tokens}
 
     def is_like(self, other: Spelling) -> bool:

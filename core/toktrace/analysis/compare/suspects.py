@@ -14,7 +14,7 @@ from toktrace.errors import TokenizerError
 from toktrace.pipeline.options import stage_options
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.stages.added_tokens import AddedToken
-from toktrace.stages.values import shown
+from toktrace.stages.values import from_json, shown, value_type
 from toktrace.text.patterns import Pattern
 
 ABSENT = "absent"
@@ -38,6 +38,13 @@ class Suspect:
     stages: tuple[str, str] = ("", "")
     """The names of the stages concerned, in A and in B."""
     _made: dict[int, Pipeline | None] = field(default_factory=dict)
+
+    @property
+    def breadth(self) -> int:
+        """Of two that both explain a difference, the lower says more."""
+        if self.grain == "stage":
+            return 1 if ABSENT in self.values else 3
+        return {"option": 0, "own option": 2, "phase": 4}[self.grain]
 
     def hybrid(self, side: int) -> Pipeline | None:
         if side not in self._made:
@@ -92,6 +99,11 @@ def _spliced(pipeline: Pipeline, slot: str, start: int, stop: int, *new: Compone
 
 
 def _with_field(put: _Setter, stage: Component, name: str, value: Any) -> Pipeline:
+    """The value may come from a stage of another type, which allows None where this does not."""
+    own = next(each for each in stage.option_fields() if each.name == name)
+    kind, is_nullable = value_type(own)
+    if value is None and not is_nullable and kind != "Json":
+        value = from_json(own, "", name)
     return put(replace(stage, **{name: value}))
 
 
@@ -104,19 +116,13 @@ def _option_suspects(
     mine, theirs = (stage.settings() for stage in stages)
     for key, value in mine.items():
         other = theirs.get(key, value)
-        is_unset_in_both = (
-            {value, other} == {None, ""}
-            if isinstance(value, str | None) and isinstance(other, str | None)
-            else False
-        )
-        if other != value and not is_unset_in_both:
+        if other != value and (value, other) not in ((None, ""), ("", None)):
             edits = (
                 partial(_with_field, setters[0], stages[0], key, other),
                 partial(_with_field, setters[1], stages[1], key, value),
             )
-            yield Suspect(
-                phase, "option", f"{names[0]}.{key}", _told_apart(value, other), edits, names
-            )
+            values = _told_apart(value, other)
+            yield Suspect(phase, "option", f"{names[0]}.{key}", values, edits, names)
 
 
 def _told_apart(a: Any, b: Any) -> tuple[str, str]:
@@ -188,7 +194,10 @@ def _hidden_differences(a: Component, b: Component) -> tuple[str, str]:
 def _own_options(
     pipeline: Pipeline, side: int, stage_name: str, other: Pipeline, phase: Phase
 ) -> Iterator[Suspect]:
-    shared = {option.field.name for option in stage_options(other) if option.slot == phase}
+    """Without its partner, how a stage splits says nothing; what it switches on does."""
+    shared = {"behavior", "invert"} | {
+        option.field.name for option in stage_options(other) if option.slot == phase
+    }
     for option in stage_options(pipeline):
         if option.name != f"{stage_name}.{option.field.name}" or option.field.name in shared:
             continue
@@ -198,35 +207,32 @@ def _own_options(
             if getattr(other, phase)
             else ABSENT
         )
-        for value in other_values(pipeline, option):
+        grain: Grain = "own option"
+        values = other_values(pipeline, option)
+        if option.field.name == "unk_surface":  # Other decoders write the piece itself.
+            grain, values = "option", [pipeline.piece(pipeline.model.unknown_id or 0)]
+        for value in values:
             edit = partial(_with_field, put, option.stage, option.field.name, value)
-            if side:
-                yield Suspect(
-                    phase,
-                    "own option",
-                    option.name,
-                    (lacking, shown(option.value)),
-                    (None, edit),
-                    ("", stage_name),
-                )
-            else:
-                yield Suspect(
-                    phase,
-                    "own option",
-                    option.name,
-                    (shown(option.value), lacking),
-                    (edit, None),
-                    (stage_name, ""),
-                )
+            shown_values = _on(side, shown(option.value), lacking)
+            edits, names = _on(side, edit, None), _on(side, stage_name, "")
+            yield Suspect(phase, grain, option.name, shown_values, edits, names)
+
+
+def _on(side: int, own: Any, other: Any) -> tuple[Any, Any]:
+    return (other, own) if side else (own, other)
 
 
 def _lined_up(
     mine: Sequence[Component], theirs: Sequence[Component]
 ) -> Iterator[tuple[range, range]]:
     """The stages that differ, paired by type where they can be. Each range has one or none."""
+    if [s.kind for s in mine] == [s.kind for s in theirs]:
+        unequal = (k for k in range(len(mine)) if mine[k] != theirs[k])
+        yield from ((range(k, k + 1), range(k, k + 1)) for k in unequal)
+        return
     everything = [*mine, *theirs]
-    identity = [[everything.index(stage) for stage in side] for side in (mine, theirs)]
-    for tag, i, i_end, j, j_end in SequenceMatcher(None, *identity).get_opcodes():
+    a, b = ([everything.index(stage) for stage in side] for side in (mine, theirs))
+    for tag, i, i_end, j, j_end in SequenceMatcher(None, a, b).get_opcodes():
         if tag == "equal":
             continue
         kinds = [s.kind for s in mine[i:i_end]], [s.kind for s in theirs[j:j_end]]
@@ -246,7 +252,7 @@ def added_token_suspects(a: Pipeline, b: Pipeline, content: str) -> list[Suspect
         next((t for t in side.added_tokens.tokens if t.content == content), None) for side in (a, b)
     )
     setters = partial(_with_token, a, first), partial(_with_token, b, second)
-    found = []
+    found: list[Suspect] = []
     if first and second:
         found += _option_suspects("added_tokens", (name, name), (first, second), setters)
     edits = _token_edit(a, first, second), _token_edit(b, second, first)

@@ -18,7 +18,7 @@ from toktrace.analysis.regions import Unmatched, unmatched_tokens
 from toktrace.errors import TokenizerError
 from toktrace.pipeline.options import stage_options
 
-_MARGINS_BYTES = (24, 200, 1600)
+_MARGINS_BYTES = (12, 100, 1600)
 _PHASES = ("added_tokens", "normalizer", "pre_tokenizer", "model")
 
 
@@ -34,18 +34,25 @@ class TokenBlamer:
             parse_special,
             splits,
         )
-        self._known: dict[tuple[object, ...], Blame] = {}
 
     def blame(self, region: Unmatched) -> Blame:
         start, end = region.byte_span
         source = self._data[start:end]
         margin = 1 if source.strip() else _MARGINS_BYTES[0]
         before = self._data[max(0, start - margin) : start]
-        key = before, source, self._data[end : end + 1], *_ids(self._splits, region)
-        if key not in self._known:
+        key = (
+            self._parse_special,
+            before,
+            source,
+            self._data[end : end + 1],
+            *_ids(self._splits, region),
+        )
+
+        def judge() -> Blame:
             scene = self._scene(region)
-            self._known[key] = _judge(scene) if scene else _from_afar(self._pair)
-        return self._known[key]
+            return _judge(scene) if scene else _from_afar(self._pair)
+
+        return self._pair.remembered(key, judge)
 
     def _scene(self, region: Unmatched) -> Scene | None:
         pair, (start, end) = self._pair, region.byte_span
@@ -124,12 +131,17 @@ def _suspects(scene: Scene, evidence: Evidence | None) -> list[Suspect]:
     matches = scene.matches(0), scene.matches(1)
     contents = dict.fromkeys(content for content, _ in sorted(matches[0] ^ matches[1]))
     candidates = [s for content in contents for s in pair.token_suspects(content)]
+    for content, _ in sorted(matches[0] & matches[1]):
+        candidates += [s for s in pair.token_suspects(content) if s.grain == "option"]
     candidates += [s for s in pair.suspects if s.phase in _PHASES]
 
     def order(suspect: Suspect) -> tuple[bool, int, bool]:
         is_far = suspect.phase != phase and suspect.grain != "option"
-        grain = ("option", "own option", "stage", "phase").index(suspect.grain)
-        return is_far, 2 * grain + (suspect.phase != phase), not _is_seen(suspect, evidence)
+        return (
+            is_far,
+            2 * suspect.breadth + (suspect.phase != phase),
+            not _is_seen(suspect, evidence),
+        )
 
     if evidence is None:
         # The same words went in, so only a swap that both could have made says anything.
@@ -162,7 +174,7 @@ def _is_seen(suspect: Suspect, evidence: Evidence | None) -> bool:
 def _swapped(scene: Scene, suspect: Suspect, side: int) -> Split | None:
     hybrid = suspect.hybrid(side)
     try:
-        return hybrid and split(hybrid, scene.text, scene.parse_special)
+        return split(hybrid, scene.text, scene.parse_special) if hybrid else None
     except TokenizerError:
         return None
 
@@ -170,7 +182,7 @@ def _swapped(scene: Scene, suspect: Suspect, side: int) -> Split | None:
 def _agrees(scene: Scene, suspect: Suspect, side: int) -> bool:
     """Whether one side, made like the other in this respect, has the other's tokens here."""
     changed = _swapped(scene, suspect, side)
-    if changed is None or changed == scene.splits[side]:
+    if changed is None or changed == scene.splits[side] or not scene.pair.is_fair(suspect, side):
         return False
     a, b = (scene.splits[0], changed) if side else (changed, scene.splits[1])
     return _is_clear(scene, scene.pair.unmatched(a, b))

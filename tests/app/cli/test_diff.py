@@ -1,0 +1,44 @@
+import json
+
+from tests.support.cli import run
+
+CASED = ("sample:wordpiece", "sample:wordpiece", "--set", "B:normalizer.lowercase=false")
+
+
+def test_a_difference_is_status_1_and_names_the_setting_with_both_values():
+    status, out, _ = run("diff", *CASED, "-t", "the Sea")
+    assert status == 1
+    assert "bytes 4..7  Sea" in out
+    assert "normalizer.lowercase is true in A and false in B" in out
+
+
+def test_the_same_is_status_0():
+    status, out, _ = run("diff", *CASED, "-t", "the sea")
+    assert (status, out.splitlines()[-1][:6]) == (0, "✓ same")
+
+
+def test_json_has_the_agreed_keys():
+    result = json.loads(run("diff", *CASED, "-f", "-", "--format", "json", stdin="the Sea").out)
+    assert (result["same"], result["text"]) == (False, "the Sea")
+    (difference,) = result["differences"]
+    assert (difference["byte_span"], difference["phase"]) == ([4, 7], "normalizer")
+    assert "lowercase" in difference["cause"]
+
+
+def test_without_a_text_it_hunts_and_leaves_standard_input_alone():
+    status, out, _ = run("diff", *CASED, "--format", "json", stdin="the sea")
+    text = json.loads(out)["text"]
+    assert (status, len(text), text.isupper()) == (1, 1, True)
+
+
+def test_a_fruitless_hunt_says_how_much_it_tried():
+    status, out, _ = run("diff", "sample:suffix-bpe", "sample:suffix-bpe")
+    assert status == 0
+    assert "no difference found" in out
+    assert "vocabulary entries" in out
+
+
+def test_the_text_is_never_an_escape_code():
+    out = run("diff", "sample:byte-bpe", "sample:wordpiece", "-t", "A\x1b[2J\x9b\u202e").out
+    assert "␛" in out
+    assert not {"\x1b", "\x9b", "\u202e"} & set(out)
