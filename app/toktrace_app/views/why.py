@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from toktrace.analysis.why import Explanation
 from toktrace.pipeline.pipeline import Pipeline
@@ -40,7 +41,8 @@ def explanation_lines(pipeline: Pipeline, found: Explanation, width: int) -> Ite
         yield from flow(tokens or [("no token", "dim")], width, _label("gives"), "  ")
     if found.setting:
         yield _label("setting").add(safe.message(found.setting), "mark")
-    if found.account and (steps := list(step_lines(found.account, width, 2))):
+    # The reason has already said what the account's note says.
+    if found.account and (steps := list(step_lines(replace(found.account, note=""), width, 2))):
         yield Line()
         yield from steps
 
