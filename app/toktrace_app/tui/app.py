@@ -12,6 +12,7 @@ from textual.app import App
 from textual.screen import Screen
 
 from toktrace_app.tui import paste, themes
+from toktrace_app.tui.dialogs.dialog import Dialog
 from toktrace_app.tui.screen import Inspector
 from toktrace_app.tui.state import State
 from toktrace_app.tui.store import Store
@@ -39,12 +40,13 @@ class ToktraceApp(App[None]):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
 
     async def on_event(self, event: events.Event) -> None:
-        """Keys go straight to the main screen, and wait for any dialog that one of them opens."""
+        """Each key is finished with before the next, so none goes to a screen that is leaving."""
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
-        elif self.screen is not self.inspector:
-            await self.screen._mounted_event.wait()
-            await super().on_event(event)
+        elif isinstance(dialog := self.screen, Dialog):
+            await dialog.is_ready.wait()
+            if not dialog.take(event):
+                await super().on_event(event)
         elif isinstance(event, events.Key):
             if event.key == "escape":
                 self.clear_notifications()

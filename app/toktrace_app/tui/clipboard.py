@@ -61,6 +61,9 @@ def copying(what: Copied) -> Effect:
         if slot is None or slot.pipeline is None or not slot.sight or not slot.sight.ids:
             screen.say("There are no tokens to copy.")
             return
+        if slot.awaited and what == "selected ids":
+            screen.say("These ids are provisional; copy them when the model has caught up.")
+            return
         piece = slot.pipeline.piece
 
         def done(ids: list[int]) -> None:

@@ -9,7 +9,7 @@ from toktrace.errors import TokenizerError
 from toktrace.pipeline.document import Document
 from toktrace.text.alignment import Span
 from toktrace_app.tui import modes
-from toktrace_app.tui.buffer import Edit
+from toktrace_app.tui.buffer import Edit, char_start
 from toktrace_app.tui.faults import describe
 from toktrace_app.tui.jobs import SLOW, Job
 from toktrace_app.tui.sight import Sight
@@ -18,6 +18,7 @@ from toktrace_app.tui.state import Slot, State
 # Besides what is on show, a key may encode this much: a few milliseconds' worth.
 _SPARE_BYTES = 4096
 _FEW_TOKENS = 1024
+_MARGIN_BYTES = 384
 
 
 def follow_text(state: State, slot: Slot, edit: Edit | None) -> Slot:
@@ -90,7 +91,7 @@ def _take_encoding(state: State, slot: Slot) -> Slot:
         return slot
     if result.error:
         return _failed(slot, result.error)
-    return replace(slot, whole=result.value, awaited=None)
+    return replace(slot, whole=result.value, awaited=None, is_behind=True)
 
 
 def _look(state: State, slot: Slot) -> Slot:
@@ -98,15 +99,15 @@ def _look(state: State, slot: Slot) -> Slot:
     counted = state.results.get(("count", slot.key))
     if slot.token_count is None and counted and counted.key == slot.inputs and not counted.error:
         slot = replace(slot, token_count=counted.value)
-    if slot.awaited or (slot.sight and not slot.is_behind and slot.sight.covers(window)):
+    if slot.sight and not slot.is_behind and slot.sight.covers(window):
         return slot
     whole, most_bytes = slot.whole, window[1] - window[0] + _SPARE_BYTES
     if whole is None or not whole.covers(window):
         if slot.document is None:
             return slot
-        excerpt = slot.document.excerpt(*window, most_bytes)
+        excerpt = None if slot.awaited else slot.document.excerpt(*window, most_bytes)
         if excerpt is None:
-            return replace(slot, awaited=window, is_behind=True)
+            return _provisional(replace(slot, awaited=slot.awaited or window), window)
         whole = Sight.of(slot.data, excerpt)
     size_bytes = whole.byte_span[1] - whole.byte_span[0]
     is_large = len(whole.ids) > _FEW_TOKENS and size_bytes > most_bytes and not slot.saved_from
@@ -117,6 +118,22 @@ def _look(state: State, slot: Slot) -> Slot:
         token_count=len(whole.ids) if whole.is_whole else slot.token_count,
         is_behind=False,
     )
+
+
+def _provisional(slot: Slot, window: Span) -> Slot:
+    """Until the exact tokens come, those of the window alone. The pane says that they are."""
+    document, data = slot.document, slot.data
+    if document is None or slot.saved_from:
+        return slot
+    start, end = (
+        char_start(data, window[0] - _MARGIN_BYTES),
+        char_start(data, window[1] + _MARGIN_BYTES),
+    )
+    text = data[start:end].decode()
+    tokens = document.pipeline.tokenize(text, document.add_special, document.parse_special)
+    spans = [span and (span[0] + start, span[1] + start) for span in tokens.byte_spans]
+    sight = Sight(data, (start, end), tokens.ids, spans, text, start)
+    return replace(slot, sight=sight.narrowed(window), is_behind=False)
 
 
 def encoding_jobs(state: State, slot: Slot) -> Iterator[Job]:

@@ -62,9 +62,9 @@ class Slot:
     sight: Sight | None = None
     token_count: int | None = None
     awaited: Span | None = None
-    """What the background is encoding, because it would take too long between two keys."""
+    """What would take too long between two keys. Until it is encoded, `sight` is provisional."""
     is_behind: bool = False
-    """Whether `sight` is of an older text, until the background has caught up."""
+    """Whether `sight` is of an older text, while pasted ids or a chat are read again."""
     problem: str | None = None
 
     @property

@@ -84,8 +84,8 @@ async def test_a_long_text_is_encoded_only_around_the_caret():
 async def test_a_model_with_no_safe_cut_catches_up_behind_the_keys():
     async with running("sp-unigram", text="the night train " * 800) as user:
         user.app.inspector.paste("Hello ")
-        assert user.state.slot.is_behind
-        assert "catching up" in user.app.inspector.models[0].lines[0].plain
+        title, stream, *_ = user.app.inspector.models[0].lines
+        assert "provisional" in title.plain and "▁Hello" in stream.plain.replace("│", "")
         await user.settle()
         sight, pipeline = user.state.slot.sight, user.state.slot.pipeline
         assert sight.ids == pipeline.encode(user.text)[: len(sight.ids)]

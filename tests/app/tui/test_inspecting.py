@@ -30,7 +30,7 @@ async def test_n_visits_differences_however_far_apart():
     filler = "a model " * 900
     async with running("byte-bpe", "wordpiece", text=f"{filler}here {filler}here") as user:
         await user.press("escape", "n")
-        assert user.state.buffer.selected_text == " here"
+        assert user.state.buffer.selected_text == "here"
         first = user.state.buffer.selected_span
         await user.press("n")
         assert user.state.buffer.selected_span[1] == len(user.text)
@@ -44,7 +44,7 @@ async def test_why_explains_each_kind_of_model():
     async with running("byte-bpe", "wordpiece", "sp-unigram", text="tokenizing") as user:
         assert "t│o│k│e│n│i│z│i│n│g" in user.screen
         assert re.search(r"✓ +\d+  token\w* +tokenizing ", user.screen)
-        assert "the highest total score wins" in user.screen
+        assert "pieces and their scores" in user.screen
         await user.press("escape", "]", "]")
         assert any(row.startswith("▸ 2 ") for row in cursor_rows(user))
         await user.press("[")

@@ -28,7 +28,7 @@ async def export(user, format_, path):
 
 async def test_the_picker_adds_and_replaces_and_x_closes():
     async with running("byte-bpe") as user:
-        await open_model(user, "sp-bpe", "add")
+        await user.press("f2", *"sp-bpe", "enter", "enter")
         await open_model(user, "wordpiece", "replace a")
         assert names(user) == ["wordpiece", "sp-bpe"]
         await user.press("escape", "x", "x")

@@ -131,9 +131,7 @@ def _mark_rows(mark: Mark) -> list[Row]:
         for span, old, new in changes[:_MAX_PER_MARK]
     ]
     if len(changes) > _MAX_PER_MARK:
-        rows.append(
-            Row(Line(f"  and {len(changes) - _MAX_PER_MARK} more, underlined above", "dim"))
-        )
+        rows.append(Row(Line(f"  and {len(changes) - _MAX_PER_MARK} more", "dim")))
     if mark.error:
         rows.append(Row(Line("▔ ", "mark").extend(cause).add(f": {safe.message(mark.error)}")))
     return rows

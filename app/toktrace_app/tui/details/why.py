@@ -45,15 +45,19 @@ def work(state: State, slot: Slot) -> Work | None:
             return Answer(None, f"{piece} is not in the text: it was added because {cause} is on.")
         # A passage that was cut where no cut is proved may not give the same tokens.
         word = word_in(sight.passage, sight.passage_start)
-        return Answer(word or (word_in(document.text, 0) if document else None))
+        return Answer(
+            word or (word_in(document.text, 0) if document and not slot.awaited else None)
+        )
 
-    return Work((slot.inputs, span, id_), explain)
+    return Work((slot.inputs, slot.awaited is None, span, id_), explain)
 
 
 def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> Listing:
     assert slot.pipeline is not None
     if slot.sight is None or not slot.sight.ids:
-        return saying("Type a word to see how the model cuts it.", width)
+        return saying(
+            "" if state.buffer.data else "Type a word to see how the model cuts it.", width
+        )
     if answer is None or answer.word is None:
         return saying(answer.note if answer else "", width, "")
     word, drawer = answer.word, _Drawer(is_byte_level(slot.pipeline), width)

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 
+from toktrace_app.tui.dialogs.dialog import Dialog
+from toktrace_app.tui.intents import Effect
+from toktrace_app.tui.panes.editor import typed_character
 from toktrace_app.views import safe
 
 _MAX_WIDTH = 84
 _FRAME_WIDTH = 8
+_STEPS = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,10 @@ def matching(choices: Iterable[Choice], query: str) -> list[Choice]:
     return sorted(found, key=lambda choice: not choice.label.casefold().startswith(query))
 
 
-class Chooser(ModalScreen[None]):
+class Chooser(Dialog):
     DEFAULT_CSS = f"""
     Chooser {{
         align: center top;
-        background: $background 60%;
         & > Vertical {{
             width: 100%; max-width: {_MAX_WIDTH}; height: auto; margin: 2 1 0 1; padding: 0 1;
             background: $surface; border: round $primary;
@@ -61,14 +61,6 @@ class Chooser(ModalScreen[None]):
         &:ansi OptionList > .option-list--option-highlighted {{ text-style: reverse; }}
     }}
     """
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,ctrl+c", "dismiss", priority=True),
-        Binding("up", "move(-1)"),
-        Binding("down", "move(1)"),
-        Binding("pageup", "move(-10)"),
-        Binding("pagedown", "move(10)"),
-        Binding("tab", "complete"),
-    ]
 
     def __init__(
         self,
@@ -87,7 +79,7 @@ class Chooser(ModalScreen[None]):
         self._input = Input(
             safe.message(value), placeholder, restrict=r"[^\x00-\x1f\x7f-\x9f]*", compact=True
         )
-        self._input.cursor_blink = False
+        self._input.cursor_blink = self._input.select_on_focus = False
         self._list = OptionList(compact=True)
         self._list.can_focus = False
 
@@ -102,37 +94,51 @@ class Chooser(ModalScreen[None]):
 
     def on_mount(self) -> None:
         self.set_focus(self._input)
+        self._input.select_all()
         self._list_choices()
 
     def on_input_changed(self) -> None:
         self._list_choices()
 
-    def on_input_submitted(self) -> None:
+    def take(self, event: events.Key | events.Paste) -> bool:
+        """Act on a key at once, so that those typed ahead go to whatever it leads to."""
+        if isinstance(event, events.Paste):
+            self._insert(event.text.strip("\r\n"))
+        elif typed := typed_character(event):
+            self._insert(typed)
+        elif event.key == "backspace":
+            self._input.action_delete_left()
+        elif event.key in ("escape", "ctrl+c"):
+            self.dismiss()
+        elif event.key in _STEPS or event.key in ("enter", "tab"):
+            self._use_list(event.key)
+        else:
+            return False
+        return True
+
+    def _insert(self, text: str) -> None:
+        self._input.replace(text, *sorted(self._input.selection))
+
+    def _use_list(self, key: str) -> None:
         self._list_choices()
-        if self._list.highlighted is not None:
-            self._choose(self._choices[self._list.highlighted])
+        if (index := self._list.highlighted) is None:
+            return
+        if key == "enter":
+            self._choose(self._choices[index])
+        elif key == "tab":
+            self._type(self._choices[index].completion)
+        else:
+            self._list.highlighted = max(0, index + _STEPS[key])
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self._choose(self._choices[event.option_index])
 
-    def on_click(self, event: events.Click) -> None:
-        if event.widget is self and self.is_active:
-            self.dismiss()
-
-    def action_move(self, step: int) -> None:
-        if self._choices:
-            self._list.highlighted = max(0, (self._list.highlighted or 0) + step)
-
-    def action_complete(self) -> None:
-        if self._list.highlighted is not None:
-            self._type(self._choices[self._list.highlighted].completion)
-
     def _choose(self, choice: Choice) -> None:
-        if choice.action is None:
+        if (action := choice.action) is None:
             self._type(choice.completion)
         elif self.is_active:
             self.dismiss()
-            self.app.call_next(choice.action)
+            self.inspector.perform(Effect(lambda _: action()))
 
     def _type(self, completion: str | None) -> None:
         if completion is not None:

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.screen import ModalScreen
 from textual.widgets import Static
 
 from toktrace_app.tui.commands import GROUPS, shown_keys
+from toktrace_app.tui.dialogs.dialog import Dialog
 from toktrace_app.tui.screen import Inspector
 
 _JOBS = {
@@ -40,13 +38,13 @@ _EDITOR = {
     "Ctrl+Backspace": "Delete a word",
 }
 _KEY_WIDTH = 21
+_CLOSING_KEYS = ("escape", "f1", "q", "question_mark", "ctrl+c")
 
 
-class Help(ModalScreen[None]):
+class Help(Dialog):
     DEFAULT_CSS = """
     Help {
         align: center middle;
-        background: $background 60%;
         VerticalScroll {
             width: 100%; max-width: 92; height: 100%; max-height: 44; padding: 0 1;
             background: $surface; border: round $primary; scrollbar-size-vertical: 1;
@@ -54,7 +52,6 @@ class Help(ModalScreen[None]):
         }
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = [("escape,f1,q,question_mark,ctrl+c", "dismiss")]
 
     def compose(self) -> ComposeResult:
         with VerticalScroll() as frame:
@@ -62,9 +59,11 @@ class Help(ModalScreen[None]):
             frame.border_subtitle = "↑↓ scroll · Esc close"
             yield Static(Content("\n").join(_lines(min(self.app.size.width, 92) - 5)))
 
-    def on_click(self, event: events.Click) -> None:
-        if event.widget is self and self.is_active:
+    def take(self, event: events.Key | events.Paste) -> bool:
+        closes = isinstance(event, events.Key) and event.key in _CLOSING_KEYS
+        if closes:
             self.dismiss()
+        return closes
 
 
 def _lines(width: int) -> Iterator[Content]:

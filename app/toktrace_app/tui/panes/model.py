@@ -38,15 +38,18 @@ class ModelPane(Canvas):
         lines = self._body(slot, width - 1, body_height, is_roomy)[:body_height]
         lines += [Line()] * (body_height - len(lines))
         summary = verdict(self.state, slot)
+        status = _status(slot)
         if is_roomy:
             lines.append(Line(" ").extend(summary))
-        return [self._title(slot, Line() if is_roomy else summary, width), *lines]
+        return [self._title(slot, status or (Line() if is_roomy else summary), width), *lines]
 
     def _title(self, slot: Slot, summary: Line, width: int) -> Line:
         is_active = self._index == self.state.active
         left = Line(LETTERS[self._index], "key" if is_active else "dim").add(" ")
         if pipeline := slot.pipeline:
-            name = safe.clip(safe.message(pipeline.origin.name), max(12, width - 36))
+            name = safe.clip(
+                safe.message(pipeline.origin.name), max(12, width - 36 - min(summary.width, 16))
+            )
             left.add(
                 name, "bold accent" if is_active else "bold", (self.clicked_elsewhere(), "models")
             )
@@ -60,11 +63,6 @@ class ModelPane(Canvas):
                 left.add(kind, "dim")
             if slot.problem is None:
                 left.add(" · ", "dim").add(total)
-        if slot.incoming:
-            doing = safe.message(slot.progress or slot.incoming.source)
-            summary = Line(f"loading {doing}…", "warning")
-        elif slot.is_behind and (slot.awaited or slot.sight is None):
-            summary = Line("catching up…", "warning")
         right = summary.clipped(max(0, width - left.width - 7))
         return rule(left, right, width, focused=is_active and self.state.focus == "models")
 
@@ -80,7 +78,7 @@ class ModelPane(Canvas):
         facts = TokenFacts(self.state, slot, self._chips)
         lines = self._stream(facts, width, height, is_roomy)
         lines += table(facts, width, height - len(lines))
-        return [line.under("dim") for line in lines] if slot.awaited else lines
+        return [line.under("dim italic") for line in lines] if slot.awaited else lines
 
     def _stream(self, facts: TokenFacts, width: int, height: int, is_roomy: bool) -> list[Line]:
         row_count = (height + 1) // 4 + (height >= 14) if is_roomy else max(1, height * 2 // 5)
@@ -101,3 +99,11 @@ class ModelPane(Canvas):
 
     def wheel(self, rows: int) -> Intent:
         return self.clicked_elsewhere(), partial(selection.step_token, steps=rows * 3)
+
+
+def _status(slot: Slot) -> Line | None:
+    if slot.incoming:
+        return Line(f"loading {safe.message(slot.progress or slot.incoming.source)}…", "warning")
+    if slot.is_behind and slot.sight is None:
+        return Line("catching up…", "warning")
+    return Line("provisional; catching up…", "warning") if slot.awaited else None
