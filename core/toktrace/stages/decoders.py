@@ -8,6 +8,7 @@ from itertools import groupby
 from toktrace.component import option
 from toktrace.stages.base import Decoder
 from toktrace.stages.pre_tokenizers import PREPEND_SCHEMES, Character
+from toktrace.stages.steps import check_growth
 from toktrace.text.byte_alphabet import unspell
 from toktrace.text.patterns import Pattern
 
@@ -157,6 +158,7 @@ class ReplaceDecoder(Decoder):
 
     def decode(self, pieces: list[str]) -> list[str]:
         split, join = self.pattern.split, self.content.join
+        check_growth(self.pattern, self.content, max(pieces, key=len, default=""))
         replaced = {piece: piece and join(split(piece)[::2]) for piece in set(pieces)}
         return [replaced[piece] for piece in pieces]
 

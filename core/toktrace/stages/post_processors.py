@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain, islice
 from typing import Any
 
 from toktrace.component import Component, option
@@ -11,6 +12,7 @@ from toktrace.stages.base import Layout, PostProcessor
 NamedId = tuple[str, int]
 Json = Any
 """Kept as the file has it."""
+MAX_TEMPLATE_IDS = 10_000
 
 
 class AddSpecial(PostProcessor):
@@ -76,12 +78,17 @@ class TemplateProcessing(PostProcessor):
 
     def __post_init__(self) -> None:
         try:
-            ids = [item for part in self._fill(self.single, [[None]], True) for item in part]
+            parts = self._fill(self.single, [[None]], True)
+            ids = list(islice(chain.from_iterable(parts), MAX_TEMPLATE_IDS + 1))
         except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
             raise TokenizerError(
                 "post_processor.single must be a list of Sequence A and of SpecialToken entries "
                 f"that special_tokens defines ({type(error).__name__}: {error})"
             ) from None
+        if len(ids) > MAX_TEMPLATE_IDS:
+            raise TokenizerError(
+                f"post_processor.single adds more than the limit of {MAX_TEMPLATE_IDS:,} tokens"
+            )
         if not all(item is None or (type(item) is int and item >= 0) for item in ids):
             raise TokenizerError("post_processor.special_tokens has an id that is not a number")
 
@@ -116,7 +123,7 @@ class TemplateProcessing(PostProcessor):
             elif kind != "SpecialToken":
                 raise KeyError(kind)
             elif add_special:
-                filled.append(list(self.special_tokens[part["id"]]["ids"]))
+                filled.append(self.special_tokens[part["id"]]["ids"])
         return filled
 
 

@@ -12,7 +12,7 @@ from toktrace.text.byte_alphabet import spell_aligned
 from toktrace.text.patterns import Pattern
 
 BEHAVIORS = ("Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous")
-MAX_GROWTH_CHARS = 16 << 20
+MAX_GROWTH_CHARS = 4_000_000
 
 
 def check_growth(pattern: Pattern, content: str, text: str) -> None:
