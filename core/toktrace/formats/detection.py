@@ -112,9 +112,11 @@ def _start_of(file: ModelFile) -> str:
 def _kind_of_text(text: str, is_whole: bool) -> Kind:
     if not text or re.match(r'\{(?![\r\n]+\S[\r\n]|%|\{|#)|\[\s*([\[{"\]]|-?\d+\s*,)', text):
         return "json"
+    if re.match(r'(.*\n){1,3}\{\s*"[^"]*"\s*:', text):  # After a comment or a code fence.
+        return "json"
     if text.startswith("#version"):
         return "merges.txt"
-    lines = text.split("\n")
+    lines = text.split("\n" if "\n" in text else "\r")
     lines = [line.rstrip("\r") for line in (lines if is_whole else lines[:-1]) if line.strip()]
 
     def mostly(pattern: str) -> bool:

@@ -103,14 +103,18 @@ class ModelFile:
             ) from None
 
     def lines(self) -> list[str]:
-        """As Rust's `lines` gives them: only LF and CRLF end a line."""
+        """As Rust's `lines` gives them: LF and CRLF end a line, and U+2028 and its like do not."""
         self.check_size(MAX_LINE_FILE_BYTES, "a file of lines")
-        if self.size > MAX_LINES and self.data.count(b"\n") > MAX_LINES:
+        text, end = self.text(), "\n"
+        if end not in text and "\r" in text:
+            self.warn("ends its lines with CR alone, which its engine misreads; save it with LF")
+            end = "\r"
+        if len(text) > MAX_LINES and text.count(end) > MAX_LINES:
             raise TokenizerError(
                 f"has more than the limit of {MAX_LINES:,} lines; "
                 "check that it is the tokenizer's file"
             )
-        lines = self.text().replace("\r\n", "\n").split("\n")
+        lines = text.replace("\r\n", "\n").split(end)
         if not lines[-1]:
             lines.pop()
         return lines

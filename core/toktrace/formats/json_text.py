@@ -11,20 +11,27 @@ from toktrace.formats.floats import parse_float
 MAX_PARSED_BYTES = 1500 << 20
 _BYTES_A_VALUE = 150
 """A Python object, its place in a container, and its share of the tables made from it."""
-_ALWAYS_FITS_BYTES = 34_000_000
-"""The worst JSON, `[[[]]]` over and over, grows 44 times. Real files are not even counted."""
+MAX_CONTAINERS = 4_000_000
+_ALWAYS_FITS_BYTES = 40 << 20
+"""With few containers, JSON grows 25 times at most. So real files need no closer look."""
 _MAX_NUMBER_CHARS = 2000
 _ASTRAL_SIGNS = (b"\xf0", b"\xf1", b"\xf2", b"\xf3", b"\xf4", b"\\ud", b"\\uD", b"\0")
 
 
 def check_json_size(data: bytes) -> None:
     """Refuse, before parsing, what would not fit in memory once parsed."""
+    containers = data.count(b"[") + data.count(b"{") if len(data) > 4 * MAX_CONTAINERS else 0
+    if containers > MAX_CONTAINERS:
+        raise TokenizerError(
+            f"is JSON with more than the limit of {MAX_CONTAINERS:,} lists and objects; "
+            "check that it is the tokenizer's file"
+        )
     if len(data) <= _ALWAYS_FITS_BYTES:
         return
     # One wide character makes Python store the whole text, and then its strings, that wide.
     char_bytes = 4 if any(sign in data for sign in _ASTRAL_SIGNS) else 2
-    needed = len(data) * 2 * char_bytes
-    for mark in b"[{,:":
+    needed = len(data) * 2 * char_bytes + containers * _BYTES_A_VALUE
+    for mark in b",:":
         if needed <= MAX_PARSED_BYTES:
             needed += data.count(mark) * _BYTES_A_VALUE
     if needed > MAX_PARSED_BYTES:

@@ -52,6 +52,8 @@ _OURS = {"current_tables", "verbatim", "enabled", "declared_id"}
 """Fields that tokenizer.json does not have."""
 MAX_DEPTH = 32
 MAX_STAGES = 200
+MAX_BYTE_LEVELS = 6
+"""Each of these stages doubles a text that is not ASCII."""
 
 
 def read_stages(slot: str, value: Any, warn: Warn, place: str = "") -> tuple[Any, ...]:
@@ -80,6 +82,10 @@ def read_stages(slot: str, value: Any, warn: Warn, place: str = "") -> tuple[Any
         stages += read_stages(slot, member, warn, f"{place}.{index}")
         if len(stages) > MAX_STAGES:
             raise TokenizerError(f"{slot} has more than the limit of {MAX_STAGES} members")
+    if sum(type(it) in (no.ByteLevelNormalizer, pre.ByteLevel) for it in stages) > MAX_BYTE_LEVELS:
+        raise TokenizerError(
+            f"{slot} has more than the limit of {MAX_BYTE_LEVELS} ByteLevel stages; one is enough"
+        )
     return tuple(stages)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 from dataclasses import Field
+from itertools import islice
 from typing import Any
 
 from toktrace.errors import TokenizerError
@@ -112,7 +113,12 @@ def shown(value: Any) -> str:
 
 def brief(value: Any) -> str:
     try:
-        text = shown(value).encode(errors="backslashreplace").decode()
+        if isinstance(value, list | dict):  # A misplaced one may be a whole vocabulary.
+            encoder = json.JSONEncoder(ensure_ascii=False, default=repr)
+            text = "".join(islice(encoder.iterencode(value), 150))
+        else:
+            text = shown(value)
+        text = text[:61].encode(errors="backslashreplace").decode()
     except (RecursionError, TypeError, ValueError):
         text = type(value).__name__
     return text if len(text) <= 60 else text[:59] + "…"

@@ -49,6 +49,7 @@ BROKEN = {
     "byte 8, in line 2; if the download was cut": b'{\n"a": "\xc4',
     "byte 7, in line 1; save it as UTF-8": b'{"a": "\xe9"}',
     r"not valid JSON at line 2, column \d+": b'{"a": 1,\n"b" 2, "c": 3, "d": 4}',
+    "not valid JSON at line 1, column 1": b"```json\n" + SOUND,
     "damaged SentencePiece.*cut": PROTO[:-3],
     "zero bytes": bytes(10000),
     r"weights \(safetensors": (123).to_bytes(8, "little") + b'{"a": {"dtype": "F32"}}',
@@ -75,7 +76,15 @@ BROKEN = {
     r"normalizer\.prepend must be text, not 3": edited(
         normalizer={"type": "Prepend", "prepend": 3}
     ),
-    "model must be an object": edited(model=None),
+    r"model must be an object, not \[1, 1, .*…$": edited(model=[1] * 1000),
+    "limit of 6 ByteLevel": edited(normalizer={"normalizers": [{"type": "ByteLevel"}] * 7}),
+    "adds more than the limit": edited(
+        post_processor={
+            "single": [{"SpecialToken": {"id": "x", "type_id": 0}}] * 200,
+            "pair": [],
+            "special_tokens": {"x": {"ids": [1] * 200}},
+        }
+    ),
 }
 
 
@@ -103,6 +112,17 @@ def test_a_known_case_names_its_cause_and_loads_once_fixed(tmp_path, slug):
     assert all(word in message for word in case["cause_words"])
     fixed = load_path(folder / case["fixed"]["model"])
     assert fixed.encode(case["text"], add_special=False) == case["fixed"]["ids"]
+
+
+@pytest.mark.parametrize(
+    ("slot", "members"), [("normalizer", "normalizers"), ("decoder", "decoders")]
+)
+def test_replacements_cannot_multiply_a_text_without_end(tmp_path, slot, members):
+    stage = {"type": "Replace", "pattern": {"String": "e"}, "content": "e" * 5000}
+    (tmp_path / "file").write_bytes(edited(**{slot: {"type": "Sequence", members: [stage] * 2}}))
+    pipeline = load_path(tmp_path / "file")
+    with pytest.raises(TokenizerError, match="past the limit"):
+        pipeline.decode(pipeline.encode("e"))
 
 
 def test_what_is_not_an_ordinary_file(tmp_path):
@@ -136,8 +156,13 @@ def test_a_huge_file_is_refused_unread(tmp_path, start):
 
 @pytest.mark.parametrize(
     ("start", "unit"),
-    [(b'{"model": [', b"[],"), (b"", b"\n\x08\n\x01a\x15\0\0\0\0"), (b"[UNK]\n", b"ab\n")],
-    ids=["json", "proto", "lines"],
+    [
+        (b'{"model": [', b"[],"),
+        (b'{"model": [', b'"ab",'),
+        (b"", b"\n\x08\n\x01a\x15\0\0\0\0"),
+        (b"[UNK]\n", b"ab\n"),
+    ],
+    ids=["lists", "strings", "proto", "lines"],
 )
 def test_millions_of_tiny_things_are_refused_in_little_memory(tmp_path, start, unit):
     (tmp_path / "file").write_bytes(start + unit * (60_000_000 // len(unit)))

@@ -16,6 +16,7 @@ FORMATS = text_formats()
 SAVES = {
     "BOM": (lambda text: text.encode("utf-8-sig"), "byte order mark"),
     "CRLF": (lambda text: text.replace("\n", "\r\n").encode(), None),
+    "CR": (lambda text: text.replace("\n", "\r").encode(), ""),
     "UTF-16": (lambda text: text.replace("\n", "\r\n").encode("utf-16"), "UTF-16"),
     "UTF-16 BE": (lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"), "UTF-16"),
     "UTF-16 bare": (lambda text: text.encode("utf-16-le"), "UTF-16"),
