@@ -72,7 +72,7 @@ def read_vocabulary(value: Any, place: str, warn: Warn) -> Vocabulary:
         piece = next(p for p, i in value.items() if type(i) is not int or not 0 <= i <= MAX_ID)
         raise TokenizerError(
             f"{place} gives {piece!r:.80} the id {brief(value[piece])}; "
-            f"ids run from 0 to {MAX_ID:,}"
+            f"an id is a whole number from 0 to {MAX_ID:,}"
         )
     _check_pieces(value, place)
     if shared := len(ids) - len(set(ids)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any, NoReturn
 
 from toktrace.errors import TokenizerError
@@ -53,13 +54,8 @@ def parse_json(text: str, *, as_python: bool = False) -> Any:
         raise TokenizerError(
             "is JSON nested past the limit of several hundred levels; a tokenizer needs about ten"
         ) from None
-    except TokenizerError:
-        raise
     except ValueError:
-        raise TokenizerError(
-            "has a number with thousands of digits, past the limit; correct it or fetch the "
-            "file again"
-        ) from None
+        raise TokenizerError(_number_problem(text)) from None
 
 
 def _float(literal: str) -> float:
@@ -69,7 +65,18 @@ def _float(literal: str) -> float:
 
 
 def _refuse_constant(name: str) -> NoReturn:
-    raise TokenizerError(f"has the value {name}, which JSON does not allow; put a number there")
+    raise ValueError(name)
+
+
+def _number_problem(text: str) -> str:
+    """The parser's hooks are not told where they are, so the number is looked for again."""
+    found = re.search(rf"[:,\[]\s*+(-?(?:NaN|Infinity)|[-+.\deE]{{{_MAX_NUMBER_CHARS}}})", text)
+    number, start = (found[1], found.start(1)) if found else ("", 0)
+    line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
+    what = "a number with thousands of digits, past the limit,"
+    if number.endswith(("NaN", "Infinity")):
+        what = f"{number}, which JSON does not allow,"
+    return f"has {what} at line {line}, column {column}; put an ordinary number there"
 
 
 def _problem(text: str, error: json.JSONDecodeError) -> str:

@@ -64,7 +64,7 @@ BROKEN = {
     "nested past the limit": b'{"model": ' + b"[" * 200_000,
     "number with thousands of digits": b'{"model": ' + b"9" * 100_000 + b"}",
     "thousands of digits": b'{"model": 0.' + b"0" * 100_000 + b"}",
-    "NaN": b'{"model": NaN}',
+    "NaN.* at line 2, column 3": b'{"model":\n  NaN}',
     "saved trace.*toktrace check": b'{"format": "toktrace-trace", "version": 1, "model": {}}',
     r"config\.json.*their folder": b'{"model_type": "gpt2", "n_ctx": 1024, "n_head": 12}',
     r"tokenizer_config\.json": b'{"model_max_length": 1024}',
