@@ -37,6 +37,10 @@ class Merges:
         self.joint = joint
         self.prefix_length = prefix_length
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle without `order`, which is derived."""
+        return Merges, (self.by, self.costs, self.joint, self.prefix_length)
+
     @cached_property
     def order(self) -> Mapping[str, int]:
         """The costs as whole numbers from zero, which ranks already are."""

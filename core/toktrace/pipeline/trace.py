@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from toktrace.models.accounts import Account
-from toktrace.models.base import GAP
+from toktrace.models.base import GAP, Segments
 from toktrace.pacing import checkpoint
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.record import Piece, StageOutput, record
@@ -87,15 +87,24 @@ class Tracing:
                 inner = focus and (focus[0] - start, focus[1] - start)
                 yield from self._explain(piece.part(text, start), inner)
 
+    @cached_property
+    def _explained(self) -> dict[tuple[str, Span | None], tuple[Segments, list[Account]]]:
+        """Most words of a long text are repeats."""
+        return {}
+
     def _explain(self, piece: Piece, focus: Span | None) -> Iterator[Word]:
         model, size = self.pipeline.model, utf8_len(piece.text)
+        key = piece.text, focus
+        if key not in self._explained:
+            self._explained[key] = model.encode(piece.text), model.explain(piece.text, focus)
+        segments, accounts = self._explained[key]
         spans, end = [], 0
-        for id_, width in zip(*model.encode(piece.text), strict=True):
+        for id_, width in zip(*segments, strict=True):
             start, end = end, end + width
             if id_ != GAP:
                 spans.append((id_, start, end))
         index = 0
-        for account in model.explain(piece.text, focus):
+        for account in accounts:
             first, last = account.span
             tokens = []
             while index < len(spans) and (spans[index][1] < last or last == size):
