@@ -17,6 +17,7 @@ from toktrace_app.cli.output import Output, output_flag, protect
 if TYPE_CHECKING:
     from toktrace.export.saved import SavedPipeline
     from toktrace.pipeline.pipeline import Pipeline
+    from toktrace_app.views.lines import Line
 
 
 @subcommand(
@@ -59,7 +60,8 @@ def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Out
         for i, each in enumerate(saved)
     ]
     pipelines = flags.apply_settings([pipeline for pipeline, _ in opened])
-    lines, status = [], 0
+    lines: list[Line] = []
+    status = 0
     for then, now, (_, notes) in zip(saved, pipelines, opened, strict=True):
         outcome = replay(then, now)
         name = now.origin.source if not models else f"{now.origin.source} against {then.label}"

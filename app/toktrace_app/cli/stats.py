@@ -34,8 +34,9 @@ class _StatsCommand(Command):
             if spelled[-2:-1] in (["-f"], ["--file"]) and not argument.startswith("-"):
                 spelled.append("-f")
             spelled.append(argument)
-        models_first = args and not args[0].startswith("-")
-        return super().parse_args(ctx, spelled if models_first else args)
+        values, _, _ = self.make_parser(ctx).parse_args(list(spelled))
+        has_models = isinstance(values["models"], tuple) and values["models"]
+        return super().parse_args(ctx, spelled if has_models else args)  # They may come last.
 
 
 @click.command(

@@ -51,7 +51,8 @@ def figure_lines(
     if field is not None:
         unit = f"Each record's {field!r} counts as one line, and is encoded whole"
     yield from paragraph(
-        f"{count(total.lines, 'line')}, {count(total.words, 'word')}, {count(total.bytes, 'byte')}. "
+        f"{count(total.lines, 'line')}, {count(total.words, 'word')}, "
+        f"{count(total.bytes, 'byte')}. "
         f"{unit} and {'with' if add_special else 'without'} BOS, EOS and the like. "
         "Lost is the share of bytes that do not come back as they were.",
         width,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import errno
+import re
 import signal
 import socket
 from collections.abc import AsyncIterator, Callable
@@ -24,7 +25,8 @@ HOST = "127.0.0.1"
 MAX_CONNECTIONS = 8
 _ASSETS = Path(__file__).with_name("assets")
 _MAX_MESSAGE_BYTES = 16 << 20
-_DOWNLOAD_TYPES = dict(FORMATS.values()) | {".txt": "text/plain"}
+_DOWNLOAD_TYPES = dict(FORMATS.values())
+_PLAIN_NAME = re.compile(r"[a-z-]+\.[a-z]+")
 
 
 class GuardedServer(Server):
@@ -118,17 +120,16 @@ class GuardedServer(Server):
         key = request.match_info["key"]
         for connection in list(self._connections.values()):
             with suppress(KeyError):
-                ending = Path(
-                    (await connection.downloads.get_download_metadata(key)).file_name
-                ).suffix
+                name = (await connection.downloads.get_download_metadata(key)).file_name
                 break
         else:
             raise web.HTTPNotFound(text="This download is over; export it again.\n")
-        ending = ending if ending in _DOWNLOAD_TYPES else ".txt"
+        name = name if _PLAIN_NAME.fullmatch(name) else "toktrace.txt"
+        media_type = _DOWNLOAD_TYPES.get(Path(name).suffix, "text/plain")
         response = web.StreamResponse(
             headers={
-                "Content-Type": f"{_DOWNLOAD_TYPES[ending]}; charset=utf-8",
-                "Content-Disposition": f'attachment; filename="toktrace{ending}"',
+                "Content-Type": f"{media_type}; charset=utf-8",
+                "Content-Disposition": f'attachment; filename="{name}"',
             }
         )
         await response.prepare(request)

@@ -68,7 +68,7 @@ class Trace:
     def words(self) -> list[Word]:
         """Each word with its tokens and the steps that made them."""
         return [
-            Word(word.text, word.byte_span, word.tokens, _steps(word.account))
+            Word(word.text, word.byte_span, word.tokens, list(_steps(word.account)))
             for word in self._tracing.words
         ]
 

@@ -18,7 +18,9 @@ from toktrace.doctor.examine import findings
 from toktrace.export import records
 from toktrace.export.records import Json
 from toktrace.export.saved import SavedPipeline
+from toktrace.formats.presets import PRESETS
 from toktrace.pipeline import runs
+from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import PHASES, Pipeline
 from toktrace.pipeline.trace import Tracing
 from toktrace.stages.steps import SpellBytes
@@ -84,7 +86,7 @@ class ModelRecord(Mapping[str, Any]):
         self._done: Json = {
             "name": origin.name,
             "source": origin.source or None,
-            "source_is_path": os.path.lexists(os.path.expanduser(origin.source)),  # noqa: PTH111
+            "source_is_path": _is_path(origin),
             "sha256": origin.sha256,
             "format": origin.format,
             "engine": origin.engine,
@@ -169,6 +171,13 @@ class ModelRecord(Mapping[str, Any]):
                     accounts.append(records.of_account(word.account, word.tokens))
             rows.append([*word.byte_span, len(word.tokens), place])
         return rows, accounts
+
+
+def _is_path(origin: Origin) -> bool:
+    """So that a replay never takes a file that has gone for a hub id."""
+    source = origin.source
+    is_name = source.startswith(("sample:", "transformers:")) or source in ("", *PRESETS)
+    return os.path.lexists(source) if is_name else "hub_commit" not in origin.facts
 
 
 def _with_empty_phases(stages: list[Json]) -> list[Json]:

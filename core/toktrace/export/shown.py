@@ -195,7 +195,8 @@ def _priority(pair: Candidate) -> str:
 
 
 def _clipped(texts: list[str], most_chars: int) -> Code:
-    parts, room = [], most_chars
+    parts: list[str] = []
+    room = most_chars
     for text in texts:
         if len(text) > room:
             return Code([*parts, visible(text[: max(room, 0)]) + "…"])

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
-
-from toktrace.pipeline.pipeline import MAX_TEXT_BYTES
+from collections.abc import Generator, Iterable, Iterator
+from typing import NamedTuple
 
 PART_CHARS = 1 << 16
 MARGIN_CHARS = 512
@@ -28,72 +25,31 @@ def line_units(blocks: Iterable[str]) -> Iterator[Unit]:
     for block in blocks:
         *whole, held = (held + block).split("\n")
         for line in whole:
-            yield from parts(number, line.removesuffix("\r"), start)
+            yield from _parts(number, line.removesuffix("\r"), start)
             number, start = number + 1, 0
-        while len(held) - start > PART_CHARS + 2 * MARGIN_CHARS:
-            end = start + PART_CHARS
-            yield Unit(number, held[: end + MARGIN_CHARS], start, end)
-            held, start = held[end - MARGIN_CHARS :], MARGIN_CHARS
-    yield from parts(number, held, start)
+        held, start = yield from _leading_parts(number, held, start)
+    yield from _parts(number, held, start)
 
 
-def parts(number: int, text: str, start: int = 0) -> Iterator[Unit]:
-    while start < len(text):
-        is_last = len(text) - start <= PART_CHARS + 2 * MARGIN_CHARS
-        end = len(text) if is_last else start + PART_CHARS
-        low = max(0, start - MARGIN_CHARS)
-        yield Unit(number, text[low : end + MARGIN_CHARS], start - low, end - low)
-        start = end
-
-
-def record_units(
-    blocks: Iterable[str], field: str, reject: Callable[[int, str], None]
-) -> Iterator[Unit]:
-    """The `field` of each line of JSON, whole. `reject` is told of each line that has none."""
-    for number, line in enumerate(_records(blocks), 1):
-        try:
-            if line is None:
-                raise ValueError(f"the record is past the limit of {MAX_TEXT_BYTES >> 20} MB")
-            text = _field_of(line, field) if line.strip() else ""
-        except ValueError as error:
-            reject(number, str(error))
-        else:
-            yield from parts(number, text)
-
-
-def _records(blocks: Iterable[str]) -> Iterator[str | None]:
-    """Whole lines. One that is too long to hold is passed over, and stands as None."""
-    held: list[str] = []
-    size = 0
+def record_parts(number: int, blocks: Iterable[str]) -> Iterator[Unit]:
+    """One text, line ends and all."""
+    held, start = "", 0
     for block in blocks:
-        *ends, rest = block.split("\n")
-        for end in ends:
-            yield "".join((*held, end)) if size <= MAX_TEXT_BYTES else None
-            held, size = [], 0
-        size += len(rest)
-        held.append(rest)
-        if size > MAX_TEXT_BYTES:
-            held.clear()
-    yield "".join(held) if size <= MAX_TEXT_BYTES else None
+        held, start = yield from _leading_parts(number, held + block, start)
+    yield from _parts(number, held, start)
 
 
-def _field_of(line: str, field: str) -> str:
-    try:
-        value: Any = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"not valid JSON ({getattr(error, 'msg', 'too large')})") from None
-    for key in [field] if isinstance(value, dict) and field in value else field.split("."):
-        if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
-            value = value[int(key)]
-        elif isinstance(value, dict) and key in value:
-            value = value[key]
-        else:
-            keys = ", ".join(list(value)[:8]) if isinstance(value, dict) else ""
-            raise ValueError(f"no field {field!r}" + (f" (there is {keys})" if keys else ""))
-    if not isinstance(value, str):
-        raise ValueError(f"the field {field!r} is not text")
-    try:
-        value.encode()
-    except UnicodeEncodeError:
-        raise ValueError(f"the field {field!r} has a lone surrogate") from None
-    return value
+def _parts(number: int, text: str, start: int) -> Iterator[Unit]:
+    text, start = yield from _leading_parts(number, text, start)
+    if start < len(text):
+        yield Unit(number, text, start, len(text))
+
+
+def _leading_parts(number: int, text: str, start: int) -> Generator[Unit, None, tuple[str, int]]:
+    """Returns what is left, and where in that the counting goes on."""
+    low = 0
+    while len(text) - start > PART_CHARS + 2 * MARGIN_CHARS:
+        end = start + PART_CHARS
+        yield Unit(number, text[low : end + MARGIN_CHARS], start - low, end - low)
+        low, start = end - MARGIN_CHARS, end
+    return text[low:], start - low

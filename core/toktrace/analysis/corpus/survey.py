@@ -10,7 +10,8 @@ from operator import attrgetter
 from toktrace.analysis.corpus.batches import Job, Spread, tallies, widest
 from toktrace.analysis.corpus.figures import ByScript, Figures
 from toktrace.analysis.corpus.files import CorpusFile, text_blocks
-from toktrace.analysis.corpus.lines import Unit, line_units, record_units
+from toktrace.analysis.corpus.lines import Unit, line_units
+from toktrace.analysis.corpus.records import record_units
 from toktrace.errors import TokenizerError
 
 _REJECTS_NAMED = 3

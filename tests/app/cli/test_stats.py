@@ -1,0 +1,194 @@
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import os
+import shlex
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+import sentencepiece
+import tokenizers
+
+from tests.support.cli import COMMAND, run, run_process
+from toktrace.sources.samples import sample_folder
+
+LINES = ["The tide turns, 1045 times", "Привет, мир! Hello", "שלום עולם", "12 + 3", "=1 🤗 \x1b[0m"]
+TEXT = "\n".join(LINES) + "\n"
+MODELS = ("sample:byte-bpe", "sample:wordpiece", "sample:sp-bpe")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.txt").write_bytes(TEXT.encode())
+
+
+def stats(*arguments, status=0, **options):
+    result = run("stats", *MODELS, *arguments, "--format", "json", **options)
+    assert result.status == status, result.err
+    return json.loads(result.out)
+
+
+def totals(document):
+    return [model["total"] for model in document["models"]]
+
+
+def test_the_counts_are_the_engines():
+    byte_level, wordpiece, fallback = totals(stats("-f", "a.txt"))
+    for total, name in ((byte_level, "byte-bpe"), (wordpiece, "wordpiece")):
+        engine = tokenizers.Tokenizer.from_file(str(sample_folder(name) / "tokenizer.json"))
+        pieces = [p for line in LINES for p in engine.encode(line, add_special_tokens=False).tokens]
+        assert (total["tokens"], total["unknown_tokens"]) == (len(pieces), pieces.count("[UNK]"))
+    engine = sentencepiece.SentencePieceProcessor(str(sample_folder("sp-bpe") / "tokenizer.model"))
+    ids = [id_ for line in LINES for id_ in engine.encode(line)]
+    assert fallback["tokens"] == len(ids)
+    assert fallback["byte_fallback_tokens"] == sum(map(engine.is_byte, ids)) > 0
+    size = len("".join(LINES).encode())
+    assert (byte_level["bytes"], byte_level["words"]) == (size, len(TEXT.split()))
+    assert byte_level["bytes_per_token"] == size / byte_level["tokens"]
+
+
+def test_special_tokens_count_only_when_asked():
+    plain, special = totals(stats("-f", "a.txt")), totals(stats("-f", "a.txt", "--add-special"))
+    added = [b["tokens"] - a["tokens"] for a, b in zip(plain, special, strict=True)]
+    assert added == [0, 2 * len(LINES), len(LINES)]
+
+
+def test_a_model_that_loses_the_text_is_not_called_cheap():
+    hebrew = stats(stdin="שלום עולם")["models"]
+    assert hebrew[1]["total"]["tokens"] < hebrew[0]["total"]["tokens"]
+    assert hebrew[1]["total"]["lost_bytes"] == 16
+    table = run("stats", *MODELS[:2], stdin="שלום עולם").out
+    assert "Fewest tokens with nothing lost: byte-bpe." in table
+    assert "wordpiece loses 94.1% of the text (2 unknown tokens)" in table
+
+
+def test_files_and_scripts_add_up_to_the_total():
+    Path("more/.git").mkdir(parents=True)
+    Path("more/.git/index").write_bytes(b"\xff")
+    Path("more/b.txt").write_text("the tide")
+    Path("more/empty.txt").touch()
+    Path("more/loop").symlink_to(".")
+    for model in stats("-f", "a.txt", "more", "./a.txt")["models"]:
+        assert [Path(row["file"]).name for row in model["files"]] == ["a.txt", "b.txt", "empty.txt"]
+        names = {row["script"] for row in model["scripts"]}
+        assert names == {"Latin", "Cyrillic", "Hebrew", "Common", "Emoji"}
+        for key in ("tokens", "bytes", "words", "lines", "lost_bytes", "unknown_tokens"):
+            for rows in (model["files"], model["scripts"]):
+                assert sum(row[key] for row in rows) == model["total"][key]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TEXT.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.rstrip().encode(),
+        *(packing.compress(TEXT.encode()) for packing in (gzip, bz2, lzma)),
+    ],
+    ids=["windows", "utf-16", "unended", "gzip", "bzip2", "xz"],
+)
+def test_a_file_counts_the_same_however_it_was_saved(data):
+    Path("b").write_bytes(data)
+    assert totals(stats("-f", "b")) == totals(stats("-f", "a.txt"))
+
+
+def test_a_field_of_json_lines():
+    records = [json.dumps({"doc": {"parts": [line]}}) for line in LINES]
+    Path("b.jsonl").write_text("\n".join([*records[:2], "{oops", "", '{"id": 1}', *records[2:]]))
+    document = stats("-f", "b.jsonl", "--field", "doc.parts.0", status=1)
+    assert totals(document) == totals(stats("-f", "a.txt"))
+    assert [problem.split(" ")[0] for problem in document["skipped"]] == [
+        "b.jsonl:3:",
+        "b.jsonl:5:",
+    ]
+    result = run("stats", MODELS[0], "-f", "b.jsonl", "--field", "text")
+    assert (result.status, "there is doc" in result.err) == (2, True)
+    assert "--field" in run("stats", MODELS[0], "-f", "b.jsonl").err
+
+
+def test_an_unreadable_file_is_named_and_counts_for_nothing():
+    Path("late.txt").write_bytes((b"TIDE TIDE\n" + b"\n" * 990) * 80 + b"\xe9 x")
+    Path("cut.gz").write_bytes(gzip.compress(TEXT.encode())[:-9])
+    document = stats("-f", "late.txt", "gone.txt", "a.txt", "cut.gz", status=1)
+    assert document | {"skipped": []} == stats("-f", "a.txt")
+    assert "late.txt: not valid UTF-8 at byte 80000" in document["skipped"][1]
+    assert [each.split(":")[0] for each in document["skipped"]] == [
+        "gone.txt",
+        "late.txt",
+        "cut.gz",
+    ]
+    assert run("stats", MODELS[0], "-f", "gone.txt").status == 2
+    assert stats("-f", "late.txt", "--encoding", "latin-1")["skipped"] == []
+
+
+def test_the_widest_lines_come_with_a_command_for_the_app():
+    found = stats("-f", "a.txt", "--top", "2")["differences"]
+    gaps = [max(each["tokens"]) - min(each["tokens"]) for each in found]
+    assert (len(found), gaps) == (2, sorted(gaps, reverse=True))
+    assert (found[0]["file"], found[0]["line"]) == ("a.txt", 3)
+    assert shlex.split(found[0]["command"]) == [
+        "toktrace",
+        *MODELS,
+        "--no-add-special",
+        "-t",
+        LINES[2],
+    ]
+
+
+def test_a_long_line_opens_where_it_differs():
+    (found,) = stats(stdin="the " * 500 + "שלום " * 20 + "the " * 500)["differences"]
+    assert found["is_excerpt"]
+    assert "שלום" in found["text"]
+
+
+def test_csv_and_the_table_keep_names_and_text_harmless():
+    Path("a.txt").rename("=cmd\x1b.txt")
+    rows = list(
+        csv.DictReader(io.StringIO(run("stats", *MODELS, "-f", ".", "--format", "csv").out))
+    )
+    assert [int(row["tokens"]) for row in rows if row["scope"] == "total"] == [
+        total["tokens"] for total in totals(stats("-f", "."))
+    ]
+    assert "'=cmd␛.txt" in run("stats", *MODELS, "-f", "=cmd\x1b.txt", "--format", "csv").out
+    assert "\x1b" not in run("stats", *MODELS, "-f", ".").out
+
+
+def test_models_may_stand_before_or_after_the_files():
+    first = run("stats", "--format", "csv", *MODELS, "-f", "a.txt", "./a.txt")
+    assert first.status == 0
+    assert run("stats", "--format", "csv", "-f", "a.txt", *MODELS) == first
+
+
+def test_the_output_may_not_replace_the_corpus():
+    assert run("stats", MODELS[0], "-f", ".", "-o", "a.txt").status == 2
+    assert Path("a.txt").read_bytes() == TEXT.encode()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs a pseudo-terminal")
+def test_a_terminal_gets_a_progress_bar_and_ctrl_c_ends_every_process():
+    Path("big.txt").write_text("".join(f"tide {n} turns\n" for n in range(200_000)))
+    terminal, errors = os.openpty()
+    command = [*COMMAND, "stats", *MODELS, "-f", "big.txt", "--jobs", "2"]
+    options = {"stderr": errors, "start_new_session": True, "env": os.environ | {"TERM": "xterm"}}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as process:
+        os.close(errors)
+        shown = b""
+        while "█".encode() not in shown:
+            shown += os.read(terminal, 4096)
+        os.killpg(process.pid, signal.SIGINT)
+        # Workers share this pipe, so it ends only when they all have.
+        assert (process.stdout.read(), process.wait()) == (b"", 130)
+    os.close(terminal)
+
+
+def test_several_processes_count_as_one_does():
+    for name in "bc":
+        Path(f"{name}.txt").write_text("".join(f"{name} tide {n} turns\n" for n in range(2500)))
+    arguments = ("stats", *MODELS[::2], "-f", ".", "--format", "json", "--jobs")
+    assert run_process(*arguments, "2") == run(*arguments, "1")

@@ -1,0 +1,94 @@
+import os
+import re
+import shutil
+from time import monotonic
+from urllib.parse import urlsplit
+
+import pytest
+import tokenizers
+
+from tests.support.cli import run
+from tests.support.every_format import AWKWARD
+from tests.support.served import Screen, served
+from toktrace.export.saved import open_trace
+from toktrace.sources.samples import sample_folder
+
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+pytestmark = pytest.mark.skipif(
+    CHROMIUM is None, reason="no Chromium on PATH; install it, or set CHROMIUM to its path"
+)
+
+
+@pytest.fixture
+def page():
+    """Playwright holds an event loop, so it must be gone before any asynchronous test starts."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
+        page.requests, page.errors = [], []
+        page.on("request", lambda request: page.requests.append(request.url))
+        page.on("pageerror", lambda error: page.errors.append(error))
+        page.on("console", lambda said: said.type == "error" and page.errors.append(said.text))
+        yield page
+
+
+def test_type_see_the_ids_download_and_be_refused(page, tmp_path):
+    engine = tokenizers.Tokenizer.from_file(str(sample_folder("byte-bpe") / "tokenizer.json"))
+    screen = Screen()
+
+    def shows(pattern):
+        deadline = monotonic() + 30
+        while not re.search(pattern, screen.text):
+            assert monotonic() < deadline, screen.text
+            page.wait_for_timeout(20)
+
+    # The terminal is a canvas, so what it is sent is drawn a second time where it can be read.
+    def watch(websocket):
+        websocket.on("framereceived", lambda frame: isinstance(frame, bytes) and screen.feed(frame))
+
+    page.on("websocket", watch)
+    with served("sample:byte-bpe", "-t", " love") as (_, address):
+        page.goto(address)
+        shows(rf"\b{engine.token_to_id('Ġlove')} +Ġlove +0\.\.5")
+        page.keyboard.type("Tokenizers")
+        shows(rf"\b{engine.token_to_id('Tokenizers')} +Tokenizers +0\.\.10")
+
+        page.keyboard.press("Control+s")
+        shows("Markdown")
+        with page.expect_download() as download:
+            page.keyboard.press("Enter")
+        assert download.value.suggested_filename == "toktrace-trace.json"
+        download.value.save_as(tmp_path / "trace.json")
+        (absent,) = open_trace(tmp_path / "trace.json").pipelines
+        assert absent.tracing.tokens.ids == engine.encode("Tokenizers love").ids
+
+        assert page.errors == []
+        assert [url for url in page.requests if not url.startswith(address)] == []
+        page.keyboard.press("Control+q")
+        page.wait_for_selector("text=The app has ended")
+        assert page.goto(f"http://{urlsplit(address).netloc}/").status == 403
+
+
+def test_an_exported_page_stands_alone(page, tmp_path):
+    path = tmp_path / "trace.html"
+    assert run("trace", "sample:byte-bpe", "-o", path, stdin="Tokenizers" + AWKWARD).status == 0
+    page.goto(path.as_uri())
+    token = page.locator("[data-tip]").first
+    tip = "token => getComputedStyle(token, '::after').content"
+    assert token.evaluate(tip) == "none"
+    token.hover()
+    assert "0..10" in token.evaluate(tip)
+    page.get_by_text("distinct words").click()
+    page.locator(".word summary").first.click()
+    assert page.get_by_text("Token + izers").first.is_visible()
+
+    colours = set()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        colours.add(token.evaluate("token => getComputedStyle(token).color"))
+    assert len(colours) == 2
+    assert (page.requests, page.errors) == ([path.as_uri()], [])
