@@ -68,8 +68,11 @@ class Sight:
     def narrowed(self, span: Span) -> Sight:
         """The part around `span`, for a text that had to be encoded in one piece."""
         first = max(0, bisect_left(self.places, span[0]) - _MARGIN_TOKENS)
-        first = bisect_left(self.places, self._place(first))
-        stop = bisect_right(self.places, self._place(bisect_right(self.places, span[1])))
+        stop = bisect_right(self.places, span[1]) + 1
+        while first and not self._is_edge(first):
+            first -= 1
+        while stop < len(self.ids) and not self._is_edge(stop):
+            stop += 1
         start = char_start(self.data, self._place(first - _MARGIN_TOKENS))
         end = char_start(self.data, self._place(stop + _MARGIN_TOKENS))
         return Sight(
@@ -80,6 +83,11 @@ class Sight:
             self.data[start:end].decode(),
             start,
         )
+
+    def _is_edge(self, index: int) -> bool:
+        """Whether a token starts a character that no token before it has a part in."""
+        place = self.places[index]
+        return self.places[index - 1] < place == char_start(self.data, place)
 
     def _place(self, index: int) -> int:
         if 0 < index < len(self.ids):

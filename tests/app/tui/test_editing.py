@@ -118,3 +118,10 @@ async def test_opening_a_file_can_be_undone_and_a_bad_one_changes_nothing(tmp_pa
         assert user.text == AWKWARD
         await user.press("ctrl+z")
         assert user.text == "mine"
+
+
+async def test_a_text_with_no_cut_is_shown_in_whole_characters():
+    async with running("byte-bpe", text="\u200b" * 3000, caret_byte=4000) as user:
+        sight = user.state.slot.sight
+        assert len(sight.ids) < 3000 and sight.data[slice(*sight.byte_span)].decode()
+        assert "✓ round trip exact here" in user.screen

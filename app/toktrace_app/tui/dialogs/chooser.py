@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from toktrace_app.views import safe
 
 _MAX_WIDTH = 84
 _FRAME_WIDTH = 8
+_MAX_CHARS = 4096
 _STEPS = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
 
 
@@ -75,10 +77,7 @@ class Chooser(Dialog):
         self._heading, self._hint, self._choices_for = title, hint, choices
         self._choices: Sequence[Choice] = ()
         self._query: str | None = None
-        # An Input draws its value as it is, so controls must stay out of it.
-        self._input = Input(
-            safe.message(value), placeholder, restrict=r"[^\x00-\x1f\x7f-\x9f]*", compact=True
-        )
+        self._input = Input(safe.message(value), placeholder, compact=True)
         self._input.cursor_blink = self._input.select_on_focus = False
         self._list = OptionList(compact=True)
         self._list.can_focus = False
@@ -106,6 +105,8 @@ class Chooser(Dialog):
             self._insert(event.text.strip("\r\n"))
         elif typed := typed_character(event):
             self._insert(typed)
+        elif event.key == "ctrl+v":
+            self._insert(self.app.clipboard)
         elif event.key == "backspace":
             self._input.action_delete_left()
         elif event.key in ("escape", "ctrl+c"):
@@ -117,7 +118,9 @@ class Chooser(Dialog):
         return True
 
     def _insert(self, text: str) -> None:
-        self._input.replace(text, *sorted(self._input.selection))
+        # An Input draws its value as it is, so what cannot be seen goes in as a JSON escape.
+        text = "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in text)
+        self._input.replace(text[:_MAX_CHARS], *sorted(self._input.selection))
 
     def _use_list(self, key: str) -> None:
         self._list_choices()
