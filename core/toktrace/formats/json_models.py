@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, count, repeat
-from operator import contains, itemgetter
+from itertools import chain, count
+from operator import itemgetter
 from typing import Any
 
 from toktrace.errors import TokenizerError
@@ -19,6 +19,7 @@ from toktrace.stages.registry import Warn
 from toktrace.stages.values import brief, from_json, value_type
 
 MAX_ID = (1 << 31) - 1
+_ALL_BUT_JOINTS = bytes(set(range(256)) - set(b" \0"))
 _TYPES: dict[str, type[Model]] = {each.kind: each for each in (Bpe, WordPiece, WordLevel, Unigram)}
 
 
@@ -97,25 +98,39 @@ def read_merges(
     if not isinstance(value, list):
         raise TokenizerError(f"model.merges must be a list, not {brief(value)}")
     prefix = prefix or ""
-    if set(map(type, value)) == {str} and _are_sound_lines(value, vocabulary, prefix):
+    if _are_sound_lines(value, vocabulary, prefix):
         return Merges("pair rank", dict(zip(value, count())), " ", len(prefix))
     if prefix or not _are_sound_pairs(value, vocabulary):
         value = [_checked(each, vocabulary, prefix, place(i)) for i, each in enumerate(value)]
     return Merges("pair rank", dict(zip(map(APART.join, value), count())), APART, len(prefix))
 
 
-def _are_sound_lines(merges: list[str], vocabulary: Vocabulary, prefix: str) -> bool:
-    """A quick test that every operand and result exists. A miss is looked into merge by merge."""
-    needed: set[str] = set()
+def _are_sound_lines(merges: list[Any], vocabulary: Vocabulary, prefix: str) -> bool:
+    """A quick test that every operand and result exists. A miss is looked into merge by merge.
+
+    It works on bytes, joined by NUL, which split and hash faster than text does.
+    """
+    pieces = "\0".join(vocabulary.ids).encode()
+    if pieces.count(0) >= len(vocabulary.ids):
+        pieces = "\0".join(piece for piece in vocabulary.ids if "\0" not in piece).encode()
+    joint, is_in_order = b" " + prefix.encode(), True
+    needed: set[bytes] = set()
     for start in range(0, len(merges), 4096):
         batch = merges[start : start + 4096]
-        operands = " ".join(batch).split(" ")
-        if len(operands) != 2 * len(batch) or not all(map(contains, batch, repeat(" "))):
+        try:
+            lines = "\0".join(batch).encode()
+        except (TypeError, UnicodeEncodeError):
             return False
-        needed.update(operands, map(str.replace, batch, repeat(" " + prefix), repeat("")))
-    if prefix and "\n".join(merges).count(" " + prefix) != len(merges):
-        return False
-    needed.difference_update(vocabulary.ids)
+        are_pairs = lines.translate(None, _ALL_BUT_JOINTS) + b"\0" == b" \0" * len(batch)
+        if not are_pairs or (prefix and lines.count(joint) != len(batch)):
+            return False
+        needed.update(lines.replace(b" ", b"\0").split(b"\0"))
+        results = lines.replace(joint, b"")
+        # A trainer lists the results in this very order.
+        is_in_order = is_in_order and b"\0%b\0" % results in pieces
+        if not is_in_order:
+            needed.update(results.split(b"\0"))
+    needed.difference_update(pieces.split(b"\0"))
     return not needed
 
 
