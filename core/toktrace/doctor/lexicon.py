@@ -96,7 +96,8 @@ class Lexicon:
     @cached_property
     def words(self) -> list[str]:
         """Entries that are plain words, the plainest first."""
-        texts = dict.fromkeys(filter(str.isalnum, map(self.text_of, self.sample[:4000])))
+        entries = (piece for piece in self.vocabulary.ids if piece not in self.reserved)
+        texts = dict.fromkeys(filter(str.isalnum, map(self.text_of, islice(entries, 4000))))
 
         def plainness(word: str) -> tuple[bool, ...]:
             is_odd = not word.isalpha(), not word.isascii(), not word.islower()

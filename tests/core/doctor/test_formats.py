@@ -114,3 +114,11 @@ def test_the_models_own_configs_are_read(tmp_path, name, config, codes):
     path = write(tmp_path, document, {**tokenizer_config, "chat_template": CHAT})
     (tmp_path / name).write_text(json.dumps(config))
     assert set(diagnose(path)) == codes
+
+
+def test_a_preset_whose_special_token_has_the_id_of_a_rank(tmp_path):
+    lines = (FOLDER / "stream-splits-utf8/ranks.tiktoken").read_bytes().splitlines()
+    path = tmp_path / "ranks.tiktoken"
+    path.write_bytes(b"\n".join([*lines, base64.b64encode(b"zzz") + b" 50256"]))
+    found = diagnose(path, preset="r50k_base")
+    assert (list(found), found["id-collision"].ids) == (["id-collision"], (50256,))

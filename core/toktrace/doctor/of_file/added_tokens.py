@@ -41,6 +41,8 @@ def added_token_garbled(subject: Subject) -> Iterator[Finding]:
     marks = tuple(marker.text for marker in subject.lexicon.markers)
     for token in subject.added.values():
         checkpoint()
+        if subject.model.vocabulary.pieces.get(token.id, token.content) != token.content:
+            continue  # Its id is another token's, which is a finding of its own.
         decoded = pipeline.decode([token.id])
         # An entry such as `▁▁` or `▁<PRE>` is meant to be read as the vocabulary's are.
         is_piece = token.content.startswith(marks) and (token.special or "Ġ" not in marks)

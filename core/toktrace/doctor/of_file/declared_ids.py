@@ -18,14 +18,15 @@ def _declared(token: AddedToken) -> int:
 
 def declared_ids(subject: Subject) -> Iterator[Finding]:
     """Each token is reported once, for the worst that is true of it."""
-    if subject.origin.engine != "tokenizers":
+    if subject.origin.engine not in ("tokenizers", "tiktoken"):
         return
     shared = _shared_ids(subject)
     colliding = {piece for pieces in shared.values() for piece in pieces}
     moved = [token for token in subject.added.values() if token.declared_id is not None]
     yield from _collisions(shared, colliding, moved)
     yield from _reassigned(subject, [token for token in moved if token.content not in colliding])
-    yield from _other_in_config(subject, colliding | {token.content for token in moved})
+    if subject.origin.engine == "tokenizers":
+        yield from _other_in_config(subject, colliding | {token.content for token in moved})
 
 
 def _shared_ids(subject: Subject) -> dict[int, list[str]]:

@@ -42,6 +42,8 @@ def rebuilt_as(subject: Subject, built: dict[str, Any]) -> Subject:
     options = {slot: built[slot] for slot in ("normalizer", "pre_tokenizer", "decoder")}
     if any(isinstance(stage, Precompiled) for stage in subject.pipeline.normalizer):
         del options["normalizer"]  # The classes carry the file's table over.
+    if subject.is_clip:
+        del options["decoder"]
     known = subject.model.settings()
     return subject.changed(
         options | {f"model.{key}": value for key, value in built["model"].items() if key in known}
