@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from toktrace_app.cli import remarks
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
@@ -32,7 +33,9 @@ def command(a: str, b: str, input_: Input, format_: str, output: Output, flags: 
     text = input_.given()
     first, second = flags.load([a, b])
     if text is not None:
-        text = input_.text_for(first, text)
+        messages, text = text, input_.text_for(first, text)
+        if second.origin.chat_templates and input_.text_for(second, messages) != text:
+            remarks.warn("the two chat templates render this differently; both are given A's text")
     comparison = compare(first, second, text, flags.add_special, flags.parse_special)
     if format_ == "json":
         output.json(comparison.to_dict())

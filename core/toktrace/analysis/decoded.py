@@ -166,7 +166,9 @@ def _guess(stage: Decoder, share: bytes, is_fused: bool) -> bytes:
         text = "".join(stage.decode(["".join(pieces)] if is_fused else pieces))
     except (UnicodeDecodeError, TokenizerError):
         return share
-    text = text.lstrip(" ").removeprefix(_BEFORE).removesuffix(_AFTER)
+    if _BEFORE not in text or _AFTER not in text:
+        return share
+    text = text[text.index(_BEFORE) + 1 : text.rindex(_AFTER)]
     if "\ufffd" in text and "\ufffd" not in piece:
         byte = fallback_byte(piece)
         return (unspell(piece) or share) if byte is None else bytes([byte])
@@ -178,6 +180,9 @@ def _fitted(guesses: list[bytes], actual: bytes) -> list[bytes]:
     guessed = b"".join(guesses)
     if guessed == actual or not guesses:
         return guesses
+    # A space that is missing at the start is the first token's, whatever spaces follow it.
+    if guesses[0].startswith(b" ") and guessed[1:] == actual:
+        return [guesses[0][1:], *guesses[1:]]
     wrong = mismatches(guessed, actual)
     pending = next(wrong, None)
     shares, shift, done = [], 0, 0

@@ -14,7 +14,7 @@ NO_MARK = "<none>"
 """Switches a decoder's prefix or suffix off. An empty one would match everywhere instead."""
 
 _USUAL_MARKS = {"prefix": "##", "suffix": "</w>"}
-_MOST_KEPT = 32
+_MOST_KEPT = 64
 _kept: WeakKeyDictionary[Pipeline, dict[Hashable, Pipeline]] = WeakKeyDictionary()
 _lock = threading.Lock()
 

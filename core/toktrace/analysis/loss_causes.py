@@ -19,6 +19,8 @@ from toktrace.stages.base import Decoder, TextStage
 from toktrace.stages.values import shown
 from toktrace.text.alignment import Span
 
+_LONGEST_RUN_BYTES = 256
+
 
 class Cause(NamedTuple):
     phase: Phase
@@ -97,6 +99,7 @@ class LossCauses:
             or self._rewritten(self._normalizers, span, before, after)
             or self._glued(span, before, after)
             or self._pre_tokenized(span, before, after)
+            or self._earlier_in_run(span, before, after)
             or self._dropped(span, before, after)
             or self._decoded(span, before, after)
         )
@@ -142,6 +145,17 @@ class LossCauses:
         if not before and not may_insert:
             return None
         return self._rewritten(self._pre_tokenizers, span, before, after)
+
+    def _earlier_in_run(self, span: Span, before: str, after: str) -> Cause | None:
+        """A space put before other spaces looks the same as one put after them."""
+        if before or not after.isspace():
+            return None
+        lead = self.data[max(0, span[0] - _LONGEST_RUN_BYTES) : span[0]]
+        at = span[0] - len(lead) + len(lead.rstrip())
+        if at == span[0]:
+            return None
+        found = self._rewritten(self._normalizers, (at, at), before, after)
+        return found or self._pre_tokenized((at, at), before, after)
 
     def _tokens_at(self, span: Span) -> range:
         """The tokens that overlap a span, or else the one on each side of it."""
@@ -235,7 +249,8 @@ class LossCauses:
                 if theirs and theirs.value != own.value:
                     note = f"it is {shown(own.value)}, but {theirs.name} is {shown(theirs.value)}"
                     return self._decoder_cause(own, "words glued together", note)
-                return self._decoded(span, " ", "")
+                cause = self._decoded(span, " ", "")
+                return cause if cause.setting else self._decoder_cause(own, "words glued together")
         cause = self._decoded(span, " ", "")
         return cause if cause.setting else None
 
@@ -249,25 +264,32 @@ class LossCauses:
 
     def _decoded(self, span: Span, before: str, after: str) -> Cause:
         near = self._tokens_at(span)
-        # The token before goes along, so that what happens only at the start is not blamed.
-        ids = self.decoded.ids[max(0, near.start - 1) : min(near.stop, near.start + 8)]
-        key = (*ids, before, after)
+        # The tokens before go along, so that what happens only at the start is not blamed.
+        lead = self.decoded.ids[max(0, near.start - 2) : near.start]
+        ids = self.decoded.ids[near.start : min(near.stop, near.start + 8) + 1]
+        key = (len(lead), *lead, *ids, before, after)
         if key not in self._by_decoder:
-            self._by_decoder[key] = self._probe_decoders(ids, before, after)
+            self._by_decoder[key] = self._probe_decoders(lead, ids, before, after)
         return self._by_decoder[key]
 
-    def _probe_decoders(self, ids: list[int], before: str, after: str) -> Cause:
-        decoders, pieces = self._pipeline.decoder, self._pipeline.decoder_input(ids)
+    def _probe_decoders(self, lead: list[int], ids: list[int], before: str, after: str) -> Cause:
+        decoders, pieces = self._pipeline.decoder, self._pipeline.decoder_input(lead + ids)
+
+        def count(chain: tuple[Decoder, ...]) -> int:
+            """How often these tokens, beyond those that lead up to them, give what was lost."""
+            whole, start = _decode(chain, pieces), _decode(chain, pieces[: len(lead)])
+            return whole.count(before[0]) - start.count(before[0])
+
         label = change_label(before, after)
         if before and not after:
             label = "spaces removed" if before.isspace() else "dropped by the decoder"
-            now = _decode(decoders, pieces).count(before[0])
+            now = count(decoders)
             for option in sorted(self._options, key=lambda option: option.is_marker):
                 is_switch = option.slot == "decoder" and (option.type != "str" or option.choices)
                 for value in other_values(self._pipeline, option)[:1] if is_switch else ():
                     stage = replace(decoders[option.index], **{option.field.name: value})
                     chain = (*decoders[: option.index], stage, *decoders[option.index + 1 :])
-                    if _decode(chain, pieces).count(before[0]) > now:
+                    if count(chain) > now:
                         return self._decoder_cause(option, label)
         elif before and label != "lowercased":
             label = "garbled by the decoder"

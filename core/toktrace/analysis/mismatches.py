@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import AnyStr
 
 from toktrace.pacing import checkpoint
@@ -44,10 +45,20 @@ def equal_run(a: Sequence[object], i: int, b: Sequence[object], j: int) -> int:
 
 
 def _next_agreement(a: AnyStr, b: AnyStr) -> tuple[int, int]:
+    space = " " if isinstance(a, str) else b" "
+    dense_a, dense_b = (side.replace(space, space[:0])[:_ENOUGH_IN_COMMON] for side in (a, b))
+    if dense_a == dense_b and space in (a[:1], b[:1]):  # Decoders mostly add and drop spaces.
+        return len(a) - len(a.lstrip(space)), len(b) - len(b.lstrip(space))
     for i, j in _SMALL_STEPS:
         ahead = a[i : i + _ENOUGH_IN_COMMON]
         if i <= len(a) and j <= len(b) and ahead == b[j : j + _ENOUGH_IN_COMMON]:
             return i, j
+    return _first_match(a, b)
+
+
+@lru_cache(maxsize=1024)
+def _first_match(a: Sequence[object], b: Sequence[object]) -> tuple[int, int]:
+    """Remembered, because repetitive text is what makes this slow."""
     checkpoint()
     blocks = SequenceMatcher(None, a, b, autojunk=False).get_matching_blocks()
     return blocks[0].a, blocks[0].b

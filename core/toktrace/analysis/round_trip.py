@@ -196,8 +196,8 @@ def _unequal_pairs(decoded: Decoded, data: bytes, kept: Span) -> Iterator[_Pair]
         word, decoded_word = source.strip(), share.strip()
         if is_unknown and word != decoded_word:
             if share[:1] == share[-1:] == b" ":  # SentencePiece's " ⁇ " brings its own spaces.
-                decoded_word = share
-            word = word or source
+                decoded_word = share.lstrip() if word and source[:1] == b" " else share
+            word = source.strip(b" ") or source
         elif not word or not decoded_word:
             continue
         start, low = start + source.index(word), low + share.index(decoded_word)

@@ -119,8 +119,10 @@ def _candidates(now: _Encoded, text: str, add_special: bool, parse_special: bool
         parts = text.split(token.content)
         beside = {"lstrip": [p[-1:] for p in parts[:-1]], "rstrip": [p[:1] for p in parts[1:]]}
         for side, neighbours in beside.items():
-            if token.normalized or any(map(str.isspace, neighbours)):
-                value = getattr(token, side)
+            value = getattr(token, side)
+            # Some models add dozens of whitespace runs as tokens, which nobody would strip.
+            is_worth_it = value or bool(token.content.strip("▁ \t\r\n"))
+            if is_worth_it and (token.normalized or any(map(str.isspace, neighbours))):
                 yield Mark(f"added_tokens[{token.content}].{side}", value, not value)
 
 

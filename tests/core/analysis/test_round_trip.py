@@ -91,6 +91,13 @@ def test_the_summary_and_the_count_of_lost_bytes():
         ("sp-unigram", {}, "a  b", ((2, 3), " ", "", "normalizer.remove_extra_whitespaces")),
         ("sp-unigram", {}, "ﬁsh", ((0, 3), "ﬁ", "fi", "normalizer.precompiled_charsmap")),
         ("sp-unigram", {}, "a𐐀", ((1, 5), "𐐀", " ⁇ ", "model.unk_id")),
+        ("sp-unigram", {}, "𐐀", ((0, 4), "𐐀", " ⁇ ", "model.unk_id")),
+        (
+            "sp-bpe",
+            {"decoder.add_dummy_prefix": False},
+            " a",
+            ((1, 1), "", " ", "normalizer.add_dummy_prefix"),
+        ),
         ("sp-bpe", {}, "a▁b", ((1, 4), "▁", " ", "decoder (SentencePiece)")),
     ],
 )

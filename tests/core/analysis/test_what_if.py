@@ -65,7 +65,7 @@ def test_flipped_pipelines_are_kept_but_not_without_bound():
     pipeline, name = open_source("sample:wordpiece"), "model.max_input_chars_per_word"
     first = flipped(pipeline, name, 1)
     assert flipped(pipeline, name, 1) is first
-    for limit in range(2, 60):
+    for limit in range(2, 100):
         flipped(pipeline, name, limit)
     assert flipped(pipeline, name, 1) is not first
 

@@ -113,9 +113,10 @@ def _given(scene: Scene, side: int) -> bytes:
 
 def _rewriting(scene: Scene) -> Evidence | None:
     given = [_given(scene, side) for side in (0, 1)]
-    if not all(spelling.writes_spaces for spelling in scene.pair.spellings):
-        given = [text.strip(b" ") if any(map(bytes.strip, given)) else text for text in given]
-    if given[0] == given[1]:
+    compared = given
+    if not all(it.writes_spaces for it in scene.pair.spellings) and any(map(bytes.strip, given)):
+        compared = [text.strip(b" ") for text in given]
+    if compared[0] == compared[1]:
         return None
     changes = [list(_changes(scene, side)) for side in (0, 1)]
     counts = [Counter(_gist(change) for _, change in side) for side in changes]
@@ -196,8 +197,12 @@ def _cuts(words: list[Piece]) -> set[int]:
 
 
 def _words_seen(scene: Scene) -> str:
+    near = [word.byte_span for side in (0, 1) for word in scene.words(side, scene.region.byte_span)]
+    near.append(scene.region.byte_span)
+    hull = min(near)[0], max(end for _, end in near)
+
     def words(side: int) -> str:
-        spans = [word.byte_span for word in scene.words(side, scene.region.byte_span)]
+        spans = [word.byte_span for word in scene.words(side, hull)]
         listed = " ".join(quoted(scene.data[start:end]) for start, end in spans[:5])
         return (listed + " …" * (len(spans) > 5)) or "nothing"
 

@@ -19,7 +19,8 @@ def quoted(text: str | bytes) -> str:
     if isinstance(text, bytes):
         text = text.decode(errors="backslashreplace")
     cut = text if len(text) <= _QUOTED_CHARS else text[: _QUOTED_CHARS - 1] + "…"
-    return json.dumps(cut, ensure_ascii=False)
+    shown = json.dumps(cut, ensure_ascii=False)
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in shown)
 
 
 class Spelling:

@@ -157,14 +157,16 @@ def _sequence_suspects(a: Pipeline, b: Pipeline, phase: Phase) -> Iterator[Suspe
             partial(_spliced, b, phase, there.start, there.stop),
         )
         options = list(_option_suspects(phase, both, (*old, *new), setters)) if old and new else []
+        if len(mine) != len(theirs) and any(_is_moved_split(s, mine, theirs) for s in options):
+            yield from (s for s in options if not _is_moved_split(s, mine, theirs))
+            continue
         yield from options
         if not old or not new or type(old[0]) is not type(new[0]):
             for side, (stages, pipeline) in enumerate(((old, a), (new, b))):
                 if stages:
                     yield from _own_options(pipeline, side, both[side], (b, a)[side], phase)
         values = described(old) if old else ABSENT, described(new) if new else ABSENT
-        is_alike = values[0] == values[1]
-        if is_alike and not options:
+        if values[0] == values[1]:
             values = _hidden_differences(old[0], new[0])
         edits = partial(setters[0], *new), partial(setters[1], *old)
         grain: Grain = "phase" if options and type(old[0]) is type(new[0]) else "stage"
@@ -174,8 +176,14 @@ def _sequence_suspects(a: Pipeline, b: Pipeline, phase: Phase) -> Iterator[Suspe
     yield Suspect(phase, "phase", phase, (described(mine), described(theirs)), edits)
 
 
+def _is_moved_split(suspect: Suspect, *sides: Sequence[Component]) -> bool:
+    """ByteLevel's own split is off wherever a Split does that work, which alone means nothing."""
+    has_split = any(stage.kind == "Split" for stages in sides for stage in stages)
+    return has_split and suspect.setting.endswith(".use_regex")
+
+
 def _hidden_differences(a: Component, b: Component) -> tuple[str, str]:
-    """Two stages of one type may differ in what is not an option."""
+    """Two stages of one type, by the fields that differ, be they options or not."""
     names = [f.name for f in fields(a) if getattr(a, f.name) != getattr(b, f.name, None)]
 
     def one(stage: Component, fallback: str) -> str:
