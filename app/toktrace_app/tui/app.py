@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -20,10 +21,12 @@ from toktrace_app.tui.store import Store
 
 class ToktraceApp(App[None]):
     TITLE = "toktrace"
+    CSS = "Toast { width: 76; max-width: 95%; padding: 0 1; }"
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, store: Store, on_change: Callable[[State], None] = lambda _: None) -> None:
-        super().__init__()
+        # Otherwise Textual turns the terminal's own colours into black on black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         paste.install()
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 
+from toktrace.errors import TokenizerError
 from toktrace_app.tui.models import stored_spec
 from toktrace_app.tui.session import Session, SessionStore
 from toktrace_app.tui.state import State
@@ -25,8 +26,7 @@ class Autosave:
 
     def note(self, state: State) -> None:
         kept = (state.buffer.revision, state.theme, [(s.key, s.pipeline) for s in state.slots])
-        # Until one of the named models opens, the start may yet fail, and must change nothing.
-        # Nor does reading a saved trace.
+        # A start that may yet fail changes nothing on disk, and nor does reading a saved trace.
         is_passing = state.needs_a_model or any(slot.saved_from for slot in state.slots)
         if kept == self._noted or (is_passing and state.buffer.last_edit is None):
             return
@@ -44,10 +44,10 @@ class Autosave:
             try:
                 if state is not None:
                     self._store.save(session_of(state))
-            except OSError as error:
+            except TokenizerError as error:
                 if not self._has_warned:
                     self._has_warned = True
-                    self._warn(f"Cannot keep the session in {self._store.path}: {error.strerror}")
+                    self._warn(f"The session is not being kept. {error}")
 
 
 def session_of(state: State) -> Session:

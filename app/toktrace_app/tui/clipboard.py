@@ -21,14 +21,14 @@ Copied = Literal["selected ids", "ids", "pieces"]
 
 def copy(screen: Inspector) -> None:
     if text := screen.state.buffer.selected_text:
-        _put(screen, text, count(len(text), "character"))
+        _put(screen, text, count(len(text), "character") + ". ^Q quits")
     else:
         screen.app.exit()
 
 
 def cut(screen: Inspector) -> None:
     if screen.state.buffer.selected_text:
-        copy(screen)
+        screen.app.copy_to_clipboard(screen.state.buffer.selected_text)
         screen.perform(editing(lambda buffer: buffer.insert("")))
 
 

@@ -39,7 +39,6 @@ def _tab(name: str) -> Change:
         tab=name,
         focus="details",
         cursor=state.cursor if state.tab == name else None,
-        is_searching=False,
     )
 
 

@@ -64,7 +64,7 @@ def switch(state: State, mode: Mode | None) -> State:
     slots = tuple(replace(slot, sight=None, data=b"") for slot in state.slots)
     return replace(
         state, mode=mode, buffer=buffer, parked=parked, slots=slots, pick=None, seek=None,
-        cursor=None, focus="editor", is_searching=False, tab="why" if mode == "ids" else state.tab,
+        cursor=None, focus="editor", tab="why" if mode == "ids" else state.tab,
     )  # fmt: skip
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toktrace.text.alignment import Span
+from toktrace_app.tui.buffer import char_start
 from toktrace_app.tui.jobs import SLOW, Job
 from toktrace_app.tui.sight import Sight, TokenKey
 from toktrace_app.tui.state import Slot, State
@@ -100,7 +101,7 @@ def common_regions(sights: Sequence[Sight]) -> list[Span]:
     data = sights[0].data
     # A token across either edge would look like a difference, so draw the edges in.
     edges = set.intersection(*({0, len(data), *_edges(sight)} for sight in sights))
-    inner = sorted(edge for edge in edges if start <= edge <= end and _is_whole(data, edge))
+    inner = sorted(edge for edge in edges if start <= edge == char_start(data, edge) <= end)
     if len(inner) > 1:
         start, end = inner[0], inner[-1]
     return differing_regions(data[start:end], [sight.spans for sight in sights], start)
@@ -108,10 +109,6 @@ def common_regions(sights: Sequence[Sight]) -> list[Span]:
 
 def _edges(sight: Sight) -> Iterator[int]:
     return (edge for span in sight.spans if span for edge in span)
-
-
-def _is_whole(data: bytes, offset: int) -> bool:
-    return offset == len(data) or data[offset] & 0xC0 != 0x80
 
 
 def _differs(slot: Slot, sights: list[Sight]) -> Notes:

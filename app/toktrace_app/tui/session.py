@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
-import tempfile
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
@@ -67,20 +66,15 @@ class SessionStore:
         return Session()
 
     def save(self, session: Session) -> None:
-        """Replace the file in one step, readable by its owner alone. Raises OSError."""
+        """Raises TokenizerError. The folder is its owner's alone, as a text may be private."""
+        from toktrace.export.atomic import write_atomically
+
         if self.path is None:
             return
-        content = json.dumps({"format": FORMAT, "version": VERSION, **asdict(session)})
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, name = tempfile.mkstemp(dir=self.path.parent, prefix=".session-")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(content.encode())
-                file.flush()
-                os.fsync(descriptor)
-            Path(name).replace(self.path)
-        finally:
-            Path(name).unlink(missing_ok=True)
+        with suppress(OSError):  # Writing then fails too, and says why.
+            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        stored = {"format": FORMAT, "version": VERSION, **asdict(session)}
+        write_atomically(self.path, json.dumps(stored))
 
 
 def _parse(stored: Any) -> Session:

@@ -65,6 +65,7 @@ def _spec(model: str | ModelSpec, launch: Launch) -> ModelSpec:
 def start(launch: Launch) -> int:
     # Starting makes many objects and no garbage. Frozen, they cost later collections nothing.
     gc.disable()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     sessions = SessionStore()
     if launch.browser is not None:
         sessions.path = None
@@ -82,7 +83,6 @@ def start(launch: Launch) -> int:
         app = ToktraceApp(store, autosave.note)
         gc.freeze()
         gc.enable()
-        sys.setswitchinterval(_SWITCH_SECONDS)
         try:
             app.run()
         finally:

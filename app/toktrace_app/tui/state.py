@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -144,12 +145,19 @@ class State:
         if self.pick:
             return self.pick[0]
         if self.mode == "chat":
-            return 0
+            return self._caret_in_prompt()
         start, end = self.buffer.selected_span
         if start < end:
             return min(self.buffer.caret, end - 1)
         # While typing, what matters is the character just typed, not the one after it.
         return start if self.buffer.has_moved else max(0, start - 1)
+
+    def _caret_in_prompt(self) -> int:
+        """A template may rewrite a message, so the words before the caret are looked for."""
+        before = self.buffer.data[max(0, self.buffer.caret - 32) : self.buffer.caret]
+        words = re.split(rb'"|\\.', before)[-1]
+        found = self.slot.data.find(words) if self.slot and words.strip() else -1
+        return 0 if found < 0 else found + len(words) - 1
 
     def window(self, slot: Slot) -> Span:
         """What to encode for a slot. It moves in strides, so that results outlast a small move."""

@@ -95,4 +95,5 @@ def _settle(old: State, new: State) -> State:
     slots = tuple(follow_text(new, slot, edit) for slot in new.slots)
     live = {None, *(slot.key for slot in slots)}
     results = {name: result for name, result in new.results.items() if name[1] in live}
-    return replace(new, slots=slots, results=results)
+    is_searching = new.is_searching and new.focus == "details" and new.tab == "vocabulary"
+    return replace(new, slots=slots, results=results, is_searching=is_searching)

@@ -141,6 +141,8 @@ async def test_a_chat_shows_origins_and_a_doubled_bos_and_keeps_the_text():
         await user.paste(json.dumps({"messages": messages, "chat_template": template}))
         for expected in ("post-processor", "template", "message 1 (user)", "✗ BOS twice"):
             assert expected in user.screen
+        await user.click("lo")
+        assert "message 1" in cursor_rows(user)[0]
         await user.press("f3")
         assert user.text == "mine"
 
@@ -165,6 +167,14 @@ async def test_four_models_all_show_the_selected_id(size):
 async def test_no_color_leaves_boundaries_and_the_selection_readable(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with running("byte-bpe", "wordpiece", text="the 1234") as user:
-        styles = [s.style for strip in user.app.screen._compositor.render_strips() for s in strip]
-        assert not any(style.color or style.bgcolor for style in styles)
-        assert any(style.reverse for style in styles) and "┃" in user.screen
+        assert "┃" in user.screen
+        for key, chosen in (("escape", "the"), ("ctrl+p", "Help")):
+            await user.press(key)
+            strips = user.app.screen._compositor.render_strips()
+            styles = [segment.style for strip in strips for segment in strip if segment.style]
+            colours = {colour for style in styles for colour in (style.color, style.bgcolor)}
+            assert all(colour is None or colour.is_default for colour in colours)
+            reversed_text = "".join(
+                s.text for row in strips for s in row if s.style and s.style.reverse
+            )
+            assert chosen in reversed_text

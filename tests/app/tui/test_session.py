@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from toktrace import TokenizerError
 from toktrace_app.tui.launch import ModelSpec
 from toktrace_app.tui.session import Session, SessionStore
 
@@ -58,7 +59,7 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
 
     SessionStore(path).save(SESSION)
     monkeypatch.setattr("os.fsync", full_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(TokenizerError, match="No space"):
         SessionStore(path).save(Session())
     assert SessionStore(path).load() == SESSION
     assert list(path.parent.iterdir()) == [path]

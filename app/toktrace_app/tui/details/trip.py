@@ -43,9 +43,11 @@ def listing(state: State, slot: Slot, answer: None, width: int) -> Listing:
     marks: Sequence[Mark] = noted.value.found if noted and is_current else ()
     losses = trip.result.losses
     head = _texts(trip, marks, state.spot, width)
-    others = [row for mark in marks for row in _mark_rows(mark)]
+    others = [row for mark in marks for row in _mark_rows(mark, state.spot)]
     if not losses:
-        others.insert(0, Row(Line("✓ The decoded text equals the input, byte for byte.", "good")))
+        where = "" if trip.sight.is_whole else " near the selection"
+        exact = Line(f"✓ The decoded text equals the input{where}, byte for byte.", "good")
+        others.insert(0, Row(exact))
 
     def make(index: int) -> Row:
         return _loss_row(losses[index]) if index < len(losses) else others[index - len(losses)]
@@ -108,7 +110,7 @@ def _loss_row(loss: Loss) -> Row:
     return Row(line, place=partial(selection.go_to, span=loss.byte_span))
 
 
-def _mark_rows(mark: Mark) -> list[Row]:
+def _mark_rows(mark: Mark, spot: int) -> list[Row]:
     """What no token's mark can show: changed decoded text, and tokens that would only appear."""
     from toktrace.stages.values import brief
 
@@ -121,17 +123,22 @@ def _mark_rows(mark: Mark) -> list[Row]:
         for c in mark.tokens
         if not c.indexes
     ]
+    changes.sort(key=lambda change: change[0] or (0, 0))
+    first = sum(bool(span and span[1] < spot) for span, _, _ in changes)
+    first = max(0, min(first, len(changes) - _MAX_PER_MARK))
     rows = [
         Row(
-            Line("▔ ", "mark")
+            Line("~ ", "mark")
             .extend(_change(span, safe.visible(old), safe.visible(new)))
             .extend(cause),
             place=span and partial(selection.go_to, span=span),
         )
-        for span, old, new in changes[:_MAX_PER_MARK]
+        for span, old, new in changes[first : first + _MAX_PER_MARK]
     ]
     if len(changes) > _MAX_PER_MARK:
-        rows.append(Row(Line(f"  and {len(changes) - _MAX_PER_MARK} more", "dim")))
+        rows.append(
+            Row(Line(f"  and {len(changes) - _MAX_PER_MARK} more, away from the selection", "dim"))
+        )
     if mark.error:
-        rows.append(Row(Line("▔ ", "mark").extend(cause).add(f": {safe.message(mark.error)}")))
+        rows.append(Row(Line("~ ", "mark").extend(cause).add(f": {safe.message(mark.error)}")))
     return rows

@@ -56,11 +56,12 @@ class Chooser(Dialog):
         Static {{ color: $text-muted; }}
         Input, Input:focus {{ background: $panel; margin: 1 0; padding: 0 1; }}
         OptionList {{
-            height: auto; max-height: 50vh; background: $surface; scrollbar-size-vertical: 1;
+            height: auto; max-height: 14; background: $surface; scrollbar-size-vertical: 1;
+            scrollbar-background: $surface;
             text-wrap: nowrap; text-overflow: ellipsis;
         }}
         OptionList > .option-list--option-highlighted {{ background: $primary 35%; }}
-        &:ansi OptionList > .option-list--option-highlighted {{ text-style: reverse; }}
+        OptionList:ansi > .option-list--option-highlighted {{ text-style: reverse !important; }}
     }}
     """
 
@@ -154,8 +155,8 @@ class Chooser(Dialog):
         self._query = self._input.value
         self._choices = self._choices_for(self._query)
         width = max(min(self.app.size.width, _MAX_WIDTH) - _FRAME_WIDTH, 10)
-        longest = max((safe.cell_width(choice.label) for choice in self._choices), default=0)
-        label_width = min(longest, width * 3 // 5)
+        widths = (safe.cell_width(choice.label) for choice in self._choices)
+        label_width = max((each for each in widths if each <= width * 3 // 5), default=0)
         self._list.set_options(_prompt(choice, label_width, width) for choice in self._choices)
         self._list.highlighted = 0 if self._choices else None
 

@@ -19,6 +19,7 @@ _JOBS = {
     "Esc, /": "Why is some token never produced? Search, and read the answer",
     "Esc, 5": "What is wrong with this model? Enter applies a fix",
     "Esc, 4": "Where do two models part, and which setting is to blame?",
+    "Esc, H": "What is the smallest text on which they differ?",
     "Esc, 8": "Which model is cheapest for this text?",
     "F3": "Read ids pasted from a log, or render a chat",
     "Ctrl+S": "Export the evidence: JSON, Markdown, HTML or CSV",
@@ -48,6 +49,7 @@ class Help(Dialog):
         VerticalScroll {
             width: 100%; max-width: 92; height: 100%; max-height: 44; padding: 0 1;
             background: $surface; border: round $primary; scrollbar-size-vertical: 1;
+            scrollbar-background: $surface;
             border-title-style: bold; border-subtitle-color: $text-muted;
         }
     }

@@ -16,6 +16,7 @@ from toktrace_app.tui.panes.canvas import Canvas
 from toktrace_app.tui.selection import editing, selected_span
 from toktrace_app.tui.state import State
 from toktrace_app.tui.wrapping import Row, Viewport, glyph_span, runs
+from toktrace_app.views import safe
 from toktrace_app.views.lines import Line, count, rule
 
 _Motion = Callable[[bytes, int], int]
@@ -64,6 +65,7 @@ class Editor(Canvas):
         self._follow(state.buffer, max(width - _FRAME_WIDTH, 1), max(height - 1, 1))
         rows, highlights = self._viewport.rows(data), self._highlights()
         lines = [_draw_row(row, highlights) for row in rows]
+        self._place_cursor(rows)
         if not data:
             lines[0].add(_MODES[state.mode][1], "dim")
         if rows[0].start or not rows[-1].is_last:
@@ -72,6 +74,14 @@ class Editor(Canvas):
             for y, line in enumerate(lines):
                 line.pad(width - 1).add("▐" if y == thumb else "▕", "dim" if y == thumb else "rule")
         return [_title(state, width), *lines]
+
+    def _place_cursor(self, rows: list[Row]) -> None:
+        """An input method shows its candidates at the terminal's own, hidden, cursor."""
+        caret = self.state.buffer.caret
+        for y, row in enumerate(rows, 1):
+            if row.holds(caret) and self.state.focus == "editor":
+                before = runs(row.content[: caret - row.start])
+                self.app.cursor_position = Offset(1 + sum(safe.cell_width(s) for s, _ in before), y)
 
     def _follow(self, buffer: Buffer, width: int, height: int) -> None:
         view = self._viewport

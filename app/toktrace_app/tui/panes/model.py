@@ -18,6 +18,7 @@ from toktrace_app.views.tokens import model_kind
 
 # In a lower pane the verdict moves into the title, and marks are underlined in place.
 _ROOMY_HEIGHT = 10
+_BRIEF_WIDTH = 60
 
 
 class ModelPane(Canvas):
@@ -37,7 +38,7 @@ class ModelPane(Canvas):
         body_height = height - 1 - is_roomy
         lines = self._body(slot, width - 1, body_height, is_roomy)[:body_height]
         lines += [Line()] * (body_height - len(lines))
-        summary = verdict(self.state, slot)
+        summary = verdict(self.state, slot, is_brief=not is_roomy and width < _BRIEF_WIDTH)
         status = _status(slot)
         if is_roomy:
             lines.append(Line(" ").extend(summary))

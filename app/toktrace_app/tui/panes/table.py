@@ -19,7 +19,11 @@ def table(facts: TokenFacts, width: int, height: int) -> list[Line]:
     digits = 0 if is_pasted else max(2, len(str(len(sight.data))))
     span_width = digits and 2 * digits + 4
     room = width - _ID_WIDTH - span_width - 6
-    piece_width = max(10, min(22, room // 4 + 3)) if room >= 32 else max(room, 4)
+    piece_width = (
+        max(10, min(22, room // 4 + 3))
+        if room >= 32
+        else max(min(room, 14) if is_pasted else room, 4)
+    )
     text_width = piece_width - 2 if room >= 44 and not is_pasted else 0
     lines = []
     if height > 2:
@@ -42,7 +46,8 @@ def table(facts: TokenFacts, width: int, height: int) -> list[Line]:
         line.add(place.ljust(span_width) if span_width else "", "dim").add(
             _cell(source, text_width)
         )
-        _add_last_cell(line, facts, index, width)
+        if room >= 32 or is_pasted:
+            _add_last_cell(line, facts, index, width)
         line = line.clipped(width).pad(width)
         line.targets = [(0, width, index)]
         lines.append(line.under("row") if is_cursor or is_linked else line)

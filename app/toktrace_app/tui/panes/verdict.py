@@ -8,7 +8,7 @@ from toktrace_app.views import safe
 from toktrace_app.views.lines import Line
 
 
-def verdict(state: State, slot: Slot) -> Line:
+def verdict(state: State, slot: Slot, is_brief: bool) -> Line:
     if slot.sight is None or not slot.data:
         return Line()
     reading = state.answer(state.mode, slot) if state.mode != "text" else None
@@ -20,6 +20,6 @@ def verdict(state: State, slot: Slot) -> Line:
         return Line()
     here = "" if trip.sight.is_whole else " here"
     if trip.result.is_exact:
-        return Line().add(f"✓ round trip exact{here}", "good", "tab-trip")
-    line = Line().add(f"✗ round trip{here}: ", "error", "tab-trip")
+        return Line().add(f"✓ {'round trip ' * (not is_brief)}exact{here}", "good", "tab-trip")
+    line = Line().add("✗ " if is_brief else f"✗ round trip{here}: ", "error", "tab-trip")
     return line.add(safe.message(trip.summary), "", "tab-trip")
