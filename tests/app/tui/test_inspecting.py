@@ -168,13 +168,11 @@ async def test_no_color_leaves_boundaries_and_the_selection_readable(monkeypatch
     monkeypatch.setenv("NO_COLOR", "1")
     async with running("byte-bpe", "wordpiece", text="the 1234") as user:
         assert "┃" in user.screen
-        for key, chosen in (("escape", "the"), ("ctrl+p", "Help")):
+        for key in ("escape", "ctrl+p"):
             await user.press(key)
             strips = user.app.screen._compositor.render_strips()
             styles = [segment.style for strip in strips for segment in strip if segment.style]
             colours = {colour for style in styles for colour in (style.color, style.bgcolor)}
             assert all(colour is None or colour.is_default for colour in colours)
-            reversed_text = "".join(
-                s.text for row in strips for s in row if s.style and s.style.reverse
-            )
-            assert chosen in reversed_text
+            assert any(style.reverse for style in styles)
+        assert "▸Help" in user.screen

@@ -61,7 +61,6 @@ class Chooser(Dialog):
             text-wrap: nowrap; text-overflow: ellipsis;
         }}
         OptionList > .option-list--option-highlighted {{ background: $primary 35%; }}
-        OptionList:ansi > .option-list--option-highlighted {{ text-style: reverse !important; }}
     }}
     """
 
@@ -77,6 +76,7 @@ class Chooser(Dialog):
         super().__init__()
         self._heading, self._hint, self._choices_for = title, hint, choices
         self._choices: Sequence[Choice] = ()
+        self._prompts: list[Content] = []
         self._query: str | None = None
         self._input = Input(safe.message(value), placeholder, compact=True)
         self._input.cursor_blink = self._input.select_on_focus = False
@@ -132,7 +132,7 @@ class Chooser(Dialog):
         elif key == "tab":
             self._type(self._choices[index].completion)
         else:
-            self._list.highlighted = max(0, index + _STEPS[key])
+            self._highlight(max(0, min(index + _STEPS[key], len(self._choices) - 1)))
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self._choose(self._choices[event.option_index])
@@ -157,8 +157,16 @@ class Chooser(Dialog):
         width = max(min(self.app.size.width, _MAX_WIDTH) - _FRAME_WIDTH, 10)
         widths = (safe.cell_width(choice.label) for choice in self._choices)
         label_width = max((each for each in widths if each <= width * 3 // 5), default=0)
-        self._list.set_options(_prompt(choice, label_width, width) for choice in self._choices)
-        self._list.highlighted = 0 if self._choices else None
+        self._prompts = [_prompt(choice, label_width, width) for choice in self._choices]
+        self._list.set_options(" " + prompt for prompt in self._prompts)
+        if self._choices:
+            self._highlight(0)
+
+    def _highlight(self, index: int) -> None:
+        """With a pointer, since a highlight is only a colour."""
+        for at, pointer in ((self._list.highlighted or 0, " "), (index, "▸")):
+            self._list.replace_option_prompt_at_index(at, pointer + self._prompts[at])
+        self._list.highlighted = index
 
 
 def _prompt(choice: Choice, label_width: int, width: int) -> Content:
@@ -167,4 +175,4 @@ def _prompt(choice: Choice, label_width: int, width: int) -> Content:
         label = safe.clip(label[::-1], width)[::-1]
     label = safe.fit(label, max(label_width, safe.cell_width(label)))
     note = safe.clip(safe.message(choice.note), width - safe.cell_width(label) - 2)
-    return Content.assemble(" ", label, "  ", (note, "dim"))
+    return Content.assemble(label, "  ", (note, "dim"))

@@ -86,7 +86,9 @@ class ModelPane(Canvas):
         stream = Stream(facts, width - 1, row_count)
         rows = stream.rows(facts.sight.picked(self._top))
         self._top = facts.sight.pick(rows[0].start)
-        drawn = (stream.draw(row, underlines=not is_roomy) for row in rows)
+        drawn = [stream.draw(row, underlines=not is_roomy) for row in rows]
+        if rows[-1].stop < len(facts.sight.ids):
+            drawn[-1][0].pad(width).add("…", "dim")
         return [line for pair in drawn for line in pair[: 1 + is_roomy]]
 
     def intent_of(self, target: object) -> Intent | None:

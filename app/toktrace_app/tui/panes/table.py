@@ -20,7 +20,7 @@ def table(facts: TokenFacts, width: int, height: int) -> list[Line]:
     span_width = digits and 2 * digits + 4
     room = width - _ID_WIDTH - span_width - 6
     piece_width = (
-        max(10, min(22, room // 4 + 3))
+        max(10, min(22, room // 4 + 1))
         if room >= 32
         else max(min(room, 14) if is_pasted else room, 4)
     )
@@ -61,8 +61,8 @@ def _cell(text: str | bytes, width: int) -> str:
 
 def _add_last_cell(line: Line, facts: TokenFacts, index: int, width: int) -> None:
     if remark := facts.remark(index):
-        line.add(safe.message(remark.text), remark.role)
-    elif settings := facts.settings(index):
+        line.add(safe.message(remark.text) + "  ", remark.role)
+    if settings := facts.settings(index):
         names = safe.message(", ".join(settings))
         if line.width + safe.cell_width(names) > width:
             names = safe.message(", ".join(name.rpartition(".")[2] for name in settings))
