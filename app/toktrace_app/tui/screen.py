@@ -82,7 +82,7 @@ class Inspector(Screen[None], inherit_bindings=False):
     @property
     def is_settled(self) -> bool:
         """Whether all background work is done, and on the screen."""
-        return self.store.is_analysing and self.store.jobs.is_idle and not self._errand_count
+        return self.state.is_painted and self.store.jobs.is_idle and not self._errand_count
 
     @property
     def layout(self) -> Layout:
@@ -95,7 +95,7 @@ class Inspector(Screen[None], inherit_bindings=False):
         self.store.wake = lambda: self.post_message(Posted())
         self.store.take_posted()
         self._show()
-        self.call_after_refresh(self.store.start_analyses)
+        self.call_after_refresh(self.perform, setting(is_painted=True))
 
     def on_resize(self) -> None:
         self._show()

@@ -114,6 +114,8 @@ class State:
     query: str = ""
     is_searching: bool = False
 
+    is_painted: bool = False
+    """Until the first paint only the models load, so that nothing delays the first tokens."""
     results: Mapping[JobName, Result] = field(default_factory=dict)
     """The latest answer of each job, which may be to an older question."""
     fatal_error: str | None = None

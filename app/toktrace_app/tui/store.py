@@ -23,7 +23,6 @@ class Store:
         self.wake: Callable[[], object] = lambda: None
         """Called from any thread, when there is something for `take_posted`."""
         self._posted: SimpleQueue[Change] = SimpleQueue()
-        self.is_analysing = False
         self.change(lambda state: state)
 
     def change(self, change: Change) -> None:
@@ -54,17 +53,12 @@ class Store:
             self.state = replace(self.state, notices=())
         return notices
 
-    def start_analyses(self) -> None:
-        """Until this is called only the models load, so that nothing delays the first tokens."""
-        self.is_analysing = True
-        self.change(lambda state: state)
-
     def _questions(self) -> Iterator[Job]:
         state = self.state
         for slot in state.slots:
             if slot.incoming:
                 yield models.load_job(slot, state.access, self.post)
-        if self.is_analysing:
+        if state.is_painted:
             for slot in state.slots:
                 yield from encoding_jobs(state, slot)
             yield from seeking.seek_jobs(state)

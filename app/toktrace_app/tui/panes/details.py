@@ -29,7 +29,7 @@ class DetailPane(Canvas):
     def draw(self, width: int, height: int) -> list[Line]:
         state = self.state
         title = self._title(width)
-        if state.slot is None:
+        if state.slot is None or not state.is_painted:
             return [title]
         is_split = TABS[state.tab].is_per_model and self._has_columns(width)
         slots = state.slots if is_split else (state.slot,)
