@@ -28,7 +28,7 @@ _ATTRIBUTES = {"bold": "bold", "underline": "underline", "italic": "italic", "st
 _TERMINAL_STYLES = {
     "": "none", "dim": "dim", "rule": "dim", "accent": "cyan", "mark": "magenta",
     "warning": "yellow", "error": "red", "good": "green", "bar": "none", "key": "bold",
-    "token": "none", "differs": "yellow",
+    "seam": "yellow", "token": "none", "differs": "yellow",
     "special": "italic", "lost": "red strike", "linked": "reverse", "row": "bold",
     "selected": "reverse bold", "caret": "reverse", "word": "underline",
 }  # fmt: skip
@@ -67,6 +67,7 @@ def _themed_styles(colours: Colours) -> dict[str, str]:
         "": f"{ink} on {paper}",
         "dim": tint(colours.foreground, 0.62),
         "rule": tint(colours.foreground, 0.3),
+        "seam": tint(colours.warning, 0.55),
         "accent": colours.primary.hex,
         "mark": colours.mark.hex,
         "warning": colours.warning.hex,
