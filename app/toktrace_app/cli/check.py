@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     shell_complete=complete_model,
     help="Replay against this model. Give it once, or once for each of the trace's models.",
 )
-@model_flags(special=False)
+@model_flags()
 @output_flag()
 def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Output) -> int:
     """Replay a saved trace against its models as they are now, with the options that it recorded.
@@ -63,7 +63,7 @@ def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Out
     lines: list[Line] = []
     status = 0
     for then, now, (_, notes) in zip(saved, pipelines, opened, strict=True):
-        outcome = replay(then, now)
+        outcome = replay(then, now, flags.add_special, flags.parse_special)
         name = now.origin.source if not models else f"{now.origin.source} against {then.label}"
         outcome = outcome._replace(notes=notes + outcome.notes)
         lines += replay_lines(name, len(then.record["tokens"]), outcome, output.width)

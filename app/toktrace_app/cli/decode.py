@@ -12,7 +12,7 @@ from toktrace_app.cli import remarks
 from toktrace_app.cli.command import Command
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
-from toktrace_app.cli.output import Output, output_flag
+from toktrace_app.cli.output import Output, format_flag, output_flag
 
 if TYPE_CHECKING:
     from toktrace.analysis.pasted_ids import Reading, Row
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from toktrace_app.views.lines import Line
 
 _NEGATIVE = re.compile(r"-\d")
+_FORMATS = ("text", "table", "json")
 
 
 class _DecodeCommand(Command):
@@ -42,14 +43,9 @@ class _DecodeCommand(Command):
 @click.argument("ids", nargs=-1)
 @input_flags(chat=False, noun="ids")
 @click.option("--skip-special", is_flag=True, help="Leave special tokens out of the text.")
-@click.option(
-    "--format",
-    "format_",
-    type=click.Choice(["table", "text", "json"]),
-    help="The result's form; table on a terminal, and text elsewhere.",
-)
+@format_flag(*_FORMATS, default="table on a terminal and text elsewhere")
 @output_flag()
-@model_flags(special=False)
+@model_flags()
 def command(
     model: str,
     ids: tuple[str, ...],
@@ -77,7 +73,7 @@ def command(
         )
     pasted = parse_ids(text)
     pipeline = flags.load_one(model)
-    format_ = format_ or ("table" if output.is_terminal else "text")
+    format_ = output.format(format_ or ("table" if output.is_terminal else None), _FORMATS)
     rows, notes = pasted.rows, list(pasted.notes)
     if format_ == "text" and len({row.is_labels for row in rows}) > 1:
         rows = [row for row in rows if not row.is_labels]

@@ -8,6 +8,8 @@ from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
 
+_FORMATS = ("text", "json")
+
 
 @subcommand(
     "diff",
@@ -18,10 +20,12 @@ from toktrace_app.cli.output import Output, format_flag, output_flag
 @model_argument("a")
 @model_argument("b")
 @input_flags()
-@format_flag("text", "json")
+@format_flag(*_FORMATS)
 @output_flag()
 @model_flags()
-def command(a: str, b: str, input_: Input, format_: str, output: Output, flags: ModelFlags) -> int:
+def command(
+    a: str, b: str, input_: Input, format_: str | None, output: Output, flags: ModelFlags
+) -> int:
     """Show where two models differ, and which setting is to blame.
 
     With no text, compare their settings, vocabularies and merges, and hunt for the smallest text
@@ -37,7 +41,7 @@ def command(a: str, b: str, input_: Input, format_: str, output: Output, flags: 
         if second.origin.chat_templates and input_.text_for(second, messages) != text:
             remarks.warn("the two chat templates render this differently; both are given A's text")
     comparison = compare(first, second, text, flags.add_special, flags.parse_special)
-    if format_ == "json":
+    if output.format(format_, _FORMATS) == "json":
         output.json(comparison.to_dict())
     else:
         from toktrace_app.views.diff import comparison_lines

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from toktrace.doctor.repair import Repair
     from toktrace_app.views.lines import Line
 
+_FORMATS = ("text", "json")
+
 
 @subcommand(
     "doctor",
@@ -28,14 +30,14 @@ if TYPE_CHECKING:
 )
 @model_argument()
 @input_flags()
-@format_flag("text", "json")
+@format_flag(*_FORMATS)
 @click.option(
     "--fix", is_flag=True, help="Save a repaired tokenizer.json to the file that -o names."
 )
 @output_flag("Write the report to this file or, with --fix, the repaired tokenizer.")
 @model_flags()
 def command(
-    model: str, input_: Input, format_: str, fix: bool, output: Output, flags: ModelFlags
+    model: str, input_: Input, format_: str | None, fix: bool, output: Output, flags: ModelFlags
 ) -> int:
     """Find what is wrong with a tokenizer and, given a text, what happens to that text.
 
@@ -57,7 +59,7 @@ def command(
 
         return _save(repair(pipeline, *asked), output.path, format_)
     found = findings(pipeline, *asked)
-    if format_ == "json":
+    if output.format(format_, _FORMATS) == "json":
         output.json({"model": pipeline.label, "findings": [each.to_dict() for each in found]})
     else:
         from toktrace_app.views.findings import report_lines
@@ -69,13 +71,13 @@ def command(
     return int(any(each.severity != "note" for each in found))
 
 
-def _save(repair: Repair, path: Path, format_: str) -> int:
+def _save(repair: Repair, path: Path, format_: str | None) -> int:
     """A copy in which nothing could be mended would only pass for repaired, so none is saved."""
-    from toktrace.export.tokenizer_file import save_tokenizer
+    from toktrace.formats.json_writer import tokenizer_text
 
     is_saved = bool(repair.fixed or repair.pipeline.changes or not repair.remaining)
     if is_saved:
-        save_tokenizer(repair.pipeline, path)
+        Output(path).write(tokenizer_text(repair.pipeline))
     report = Output()
     if format_ == "json":
         report.json(

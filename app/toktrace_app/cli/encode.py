@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from toktrace.pipeline.pipeline import Pipeline
     from toktrace.pipeline.tokens import Tokens
 
+_FORMATS = ("table", "ids", "json", "csv")
+
 
 @subcommand(
     "encode",
@@ -26,14 +28,17 @@ if TYPE_CHECKING:
 )
 @model_argument()
 @input_flags()
-@format_flag("table", "ids", "json", "csv")
+@format_flag(*_FORMATS)
 @output_flag()
 @model_flags()
-def command(model: str, input_: Input, format_: str, output: Output, flags: ModelFlags) -> None:
+def command(
+    model: str, input_: Input, format_: str | None, output: Output, flags: ModelFlags
+) -> None:
     """Show a text's tokens: each one's id, piece, and the bytes that it came from.
 
     The text comes from -t, -f or standard input, byte for byte.
     """
+    format_ = output.format(format_, _FORMATS)
     text = input_.read()
     pipeline = flags.load_one(model)
     prompt = input_.prompt(pipeline, text)
@@ -47,8 +52,7 @@ def command(model: str, input_: Input, format_: str, output: Output, flags: Mode
     elif format_ == "json":
         output.json(_record(pipeline, tokens, prompt))
     elif format_ == "csv":
-        # Without the mark, Excel reads a file in the system's code page.
-        output.write("\ufeff" * (output.path is not None) + _csv(text, tokens, prompt))
+        output.csv(_csv(text, tokens, prompt))
     else:
         from toktrace_app.views.token_table import encoding_lines
 

@@ -83,7 +83,11 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
     except click.UsageError as error:
         hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
-        remarks.error(" ".join(error.format_message().split("\n")) + hint)
+        problem = " ".join(error.format_message().split("\n"))
+        if problem.startswith("Got unexpected extra argument"):
+            takes_text = error.ctx and any(p.name == "texts" for p in error.ctx.command.params)
+            problem += "; a text goes after -t, and a file after -f." if takes_text else "."
+        remarks.error(problem + hint)
     except click.ClickException as error:
         remarks.error(error.format_message())
     except TokenizerError as error:

@@ -145,8 +145,8 @@ def _flags(
     settings: tuple[str, ...],
     presets: tuple[str, ...],
     pattern: str | None,
+    no_parse_special: bool,
     no_add_special: bool = False,
-    no_parse_special: bool = False,
 ) -> ModelFlags:
     return ModelFlags(
         tuple(map(_setting, settings)),
@@ -157,16 +157,16 @@ def _flags(
     )
 
 
-def model_flags(*, special: bool = True) -> Callable[[Any], Any]:
+def model_flags(*, no_add_special: bool = True) -> Callable[[Any], Any]:
     """Adds --set, --preset, --pattern and the two --no-*-special; passes `flags: ModelFlags`."""
     options = {}
-    if special:
+    if no_add_special:
         options["no_add_special"] = click.option(
             "--no-add-special", is_flag=True, help="Add no BOS, EOS, [CLS] or the like."
         )
-        options["no_parse_special"] = click.option(
-            "--no-parse-special", is_flag=True, help="Treat special tokens in the text as text."
-        )
+    options["no_parse_special"] = click.option(
+        "--no-parse-special", is_flag=True, help="Treat special tokens in the text as text."
+    )
     options["settings"] = click.option(
         "--set",
         "settings",

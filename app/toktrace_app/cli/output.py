@@ -15,17 +15,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toktrace import TokenizerError
-from toktrace.export.atomic import write_atomically
+from toktrace.atomic import write_atomically
 from toktrace.text.visible import message
 from toktrace_app.cli import remarks
 from toktrace_app.cli.command import grouped
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
-
     from toktrace_app.views.lines import Line
 
 _PAGE_WIDTH = 100
+_ENDINGS = {".json": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
+_ENDINGS |= {".html": "html", ".htm": "html"}
 _UNPRINTABLE = re.compile(r"[^\n -~]")
 
 
@@ -60,6 +60,16 @@ class Output:
 
         self.write(json_text(value))
 
+    def csv(self, text: str) -> None:
+        from toktrace.export.csv_table import SPREADSHEET_MARK
+
+        self.write(text if self.path is None else SPREADSHEET_MARK + text)
+
+    def format(self, asked: str | None, names: tuple[str, ...]) -> str:
+        """The one that was asked for, else the one that the file's ending names, or the first."""
+        by_ending = _ENDINGS.get(self.path.suffix.lower()) if self.path else None
+        return asked or (by_ending if by_ending in names else names[0])
+
     def lines(self, lines: Iterable[Line]) -> None:
         """Write a whole result. Its first rows show while the later ones are being made."""
         from toktrace_app.cli.painting import painter
@@ -70,26 +80,6 @@ class Output:
             return
         while page := "".join(islice(rows, 200)):
             _send(page)
-
-    def show(self, *renderables: RenderableType) -> None:
-        """Write a whole result with Rich. Strings are not markup, but must be safe already."""
-        from rich.console import Console
-
-        console = Console(
-            width=self.width,
-            force_terminal=self.has_colour,
-            color_system="standard" if self.has_colour else None,
-            markup=False,
-            emoji=False,
-            highlight=False,
-        )
-        with console.capture() as captured:
-            for renderable in renderables:
-                console.print(renderable)
-        if self.path is not None:
-            write_atomically(self.path, captured.get())
-        else:
-            _send(captured.get())
 
 
 def _send(text: str) -> None:
@@ -121,7 +111,8 @@ def protect(path: str | os.PathLike[str] | int, role: str) -> None:
 
 
 def _output(output_path: Path | None) -> Output:
-    if output_path is None or str(output_path) == "-":
+    # /dev/stdout may be a link to a file that the shell appends to, which must not be replaced.
+    if output_path is None or str(output_path) in ("-", "/dev/stdout"):
         return Output()
     if output_path.is_dir():
         raise TokenizerError(f"-o {output_path} is a folder; name a file")
@@ -146,9 +137,7 @@ def output_flag(
     return grouped("output", _output, output_path=option)
 
 
-def format_flag(*names: str, help: str | None = None) -> Callable[[Any], Any]:
-    """Adds --format, and passes `format_`. The first name is the default."""
-    about = help or f"The result's form; {names[0]} by default."
-    return click.option(
-        "--format", "format_", type=click.Choice(names), default=names[0], help=about
-    )
+def format_flag(*names: str, default: str = "") -> Callable[[Any], Any]:
+    """Adds --format, and passes `format_`, which `Output.format` settles if it is None."""
+    about = f"The result's form; by default it follows -o's ending, or is {default or names[0]}."
+    return click.option("--format", "format_", type=click.Choice(names), help=about)

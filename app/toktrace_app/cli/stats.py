@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _BAR_CELLS = 24
 _REDRAW_SECONDS = 0.1
+_FORMATS = ("table", "json", "csv")
 
 
 class _StatsCommand(Command):
@@ -64,7 +65,6 @@ class _StatsCommand(Command):
     default=False,
     help="Count BOS, EOS and the like for each line. Off by default.",
 )
-@click.option("--no-parse-special", is_flag=True, help="Treat special tokens in the text as text.")
 @click.option(
     "--top",
     type=click.IntRange(0, 1000),
@@ -75,19 +75,18 @@ class _StatsCommand(Command):
 @click.option(
     "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use; one a core by default."
 )
-@format_flag("table", "json", "csv")
+@format_flag(*_FORMATS)
 @output_flag()
-@model_flags(special=False)
+@model_flags(no_add_special=False)
 def command(
     models: tuple[str, ...],
     paths: tuple[str, ...],
     field: str | None,
     encoding: str | None,
     add_special: bool,
-    no_parse_special: bool,
     top: int,
     jobs: int | None,
-    format_: str,
+    format_: str | None,
     output: Output,
     flags: ModelFlags,
 ) -> int:
@@ -108,12 +107,12 @@ def command(
     if encoding is not None:
         check_encoding(encoding)
     files = _files(paths, field, skip)
-    job = Job(flags.load(models), add_special, not no_parse_special, top)
+    job = Job(flags.load(models), add_special, flags.parse_special, top)
     with _progress_bar([file.size_bytes for file in files]) as progress:
         found = survey(job, files, Reader(skip, progress, field, encoding), jobs or core_count())
     if not found.by_file:
         raise TokenizerError("no file could be read" if skipped else "no file was found to count")
-    _write(found, skipped, field, format_, output)
+    _write(found, skipped, field, output.format(format_, _FORMATS), output)
     return 1 if skipped else 0
 
 
@@ -142,7 +141,7 @@ def _write(
     if format_ == "json":
         output.json(document)
     elif format_ == "csv":
-        output.write(statistics_csv(document))
+        output.csv(statistics_csv(document))
     else:
         from toktrace_app.views.stats import difference_lines, figure_lines
 

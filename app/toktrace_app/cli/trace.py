@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import click
-
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.encode import warn_of_chat_traps
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
-from toktrace_app.cli.output import Output, output_flag
+from toktrace_app.cli.output import Output, format_flag, output_flag
+
+_FORMATS = ("text", "json", "csv", "markdown", "html")
 
 
 @subcommand(
@@ -20,12 +20,7 @@ from toktrace_app.cli.output import Output, output_flag
 )
 @model_argument("models", nargs=-1, required=True, metavar="MODEL ...")
 @input_flags()
-@click.option(
-    "--format",
-    "format_",
-    type=click.Choice(["text", "json", "csv", "markdown", "html"]),
-    help="The result's form; by default it follows -o's ending, or is text.",
-)
+@format_flag(*_FORMATS)
 @output_flag()
 @model_flags()
 def command(
@@ -35,7 +30,8 @@ def command(
 
     A trace saved as JSON opens with `toktrace TRACE.json`, and `toktrace check` replays it.
     """
-    from toktrace.export.render import export_text, format_of
+    from toktrace.export.render import export_text
+    from toktrace.formats.file import without_collection
     from toktrace.pipeline.trace import Tracing
 
     text = input_.read()
@@ -45,11 +41,12 @@ def command(
     for pipeline in pipelines:
         prompt = input_.prompt(pipeline, text)
         traces.append((Tracing(pipeline, prompt.text if prompt else text, **special), prompt))
-    format_ = format_ or (output.path and format_of(output.path)) or "text"
+    format_ = output.format(format_, _FORMATS)
     if format_ == "text":
         from toktrace_app.views.trace import trace_lines
 
-        output.lines(trace_lines(traces, output.width))
+        with without_collection():
+            output.lines(trace_lines(traces, output.width))
     else:
         output.write(
             export_text(pipelines, text, format_, chat=input_.chat, saved_as=output.path, **special)

@@ -13,6 +13,26 @@ from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import encoding_flag, read_file
 from toktrace_app.cli.output import Output, output_flag, protect
 
+# The names that --set has for these in the other commands.
+_FLAGS_BY_SETTING = {
+    "model.end_of_word_suffix": "--end-of-word-suffix",
+    "model.continuing_subword_prefix": "--continuing-subword-prefix",
+    "model.unk_token": "--unknown-token",
+    "normalizer": "--normalizer",
+    "pre_tokenizer": "--pre-tokenizer",
+}
+
+
+def _read_settings(ctx: click.Context, _: click.Parameter, settings: tuple[str, ...]) -> None:
+    """Each becomes the default of its own flag, and so is read and checked as that flag is."""
+    names = {param.opts[0]: param.name for param in ctx.command.params}
+    ctx.default_map = {}
+    for name, equals, value in (setting.partition("=") for setting in settings):
+        if not equals or name not in _FLAGS_BY_SETTING:
+            known = ", ".join(_FLAGS_BY_SETTING)
+            raise click.BadParameter(f"training takes NAME=VALUE for {known}; not {name!r}.")
+        ctx.default_map[str(names[_FLAGS_BY_SETTING[name]])] = value
+
 
 def _component(_: click.Context, __: click.Parameter, typed: str | None) -> Any:
     if typed is None or not typed.lstrip().startswith("{"):
@@ -73,6 +93,15 @@ def _component(_: click.Context, __: click.Parameter, typed: str | None) -> Any:
     metavar="REGEX",
     help="Take this pattern's matches as the words. A further one splits what is left.",
 )
+@click.option(
+    "--set",
+    multiple=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_read_settings,
+    metavar="NAME=VALUE",
+    help="One of the above by its name in tokenizer.json, as model.end_of_word_suffix.",
+)
 @encoding_flag
 def command(
     files: tuple[str, ...],
@@ -85,7 +114,7 @@ def command(
 
     The prefix and the suffix are honoured by training, encoding and decoding alike.
     """
-    from toktrace.export.tokenizer_file import tokenizer_text
+    from toktrace.formats.json_writer import tokenizer_text
 
     if patterns and options["pre_tokenizer"]:
         raise click.UsageError("Give --pattern or --pre-tokenizer, not both.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -67,6 +68,9 @@ def command(model: str, input_: Input, output: Output, flags: ModelFlags) -> int
 @contextmanager
 def _without_native_messages() -> Iterator[None]:
     """A panic in Rust writes to the process's standard error. The report repeats what it says."""
+    if sys.stderr is None:
+        yield
+        return
     kept = os.dup(_STDERR)
     try:
         with Path(os.devnull).open("wb") as nowhere:

@@ -14,6 +14,8 @@ from toktrace_app.cli.output import Output, format_flag, output_flag
 if TYPE_CHECKING:
     from toktrace.pipeline.pipeline import Pipeline
 
+_FORMATS = ("text", "json")
+
 
 @subcommand(
     "why",
@@ -26,11 +28,16 @@ if TYPE_CHECKING:
 @model_argument()
 @click.argument("piece", required=False)
 @click.option("--id", "id_", type=int, metavar="N", help="The token's id, in place of PIECE.")
-@format_flag("text", "json")
+@format_flag(*_FORMATS)
 @output_flag()
 @model_flags()
 def command(
-    model: str, piece: str | None, id_: int | None, format_: str, output: Output, flags: ModelFlags
+    model: str,
+    piece: str | None,
+    id_: int | None,
+    format_: str | None,
+    output: Output,
+    flags: ModelFlags,
 ) -> None:
     """Show the merges that build a token, or why its own text does not produce it.
 
@@ -44,7 +51,7 @@ def command(
     pipeline = flags.load_one(model)
     ids = [id_] if id_ is not None else _ids_named(pipeline, piece or "", flags)
     found = [explain_token(pipeline, each, flags.parse_special) for each in ids]
-    if format_ == "json":
+    if output.format(format_, _FORMATS) == "json":
         output.json({"model": pipeline.label, "tokens": [each.to_dict() for each in found]})
         return
     from toktrace_app.views.lines import Line

@@ -15,9 +15,15 @@ from toktrace.formats.file import without_collection
 from toktrace.models.bpe import Bpe
 from toktrace.pipeline.options import uncarried_markers
 from toktrace.stages.base import TextStage
-from toktrace.stages.registry import Warn, read_stages
+from toktrace.stages.registry import read_stages
 from toktrace.stages.values import brief
-from toktrace.training.arguments import checked_flag, checked_list, checked_text, checked_vocabulary
+from toktrace.training.arguments import (
+    checked_flag,
+    checked_merges,
+    checked_text,
+    checked_vocabulary,
+    is_whole,
+)
 from toktrace.training.decoding import spells_bytes
 from toktrace.training.merges import Markers
 from toktrace.training.recipe import Recipe
@@ -79,20 +85,18 @@ class BpeTokenizer(Tokenizer):
         """Later changes to the options do not reach the tokenizer."""
         if not isinstance(options, BpeOptions):
             raise TokenizerError(f"options must be a BpeOptions, not {type(options).__name__}")
-        remarks: list[str] = []
-        recipe = _recipe(options, remarks.append)
+        recipe = _recipe(options)
         with without_collection():
             ids = checked_vocabulary(options.vocabulary)
             if not ids:
                 raise TokenizerError("vocabulary is empty")
-            listed = () if options.merges is None else options.merges
-            merges = checked_list(listed, "merges", 'a list of "a b" or of pairs')
+            merges = checked_merges(options.merges)
             pipeline = recipe.pipeline(ids, merges)
         assert isinstance(pipeline.model, Bpe)
         if repeats := len(merges) - len(pipeline.model.merges.costs):
-            remarks.append(f"merges repeats {repeats} of its pairs; the later rank counts")
+            warn([f"merges repeats {repeats} of its pairs; the later rank counts"])
         uncarried = uncarried_markers(pipeline)
-        warn([*remarks, *(text for name, text in uncarried.items() if name.startswith("model."))])
+        warn(text for name, text in uncarried.items() if name.startswith("model."))
         return cls(pipeline)
 
     @property
@@ -114,18 +118,17 @@ def train_bpe(texts: Iterable[str], *, vocab_size: int, **options: Any) -> BpeTo
     The options are those of BpeOptions. `special_tokens` may also be a list of texts, which are
     given the first free ids.
     """
-    if isinstance(vocab_size, bool) or not isinstance(vocab_size, int) or vocab_size < 1:
+    if not is_whole(vocab_size) or vocab_size < 1:
         raise TokenizerError(f"vocab_size must be a whole number above 0, not {brief(vocab_size)}")
     if learned := sorted({"vocabulary", "merges"} & options.keys()):
         raise TokenizerError(f"train_bpe learns its {learned[0]}, so it cannot be given one")
-    remarks: list[str] = []
-    recipe = _recipe(BpeOptions({}, **options), remarks.append)
+    recipe = _recipe(BpeOptions({}, **options))
     pipeline = train([texts] if isinstance(texts, str) else texts, vocab_size, recipe)
-    warn([*remarks, *pipeline.origin.warnings])
+    warn(pipeline.origin.warnings)
     return BpeTokenizer(pipeline)
 
 
-def _recipe(options: BpeOptions, remark: Warn) -> Recipe:
+def _recipe(options: BpeOptions) -> Recipe:
     def text(name: str) -> str | None:
         value = getattr(options, name)
         return None if value is None or value == "" else checked_text(value, name)
@@ -135,8 +138,8 @@ def _recipe(options: BpeOptions, remark: Warn) -> Recipe:
     inherited = splitter._specials if isinstance(splitter, PreTokenizer) else None
     return Recipe(
         read_specials(options.special_tokens, inherited, filter(None, (bos, eos))),
-        _stages("normalizer", options.normalizer, remark) or (),
-        _stages("pre_tokenizer", splitter, remark),
+        _stages("normalizer", options.normalizer) or (),
+        _stages("pre_tokenizer", splitter),
         checked_flag(options.byte_level, "byte_level"),
         Markers(text("continuing_subword_prefix") or "", text("end_of_word_suffix") or ""),
         text("unknown_token"),
@@ -146,11 +149,12 @@ def _recipe(options: BpeOptions, remark: Warn) -> Recipe:
     )
 
 
-def _stages(slot: str, value: Any, remark: Warn) -> tuple[TextStage, ...] | None:
+def _stages(slot: str, value: Any) -> tuple[TextStage, ...] | None:
     if value is None:
         return None
     if isinstance(value, Mapping):
-        return read_stages(slot, dict(value), remark)
+        # A flag that is left out takes its default. That is a fault only in a file.
+        return read_stages(slot, dict(value), lambda _: None)
     if slot == "pre_tokenizer" and isinstance(value, PreTokenizer):
         return (value._stage,)
     others = "a RegexPreTokenizer, a CompositePreTokenizer or " * (slot == "pre_tokenizer")

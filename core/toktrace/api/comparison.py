@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from toktrace.analysis.compare import comparison
 from toktrace.analysis.compare.comparison import Comparison
-from toktrace.api.tokenizer import Tokenizer
+from toktrace.api.tokenizer import Tokenizer, pipeline_of
 
 
 def compare(
@@ -20,8 +20,4 @@ def compare(
     The result has `.same`, `.text`, `.differences` (each with `.byte_span`, `.phase` and `.cause`)
     and `.to_dict()`.
     """
-    for tokenizer in (a, b):
-        if not isinstance(tokenizer, Tokenizer):
-            kind = type(tokenizer).__name__
-            raise TypeError(f"compare takes two Tokenizers, not {kind}; use toktrace.load first")
-    return comparison.compare(a._pipeline, b._pipeline, text, add_special, parse_special)
+    return comparison.compare(pipeline_of(a), pipeline_of(b), text, add_special, parse_special)

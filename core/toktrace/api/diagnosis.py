@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from toktrace.api.tokenizer import Tokenizer
+from toktrace.api.tokenizer import Tokenizer, pipeline_of
 from toktrace.doctor.examine import findings
 from toktrace.doctor.finding import Finding
 
@@ -11,4 +11,4 @@ def diagnose(
     tok: Tokenizer, text: str | None = None, *, add_special: bool = True, parse_special: bool = True
 ) -> list[Finding]:
     """What is wrong with a tokenizer and, given a text, what happens to that text. Worst first."""
-    return findings(tok._pipeline, text, add_special, parse_special)
+    return findings(pipeline_of(tok), text, add_special, parse_special)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO
 
@@ -56,11 +57,14 @@ def _read(stream: BinaryIO) -> Pipeline:
     place = path if isinstance(path, str) else "model_stream"
     try:
         with without_collection():
-            pipeline = sentencepiece.read(_contents(stream))
+            data = _contents(stream)
+            pipeline = sentencepiece.read(data)
     except (TokenizerError, OSError) as error:
         raise TokenizerError(f"{place}: {error}") from None
     name = Path(path).name if isinstance(path, str) else SentencePieceTokenizer.__name__
-    return replace(pipeline, origin=replace(pipeline.origin, name=name))
+    return replace(
+        pipeline, origin=replace(pipeline.origin, name=name, sha256=sha256(data).hexdigest())
+    )
 
 
 def _contents(stream: BinaryIO) -> bytes:

@@ -60,7 +60,7 @@ class Tokenizer:
         """A changed copy, by dotted names such as `model.end_of_word_suffix`."""
         from toktrace.pipeline.options import uncarried_markers, with_options
 
-        changed = with_options(self._pipeline, options)
+        changed = with_options(self._pipeline, dict(options))
         new = [
             name for name, value in changed.changes if (name, value) not in self._pipeline.changes
         ]
@@ -71,9 +71,10 @@ class Tokenizer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a tokenizer.json, or raise TokenizerError if that format cannot express this."""
-        from toktrace.export.tokenizer_file import save_tokenizer
+        from toktrace.atomic import write_atomically
+        from toktrace.formats.json_writer import tokenizer_text
 
-        save_tokenizer(self._pipeline, path)
+        write_atomically(path, tokenizer_text(self._pipeline))
 
 
 def load(
@@ -85,9 +86,26 @@ def load(
     """
     from toktrace.sources.resolve import open_source
 
+    if preset is not None:
+        from toktrace.formats.presets import preset_named
+
+        preset_named(preset)
     pipeline = open_source(source, preset=preset, pattern=pattern)
-    warn(pipeline.origin.warnings)
+    origin = pipeline.origin
+    warn(origin.warnings)
+    warn(
+        f"{name} is for tiktoken rank files, so it was ignored for {origin.name} ({origin.format})"
+        for name, value in (("preset", preset), ("pattern", pattern))
+        if value not in (None, getattr(origin, name))
+    )
     return Tokenizer(pipeline)
+
+
+def pipeline_of(tokenizer: Tokenizer) -> Pipeline:
+    if not isinstance(tokenizer, Tokenizer):
+        kind = type(tokenizer).__name__
+        raise TypeError(f"expected a Tokenizer, not {kind}; use toktrace.load first")
+    return tokenizer._pipeline
 
 
 def warn(messages: Iterable[str]) -> None:

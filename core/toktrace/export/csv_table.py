@@ -10,6 +10,8 @@ from toktrace.export.records import Json
 from toktrace.export.shown import ShownModel
 from toktrace.text.visible import message
 
+SPREADSHEET_MARK = "\ufeff"
+"""Starts a file. Without it, Excel reads in the system's code page and garbles every `Ġ`."""
 # Spreadsheets skip leading spaces, and East Asian ones take the full-width signs too.
 _FORMULA_SIGNS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 Cell = str | int | float | None

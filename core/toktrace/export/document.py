@@ -18,6 +18,7 @@ from toktrace.doctor.examine import findings
 from toktrace.export import records
 from toktrace.export.records import Json
 from toktrace.export.saved import SavedPipeline
+from toktrace.formats.file import without_collection
 from toktrace.formats.presets import PRESETS
 from toktrace.pipeline import runs
 from toktrace.pipeline.origin import Origin
@@ -62,7 +63,8 @@ def trace_document(
 
 def plain(document: Json) -> Json:
     """The document with every part worked out."""
-    return document | {"models": list(map(dict, document["models"]))}
+    with without_collection():
+        return document | {"models": list(map(dict, document["models"]))}
 
 
 def _recorded_in(models: list[Mapping[str, Any]], saved_as: Path | None) -> Json:

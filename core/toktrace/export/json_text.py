@@ -4,44 +4,57 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from toktrace.pacing import checkpoint
 
-_compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+_OPEN_LEVELS = 5
+_compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 _NOT_PLAIN = re.compile(r"[^\n -~]+")
+_BATCH_PARTS = 2000
 
 
-def json_text(value: Any, open_levels: int = 5) -> str:
+def json_text(value: Any) -> str:
     """One row a line. Controls and invisible characters are escaped; letters are not."""
-    return _NOT_PLAIN.sub(_escaped, _laid_out(value, "", open_levels)) + "\n"
-
-
-def _laid_out(value: Any, indent: str, levels: int) -> str:
-    if levels < 0 or not _holds_rows(value, is_top=not indent):
-        return _compact(value)
-    inner = indent + " "
-    if isinstance(value, Mapping):
-        rows = [f"{_compact(k)}: {_laid_out(v, inner, levels - 1)}" for k, v in value.items()]
-        opening, closing = "{}"
-    else:
+    parts, batches = _parts(value, ""), []
+    while batch := "".join(islice(parts, _BATCH_PARTS)):
         checkpoint()
-        rows = [_laid_out(item, inner, levels - 1) for item in value]
-        opening, closing = "[]"
-    return f"{opening}\n{inner}" + f",\n{inner}".join(rows) + f"\n{indent}{closing}"
+        is_plain = batch.replace("\n", "").isprintable()
+        batches.append(batch if is_plain else _NOT_PLAIN.sub(_escaped, batch))
+    return "".join([*batches, "\n"])
+
+
+def _parts(value: Any, indent: str) -> Iterator[str]:
+    inner = indent + " "
+    if len(indent) > _OPEN_LEVELS or not _holds_rows(value, is_top=not indent):
+        yield _compact(value)
+    elif isinstance(value, dict):
+        yield "{"
+        for index, (key, item) in enumerate(value.items()):
+            yield f"{',' * (index > 0)}\n{inner}{_compact(key)}: "
+            yield from _parts(item, inner)
+        yield f"\n{indent}}}"
+    else:
+        for index, row in enumerate(value):
+            lead = f"{',' if index else '['}\n{inner}"
+            if _holds_rows(row):
+                yield lead
+                yield from _parts(row, inner)
+            else:
+                yield lead + _compact(row)
+        yield f"\n{indent}]"
 
 
 def _holds_rows(value: Any, is_top: bool = False) -> bool:
     """Whether this is a list of lists or objects, or an object with such a list somewhere in it."""
     if isinstance(value, dict):
         return is_top or any(map(_holds_rows, value.values()))
-    return isinstance(value, list) and bool(value) and isinstance(value[0], list | dict)
+    return isinstance(value, list) and bool(value) and isinstance(value[0], (list, dict))
 
 
 def _escaped(found: re.Match[str]) -> str:
-    if found[0].isprintable():
-        return found[0]
     return "".join(char if char.isprintable() else _escape(char) for char in found[0])
 
 

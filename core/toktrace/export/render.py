@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from toktrace.export.csv_table import trace_csv
+from toktrace.export.csv_table import SPREADSHEET_MARK, trace_csv
 from toktrace.export.document import plain, trace_document
 from toktrace.export.json_text import json_text
 from toktrace.export.markdown import trace_markdown
 from toktrace.export.page import trace_page
 from toktrace.export.records import Json
+from toktrace.formats.file import without_collection
 from toktrace.pipeline.pipeline import Pipeline
 
 FORMATS = {
@@ -21,18 +22,12 @@ FORMATS = {
 }
 """Each format's file ending and media type."""
 
-_ENDINGS = {ending: name for name, (ending, _) in FORMATS.items()}
-_ENDINGS |= {".markdown": "markdown", ".htm": "html"}
 _WRITERS: dict[str, Callable[[Json], str]] = {
     "json": lambda document: json_text(plain(document)),
     "csv": trace_csv,
     "markdown": trace_markdown,
     "html": trace_page,
 }
-
-
-def format_of(path: Path) -> str | None:
-    return _ENDINGS.get(path.suffix.lower())
 
 
 def export_text(
@@ -54,6 +49,6 @@ def export_text(
         chat=chat,
         saved_as=saved_as,
     )
-    exported = _WRITERS[format_](document)
-    # Without the mark, Excel reads a file in the system's code page and garbles every `Ġ`.
-    return "\ufeff" + exported if format_ == "csv" and saved_as else exported
+    with without_collection():
+        exported = _WRITERS[format_](document)
+    return SPREADSHEET_MARK + exported if format_ == "csv" and saved_as else exported

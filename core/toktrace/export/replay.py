@@ -85,7 +85,10 @@ def with_recorded_options(saved: SavedPipeline, pipeline: Pipeline) -> tuple[Pip
     return pipeline, notes
 
 
-def replay(saved: SavedPipeline, pipeline: Pipeline) -> Replay:
+def replay(
+    saved: SavedPipeline, pipeline: Pipeline, add_special: bool = True, parse_special: bool = True
+) -> Replay:
+    """A flag that is off here is off in the replay, whatever the trace recorded."""
     options, notes = saved.document["options"], []
     if saved.origin.sha256 != pipeline.origin.sha256:
         notes.append("the model's file is not the one that was recorded")
@@ -93,7 +96,8 @@ def replay(saved: SavedPipeline, pipeline: Pipeline) -> Replay:
     if options["chat"] and (drift := _replay_template(saved, pipeline, notes)):
         return Replay(drift, [], notes)
     # The prompt is as it was, so a chat is from here on a text like any other.
-    now = ModelRecord(Tracing(pipeline, text, options["add_special"], options["parse_special"]))
+    special = add_special and options["add_special"], parse_special and options["parse_special"]
+    now = ModelRecord(Tracing(pipeline, text, *special))
     try:
         drift = first_drift(saved.record, now, text)
         return Replay(

@@ -180,7 +180,7 @@ def os_problem(error: OSError) -> str:
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """Loading makes a million containers and no garbage; collecting would double its time."""
+    """For work that makes a million containers and no garbage: collecting doubles its time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

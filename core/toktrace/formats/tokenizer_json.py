@@ -18,6 +18,7 @@ from toktrace.stages.values import brief
 
 NO_ID = -1
 """For a token that declares no id, until it is numbered."""
+MAX_REPLACEMENT_CHARS = 1000
 _KEYS = {*TYPES, "version", "truncation", "padding", "added_tokens", "model"}
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
@@ -31,6 +32,8 @@ def read(document: Any, warn: Warn) -> Pipeline:
     for key in sorted(document.keys() - _KEYS)[:1]:
         warn(f"has the unknown key {key!r:.60}, which tokenizers refuses; it was ignored")
     stages: dict[str, Any] = {slot: read_stages(slot, document.get(slot), warn) for slot in TYPES}
+    for slot in ("normalizer", "decoder"):
+        _check_replacements(slot, stages[slot])
     for slot, limit in (("truncation", Truncation), ("padding", Padding)):
         if document.get(slot) is not None:
             stages[slot] = read_component(limit, document[slot], slot, warn)
@@ -41,6 +44,22 @@ def read(document: Any, warn: Warn) -> Pipeline:
     pipeline = Pipeline(model, added, origin=Origin(facts=facts), **stages)
     pipeline.layout(add_special=True)  # Post-processors that cannot work together fail now.
     return pipeline
+
+
+def _check_replacements(slot: str, stages: tuple[Any, ...]) -> None:
+    """Replace stages that feed on each other's content multiply it until it fills the memory."""
+    replacing = [stage for stage in stages if stage.kind == "Replace" and len(stage.content) > 1]
+    for index, first in enumerate(replacing):
+        grown = first.content
+        for later in replacing[index + 1 :]:
+            if len(grown) <= MAX_REPLACEMENT_CHARS:
+                between = later.pattern.split(grown)[::2]
+                grown = later.content[: MAX_REPLACEMENT_CHARS + 1].join(between)
+        if len(grown) > MAX_REPLACEMENT_CHARS:
+            raise TokenizerError(
+                f"{slot} turns one match of {first.pattern.source!r:.40} into more than the limit "
+                f"of {MAX_REPLACEMENT_CHARS:,} characters; check its Replace stages"
+            )
 
 
 def _added_tokens(entries: Any, warn: Warn) -> Iterable[AddedToken]:

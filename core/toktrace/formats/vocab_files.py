@@ -33,6 +33,7 @@ def read(file: ModelFile, kind: str, folder: Folder, companions: Companions) -> 
     """`file` is a vocab.txt, or either of a vocab.json and a merges.txt."""
     if kind == "vocab.txt":
         return _read_wordpiece(file, companions)
+    declared_recipe("BPE", companions)  # A class that is refused may have no second file.
     partner = _partner(file, kind, folder)
     vocab_file, merges_file = (file, partner) if kind == "vocab.json" else (partner, file)
     with named_errors(vocab_file.path):
@@ -140,7 +141,7 @@ def _partner(file: ModelFile, kind: str, folder: Folder) -> ModelFile:
     what = "a vocabulary" if kind == "vocab.json" else "a list of BPE merges"
     raise TokenizerError(
         f"holds only {what}, and there is no {wanted} beside it; put that file in the same "
-        "folder, or name a tokenizer.json"
+        "folder or, if the model is not a BPE, name its tokenizer.json"
     )
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from toktrace.atomic import replace_file
 from toktrace.errors import TokenizerError
 from toktrace.formats.presets import Preset, preset_named
 
@@ -39,7 +40,8 @@ def encoding_file(name: str, *, offline: bool = False) -> Path:
     data = _download(preset, url)
     for path in reversed(paths):
         with suppress(OSError):
-            _write_whole(path, data)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(path, data)
             return path
     raise TokenizerError(
         f"{name} was downloaded, but {paths[-1].parent} cannot be written. "
@@ -85,14 +87,3 @@ def _no_download(preset: Preset, url: str, reason: str) -> str:
         f"{preset.name} is not in tiktoken's cache, and {reason}. "
         f"Save {url} and give the path of that file."
     )
-
-
-def _write_whole(path: Path, data: bytes) -> None:
-    """Another process that reads the cache meanwhile sees all of the file or none."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.{os.urandom(8).hex()}.tmp")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from toktrace.atomic import replace_file
 from toktrace.sources.hub_ids import HubId, files_beside
 
 FRESH_SECONDS = 24 * 3600
@@ -79,20 +80,14 @@ class Snapshot:
         with suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
             for name in absent:
-                write_whole(self._absent / name, b"")
+                store(self._absent / name, b"")
             if self.hub_id.revision != self.commit:
-                write_whole(_ref(self.hub_id), self.commit.encode())
+                store(_ref(self.hub_id), self.commit.encode())
 
 
-def write_whole(path: Path, data: bytes | bytearray) -> None:
-    """Another process that reads the cache meanwhile sees all of the file or none."""
+def store(path: Path, data: bytes | bytearray) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    replace_file(path, data)
 
 
 def _repository(hub_id: HubId) -> Path:

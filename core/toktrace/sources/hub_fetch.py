@@ -19,7 +19,7 @@ from toktrace.formats.companions import MAX_TEMPLATES, TEMPLATE_FOLDER
 from toktrace.formats.detection import kind_of
 from toktrace.formats.file import HEAD_BYTES, MAX_FILE_BYTES, ModelFile
 from toktrace.formats.folder import USUAL_NAMES
-from toktrace.sources.hub_cache import Snapshot, cache_folder, write_whole
+from toktrace.sources.hub_cache import Snapshot, cache_folder, store
 from toktrace.sources.hub_ids import HubId, files_beside, is_plain_path
 
 Report = Callable[[str, int, int | None], None]
@@ -135,7 +135,7 @@ class _Repository:
         except TokenizerError as error:
             raise TokenizerError(f"{f'{name}: ' * (name != self._id.file)}{error}") from None
         remote.seek(0)
-        write_whole(snapshot.headers / name, remote.read(metadata.byte_count))
+        store(snapshot.headers / name, remote.read(metadata.byte_count))
         return True
 
 

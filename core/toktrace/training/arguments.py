@@ -22,25 +22,38 @@ def checked_text(value: Any, name: str) -> str:
     return value
 
 
+def is_whole(value: Any) -> bool:
+    """NumPy's integers count too."""
+    return hasattr(value, "__index__") and not isinstance(value, bool)
+
+
 def checked_id(value: Any, piece: str, name: str) -> int:
-    is_whole = hasattr(value, "__index__") and not isinstance(value, bool)
-    if not is_whole or not 0 <= value <= MAX_ID:
+    if not is_whole(value) or not 0 <= value <= MAX_ID:
         raise TokenizerError(
-            f"{name} gives {piece!r} the id {brief(value)}; ids run from 0 to {MAX_ID:,}"
+            f"{name} gives {piece!r} the id {brief(value)}; "
+            f"an id is a whole number from 0 to {MAX_ID:,}"
         )
     return operator.index(value)
 
 
 def checked_flag(value: Any, name: str) -> bool:
-    if not isinstance(value, bool):
+    if value not in (True, False):
         raise TokenizerError(f"{name} must be True or False, not {brief(value)}")
-    return value
+    return bool(value)
 
 
 def checked_list(value: Any, name: str, of: str) -> list[Any]:
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
         raise TokenizerError(f"{name} must be {of}, not {brief(value)}")
+    if hasattr(value, "tolist"):  # An array, whose rows and items are not Python's own.
+        return list(value.tolist())
     return list(value.items() if isinstance(value, Mapping) else value)
+
+
+def checked_merges(value: Any) -> list[Any]:
+    """Without the header that the lines of a merges.txt start with."""
+    merges = checked_list(() if value is None else value, "merges", 'a list of "a b" or of pairs')
+    return merges[1:] if merges and str(merges[0]).startswith("#version") else merges
 
 
 def checked_vocabulary(value: Any) -> dict[str, int]:

@@ -223,3 +223,58 @@ def test_a_saved_trace_is_told_by_its_content_and_a_command_wins(launches, tmp_p
 
 def test_version():
     assert run("--version") == (0, f"toktrace {toktrace.__version__}\n", "")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("encode", MODEL, "-t", "hi"),
+        ("decode", MODEL, "300"),
+        ("why", MODEL, "--id", "300"),
+        ("diff", MODEL, MODEL, "-t", "hi"),
+        ("doctor", "sample:suffix-bpe"),
+        ("stats", MODEL, "-f", "-"),
+    ],
+    ids=lambda command: command[0],
+)
+def test_every_command_takes_the_shared_flags_and_the_ending_of_its_output(tmp_path, command):
+    path = tmp_path / "out.JSON"
+    flags = "--no-add-special", "--no-parse-special"
+    assert run(*command, *flags, "-o", path, stdin="hi").status == 0
+    as_json = run(*command, *flags, "--format", "json", stdin="hi").out
+    assert json.loads(path.read_bytes()) == json.loads(as_json)
+
+
+def test_a_format_that_is_asked_for_wins_over_the_ending(tmp_path):
+    run("encode", MODEL, "-t", "hi", "--format", "ids", "-o", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == ids("hi")
+
+
+def test_check_replays_without_what_a_flag_turns_off(tmp_path):
+    run("trace", "sample:wordpiece", "-t", "hi", "-o", tmp_path / "trace.json")
+    assert run("check", tmp_path / "trace.json", "--no-parse-special").status == 0
+    result = run("check", tmp_path / "trace.json", "--no-add-special")
+    assert result.status == 1 and "post_processor" in result.out
+
+
+def test_train_takes_its_markers_by_set(tmp_path):
+    def train(*flags):
+        return run("train", "-", "-o", "-", *flags, stdin="Low lower")
+
+    by_set = train("--set", "model.end_of_word_suffix=</w>", "--set", "normalizer=BertNormalizer")
+    assert by_set == train("--end-of-word-suffix", "</w>", "--normalizer", "BertNormalizer")
+    assert "low</w>" in json.loads(by_set.out)["model"]["vocab"] and "warning" not in by_set.err
+    assert refused(train("--set", "decoder.suffix=@@"), "model.end_of_word_suffix")
+
+
+def test_a_text_without_its_flag_gets_a_hint():
+    assert refused(run("encode", MODEL, "hello"), "a text goes after -t")
+
+
+@pytest.mark.skipif(not os.path.lexists("/dev/stdout"), reason="there is no /dev/stdout")
+def test_naming_standard_output_keeps_what_a_log_already_holds(tmp_path):
+    (log := tmp_path / "log").write_text("first\n")
+    with log.open("a") as stream:
+        arguments = ["encode", MODEL, "-t", "hi", "--format", "ids", "-o", "/dev/stdout"]
+        subprocess.run([*COMMAND, *arguments], stdout=stream, check=True)
+    assert log.read_text() == "first\n" + ids("hi")

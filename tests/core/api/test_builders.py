@@ -4,6 +4,7 @@ import pickle
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sentencepiece
 import tokenizers
@@ -17,6 +18,9 @@ from toktrace import (
     SentencePieceTokenizer,
     TokenizerError,
     TokenizerWarning,
+    diagnose,
+    load,
+    train_bpe,
 )
 
 pytestmark = pytest.mark.filterwarnings("error::toktrace.TokenizerWarning")
@@ -95,8 +99,8 @@ def test_a_repeated_merge_is_warned_of():
         ({"vocabulary": ["ab"]}, "not a piece and its id"),
         ({"vocabulary": [("a", 0), ("a", 1)]}, "'a' twice"),
         ({"vocabulary": {"a": 0, "b": 0}}, "both 'a' and 'b' the id 0"),
-        ({"vocabulary": {"a": -1}}, "ids run from 0"),
-        ({"vocabulary": {"a": 1.5}}, "ids run from 0"),
+        ({"vocabulary": {"a": -1}}, "a whole number from 0"),
+        ({"vocabulary": {"a": 1.5}}, "a whole number from 0"),
         ({"merges": "a b"}, "merges must be a list"),
         ({"merges": ["a b", "ab"]}, r"merges\[1\] is"),
         ({"merges": ["b a"]}, "makes 'ba', which is not in the vocabulary"),
@@ -213,3 +217,23 @@ def test_sentencepiece_special_tokens_are_matched_and_come_back():
 def test_bad_streams(stream, message):
     with pytest.raises(TokenizerError, match=f"model_stream: .*{message}"):
         SentencePieceTokenizer.create(stream)
+
+
+@pytest.mark.parametrize("merges", [np.array([["a", "b"]]), ["#version: 0.2", "a b"]])
+def test_merges_may_be_an_array_or_the_lines_of_their_file(merges):
+    assert create(merges=merges, fuse_unknown_tokens=np.True_).encode("ab") == [3]
+
+
+def test_a_component_needs_only_its_type():
+    options = {"normalizer": {"type": "BertNormalizer"}, "pre_tokenizer": {"type": "ByteLevel"}}
+    trained = train_bpe(["Ab ab"], vocab_size=np.int64(300), **options)
+    assert [token.piece for token in trained.tokenize("AB")] == ["Ġab"]
+
+
+def test_arguments_that_do_not_fit_are_named():
+    with pytest.raises(TokenizerError, match="no preset 'nope'"):
+        load("sample:byte-bpe", preset="nope")
+    with pytest.warns(TokenizerWarning, match="pattern is for tiktoken rank files"):
+        load("sample:byte-bpe", pattern=".")
+    with pytest.raises(TypeError, match="load first"):
+        diagnose("sample:byte-bpe")

@@ -9,7 +9,7 @@ import tokenizers
 import toktrace
 from tests.support.trained import FAMILIES, healthy, write
 from toktrace.doctor.repair import repair
-from toktrace.export.tokenizer_file import tokenizer_text
+from toktrace.formats.json_writer import tokenizer_text
 
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
 METASPACE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always"}

@@ -18,6 +18,7 @@ import pytest
 
 from toktrace.errors import TokenizerError
 from toktrace.formats.load import load_path
+from toktrace.pipeline.options import with_options
 from toktrace.sources.samples import sample_folder
 
 CASES = Path(__file__).parents[2] / "cases"
@@ -118,9 +119,16 @@ def test_a_known_case_names_its_cause_and_loads_once_fixed(tmp_path, slug):
     ("slot", "members"), [("normalizer", "normalizers"), ("decoder", "decoders")]
 )
 def test_replacements_cannot_multiply_a_text_without_end(tmp_path, slot, members):
-    stage = {"type": "Replace", "pattern": {"String": "e"}, "content": "e" * 5000}
-    (tmp_path / "file").write_bytes(edited(**{slot: {"type": "Sequence", members: [stage] * 2}}))
-    pipeline = load_path(tmp_path / "file")
+    def chain(*pairs):
+        stages = [{"type": "Replace", "pattern": {"Regex": a}, "content": b} for a, b in pairs]
+        return {slot: {"type": "Sequence", members: stages}}
+
+    doubling = chain(*[("e", "ee")] * 22)
+    (tmp_path / "file").write_bytes(edited(**doubling))
+    assert f"{slot} turns one match of 'e' into more" in message_for(tmp_path / "file")
+
+    (tmp_path / "file").write_bytes(edited(**chain(*((chr(0x4E00 + n), "ab") for n in range(150)))))
+    pipeline = with_options(load_path(tmp_path / "file"), chain(*[("e", "e" * 5000)] * 2))
     with pytest.raises(TokenizerError, match="past the limit"):
         pipeline.decode(pipeline.encode("e"))
 

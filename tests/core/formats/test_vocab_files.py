@@ -218,3 +218,10 @@ def test_a_fault_is_put_down_to_its_file(tmp_path, name, content, message):
         (tmp_path / name).write_text(content)
     with pytest.raises(TokenizerError, match=message):
         open_source(tmp_path / "vocab.json")
+
+
+def test_a_class_without_merges_is_refused_by_name(tmp_path):
+    (tmp_path / "vocab.json").write_text('{"<pad>": 0, "|": 1, "E": 2}')
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "Wav2Vec2CTCTokenizer"}')
+    with pytest.raises(TokenizerError, match="class 'Wav2Vec2CTCTokenizer'"):
+        toktrace.load(tmp_path)

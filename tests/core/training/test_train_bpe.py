@@ -11,7 +11,7 @@ import toktrace
 from tests.support.invariants import assert_consistent
 from tests.support.random_models import random_text
 from toktrace import TokenizerError, TokenizerWarning, train_bpe
-from toktrace.export.tokenizer_file import tokenizer_text
+from toktrace.formats.json_writer import tokenizer_text
 
 pytestmark = pytest.mark.filterwarnings("error::toktrace.TokenizerWarning")
 

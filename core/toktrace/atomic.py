@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
 import shutil
 from pathlib import Path
 
@@ -17,14 +16,15 @@ def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
         if Path(path).exists() and not Path(path).is_file():  # A device or a pipe stays one.
             Path(path).write_bytes(content)
         else:
-            _replace(Path(path).resolve(), content)
+            replace_file(Path(path).resolve(), content)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise TokenizerError(f"{os.fspath(path)}: cannot be written: {cause}") from None
 
 
-def _replace(target: Path, content: bytes) -> None:
-    partial = target.with_name(f".toktrace-{secrets.token_hex(6)}.tmp")
+def replace_file(target: Path, content: bytes | bytearray) -> None:
+    """For callers that have their own answer to an OSError."""
+    partial = target.with_name(f".toktrace-{os.urandom(6).hex()}.tmp")
     try:
         with partial.open("xb") as file:
             if target.exists():

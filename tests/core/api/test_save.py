@@ -12,7 +12,7 @@ from tests.support.random_models import ours, random_document, random_text, seed
 from toktrace import TokenizerError
 from toktrace.engines.home import open_engine
 from toktrace.engines.verify import run_checks
-from toktrace.export.tokenizer_file import tokenizer_text
+from toktrace.formats.json_writer import tokenizer_text
 from toktrace.formats.presets import PRESETS
 from toktrace.text.byte_alphabet import unspell
 from toktrace.text.patterns import Pattern, oniguruma
