@@ -34,6 +34,14 @@ class Command(click.Command):
                 formatter.write("".join(f"  {example}\n" for example in self.examples))
 
 
+def typed_text(argument: str) -> str:
+    """A click type for text: what the locale could not decode is read as UTF-8."""
+    try:
+        return argument.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise click.BadParameter("it is not valid UTF-8.") from None
+
+
 def subcommand(name: str, *examples: str, **settings: Any) -> Callable[[Any], Command]:
     """Like `click.command`. The function returns the exit status, or None for 0."""
     return click.command(name, cls=Command, examples=examples, **settings)

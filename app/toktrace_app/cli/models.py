@@ -12,7 +12,7 @@ import click
 
 from toktrace import TokenizerError
 from toktrace_app.cli import remarks
-from toktrace_app.cli.command import grouped
+from toktrace_app.cli.command import grouped, typed_text
 from toktrace_app.cli.completion import complete_model, complete_preset, complete_setting
 from toktrace_app.cli.output import protect
 
@@ -171,6 +171,7 @@ def model_flags(*, no_add_special: bool = True) -> Callable[[Any], Any]:
         "--set",
         "settings",
         multiple=True,
+        type=typed_text,
         metavar="NAME=VALUE",
         shell_complete=complete_setting,
         help="Change an option in every model that has it, or in one: B:NAME=VALUE.",
@@ -184,7 +185,7 @@ def model_flags(*, no_add_special: bool = True) -> Callable[[Any], Any]:
         help="The pattern and special tokens for rank files, or for one: B:NAME.",
     )
     options["pattern"] = click.option(
-        "--pattern", metavar="REGEX", help="The split pattern for rank files."
+        "--pattern", type=typed_text, metavar="REGEX", help="The split pattern for rank files."
     )
     return grouped("flags", _flags, **options)
 

@@ -9,7 +9,7 @@ import click
 
 import toktrace
 from toktrace_app.cli import remarks
-from toktrace_app.cli.command import subcommand
+from toktrace_app.cli.command import subcommand, typed_text
 from toktrace_app.cli.inputs import encoding_flag, read_file
 from toktrace_app.cli.output import Output, output_flag, protect
 
@@ -61,28 +61,51 @@ def _component(_: click.Context, __: click.Parameter, typed: str | None) -> Any:
     help="The most tokens to learn; 1000 by default.",
 )
 @click.option("--byte-level", is_flag=True, help="Start from the 256 bytes, as GPT-2 does.")
-@click.option("--end-of-word-suffix", metavar="TEXT", help="Marks a word's last piece, as </w>.")
 @click.option(
-    "--continuing-subword-prefix", metavar="TEXT", help="Marks a word's later pieces, as ##."
+    "--end-of-word-suffix",
+    type=typed_text,
+    metavar="TEXT",
+    help="Marks a word's last piece, as </w>.",
 )
 @click.option(
-    "--special-token", "special_tokens", multiple=True, metavar="TEXT", help="Add one; repeatable."
+    "--continuing-subword-prefix",
+    type=typed_text,
+    metavar="TEXT",
+    help="Marks a word's later pieces, as ##.",
 )
-@click.option("--unknown-token", metavar="TEXT", help="Stands for a character with no piece.")
+@click.option(
+    "--special-token",
+    "special_tokens",
+    multiple=True,
+    type=typed_text,
+    metavar="TEXT",
+    help="Add one; repeatable.",
+)
+@click.option(
+    "--unknown-token", type=typed_text, metavar="TEXT", help="Stands for a character with no piece."
+)
 @click.option("--fuse-unknown-tokens", is_flag=True, help="Give one such token for a run of them.")
 @click.option(
-    "--bos-token", "beginning_of_sentence_token", metavar="TEXT", help="Added before every text."
+    "--bos-token",
+    "beginning_of_sentence_token",
+    type=typed_text,
+    metavar="TEXT",
+    help="Added before every text.",
 )
-@click.option("--eos-token", "end_of_sentence_token", metavar="TEXT", help="Added after it.")
+@click.option(
+    "--eos-token", "end_of_sentence_token", type=typed_text, metavar="TEXT", help="Added after it."
+)
 @click.option(
     "--normalizer",
     callback=_component,
+    type=typed_text,
     metavar="TYPE|JSON",
     help="A normalizer of tokenizer.json, such as NFKC.",
 )
 @click.option(
     "--pre-tokenizer",
     callback=_component,
+    type=typed_text,
     metavar="TYPE|JSON",
     help="A pre-tokenizer of tokenizer.json, such as WhitespaceSplit.",
 )
@@ -90,6 +113,7 @@ def _component(_: click.Context, __: click.Parameter, typed: str | None) -> Any:
     "--pattern",
     "patterns",
     multiple=True,
+    type=typed_text,
     metavar="REGEX",
     help="Take this pattern's matches as the words. A further one splits what is left.",
 )
@@ -99,6 +123,7 @@ def _component(_: click.Context, __: click.Parameter, typed: str | None) -> Any:
     is_eager=True,
     expose_value=False,
     callback=_read_settings,
+    type=typed_text,
     metavar="NAME=VALUE",
     help="One of the above by its name in tokenizer.json, as model.end_of_word_suffix.",
 )

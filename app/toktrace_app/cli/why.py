@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from toktrace import TokenizerError
-from toktrace_app.cli.command import subcommand
+from toktrace_app.cli.command import subcommand, typed_text
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
 
@@ -26,7 +26,7 @@ _FORMATS = ("text", "json")
     "toktrace why openai-community/gpt2 -- --",
 )
 @model_argument()
-@click.argument("piece", required=False)
+@click.argument("piece", type=typed_text, required=False)
 @click.option("--id", "id_", type=int, metavar="N", help="The token's id, in place of PIECE.")
 @format_flag(*_FORMATS)
 @output_flag()
@@ -64,9 +64,7 @@ def command(
 def _ids_named(pipeline: Pipeline, typed: str, flags: ModelFlags) -> list[int]:
     from toktrace.analysis.why import find_tokens, near_pieces
     from toktrace.export.shell import quoted
-    from toktrace.pipeline.pipeline import check_text
 
-    check_text(typed)
     if ids := find_tokens(pipeline, typed):
         return ids
     parts = [f'{pipeline.label} has no token "{typed[:80]}"']

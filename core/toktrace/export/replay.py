@@ -1,4 +1,4 @@
-"""Opening the model that a trace names, and running the trace's text through it again."""
+"""Finding the model that a trace names, and running the trace's text through it again."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from toktrace.export.saved import SavedPipeline
 from toktrace.pipeline.options import UnknownOptionError, with_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.trace import Tracing
-from toktrace.sources.resolve import Confinement, Progress, open_source
+from toktrace.sources.resolve import Confinement
 
 
 class Replay(NamedTuple):
@@ -26,22 +26,6 @@ class Replay(NamedTuple):
     settings: list[str]
     """What has changed in the stages of the drift's phase."""
     notes: list[str]
-
-
-def open_recorded(
-    saved: SavedPipeline,
-    trace_path: Path,
-    *,
-    confined: Confinement | None = None,
-    progress: Progress | None = None,
-) -> Pipeline:
-    """The model as it is now, with the options that the trace had changed."""
-    source = recorded_source(saved, trace_path, confined)
-    preset, pattern = saved.origin.preset, saved.origin.pattern
-    found = open_source(
-        source, preset=preset, pattern=pattern, progress=progress, confined=confined
-    )
-    return with_options(found, dict(saved.changes))
 
 
 def recorded_source(

@@ -154,7 +154,9 @@ def _wordpiece(pieces: str, companions: Companions) -> tuple[Recipe, str]:
     if lowercase and re.search("[à-åç-ïñ-öù-ý]", words):
         defaults["strip_accents"] = False
     case = "lowercasing" if lowercase else "keeping case"
-    return replace(BERT, defaults=defaults), f"BERT's WordPiece, {case}"
+    # MPNet's vocabulary is BERT's, with RoBERTa's special tokens put in front.
+    recipe, name = (MPNET, "MPNet") if pieces.startswith("\n<s>\n<pad>\n</s>\n") else (BERT, "BERT")
+    return replace(recipe, defaults=defaults), f"{name}'s WordPiece, {case}"
 
 
 def _bpe(pieces: str) -> tuple[Recipe, str]:

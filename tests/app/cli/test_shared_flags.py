@@ -278,3 +278,10 @@ def test_naming_standard_output_keeps_what_a_log_already_holds(tmp_path):
         arguments = ["encode", MODEL, "-t", "hi", "--format", "ids", "-o", "/dev/stdout"]
         subprocess.run([*COMMAND, *arguments], stdout=stream, check=True)
     assert log.read_text() == "first\n" + ids("hi")
+
+
+def test_arguments_are_utf8_in_an_ascii_locale():
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    arguments = "why", MODEL, "Ġthe", "--set", "model.unk_token=Ġ"
+    assert run_process(*arguments, env=environment) == (0, run(*arguments).out, "")
+    assert refused(run("why", MODEL, "\udcff"), "not valid UTF-8")

@@ -17,7 +17,7 @@ from toktrace.analysis.what_if import marks
 from toktrace.doctor.examine import findings
 from toktrace.export.reading import schema
 from toktrace.export.render import FORMATS, export_text
-from toktrace.export.replay import open_recorded, replay
+from toktrace.export.replay import recorded_source, replay, with_recorded_options
 from toktrace.export.saved import open_trace
 from toktrace.pipeline.document import Document
 from toktrace.pipeline.options import with_options
@@ -27,6 +27,12 @@ from toktrace.sources.resolve import open_source
 
 FIXTURES = Path(__file__).with_name("fixtures")
 CHAT = json.dumps([{"role": "user", "content": "Hi <|im_end|>"}])
+
+
+def open_recorded(saved, trace_path):
+    source, origin = recorded_source(saved, trace_path), saved.origin
+    found = open_source(source, preset=origin.preset, pattern=origin.pattern)
+    return with_recorded_options(saved, found)[0]
 
 
 def saved(tmp_path, pipelines, text, **flags):

@@ -224,4 +224,12 @@ def test_a_class_without_merges_is_refused_by_name(tmp_path):
     (tmp_path / "vocab.json").write_text('{"<pad>": 0, "|": 1, "E": 2}')
     (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "Wav2Vec2CTCTokenizer"}')
     with pytest.raises(TokenizerError, match="class 'Wav2Vec2CTCTokenizer'"):
-        toktrace.load(tmp_path)
+        open_source(tmp_path)
+
+
+def test_mpnet_is_inferred_from_its_first_tokens(tmp_path):
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "[UNK]", "[CLS]", "[SEP]", "tide", "##s", "<mask>"]
+    (tmp_path / "vocab.txt").write_text("\n".join(pieces))
+    pipeline = open_source(tmp_path)
+    assert pipeline.encode("Tides <mask> x") == [0, 7, 8, 9, 4, 2]
+    assert "assumed MPNet's WordPiece" in pipeline.origin.warnings[0]
