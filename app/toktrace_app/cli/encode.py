@@ -66,25 +66,26 @@ def _id_line(ids: list[int]) -> str:
 
 
 def _record(pipeline: Pipeline, tokens: Tokens, prompt: Prompt | None) -> dict[str, Any]:
-    rows: list[dict[str, Any]] = []
-    for id_, piece, byte_span in tokens:
-        rows.append({"id": id_, "piece": piece, "byte_span": byte_span})
-        if prompt:
-            kind, index, role = prompt.origin(byte_span)
-            rows[-1] |= {"origin": kind} | ({"message": index, "role": role} if role else {})
+    def rows() -> Iterator[dict[str, Any]]:
+        for id_, piece, byte_span in tokens:
+            row: dict[str, Any] = {"id": id_, "piece": piece, "byte_span": byte_span}
+            if prompt:
+                kind, index, role = prompt.origin(byte_span)
+                row |= {"origin": kind} | ({"message": index, "role": role} if role else {})
+            yield row
+
     head = {"model": pipeline.label} | ({"prompt": prompt.text} if prompt else {})
-    return {**head, "ids": tokens.ids, "tokens": rows}
+    return {**head, "ids": tokens.ids, "tokens": rows()}
 
 
 def _csv(text: str, tokens: Tokens, prompt: Prompt | None) -> str:
     from toktrace.export.csv_table import csv_text
-    from toktrace.text.visible import message
 
     data = text.encode()
 
     def rows() -> Iterator[list[Any]]:
         for index, (id_, piece, span) in enumerate(tokens):
-            source = message(data[span[0] : span[1]]) if span else ""
+            source = data[span[0] : span[1]] if span else ""
             row = [index, id_, piece, *(span or (None, None)), source]
             yield [*row, prompt.origin(span).label] if prompt else row
 

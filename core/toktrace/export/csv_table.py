@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from toktrace.export.records import Json
 from toktrace.export.shown import ShownModel
@@ -14,13 +15,16 @@ SPREADSHEET_MARK = "\ufeff"
 """Starts a file. Without it, Excel reads in the system's code page and garbles every `Ġ`."""
 # Spreadsheets skip leading spaces, and East Asian ones take the full-width signs too.
 _FORMULA_SIGNS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
-Cell = str | int | float | None
+Cell = str | bytes | int | float | None
 
 
 def safe_cell(value: Cell) -> Cell:
     """Text that a spreadsheet would run gets the apostrophe that marks it as text."""
-    if not isinstance(value, str):
-        return value
+    return _as_text(value) if isinstance(value, (str, bytes)) else value
+
+
+@lru_cache(maxsize=1 << 16)  # Most of a long text's tokens are repeats.
+def _as_text(value: str | bytes) -> str:
     shown = message(value)
     return "'" + shown if shown.lstrip().startswith(_FORMULA_SIGNS) else shown
 
@@ -44,6 +48,6 @@ def _rows(document: Json) -> Iterator[list[Cell]]:
     for model in ShownModel.all_of(document):
         for index, token in enumerate(model.tokens):
             start, end = token["byte_span"] or (None, None)
-            text, settings = message(model.source_bytes(token)), model.changed_by(index)
+            text, settings = model.source_bytes(token), model.changed_by(index)
             row = [model.label, index, token["id"], token["piece"], start, end, text, settings]
             yield [*row, model.origin(token)] if "origin" in token else row

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import islice
+from types import GeneratorType
 from typing import Any
 
 from toktrace.pacing import checkpoint
@@ -17,7 +18,10 @@ _BATCH_PARTS = 2000
 
 
 def json_text(value: Any) -> str:
-    """One row a line. Controls and invisible characters are escaped; letters are not."""
+    """One row a line. Controls and invisible characters are escaped; letters are not.
+
+    A long list of rows may be given as a generator, so that they are never all held at once.
+    """
     parts, batches = _parts(value, ""), []
     while batch := "".join(islice(parts, _BATCH_PARTS)):
         checkpoint()
@@ -37,21 +41,24 @@ def _parts(value: Any, indent: str) -> Iterator[str]:
             yield from _parts(item, inner)
         yield f"\n{indent}}}"
     else:
-        for index, row in enumerate(value):
-            lead = f"{',' if index else '['}\n{inner}"
+        joint = "["
+        for row in value:
+            lead, joint = f"{joint}\n{inner}", ","
             if _holds_rows(row):
                 yield lead
                 yield from _parts(row, inner)
             else:
                 yield lead + _compact(row)
-        yield f"\n{indent}]"
+        yield "[]" if joint == "[" else f"\n{indent}]"
 
 
 def _holds_rows(value: Any, is_top: bool = False) -> bool:
     """Whether this is a list of lists or objects, or an object with such a list somewhere in it."""
     if isinstance(value, dict):
         return is_top or any(map(_holds_rows, value.values()))
-    return isinstance(value, list) and bool(value) and isinstance(value[0], (list, dict))
+    if isinstance(value, list):
+        return bool(value) and isinstance(value[0], (list, dict))
+    return isinstance(value, GeneratorType)
 
 
 def _escaped(found: re.Match[str]) -> str:

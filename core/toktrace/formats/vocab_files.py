@@ -18,7 +18,7 @@ from toktrace.formats.file import ModelFile, NamedError, named_errors, open_file
 from toktrace.formats.folder import Folder, partner_names
 from toktrace.formats.json_models import read_merges, read_vocabulary
 from toktrace.formats.vocab_classes import assemble
-from toktrace.formats.vocab_recipes import Recipe, declared_recipe, inferred_recipe
+from toktrace.formats.vocab_recipes import declared_recipe, inferred_recipe
 from toktrace.models.bpe import Bpe
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.models.wordpiece import WordPiece
@@ -33,12 +33,14 @@ def read(file: ModelFile, kind: str, folder: Folder, companions: Companions) -> 
     """`file` is a vocab.txt, or either of a vocab.json and a merges.txt."""
     if kind == "vocab.txt":
         return _read_wordpiece(file, companions)
-    declared_recipe("BPE", companions)  # A class that is refused may have no second file.
+    declared = declared_recipe("BPE", companions)
     partner = _partner(file, kind, folder)
+    if partner is None:
+        raise _no_partner(kind, companions, declared is not None)
     vocab_file, merges_file = (file, partner) if kind == "vocab.json" else (partner, file)
     with named_errors(vocab_file.path):
         vocabulary = _vocabulary(vocab_file)
-    recipe = _recipe("BPE", vocabulary, companions, file.warn)
+    recipe = declared or inferred_recipe("BPE", vocabulary.ids, companions, file.warn)
     with named_errors(merges_file.path):
         lines, place = _merge_lines(merges_file)
         merges = read_merges(lines, vocabulary, recipe.prefix, place)
@@ -84,12 +86,6 @@ def _reading(path: Path, warn: Warn | None) -> Iterator[ModelFile]:
             warn(f"{path}: {message}")
 
 
-def _recipe(model: str, vocabulary: Vocabulary, companions: Companions, warn: Warn) -> Recipe:
-    return declared_recipe(model, companions) or inferred_recipe(
-        model, vocabulary.ids, companions, warn
-    )
-
-
 def _vocabulary(file: ModelFile) -> Vocabulary:
     if kind_of(file) != "json":
         raise TokenizerError("is not JSON; a vocab.json maps each piece to its id")
@@ -128,7 +124,7 @@ def _without_last_blanks(file: ModelFile, consequence: str) -> list[str]:
     return lines
 
 
-def _partner(file: ModelFile, kind: str, folder: Folder) -> ModelFile:
+def _partner(file: ModelFile, kind: str, folder: Folder) -> ModelFile | None:
     """The other file of the pair: by a matching name, by the usual name, or by its content."""
     wanted = "merges.txt" if kind == "vocab.json" else "vocab.json"
     for name in (*partner_names(file.path.name), wanted):
@@ -136,13 +132,18 @@ def _partner(file: ModelFile, kind: str, folder: Folder) -> ModelFile:
             with named_errors(path):
                 return folder.file(path)
     found = [other for other in folder.heads() if _could_be(wanted, other)]
-    if len(found) == 1:
-        return found[0]
-    what = "a vocabulary" if kind == "vocab.json" else "a list of BPE merges"
-    raise TokenizerError(
-        f"holds only {what}, and there is no {wanted} beside it; put that file in the same "
-        "folder or, if the model is not a BPE, name its tokenizer.json"
-    )
+    return found[0] if len(found) == 1 else None
+
+
+def _no_partner(kind: str, companions: Companions, is_known_bpe: bool) -> TokenizerError:
+    what, wanted = "a list of BPE merges", "vocab.json"
+    cure = "put that file in the same folder, or name a tokenizer.json"
+    if kind == "vocab.json":
+        what, wanted = "a vocabulary", "merges.txt"
+        model_type = companions.configs.get("config.json", {}).get("model_type")
+        if model_type and not is_known_bpe:  # Speech models list characters, and merge nothing.
+            cure += f" (if a {model_type!r:.40} model has neither, toktrace cannot follow it)"
+    return TokenizerError(f"holds only {what}, and there is no {wanted} beside it; {cure}")
 
 
 def _could_be(wanted: str, file: ModelFile) -> bool:
@@ -166,7 +167,7 @@ def _read_wordpiece(file: ModelFile, companions: Companions) -> Pipeline:
         raise TokenizerError(
             f"is a list of words with no [UNK] and no ## piece, so no vocab.txt; name {FORMATS}"
         )
-    recipe = _recipe("WordPiece", vocabulary, companions, file.warn)
+    recipe = declared or inferred_recipe("WordPiece", vocabulary.ids, companions, file.warn)
     model = WordPiece(vocabulary, unk_token=recipe.unknown_token(companions) or "[UNK]")
     pipeline = assemble(model, recipe, companions)
     facts = {**pipeline.origin.facts, **_line_facts(pieces, vocabulary.ids)}

@@ -169,3 +169,8 @@ def test_trains_flags_reach_the_file(tmp_path):
     assert toktrace.load(tmp_path / "out.json").encode("AB1zz<x>") == engine.encode("AB1zz<x>").ids
     assert run("train", corpus, "-o", corpus).status == 2
     assert corpus.read_text() == "AB1ab12"
+
+
+def test_an_empty_text_is_json_with_no_tokens():
+    found = json.loads(run("encode", "sample:byte-bpe", "-t", "", "--format", "json").out)
+    assert (found["ids"], found["tokens"]) == ([], [])

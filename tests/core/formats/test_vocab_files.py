@@ -222,6 +222,9 @@ def test_a_fault_is_put_down_to_its_file(tmp_path, name, content, message):
 
 def test_a_class_without_merges_is_refused_by_name(tmp_path):
     (tmp_path / "vocab.json").write_text('{"<pad>": 0, "|": 1, "E": 2}')
+    (tmp_path / "config.json").write_text('{"model_type": "wav2vec2"}')
+    with pytest.raises(TokenizerError, match="'wav2vec2' model has neither"):
+        open_source(tmp_path)
     (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "Wav2Vec2CTCTokenizer"}')
     with pytest.raises(TokenizerError, match="class 'Wav2Vec2CTCTokenizer'"):
         open_source(tmp_path)
