@@ -142,7 +142,6 @@ def _normalizer(spec: Any) -> SentencePieceNormalizer:
         spec.add_dummy_prefix,
         spec.remove_extra_whitespaces,
         spec.escape_whitespaces,
-        rule_name=_c_string(spec.name),
     )
 
 

@@ -18,7 +18,6 @@ _MESSAGES: dict[str, list[tuple[int, str, str, str | None]]] = {
         (48, "pad_piece", "bytes", "<pad>"),
     ],
     "Normalizer": [
-        (1, "name", "bytes", None),
         (2, "precompiled_charsmap", "bytes", None),
         (3, "add_dummy_prefix", "bool", "true"),
         (4, "remove_extra_whitespaces", "bool", "true"),

@@ -17,9 +17,9 @@ GAP = -1
 """Stands in place of an id, for text that belongs to no token."""
 
 Measure = Callable[[str], int]
-"""How many source bytes a text stands for: `utf8_len`, or `len` in the byte alphabet.
+"""How many source bytes a text stands for, such as `utf8_len`, or `len` in the byte alphabet.
 
-A model that falls back to bytes splits characters, so it is always given `utf8_len`.
+Any character that a model may split into fallback bytes is measured as `utf8_len` does.
 """
 
 Segments = tuple[list[int], list[int]]
@@ -36,6 +36,17 @@ class Model(Component):
         """The tokens of one word, which is never empty."""
         raise NotImplementedError
 
+    def parts(self, word: str) -> list[str] | None:
+        """Half of `encode`, where the other half is `look_up` on each part that is not empty.
+
+        None where a part's tokens depend on more than the part. Knowing this lets a caller keep
+        the finished tokens of each part.
+        """
+        return None
+
+    def look_up(self, part: str, measure: Measure) -> Segments:
+        return [self.vocabulary.ids[part]], [measure(part)]
+
     def explain(self, word: str, focus: Span | None = None) -> list[Account]:
         """Encode a word again with the log on.
 
@@ -47,6 +58,10 @@ class Model(Component):
     def words(self, text: str) -> list[str]:
         """Cut a text into parts that encode alone as they do together, so they can be cached."""
         return [text]
+
+    def keeps_whole(self, char: str) -> bool:
+        """Whether this character is sure never to be split into fallback bytes."""
+        return False
 
     def separates(self, before: str, after: str) -> bool:
         """Whether the tokens on each side of these two characters never depend on the other."""

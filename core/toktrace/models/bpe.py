@@ -34,12 +34,21 @@ class Bpe(Model):
         if not 0 <= (self.dropout or 0) <= 1:
             raise TokenizerError(f"model.dropout must be between 0 and 1, not {self.dropout}")
 
-    def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
+    def parts(self, word: str) -> list[str] | None:
         ids = self.vocabulary.ids
         if self._takes_whole and word in ids:
-            return [ids[word]], [measure(word)]
-        if self._is_unmarked and self._alphabet.issuperset(word):
-            parts = list(filter(None, merge(list(word), self._merges)))
+            return [word]
+        if self._is_unmarked and (self._alphabet.issuperset(word) or self._learn_alphabet(word)):
+            return merge(list(word), self._merges)
+        return None
+
+    def _learn_alphabet(self, word: str) -> bool:
+        self._alphabet.update(self.vocabulary.ids.keys() & set(word))
+        return self._alphabet.issuperset(word)
+
+    def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
+        ids = self.vocabulary.ids
+        if parts := list(filter(None, self.parts(word) or ())):
             return list(map(ids.__getitem__, parts)), list(map(measure, parts))
         symbols, spans = self._symbols(word, measure)
         parts, starts = placed(merge(symbols, self._merges))
@@ -88,7 +97,6 @@ class Bpe(Model):
                 unknown = self.unk_token, (start, end)
         if unknown:
             found.append(unknown)
-        self._alphabet.update(char for char in word if char in ids)
         return [symbol for symbol, _ in found], [span for _, span in found]
 
     def explain(self, word: str, focus: Span | None = None) -> list[Account]:
@@ -117,6 +125,9 @@ class Bpe(Model):
         is_known = self.vocabulary.ids.__contains__
         return self.vocabulary.words(text, is_known) if self._can_cut else [text]
 
+    def keeps_whole(self, char: str) -> bool:
+        return self._is_unmarked and char in self.vocabulary.ids
+
     def separates(self, before: str, after: str) -> bool:
         known = before in self.vocabulary.ids and after in self.vocabulary.ids
         return known and self._can_cut and not self.vocabulary.holds(before + after)
@@ -140,7 +151,7 @@ class Bpe(Model):
 
     @cached_property
     def _alphabet(self) -> set[str]:
-        """Characters found to be in the vocabulary, gathered as they are met."""
+        """The characters met so far that are in the vocabulary, which is slower to ask."""
         return set()
 
     @cached_property

@@ -29,6 +29,19 @@ class LateLookupBpe(Bpe):
     refuses_unknown: bool = False
     """Fail on a part that has no id, as tiktoken does."""
 
+    def parts(self, word: str) -> list[str] | None:
+        if (self._takes_whole or self._is_whole_run(word)) and word in self.vocabulary.ids:
+            return [word]
+        return merge(list(word), self._merges) if self._is_unmarked and not self.fuse_unk else None
+
+    def keeps_whole(self, char: str) -> bool:
+        return False  # A merge may lead to a part that has no id.
+
+    def look_up(self, part: str, measure: Measure) -> Segments:
+        found: Segments = [], []
+        self._look_up(part, measure(part), measure, found)
+        return found
+
     def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
         ids = self.vocabulary.ids
         if (self._takes_whole or self._is_whole_run(word)) and word in ids:

@@ -19,6 +19,7 @@ Priority = Literal["pair rank", "result rank", "score"]
 Log = Callable[[list[str], list[int], int], None]
 
 WINDOW = 96
+_PLACES = list(range(-1, WINDOW + 1))
 
 
 class Merges:
@@ -82,7 +83,8 @@ def _merge(symbols: list[str], merges: Merges, log: Log | None = None) -> list[s
     waiting.append(-1)
     heap = sorted(waiting)
     del heap[: bisect_left(heap, 0)]
-    following, preceding = list(range(1, size + 1)), list(range(-1, size))
+    places = _PLACES if size + 2 <= len(_PLACES) else list(range(-1, size + 1))
+    following, preceding = places[2 : size + 2], places[: size + 1]
     while heap:
         candidate = heappop(heap)
         at = candidate % size

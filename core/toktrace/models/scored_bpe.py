@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from toktrace.component import option
 from toktrace.models.base import Measure, Model, Segments, spell_unknown
 from toktrace.models.merging import Merges, explain_merges, last_merge, merge
+from toktrace.models.vocabulary import BYTE_PIECES
 from toktrace.text.alignment import Span, utf8_len
 from toktrace.text.literals import Literals
 
@@ -28,29 +30,42 @@ class ScoredBpe(Model):
     byte_fallback: bool = option("Spell a character that has no piece as <0x..> bytes.", False)
 
     def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
+        found: Segments = [], []
+        for part in filter(None, self._merged(word)):
+            self._add(part, measure, found)
+        return found
+
+    def parts(self, word: str) -> list[str] | None:
+        return self._merged(word) if self._never_fuses else None
+
+    def look_up(self, part: str, measure: Measure) -> Segments:
+        found: Segments = [], []
+        self._add(part, measure, found)
+        return found
+
+    def _merged(self, word: str) -> list[str]:
+        if not self.frozen.strings and not self.unused:
+            return merge(list(word), self.merges)
         parts: list[str] = []
         for text, is_frozen in self._stretches(word):
-            parts += [text] if is_frozen else filter(None, merge(list(text), self.merges))
-        ids = self.vocabulary.ids
-        if self.unused:
-            parts = [piece for part in parts for piece in self._without_unused(part)]
-        elif all(map(self.merges.costs.__contains__, parts)):
-            return list(map(ids.__getitem__, parts)), list(map(measure, parts))
-        found: Segments = [], []
-        for part in parts:
-            if self._is_known(part):
-                found[0].append(ids[part])
-                found[1].append(measure(part))
-            else:
-                spell_unknown(self, part, self.byte_fallback, measure, found)
-        return found
+            parts += [text] if is_frozen else merge(list(text), self.merges)
+        return [p for part in parts for p in self._without_unused(part)] if self.unused else parts
+
+    def _add(self, part: str, measure: Measure, into: Segments) -> None:
+        if self._is_known(part):
+            into[0].append(self.vocabulary.ids[part])
+            into[1].append(measure(part))
+        else:
+            spell_unknown(self, part, self.byte_fallback, measure, into)
+
+    @cached_property
+    def _never_fuses(self) -> bool:
+        return self.byte_fallback and self.vocabulary.ids.keys() >= set(BYTE_PIECES)
 
     def _is_known(self, part: str) -> bool:
         return part in self.merges.costs and part not in self.unused
 
     def _stretches(self, word: str) -> list[tuple[str, bool]]:
-        if not self.frozen.strings:
-            return [(word, False)]
         stretches, position = [], 0
         for start, end in self.frozen.find(word):
             stretches += [(word[position:start], False), (word[start:end], True)]
@@ -84,7 +99,10 @@ class ScoredBpe(Model):
         return accounts
 
     def words(self, text: str) -> list[str]:
-        return self.vocabulary.words(text, self._is_known)
+        return self.vocabulary.words(text, self._is_known, self._never_fuses)
+
+    def keeps_whole(self, char: str) -> bool:
+        return self._is_known(char)
 
     def separates(self, before: str, after: str) -> bool:
         return self._is_known(after) and not self.vocabulary.holds(before + after)

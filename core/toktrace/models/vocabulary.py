@@ -64,26 +64,28 @@ class Vocabulary:
     def occurrences(self, text: str) -> int:
         return self._joined.count(text)
 
-    def words(self, text: str, is_known: Callable[[str], bool]) -> list[str]:
+    def words(
+        self, text: str, is_known: Callable[[str], bool], never_fuses: bool = False
+    ) -> list[str]:
         """Cut a text before its space marks, wherever no piece or unknown run reaches across.
 
         A long text is also cut around runs of ASCII letters, so that the same words come up more
-        often. That costs a scan of the vocabulary, which a short one would not repay.
+        often, and, if unknown text `never_fuses`, around characters that are in no longer piece.
+        That costs a scan of the vocabulary, which a short text would not repay.
         """
         for mark in _SPACE_MARKS:
             if mark in text and is_known(mark):
                 is_long = len(text) > len(self.ids)
-                key = mark, is_long and all(map(is_known, _LETTERS))
+                key = mark, is_long and all(map(is_known, _LETTERS)), never_fuses
                 if key not in self._word_patterns:
                     self._word_patterns[key] = re.compile(self._word_pattern(*key))
                 return self._word_patterns[key].findall(text)[:-1]
         return [text]
 
-    def _word_pattern(self, mark: str, fine: bool) -> str:
+    def _word_pattern(self, mark: str, fine: bool, never_fuses: bool) -> str:
         def found(pattern: str) -> str:
             """A class of what the pattern finds in the pieces. It is never empty."""
-            chars = {APART, *re.findall(pattern, self._joined)}
-            return f"[{''.join(map(re.escape, sorted(chars)))}]"
+            return _any_of({APART, *re.findall(pattern, self._joined)})
 
         glued = f"(?<={found(f'{mark}(?<=([^{mark}]){mark})')}){mark}+"
         if not fine:
@@ -91,14 +93,23 @@ class Vocabulary:
         letters, others = "[A-Za-z]", f"[^A-Za-z{mark}]"
         leads = found(f"{others}(?={letters})")
         trails = found(f"{others}(?<={letters}{others})")
+        loner = ""
+        if never_fuses:
+            joining = {*"".join(piece for piece in self.ids if len(piece) > 1), mark, APART}
+            loner = f"{_any_of({*joining, *_LETTERS}, negated=True)}|"
+            others = _any_of(joining - {mark, *_LETTERS})
         run = f"(?:{letters}+|{others}*)"
         more = f"(?<={leads}){letters}+|(?<={letters})(?={trails}){others}+|{glued}{run}"
-        return f"{mark}*{run}(?:{more})*"
+        return f"{loner}{mark}*{run}(?:{more})*"
 
     @cached_property
-    def _word_patterns(self) -> dict[tuple[str, bool], re.Pattern[str]]:
+    def _word_patterns(self) -> dict[tuple[str, bool, bool], re.Pattern[str]]:
         return {}
 
     @cached_property
     def _joined(self) -> str:
         return APART.join(self.ids)
+
+
+def _any_of(chars: set[str], negated: bool = False) -> str:
+    return f"[{'^' * negated}{''.join(map(re.escape, sorted(chars)))}]"

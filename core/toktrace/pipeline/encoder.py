@@ -13,7 +13,7 @@ from toktrace.models.base import GAP, Measure, Model
 from toktrace.pacing import checkpoint
 from toktrace.pipeline.runs import Run, pack, pull_back, single
 from toktrace.stages.base import Matcher, Rewriter, Splitter, Step
-from toktrace.stages.steps import SpellBytes
+from toktrace.stages.steps import SpellBytes, Substitute
 from toktrace.text.alignment import utf8_len
 from toktrace.text.byte_alphabet import spell
 
@@ -60,12 +60,27 @@ class Encoder:
 
 
 def _chain(steps: Sequence[Step], model: Model) -> _Link:
+    """A last rewrite that only spells the text needs no edits: measure its output as its input."""
     last = max((i for i, step in enumerate(steps) if isinstance(step, Rewriter)), default=-1)
-    if last < 0 or not isinstance(steps[last], SpellBytes) or model.settings().get("byte_fallback"):
-        return _link_all(steps, _model_link(model, utf8_len), False)
-    # In the byte alphabet a character is one source byte, so it needs no edits: count characters.
-    spelled = _link_all(steps[last + 1 :], _model_link(model, len), False, len)
-    return _link_all(steps[:last], lambda text, _: spelled(spell(text.encode()), 0), False)
+    spelling = steps[last] if last >= 0 else None
+
+    def tail(first: int, measure: Measure) -> _Link:
+        return _link_all(steps[first:], _model_link(model, measure), False, measure)
+
+    if isinstance(spelling, SpellBytes) and not model.settings().get("byte_fallback"):
+        spelled = tail(last + 1, len)
+        return _link_all(steps[:last], lambda text, _: spelled(spell(text.encode()), 0), False)
+    mark = spelling.space_mark if isinstance(spelling, Substitute) else ""
+    if not mark or not model.keeps_whole(mark):
+        return tail(0, utf8_len)
+    extra_bytes = utf8_len(mark) - 1
+    marked = tail(last + 1, lambda text: utf8_len(text) - extra_bytes * text.count(mark))
+    aligned = tail(last, utf8_len)
+
+    def link(text: str, head: int) -> Run:
+        return aligned(text, head) if mark in text else marked(text.replace(" ", mark), 0)
+
+    return _link_all(steps[:last], link, False)
 
 
 def _link_all(
@@ -83,14 +98,20 @@ def _link_all(
 
 
 def _model_link(model: Model, measure: Measure) -> _Link:
-    encode = model.encode
-    cache = _Cache(lambda word, _: pack(*encode(word, measure)))
+    parts_of, look_up = model.parts, model.look_up
+    run_of = _Cache(lambda part, _: pack(*look_up(part, measure)) if part else b"").__getitem__
 
-    def link(text: str, _: int) -> Run:
-        if len(text) < _SHORTEST_CUT:
-            return pack(*encode(text, measure))
-        return b"".join(map(cache.__getitem__, model.words(text)))
+    def link(text: str, _: int, is_cut: bool = False) -> Run:
+        if len(text) >= _SHORTEST_CUT and not is_cut and len(words := model.words(text)) > 1:
+            return b"".join(map(cache.__getitem__, words))
+        parts = parts_of(text)
+        if parts is None:
+            return pack(*model.encode(text, measure))
+        if len(parts) == 1:
+            return pack(*look_up(parts[0], measure))
+        return b"".join(map(run_of, parts))
 
+    cache = _Cache(lambda word, _: link(word, 0, True))
     return link
 
 

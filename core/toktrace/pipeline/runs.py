@@ -7,24 +7,24 @@ tokens share their source.
 
 from __future__ import annotations
 
+import sys
 from array import array
 from itertools import accumulate, compress, pairwise
+from struct import Struct
 
 from toktrace.models.base import GAP
 from toktrace.text.alignment import Edits, Span
 
 Run = bytes
 _ENTRY_BYTES = 8
+_SIGN_OF_WIDTH = 7 if sys.byteorder == "little" else 4
+
+single = Struct("ii").pack
+"""The run of one id and its width."""
 
 
 def pack(ids: list[int], widths: list[int]) -> Run:
-    flat = ids + widths
-    flat[0::2], flat[1::2] = ids, widths
-    return array("i", flat).tobytes()
-
-
-def single(id_: int, width: int) -> Run:
-    return array("i", (id_, width)).tobytes()
+    return b"".join(map(single, ids, widths))
 
 
 def _columns(run: Run) -> tuple[list[int], list[int]]:
@@ -53,10 +53,10 @@ def pull_back(run: Run, edits: Edits) -> Run:
 
 def _resized(run: Run, edits: Edits) -> Run | None:
     """The usual case, at one step an edit: each lies within one entry, or between two."""
-    flat = array("i", run)
-    widths = flat[1::2].tolist()
-    if not widths or min(widths) < 0:
+    if not run or not run[_SIGN_OF_WIDTH::_ENTRY_BYTES].isascii():
         return None
+    flat = array("i", run)
+    widths = flat[1::2]
     new_gaps = []
     index, start, end, position = 0, 0, widths[0], 0
     for kept, removed, added in zip(edits.kept, edits.removed, edits.added, strict=True):
@@ -73,7 +73,7 @@ def _resized(run: Run, edits: Edits) -> Run | None:
             return None
         else:  # Text deleted at a token's edge is no part of it.
             new_gaps.append((index + (position == end), removed))
-    flat[1::2] = array("i", widths)
+    flat[1::2] = widths
     run, done = flat.tobytes(), 0
     parts: list[Run] = []
     for index, width in new_gaps:

@@ -35,7 +35,6 @@ class SentencePieceNormalizer(TextStage, Rewriter):
     treat_whitespace_as_suffix: bool = option("Put the dummy space last, not first.", False)
     protected: Literals = field(default_factory=lambda: Literals(()))
     """User-defined pieces, which bypass the table."""
-    rule_name: str = field(default="", compare=False)
 
     @property
     def steps(self) -> tuple[Step, ...]:

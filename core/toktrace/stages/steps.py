@@ -74,6 +74,7 @@ class Substitute(Rewriter):
         self._content = content
         self._literal = pattern.source if pattern.dialect == "literal" else ""
         self.is_spelling = self._literal == " " and len(content) == 1 and not content.isascii()
+        self.space_mark = content if self.is_spelling else ""
 
     def rewrite(self, text: str) -> Rewritten:
         check_growth(self._pattern, self._content, text)
