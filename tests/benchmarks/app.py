@@ -20,6 +20,7 @@ class Bare(App):
         yield TextArea("ready")
 Bare().run()
 """
+_BARE_SHOWN = "eady"  # The cursor sets the first letter apart.
 _WITH_CARET = """
 import sys
 from pathlib import Path
@@ -67,7 +68,7 @@ def _type_words(terminal, expected):
 
 def _bare_key():
     with Terminal([sys.executable, "-c", _BARE]) as terminal:
-        terminal.until_shown("ready")
+        terminal.until_shown(_BARE_SHOWN)
         terminal.idle(0.5)
         return _type_words(terminal, lambda typed: [typed])
 
@@ -99,7 +100,7 @@ def _launches(command, patterns):
     with Terminal(command) as terminal:
         ours = terminal.until_shown(*patterns)
     with Terminal([sys.executable, "-c", _BARE]) as terminal:
-        return ours, terminal.until_shown("ready")
+        return ours, terminal.until_shown(_BARE_SHOWN)
 
 
 def launch(inputs, repeats):

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from heapq import heappop, heappush
-from itertools import accumulate, compress, count
+from itertools import accumulate, compress, count, pairwise
 from typing import TYPE_CHECKING, Literal, cast
 
 from toktrace.pacing import checkpoint
@@ -79,10 +78,12 @@ def _merge(symbols: list[str], merges: Merges, log: Log | None = None) -> list[s
     """
     order, joint, cut, size = merges.order.get, merges.joint, merges.prefix_length, len(symbols)
     parts = symbols[:]
-    waiting = [order(parts[at] + joint + parts[at + 1], -1) * size + at for at in range(size - 1)]
-    waiting.append(-1)
-    heap = sorted(waiting)
-    del heap[: bisect_left(heap, 0)]
+    ranks = map(order, map(joint.join, pairwise(parts)))
+    heap = [rank * size + at for at, rank in enumerate(ranks) if rank is not None]
+    heap.sort()
+    waiting = [-1] * size
+    for candidate in heap:
+        waiting[candidate % size] = candidate
     places = _PLACES if size + 2 <= len(_PLACES) else list(range(-1, size + 1))
     following, preceding = places[2 : size + 2], places[: size + 1]
     while heap:
@@ -99,8 +100,10 @@ def _merge(symbols: list[str], merges: Merges, log: Log | None = None) -> list[s
         before, after = preceding[at], following[taken]
         following[at], preceding[after] = after, at
         if before >= 0:
-            candidate = waiting[before] = order(parts[before] + joint + part, -1) * size + before
-            if candidate >= 0:
+            if (rank := order(parts[before] + joint + part)) is None:
+                waiting[before] = -1
+            else:
+                candidate = waiting[before] = rank * size + before
                 heappush(heap, candidate)
         if after < size and (rank := order(part + joint + parts[after])) is not None:
             candidate = waiting[at] = rank * size + at
