@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from toktrace.api.tokenizer import Tokenizer, warn
+from toktrace.collecting import without_collection
 from toktrace.errors import TokenizerError
 from toktrace.formats import sentencepiece
-from toktrace.formats.file import MAX_FILE_BYTES, without_collection
+from toktrace.formats.file import MAX_FILE_BYTES
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.post_processors import AddSpecial
 from toktrace.stages.sentencepiece_specials import SentencePieceSpecialsDecoder

@@ -14,11 +14,11 @@ from typing import Any
 from toktrace.analysis.chat import Prompt, read_chat, render_chat
 from toktrace.analysis.round_trip import round_trip
 from toktrace.analysis.what_if import marks
+from toktrace.collecting import without_collection
 from toktrace.doctor.examine import findings
 from toktrace.export import records
 from toktrace.export.records import Json
 from toktrace.export.saved import SavedPipeline
-from toktrace.formats.file import without_collection
 from toktrace.formats.presets import PRESETS
 from toktrace.pipeline import runs
 from toktrace.pipeline.origin import Origin

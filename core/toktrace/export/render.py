@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from toktrace.collecting import without_collection
 from toktrace.export.csv_table import SPREADSHEET_MARK, trace_csv
 from toktrace.export.document import plain, trace_document
 from toktrace.export.json_text import json_text
 from toktrace.export.markdown import trace_markdown
 from toktrace.export.page import trace_page
 from toktrace.export.records import Json
-from toktrace.formats.file import without_collection
 from toktrace.pipeline.pipeline import Pipeline
 
 FORMATS = {

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import json
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from toktrace.errors import TokenizerError
-from toktrace.formats.json_text import check_json_size, parse_json
+from toktrace.formats.json_text import check_json_size, parse_json, with_merges_joined
 
 MAX_FILE_BYTES = 512 << 20
 MAX_LINE_FILE_BYTES = 128 << 20
@@ -123,9 +122,14 @@ class ModelFile:
     def json(self) -> Any:
         """With numbers as `tokenizers` reads them."""
         check_json_size(self.data)
-        text = self.text()
         # The bytes would add to the peak of memory, so take what is needed of them now.
         self.sha256  # noqa: B018
+        if (shorter := with_merges_joined(self.data)) and self.encoding == "utf-8":
+            with suppress(TokenizerError, UnicodeDecodeError):  # Faults are placed in the original.
+                document = parse_json(shorter.decode())
+                del self.data
+                return document
+        text = self.text()
         del self.data
         return parse_json(text)
 
@@ -176,15 +180,3 @@ def os_problem(error: OSError) -> str:
     if isinstance(error, PermissionError):
         return "permission denied; make it readable, or copy it to a folder that is"
     return f"cannot be read: {error.strerror or error}"
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """For work that makes a million containers and no garbage: collecting doubles its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

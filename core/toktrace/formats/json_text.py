@@ -15,6 +15,7 @@ _BYTES_A_VALUE = 150
 MAX_CONTAINERS = 4_000_000
 _ALWAYS_FITS_BYTES = 40 << 20
 """With few containers, JSON grows 25 times at most. So real files need no closer look."""
+_NOT_LAYOUT = bytes(set(range(256)) - set(b"\0\1\n "))
 _MAX_NUMBER_CHARS = 2000
 _ASTRAL_SIGNS = (b"\xf0", b"\xf1", b"\xf2", b"\xf3", b"\xf4", b"\\ud", b"\\uD", b"\0")
 
@@ -40,6 +41,28 @@ def check_json_size(data: bytes) -> None:
             f"is JSON that would take more than the limit of {MAX_PARSED_BYTES >> 20:,} MB of "
             "memory once read; check that it is the tokenizer's file"
         )
+
+
+def with_merges_joined(data: bytes) -> bytes | None:
+    """The same document with merges as `"a b"`, if they are pairs laid out by `tokenizers`.
+
+    Half a million small lists take longer to parse than all the rest. No string can hold a raw
+    line end, so whatever is replaced here is layout.
+    """
+    opening, between, closing = b'\n      [\n        "', b'",\n        "', b'"\n      ]'
+    start = data.find(b'\n    "merges": [' + opening) + len(b'\n    "merges": [')
+    end = data.rfind(closing + b"\n    ]") + len(closing)
+    if not data.startswith(opening, start) or end < start:
+        return None
+    merges = data[start + len(opening) : end - len(closing)].replace(between, b"\0")
+    merges = merges.replace(closing + b"," + opening, b"\1")
+    layout = merges.translate(None, _NOT_LAYOUT)
+    if layout != b"\0\1" * (len(layout) // 2) + b"\0" or b"\\u0020" in merges:
+        return None  # Something other than pairs, or a piece with a space in it.
+    if b"#version" in merges:
+        return None  # As a line, that would be a comment.
+    merges = merges.replace(b"\0", b" ").replace(b"\1", b'","')
+    return b"".join((data[:start], b'"', merges, b'"', data[end:]))
 
 
 def parse_json(text: str, *, as_python: bool = False) -> Any:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from toktrace.collecting import without_collection
 from toktrace.errors import TokenizerError
 from toktrace.formats.companions import Companions
 from toktrace.formats.detection import FORMATS, json_kind_of, kind_of
@@ -15,7 +16,6 @@ from toktrace.formats.file import (
     NamedError,
     named_errors,
     open_file,
-    without_collection,
 )
 from toktrace.formats.folder import SUBFOLDERS, Folder, by_preference
 from toktrace.pipeline.pipeline import Pipeline

@@ -39,7 +39,7 @@ class Bpe(Model):
         if self._takes_whole and word in ids:
             return [word]
         if self._is_unmarked and (self._alphabet.issuperset(word) or self._learn_alphabet(word)):
-            return merge(list(word), self._merges)
+            return merge(word, self._merges)
         return None
 
     def _learn_alphabet(self, word: str) -> bool:

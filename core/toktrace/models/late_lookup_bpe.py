@@ -32,7 +32,7 @@ class LateLookupBpe(Bpe):
     def parts(self, word: str) -> list[str] | None:
         if (self._takes_whole or self._is_whole_run(word)) and word in self.vocabulary.ids:
             return [word]
-        return merge(list(word), self._merges) if self._is_unmarked and not self.fuse_unk else None
+        return merge(word, self._merges) if self._is_unmarked and not self.fuse_unk else None
 
     def keeps_whole(self, char: str) -> bool:
         return False  # A merge may lead to a part that has no id.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
 from itertools import accumulate, compress, count, pairwise
@@ -63,21 +63,21 @@ class Merges:
 NO_MERGES = Merges("pair rank", {}, " ")
 
 
-def merge(symbols: list[str], merges: Merges) -> list[str]:
+def merge(symbols: Sequence[str], merges: Merges) -> list[str]:
     """For each symbol, the part that starts at it, or "" if it was merged into an earlier one."""
     if len(symbols) <= WINDOW:
         return _merge(symbols, merges)
     return _merge_by_windows(symbols, merges)
 
 
-def _merge(symbols: list[str], merges: Merges, log: Log | None = None) -> list[str]:
+def _merge(symbols: Sequence[str], merges: Merges, log: Log | None = None) -> list[str]:
     """Merge the pair that comes first in order, the leftmost of equals, until none is left.
 
     A candidate is one integer, `order * size + place`, which makes the heap compare quickly.
     `waiting[place]` is the one that stands there now, so that stale ones are known when popped.
     """
     order, joint, cut, size = merges.order.get, merges.joint, merges.prefix_length, len(symbols)
-    parts = symbols[:]
+    parts = list(symbols)
     ranks = map(order, map(joint.join, pairwise(parts)))
     heap = [rank * size + at for at, rank in enumerate(ranks) if rank is not None]
     heap.sort()
@@ -116,7 +116,7 @@ def placed(parts: list[str]) -> tuple[list[str], list[int]]:
     return list(filter(None, parts)), list(compress(count(), parts))
 
 
-def _merge_by_windows(symbols: list[str], merges: Merges) -> list[str]:
+def _merge_by_windows(symbols: Sequence[str], merges: Merges) -> list[str]:
     """Merge a long word in linear time, a window at a time.
 
     Parts are the true result if every two neighbours, merged alone, give themselves back: the
@@ -124,11 +124,11 @@ def _merge_by_windows(symbols: list[str], merges: Merges) -> list[str]:
     a window pass by construction, so only seams are tested. A failed seam gives up more
     parts each time, while the window's end stays, so the work always moves on.
     """
-    seen: dict[tuple[str, ...], list[str]] = {}
+    seen: dict[Sequence[str], list[str]] = {}
 
     def merged(start: int, end: int) -> list[str]:
         window = symbols[start:end]
-        key = tuple(window)
+        key = window if isinstance(window, str) else tuple(window)
         if key not in seen:
             checkpoint()
             if len(seen) > 1024:

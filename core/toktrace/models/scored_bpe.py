@@ -45,10 +45,10 @@ class ScoredBpe(Model):
 
     def _merged(self, word: str) -> list[str]:
         if not self.frozen.strings and not self.unused:
-            return merge(list(word), self.merges)
+            return merge(word, self.merges)
         parts: list[str] = []
         for text, is_frozen in self._stretches(word):
-            parts += [text] if is_frozen else merge(list(text), self.merges)
+            parts += [text] if is_frozen else merge(text, self.merges)
         return [p for part in parts for p in self._without_unused(part)] if self.unused else parts
 
     def _add(self, part: str, measure: Measure, into: Segments) -> None:

@@ -12,6 +12,7 @@ from array import array
 from itertools import accumulate, compress, pairwise
 from struct import Struct
 
+from toktrace.collecting import without_collection
 from toktrace.models.base import GAP
 from toktrace.text.alignment import Edits, Span
 
@@ -24,7 +25,7 @@ single = Struct("ii").pack
 
 
 def pack(ids: list[int], widths: list[int]) -> Run:
-    return b"".join(map(single, ids, widths))
+    return single(ids[0], widths[0]) if len(ids) == 1 else b"".join(map(single, ids, widths))
 
 
 def _columns(run: Run) -> tuple[list[int], list[int]]:
@@ -40,10 +41,11 @@ def ids_of(run: Run) -> list[int]:
 def ids_and_spans(run: Run, offset: int = 0) -> tuple[list[int], list[Span]]:
     ids, widths = _columns(run)
     spans = pairwise(accumulate(widths, initial=offset))
-    if GAP not in ids:
-        return ids, list(spans)
-    is_token = [id_ != GAP for id_ in ids]
-    return list(compress(ids, is_token)), list(compress(spans, is_token))
+    with without_collection():
+        if GAP not in ids:
+            return ids, list(spans)
+        is_token = [id_ != GAP for id_ in ids]
+        return list(compress(ids, is_token)), list(compress(spans, is_token))
 
 
 def pull_back(run: Run, edits: Edits) -> Run:
