@@ -30,8 +30,8 @@ def command(
 
     A trace saved as JSON opens with `toktrace TRACE.json`, and `toktrace check` replays it.
     """
+    from toktrace.collecting import without_collection
     from toktrace.export.render import export_text
-    from toktrace.formats.file import without_collection
     from toktrace.pipeline.trace import Tracing
 
     text = input_.read()
