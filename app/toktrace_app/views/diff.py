@@ -19,6 +19,7 @@ _HEADINGS = {
     "post_processor": "added or cut",
     "decoded": "decoded differently",
     "renumbered": "renumbered",
+    "refused": "refused by one",
 }
 
 
@@ -63,6 +64,8 @@ def comparison_lines(
 
 def verdict(comparison: Comparison) -> Line:
     counts = comparison.token_counts
+    if counts is None and not comparison.same:
+        return Line("✗ only one of the two can encode it", "error")
     if counts is None:
         return Line("✓ no difference found", "good")
     if comparison.same:
@@ -177,7 +180,7 @@ def _hunt(hunt: Hunt, width: int) -> Iterator[Line]:
     tried = f"{count(hunt.text_count, 'text')} ({count(hunt.size_bytes, 'byte')}{entries})"
     sentences = [f"Tried {tried}: {', '.join(hunt.families)}."]
     if hunt.unencodable_count:
-        sentences.append(f"One of the two could not encode {hunt.unencodable_count:,} of them.")
+        sentences.append(f"Of those, {hunt.unencodable_count:,} could not be encoded.")
     if not hunt.is_complete and not hunt.examples:
-        sentences.append("It stopped at its time limit, so the entries are a sample.")
+        sentences.append("It stopped at its limit of work, so the entries are a sample.")
     yield from paragraph(" ".join(sentences), width, "dim")

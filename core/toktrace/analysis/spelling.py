@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
+from toktrace.models.merging import Merges
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.record import record
+from toktrace.stages.base import Rewriter
 from toktrace.stages.decoders import ByteFallback, fallback_byte
 from toktrace.stages.steps import SpellBytes
 from toktrace.text.byte_alphabet import spell, unspell
@@ -17,10 +19,13 @@ class Spelling:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
-        self.is_byte_level = any(isinstance(step, SpellBytes) for step in pipeline.steps)
+        self._spellers = [s for s in pipeline.steps if isinstance(s, Rewriter) and s.is_spelling]
+        self.writes_spaces = bool(self._spellers)
+        self.is_byte_level = any(isinstance(step, SpellBytes) for step in self._spellers)
         self.prefix: str = getattr(pipeline.model, "continuing_subword_prefix", None) or ""
         self.suffix: str = getattr(pipeline.model, "end_of_word_suffix", None) or ""
-        self.added_ids = frozenset(token.id for token in pipeline.added_tokens.tokens)
+        self.merges: Merges | None = getattr(pipeline.model, "merges", None)
+        self.added = {token.id: token for token in pipeline.added_tokens.tokens}
         self._known: dict[int, bytes] = {}
 
     @cached_property
@@ -29,6 +34,9 @@ class Spelling:
         for placed in self.pipeline.text_stages:
             if mark := getattr(placed.stage, "replacement", None):
                 return str(mark)
+        for step in self._spellers:
+            if not isinstance(step, SpellBytes):
+                return step.rewrite(" ")[0]
         stages = record(self.pipeline, "a b", parse_special=False)
         return "▁" if stages and any("▁" in piece.text for piece in stages[-1].pieces) else " "
 
@@ -36,6 +44,14 @@ class Spelling:
     def marks_words(self) -> bool:
         """Whether the pieces alone show where the spaces were."""
         return bool(self.is_byte_level or self.prefix or self.suffix or self.space_mark != " ")
+
+    def is_like(self, other: Spelling) -> bool:
+        names = ("is_byte_level", "writes_spaces", "space_mark", "prefix", "suffix")
+        return all(getattr(self, name) == getattr(other, name) for name in names)
+
+    def piece(self, id_: int) -> str:
+        piece = self.pipeline.piece(id_)
+        return f"<no token {id_}>" if piece is None else piece
 
     def continues_word(self, piece: str) -> bool:
         return bool(self.prefix) and piece.startswith(self.prefix) and piece != self.prefix
@@ -51,6 +67,11 @@ class Spelling:
     def spelled(self, text: str) -> str:
         text = text.replace(" ", self.space_mark)
         return spell(text.encode()) if self.is_byte_level else text
+
+    def plain(self, text: str) -> bytes:
+        """The bytes that a stretch of the model's input stands for."""
+        data = (self.is_byte_level and unspell(text)) or text.encode()
+        return data.replace(self.space_mark.encode(), b" ")
 
     def byte_of(self, id_: int) -> int | None:
         """The byte of a fallback piece such as `<0x0A>`."""
@@ -73,11 +94,21 @@ class Spelling:
             return bytes([byte])
         if id_ in self.pipeline.special_ids:
             return piece.encode()
-        if id_ in self.added_ids:
+        if id_ in self.added:
             return (piece if piece.strip(self.space_mark) else " " * len(piece)).encode()
-        piece = self.unmarked(piece)
-        data = (self.is_byte_level and unspell(piece)) or piece.encode()
-        return data.replace(self.space_mark.encode(), b" ")
+        return self.plain(self.unmarked(piece))
+
+    def ids_for(self, data: bytes) -> list[int]:
+        """The tokens that stand for these bytes, with or without a word marker."""
+        literal = data.decode(errors="surrogateescape")
+        forms = [spell(data)] if self.is_byte_level else [literal.replace(" ", self.space_mark)]
+        if not self.writes_spaces:
+            forms += literal.strip(" "), self.space_mark + literal
+        forms = [
+            p + form + s for form in forms for p in {"", self.prefix} for s in {"", self.suffix}
+        ]
+        forms += [literal, f"<0x{data[0]:02X}>"] if len(data) == 1 else [literal]
+        return [id_ for id_ in map(self.pipeline.id_of, forms) if id_ is not None]
 
     def joined(self, ids: Iterable[int]) -> bytes:
         """The text of several tokens, with a space wherever a marker says that a word ends."""

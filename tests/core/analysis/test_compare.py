@@ -1,8 +1,10 @@
+import io
 import json
 import random
 from pathlib import Path
 
 import pytest
+from sentencepiece import SentencePieceTrainer
 
 import toktrace
 from tests.support import random_models
@@ -225,3 +227,41 @@ def test_the_public_function_says_how_much_it_tried():
 
 def test_shrinking_keeps_only_what_is_needed():
     assert shrink("the tide at sea", lambda text: "d" in text and "s" in text) == "ds"
+
+
+def test_a_text_that_only_one_can_encode_is_a_difference():
+    vocabulary = [["<unk>", 0.0], ["a", -1.0], [" ", -1.0]]
+    a, b = (
+        random_models.ours({"model": {"type": "Unigram", "vocab": vocabulary, "unk_id": id_}})
+        for id_ in (0, None)
+    )
+    comparison = compare(a, b, "a é a")
+    assert blames(comparison) == [("refused", "model", "model.unk_id", True)]
+    assert (comparison.same, comparison.differences[0].byte_span) == (False, (2, 4))
+    assert len(compare(a, b).text) == 1
+    with pytest.raises(TokenizerError):
+        compare(b, b, "é")
+
+
+def test_a_setting_of_one_side_alone_is_put_plainly():
+    a = open_source("sample:suffix-bpe")
+    cause = compare(a, with_options(a, {"decoder": None}), "the").differences[0].cause
+    assert cause.startswith('A sets decoder.suffix to "</w>", and B has no decoder')
+
+
+def test_a_piece_of_another_type_is_named():
+    def trained(**symbols):
+        file = io.BytesIO()
+        SentencePieceTrainer.train(
+            sentence_iterator=iter(["the tide at sea"]),
+            model_writer=file,
+            model_type="bpe",
+            vocab_size=20,
+            minloglevel=2,
+            **symbols,
+        )
+        return sentencepiece.read(file.getvalue())
+
+    a, b = trained(control_symbols=["tt"]), trained(user_defined_symbols=["tt"])
+    (difference,) = compare(a, b, "tt").differences
+    assert difference.cause == 'pieces.type of "tt" is CONTROL in A and USER_DEFINED in B'

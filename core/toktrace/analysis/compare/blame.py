@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import json
 from typing import NamedTuple
 
 from toktrace.analysis.compare.pair import Pair
-from toktrace.analysis.compare.suspects import ABSENT, SIDES, Suspect, described
+from toktrace.analysis.compare.suspects import ABSENT, NO_STAGE, SIDES, Suspect, described
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.stages.values import shown
 
 PRE_KEY = "tokenizer.ggml.pre"
+TYPE_KEYS = {"gguf": "tokenizer.ggml.token_type", "sentencepiece": "pieces.type"}
 _FROM_PRE = ("model.ignore_merges", "decoder.clean_spaces")
 _VALUE_CHARS = 60
+_QUOTED_CHARS = 40
 
 
 class Blame(NamedTuple):
@@ -29,9 +32,14 @@ def blamed(pair: Pair, suspect: Suspect, confirmed: bool, seen: str = "") -> Bla
     a, b = map(_short, suspect.values)
     if suspect.values[0] == suspect.values[1]:
         cause = f"{suspect.setting} is {a} in both, but does not work alike"
-    elif suspect.grain == "stage" and ABSENT in (a, b) and suspect.phase != "added_tokens":
+    elif ABSENT in (a, b) and suspect.phase != "added_tokens":
         side = int(a == ABSENT)
-        cause = f"only {SIDES[side]} has {suspect.setting}, {(a, b)[side]}"
+        owner, value = SIDES[side], (a, b)[side]
+        if suspect.grain == "stage":
+            cause = f"only {owner} has {suspect.setting} ({value})"
+        else:
+            cause = f"{owner} sets {suspect.setting} to {value}"
+            cause += f", and {SIDES[1 - side]} has {_instead(pair.pipelines[1 - side], suspect)}"
     else:
         cause = f"{suspect.setting} is {a} in A and {b} in B"
     cause += f": {seen}" if seen else ""
@@ -40,8 +48,16 @@ def blamed(pair: Pair, suspect: Suspect, confirmed: bool, seen: str = "") -> Bla
     )
 
 
+def _instead(pipeline: Pipeline, suspect: Suspect) -> str:
+    """What stands in the place of a setting that only the other side has."""
+    stages = described(getattr(pipeline, suspect.phase))
+    return f"no {suspect.phase}" if stages == NO_STAGE else f"{_short(stages)} instead"
+
+
 def traced_to_file(pair: Pair, blame: Blame) -> Blame:
     """A GGUF and a rank file hold no stages, so name what they were made from."""
+    if blame.phase == "added_tokens" and ABSENT in blame.values:
+        return _with_stored_type(pair, blame)
     if blame.phase != "pre_tokenizer" and blame.setting not in _FROM_PRE:
         return blame
     sides = [side for side in (0, 1) if uses_pre(pair.pipelines[side])]
@@ -73,6 +89,21 @@ def traced_to_file(pair: Pair, blame: Blame) -> Blame:
     return blame._replace(cause=f"{blame.cause} ({'; '.join(notes)})") if notes else blame
 
 
+def _with_stored_type(pair: Pair, blame: Blame) -> Blame:
+    """The side that lacks an added token may hold its piece, with a type that is never matched."""
+    side, content = blame.values.index(ABSENT), blame.setting.partition("[")[2][:-1]
+    pipeline = pair.pipelines[side]
+    key, id_ = TYPE_KEYS.get(pipeline.origin.format), pipeline.id_of(content)
+    if key is None or id_ is None:
+        return blame
+    stored = f"{key} makes it {stored_type(pipeline, id_)} in {SIDES[side]}"
+    return blame._replace(cause=f"{blame.cause}; {stored}, which is never matched in text")
+
+
+def stored_type(pipeline: Pipeline, id_: int) -> str:
+    return pipeline.model.vocabulary.kinds.get(id_, "normal").upper()
+
+
 def uses_pre(pipeline: Pipeline) -> bool:
     return pipeline.origin.facts.get("tokenizer.ggml.model") == "gpt2"
 
@@ -80,6 +111,15 @@ def uses_pre(pipeline: Pipeline) -> bool:
 def pre_value(pipeline: Pipeline) -> str:
     name = pipeline.origin.facts.get(PRE_KEY)
     return shown(name) if name else "missing"
+
+
+def quoted(text: str | bytes) -> str:
+    """A text within a sentence: short, and with its control characters escaped."""
+    if isinstance(text, bytes):
+        text = text.decode(errors="backslashreplace")
+    cut = text if len(text) <= _QUOTED_CHARS else text[: _QUOTED_CHARS - 1] + "…"
+    shown = json.dumps(cut, ensure_ascii=False)
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in shown)
 
 
 def _short(value: str) -> str:

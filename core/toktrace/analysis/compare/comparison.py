@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from toktrace.analysis.compare.differences import Difference, Trial
 from toktrace.analysis.compare.pair import Pair
+from toktrace.errors import TokenizerError
 from toktrace.pipeline.pipeline import Pipeline, check_text
 
 if TYPE_CHECKING:
@@ -71,5 +72,10 @@ def compare(
 
 def _on_text(trial: Trial) -> Comparison:
     a, b = trial.pair.pipelines
-    counts = len(trial.tokens[0]), len(trial.tokens[1])
+    try:
+        counts = len(trial.tokens[0]), len(trial.tokens[1])
+    except TokenizerError:
+        if refused := trial.refused():
+            return Comparison(False, trial.text, [refused], (a.label, b.label))
+        raise
     return Comparison(trial.same, trial.text, trial.differences(), (a.label, b.label), counts)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from toktrace.analysis.compare.blame import Blame
+from toktrace.analysis.compare.blame import Blame, quoted
 from toktrace.analysis.compare.later_blame import DecodingBlamer, Frame, frame_differences
 from toktrace.analysis.compare.pair import Pair, Split, split
-from toktrace.analysis.compare.spelling import quoted
+from toktrace.analysis.compare.refusals import refusal
 from toktrace.analysis.compare.token_blame import TokenBlamer
 from toktrace.analysis.decoded import Decoded, whole_characters
 from toktrace.analysis.regions import Unmatched
@@ -22,7 +22,7 @@ from toktrace.pipeline.pipeline import Phase
 from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.text.alignment import Span
 
-Kind = Literal["tokens", "post_processor", "decoded", "renumbered"]
+Kind = Literal["tokens", "post_processor", "decoded", "renumbered", "refused"]
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,11 @@ class Trial:
     def _frames(self) -> list[Frame]:
         layouts = (pipeline.layout(self.add_special) for pipeline in self.pair.pipelines)
         return list(map(Frame.of, self.tokens, layouts))
+
+    def refused(self) -> Difference | None:
+        """Where just one of the two cannot encode the text, which makes all else here raise."""
+        found = refusal(self.pair, self.text, self.parse_special)
+        return found and _difference("refused", *found)
 
     def differences(self) -> list[Difference]:
         """Resegmenting in the order of the text, then added ids, decoding and renumbering."""

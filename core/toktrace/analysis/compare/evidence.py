@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from toktrace.analysis.compare.blame import quoted
 from toktrace.analysis.compare.pair import Pair, Split, meets
-from toktrace.analysis.compare.spelling import quoted
 from toktrace.analysis.compare.suspects import SIDES
 from toktrace.analysis.regions import Unmatched
 from toktrace.analysis.rewrites import option_behind
@@ -76,12 +76,15 @@ def _matching(scene: Scene) -> Evidence | None:
     for side in (0, 1):
         theirs = scene.matches(1 - side)
         for content, span in sorted(scene.matches(side) - theirs):
-            is_in_both = any(name == content and meets(at, span) for name, at in theirs)
+            rival = next(
+                (at for name, at in sorted(theirs) if name == content and meets(at, span)), None
+            )
             # The text beside a match starts or ends anew, which may add or trim a space.
-            is_beside = not is_in_both and (span[1] == start or span[0] == end)
+            is_beside = not rival and (span[1] == start or span[0] == end)
             if meets(span, (start, end)) or (is_beside and _differ_in_edge_spaces(scene)):
-                who, taken = SIDES[side], scene.data[span[0] : span[1]]
-                seen = f"{who} matches {quoted(taken)} as one token"
+                own, other = (scene.data[slice(*at)] for at in (span, rival or (0, 0)))
+                seen = f"{SIDES[side]} matches {quoted(own)} as one token"
+                seen += f", and {SIDES[1 - side]} {quoted(other)}" if rival else ""
                 return Evidence("added_tokens", side, content, seen)
     return None
 

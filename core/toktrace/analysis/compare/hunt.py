@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -15,8 +14,10 @@ from toktrace.analysis.compare.probes import probes
 from toktrace.errors import TokenizerError
 from toktrace.text.alignment import utf8_len
 
-BUDGET_SECONDS = 3.0
-"""Of this thread's processor time, so that a busy machine or a paused hunt tries as much."""
+_BUDGET_BYTES = 400_000
+"""A bound on work and not on time, so that every machine tries the same texts."""
+_BUDGET_ONCE_FOUND_BYTES = 80_000
+_COST_OF_A_VERDICT_BYTES = 100
 _MOST_CAUSES = 5
 _JUDGED_A_TEXT = 4
 _NEAR_CHARS = 24
@@ -37,9 +38,9 @@ class Hunt:
     """How many vocabulary entries were tried."""
     families: tuple[str, ...]
     unencodable_count: int
-    """Texts that one of the two refused."""
+    """Texts that one of the two, or both, refused."""
     is_complete: bool
-    """False if it stopped for want of time, or because it had found enough."""
+    """False if it stopped at its budget, or because it had found enough."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -53,23 +54,21 @@ class Hunt:
         }
 
 
-def hunt(blank: Trial, inventory: Inventory, budget_seconds: float = BUDGET_SECONDS) -> Hunt:
+def hunt(blank: Trial, inventory: Inventory) -> Hunt:
     """`blank` gives the pair and the flags.
 
     Ids that differ on every text, through renumbering or an added BOS, would end the hunt at once
     and hide the rest. So they are the example only if nothing else is found.
     """
-    started = time.thread_time()
     families: Counter[str] = Counter()
     found: dict[tuple[str, str], Example] = {}
-    size_bytes = entry_count = unencodable_count = 0
+    size_bytes = entry_count = unencodable_count = verdict_count = 0
     most_causes = min(_MOST_CAUSES, max(1, inventory.difference_count))
     trivial, is_complete = None, False
     for family, text, entries in probes(blank.pair, inventory):
-        # Once there is an example, the long tail of entries is worth less of a wait.
-        limit = budget_seconds / 3 if found and entries else budget_seconds
-        is_late = (found or entries) and time.thread_time() - started > limit
-        if is_late or len(found) >= most_causes:
+        work_bytes = size_bytes + verdict_count * _COST_OF_A_VERDICT_BYTES
+        budget_bytes = _BUDGET_ONCE_FOUND_BYTES if found else _BUDGET_BYTES
+        if work_bytes > budget_bytes or len(found) >= most_causes:
             break
         families[family] += 1
         size_bytes, entry_count = size_bytes + utf8_len(text), entry_count + entries
@@ -78,24 +77,29 @@ def hunt(blank: Trial, inventory: Inventory, budget_seconds: float = BUDGET_SECO
             if trial.same:
                 continue
             trivial = text if trivial is None else trivial
-            for difference in _telling(trial):
-                if _cause(difference) not in found:
-                    found[_cause(difference)] = _shrunk(trial, difference)
         except TokenizerError:
             unencodable_count += 1
+        for difference in _telling(trial):
+            verdict_count += 1
+            if _cause(difference) not in found:
+                found[_cause(difference)] = _shrunk(trial, difference)
     else:
         is_complete = True
     examples = sorted(found.values(), key=lambda it: (it.difference.kind != "tokens", len(it.text)))
     if trivial is not None and not examples:
-        text = shrink(trivial, lambda text: _holds(lambda: not replace(blank, text=text).same))
+        text = shrink(trivial, lambda text: _differs(replace(blank, text=text)))
         examples = [Example(text, replace(blank, text=text).differences()[0])]
     counts = families.total(), size_bytes, entry_count
     return Hunt(tuple(examples), *counts, tuple(families), unencodable_count, is_complete)
 
 
-def _telling(trial: Trial) -> Iterator[Difference]:
-    yield from islice(trial.resegmented(), _JUDGED_A_TEXT)
-    yield from islice(trial.decoded_otherwise(), _JUDGED_A_TEXT)
+def _telling(trial: Trial) -> list[Difference]:
+    """The first few differences that depend on the text."""
+    try:
+        kinds = () if trial.same else (trial.resegmented(), trial.decoded_otherwise())
+        return [difference for kind in kinds for difference in islice(kind, _JUDGED_A_TEXT)]
+    except TokenizerError:
+        return list(filter(None, [trial.refused()]))
 
 
 def _cause(difference: Difference) -> tuple[str, str]:
@@ -105,9 +109,9 @@ def _cause(difference: Difference) -> tuple[str, str]:
     return difference.phase, difference.setting
 
 
-def _holds(test: Callable[[], bool]) -> bool:
+def _differs(trial: Trial) -> bool:
     try:
-        return test()
+        return not trial.same
     except TokenizerError:
         return False
 
@@ -116,8 +120,7 @@ def _shrunk(trial: Trial, difference: Difference) -> Example:
     smallest = {trial.text: difference}
 
     def shows_it(text: str) -> bool:
-        other = replace(trial, text=text)
-        for found in () if other.same else _telling(other):
+        for found in _telling(replace(trial, text=text)):
             if _cause(found) == _cause(difference):
                 smallest[text] = found
                 return True
@@ -126,8 +129,7 @@ def _shrunk(trial: Trial, difference: Difference) -> Example:
     data, (start, end) = trial.text.encode(), difference.byte_span
     before, after = data[:start].decode()[-_NEAR_CHARS:], data[end:].decode()[:_NEAR_CHARS]
     near = before + data[start:end].decode() + after
-    text = near if _holds(lambda: shows_it(near)) else trial.text
-    text = shrink(text, lambda text: _holds(lambda: shows_it(text)))
+    text = shrink(near if shows_it(near) else trial.text, shows_it)
     return Example(text, smallest[text])
 
 

@@ -12,8 +12,8 @@ from toktrace.analysis.compare.blame import PRE_KEY, pre_value, uses_pre
 from toktrace.analysis.compare.differences import renumbering
 from toktrace.analysis.compare.model_blame import SCORE_TOLERANCE
 from toktrace.analysis.compare.pair import Pair
-from toktrace.analysis.compare.spelling import Spelling
 from toktrace.analysis.compare.suspects import ABSENT
+from toktrace.analysis.spelling import Spelling
 from toktrace.pacing import checkpoint
 from toktrace.stages.decoders import fallback_byte
 from toktrace.stages.values import shown
@@ -141,9 +141,9 @@ def _entry(spelling: Spelling, id_: int, piece: str) -> bytes:
     """A piece in a form common to all: a space starts a word, and a marker is not text."""
     if id_ in spelling.added or fallback_byte(piece) is not None:
         return piece.encode()
-    starts_word = spelling.prefix and not piece.startswith(spelling.prefix)
-    ends_word = spelling.suffix and piece.endswith(spelling.suffix)
-    return b" " * bool(starts_word) + spelling.text_of(id_) + b"\xff\xff" * bool(ends_word)
+    starts_word = bool(spelling.prefix) and not spelling.continues_word(piece)
+    text = spelling.plain(spelling.unmarked(piece))
+    return b" " * starts_word + text + b"\xff\xff" * spelling.ends_word(piece)
 
 
 def _merges(pair: Pair) -> Listing | None:

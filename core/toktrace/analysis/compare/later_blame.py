@@ -8,9 +8,8 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import NamedTuple
 
-from toktrace.analysis.compare.blame import Blame, blamed
+from toktrace.analysis.compare.blame import Blame, blamed, quoted
 from toktrace.analysis.compare.pair import Pair, Split, meets
-from toktrace.analysis.compare.spelling import quoted
 from toktrace.analysis.compare.suspects import SIDES, Suspect, described
 from toktrace.analysis.decoded import Decoded, TextChange
 from toktrace.errors import TokenizerError
@@ -91,7 +90,7 @@ def _added(frame: Frame, end: int) -> list[Token]:
 
 
 def _listed(tokens: list[Token]) -> str:
-    names = [token.piece or f"id {token.id}" for token in tokens[:3]]
+    names = [f"{token.piece} (id {token.id})".lstrip() for token in tokens[:3]]
     more = [f"and {len(tokens) - 3:,} more"] if len(tokens) > 3 else []
     return " ".join(names + more) or "nothing"
 

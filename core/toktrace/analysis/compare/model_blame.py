@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from toktrace.analysis.compare.blame import Blame
+from toktrace.analysis.compare.blame import TYPE_KEYS, Blame, quoted, stored_type
 from toktrace.analysis.compare.evidence import Scene
-from toktrace.analysis.compare.spelling import Spelling, quoted
 from toktrace.analysis.compare.suspects import ABSENT, SIDES
+from toktrace.analysis.spelling import Spelling
 from toktrace.models.accounts import Candidate, MergeAccount
 
 SCORE_TOLERANCE = 1e-5
@@ -14,7 +14,7 @@ SCORE_TOLERANCE = 1e-5
 
 def model_blame(scene: Scene) -> Blame:
     a, b = (pipeline.model for pipeline in scene.pair.pipelines)
-    found = _missing_piece(scene)
+    found = _missing_piece(scene) or _other_type(scene)
     if found is None and a.kind != b.kind:
         cause = f"model.type is {a.kind} in A and {b.kind} in B"
         found = Blame("model", "model.type", (a.kind, b.kind), cause)
@@ -30,7 +30,7 @@ def lacking(scene: Scene, side: int) -> list[int]:
             return True
         if mine.is_like(theirs):
             return mine.pipeline.id_of(theirs.piece(id_)) is not None
-        text = theirs.text_of(id_)
+        text = theirs.bytes_of(id_)
         return bool(mine.ids_for(text) or (not theirs.writes_spaces and mine.ids_for(b" " + text)))
 
     return [id_ for id_, _ in scene.tokens(1 - side) if not is_known(id_)]
@@ -40,11 +40,26 @@ def _missing_piece(scene: Scene) -> Blame | None:
     missing = [(1 - side, id_) for side in (1, 0) for id_ in lacking(scene, side)]
     if not missing:
         return None
-    owner, id_ = max(missing, key=lambda it: len(scene.pair.spellings[it[0]].text_of(it[1])))
+    owner, id_ = max(missing, key=lambda it: len(scene.pair.spellings[it[0]].bytes_of(it[1])))
     piece = quoted(scene.pair.spellings[owner].piece(id_))
     present = f"{piece} is id {id_}"
     cause = f"model.vocab has {piece} in {SIDES[owner]} but not in {SIDES[1 - owner]}"
     return Blame("model", "model.vocab", (ABSENT, present) if owner else (present, ABSENT), cause)
+
+
+def _other_type(scene: Scene) -> Blame | None:
+    """SentencePiece matches a USER_DEFINED piece first, and a CONTROL or UNUSED one never."""
+    pipelines = scene.pair.pipelines
+    keys = [TYPE_KEYS[it.origin.format] for it in pipelines if it.origin.format in TYPE_KEYS]
+    for side in (0, 1) if keys else ():
+        for id_, _ in scene.tokens(side):
+            piece = scene.pair.spellings[side].piece(id_)
+            ids = ((it, it.id_of(piece)) for it in pipelines)
+            types = [stored_type(it, own) for it, own in ids if own is not None]
+            if len(set(types)) == 2 and not {"BYTE", "UNKNOWN"}.intersection(types):
+                cause = f"{keys[0]} of {quoted(piece)} is {types[0]} in A and {types[1]} in B"
+                return Blame("model", keys[0], (types[0], types[1]), cause)
+    return None
 
 
 def _first_other_merge(scene: Scene) -> Blame | None:
@@ -80,7 +95,7 @@ def _first_other_merge(scene: Scene) -> Blame | None:
 def _merges_made(scene: Scene, side: int) -> list[Candidate]:
     """In order, those that went into the region's tokens."""
     spelling = scene.pair.spellings[side]
-    texts = [spelling.text_of(id_) for id_, _ in scene.tokens(side)]
+    texts = [spelling.bytes_of(id_) for id_, _ in scene.tokens(side)]
     return [
         step.merged
         for word in scene.traces[side].words_in(*scene.region.byte_span)
@@ -91,10 +106,7 @@ def _merges_made(scene: Scene, side: int) -> list[Candidate]:
 
 
 def _plain(spelling: Spelling, merge: Candidate) -> tuple[bytes, bytes]:
-    left, right = (
-        spelling.plain(part.removeprefix(spelling.prefix).removesuffix(spelling.suffix))
-        for part in (merge.left, merge.right)
-    )
+    left, right = (spelling.plain(spelling.unmarked(part)) for part in (merge.left, merge.right))
     return left, right
 
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from toktrace.analysis.compare.spelling import Sameness, Spelling
+from toktrace.analysis.compare.sameness import Sameness
 from toktrace.analysis.compare.suspects import Suspect, added_token_suspects, stage_suspects
 from toktrace.analysis.regions import Unmatched, unmatched_tokens
+from toktrace.analysis.spelling import Spelling
 from toktrace.errors import TokenizerError
 from toktrace.pipeline import runs
 from toktrace.pipeline.pipeline import Pipeline

@@ -9,7 +9,7 @@ from itertools import chain, islice, product
 
 from toktrace.analysis.compare.inventory import Inventory
 from toktrace.analysis.compare.pair import Pair
-from toktrace.analysis.compare.spelling import Spelling
+from toktrace.analysis.spelling import Spelling
 from toktrace.pipeline.options import stage_options
 
 _SPACES = (
@@ -80,7 +80,7 @@ def probes(pair: Pair, inventory: Inventory) -> Iterator[Probe]:
         for b in _batches(_entries(pair), _ENTRIES_A_TEXT)
     )
     characters = (("characters", " ".join(b), 0) for b in _batches(_characters(), _BLOCK_CHARS))
-    # In turn, since the time may run out before either does.
+    # In turn, since the budget may run out before either does.
     sources = [entries, characters]
     while sources:
         for source in sources[:]:
@@ -144,8 +144,7 @@ def _from_listings(pair: Pair, inventory: Inventory) -> Iterator[str]:
 
 
 def _text(spelling: Spelling, pieces: list[str]) -> str:
-    bare = (piece.removeprefix(spelling.prefix).removesuffix(spelling.suffix) for piece in pieces)
-    return _completed(b"".join(map(spelling.plain, bare)))
+    return _completed(b"".join(spelling.plain(spelling.unmarked(piece)) for piece in pieces))
 
 
 def _completed(data: bytes) -> str:
@@ -169,7 +168,7 @@ def _without_a_merge(spelling: Spelling) -> Iterator[str]:
             if (
                 piece not in results
                 and id_ not in spelling.added
-                and len(spelling.text_of(id_)) > 1
+                and len(spelling.bytes_of(id_)) > 1
             ):
                 yield _text(spelling, [piece])
 

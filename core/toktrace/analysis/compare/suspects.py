@@ -14,10 +14,12 @@ from toktrace.errors import TokenizerError
 from toktrace.pipeline.options import stage_options
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.stages.added_tokens import AddedToken
+from toktrace.stages.decoders import NoDecoder
 from toktrace.stages.values import from_json, shown, value_type
 from toktrace.text.patterns import Pattern
 
 ABSENT = "absent"
+NO_STAGE = "null"
 SIDES = "AB"
 SEQUENCES: tuple[Phase, ...] = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 
@@ -68,7 +70,7 @@ def described(stages: Sequence[Component]) -> str:
             return stage.kind
         return f"{stage.kind} {shown(getattr(telling, 'source', telling))}"
 
-    return " + ".join(map(one, stages)) or "none"
+    return " + ".join(one(it) for it in stages if not isinstance(it, NoDecoder)) or NO_STAGE
 
 
 def stage_suspects(a: Pipeline, b: Pipeline) -> list[Suspect]:
@@ -126,11 +128,20 @@ def _option_suspects(
 
 
 def _told_apart(a: Any, b: Any) -> tuple[str, str]:
+    if isinstance(a, dict) and isinstance(b, dict):
+        a, b = _unshared(a, b), _unshared(b, a)
     if isinstance(a, Pattern) and isinstance(b, Pattern):
         if a.source == b.source:
             return f"{shown(a.source)} ({a.dialect})", f"{shown(b.source)} ({b.dialect})"
         return shown(a.source), shown(b.source)
     return (shown(a), shown(b)) if shown(a) != shown(b) else (shown(a), f"another, {shown(b)}")
+
+
+def _unshared(own: Any, other: Any) -> Any:
+    """Of nested objects, only the keys whose values differ."""
+    if not (isinstance(own, dict) and isinstance(other, dict)):
+        return own
+    return {k: _unshared(v, other.get(k)) for k, v in own.items() if v != other.get(k)}
 
 
 def _limit_suspects(a: Pipeline, b: Pipeline, slot: str) -> Iterator[Suspect]:
@@ -210,18 +221,13 @@ def _own_options(
         if option.name != f"{stage_name}.{option.field.name}" or option.field.name in shared:
             continue
         put = partial(_spliced, pipeline, phase, option.index, option.index + 1)
-        lacking = (
-            f"not a setting of {described(getattr(other, phase))}"
-            if getattr(other, phase)
-            else ABSENT
-        )
         grain: Grain = "own option"
         values = other_values(pipeline, option)
         if option.field.name == "unk_surface":  # Other decoders write the piece itself.
             grain, values = "option", [pipeline.piece(pipeline.model.unknown_id or 0)]
         for value in values:
             edit = partial(_with_field, put, option.stage, option.field.name, value)
-            shown_values = _on(side, shown(option.value), lacking)
+            shown_values = _on(side, shown(option.value), ABSENT)
             edits, names = _on(side, edit, None), _on(side, stage_name, "")
             yield Suspect(phase, grain, option.name, shown_values, edits, names)
 

@@ -106,7 +106,7 @@ def read_ids(pipeline: Pipeline, ids: Sequence[int | None], skip_special: bool =
     tokens = [known[id_] for id_ in ids]
     decodable = [t.id for t in tokens if t.piece is not None and t.id is not None]
     _mark_broken(tokens)
-    apart = {*spelling.added_ids, pipeline.model.unknown_id}
+    apart = {*spelling.added, pipeline.model.unknown_id}
     detours: list[Detour] = []
     start = 0
     for is_text, run in groupby(tokens, lambda t: t.status == "token" and t.id not in apart):
@@ -115,7 +115,7 @@ def read_ids(pipeline: Pipeline, ids: Sequence[int | None], skip_special: bool =
             after = start + len(stretch)
             detours += _detours(spelling, stretch, start, tokens[after : after + 1])
         start += len(stretch)
-    highest = max([max(pipeline.model.vocabulary.pieces, default=0), *spelling.added_ids])
+    highest = max([max(pipeline.model.vocabulary.pieces, default=0), *spelling.added])
     return Reading(tokens, pipeline.decode(decodable, skip_special), detours, highest)
 
 
@@ -163,7 +163,7 @@ def _detours(
         if (is_first or is_last) and data != spelling.joined(new):
             continue
         # Patterns cut a run of whitespace by what follows it, unless that is an added token.
-        if is_last and data.isspace() and following[0].id not in spelling.added_ids:
+        if is_last and data.isspace() and following[0].id not in spelling.added:
             continue
         yield Detour(range(first + start, first + end), data.decode(errors="replace"), tuple(new))
 

@@ -33,13 +33,10 @@ def in_contexts(spelling: Spelling, text: str) -> Iterator[str]:
     for other in _NEIGHBOURS:
         yield from (other + text, text + other)
     yield from (before + text + after for before, after in product(near, near))
-    for _, piece in islice(spelling.pipeline.entries(), 0, None, _stride(spelling)):
-        stem = spelling.bytes_of(spelling.pipeline.id_of(piece) or 0).decode(errors="ignore")
+    stride = max(1, spelling.pipeline.size // _STEMS)
+    for id_, _ in islice(spelling.pipeline.entries(), 0, None, stride):
+        stem = spelling.bytes_of(id_).decode(errors="ignore")
         yield from (stem + text, text + stem.strip())
-
-
-def _stride(spelling: Spelling) -> int:
-    return max(1, spelling.pipeline.size // _STEMS)
 
 
 def completions(data: bytes) -> Iterator[str]:

@@ -10,9 +10,9 @@ from toktrace.analysis.spelling import Spelling
 from toktrace.analysis.why import examples
 from toktrace.analysis.why.obstacles import (
     Obstacle,
+    in_a_row,
     model_account,
     model_obstacle,
-    quoted,
     stage_obstacle,
 )
 from toktrace.errors import TokenizerError
@@ -78,7 +78,7 @@ class _Inquiry:
     def __init__(self, pipeline: Pipeline, id_: int, piece: str, parse_special: bool) -> None:
         self.pipeline, self.id, self.piece, self.parse_special = pipeline, id_, piece, parse_special
         self.spelling = Spelling(pipeline)
-        self.added = next((t for t in pipeline.added_tokens.tokens if t.id == id_), None)
+        self.added = self.spelling.added.get(id_)
         self.data = piece.encode() if self.added else self.spelling.bytes_of(id_)
         self.kind: str = pipeline.model.vocabulary.kinds.get(id_, "normal")
         if self.added:
@@ -249,7 +249,7 @@ class _Inquiry:
         else:
             words = [piece.text for piece in tracing.model_input]
             joined = f"a{text}"
-            reason = f"Alone, its text reaches the model as {quoted(words, ', ')}."
+            reason = f"Alone, its text reaches the model as {in_a_row(words, ', ')}."
             changed = (s.name for s in tracing.stages if any(not c.before for c in s.changes))
             setting = next(changed, "model")
         if example is None:
@@ -267,7 +267,7 @@ def _how(account: Account | None) -> str:
         return "One merge builds it." if count == 1 else f"{count} merges build it."
     if isinstance(account, PathAccount):
         best, others = account.best, account.runners_up(1)
-        lead = "".join(f", ahead of {quoted(o.pieces)} at {o.total:.4f}" for o in others)
+        lead = "".join(f", ahead of {in_a_row(o.pieces)} at {o.total:.4f}" for o in others)
         return f"It is on the best path, which scores {best.total:.4f}{lead}."
     if isinstance(account, TriesAccount):
         return "It is the longest piece that fits."

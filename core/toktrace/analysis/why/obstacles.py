@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from toktrace.analysis.spelling import Spelling
 from toktrace.models.accounts import Account, MergeAccount, PathAccount
-from toktrace.models.merging import Merges, explain_merges
+from toktrace.models.merging import explain_merges
 from toktrace.models.unigram import Unigram
 from toktrace.models.wordpiece import WordPiece
 from toktrace.pipeline.record import StageOutput
@@ -21,7 +21,7 @@ class Obstacle(NamedTuple):
     setting: str | None = None
 
 
-def quoted(pieces: Iterable[str], joint: str = " + ") -> str:
+def in_a_row(pieces: Iterable[str], joint: str = " + ") -> str:
     pieces = list(pieces)
     return joint.join(f'"{piece}"' for piece in pieces[:12]) + (" …" if len(pieces) > 12 else "")
 
@@ -51,16 +51,18 @@ def _blamed(spelling: Spelling, stage: StageOutput) -> Obstacle:
         )
     if len(texts) > 1:
         reason = (
-            f"{actor} first splits its text into {quoted(texts, ', ')}; no token spans a split."
+            f"{actor} first splits its text into {in_a_row(texts, ', ')}; no token spans a split."
         )
         return Obstacle("split", reason, stage.name)
-    return Obstacle("rewritten", f"{actor} first rewrites its text to {quoted(texts)}.", stage.name)
+    return Obstacle(
+        "rewritten", f"{actor} first rewrites its text to {in_a_row(texts)}.", stage.name
+    )
 
 
 def model_account(spelling: Spelling, piece: str) -> Account | None:
     """What a BPE or Unigram model does with just the piece's characters, wherever they stand."""
     model, word = spelling.pipeline.model, spelling.unmarked(piece)
-    merges: Merges | None = getattr(model, "merges", None)
+    merges = spelling.merges
     if not word or (merges is None and not isinstance(model, Unigram)):
         return None
     if merges is None or not (spelling.prefix or spelling.suffix):
@@ -86,7 +88,7 @@ def model_obstacle(spelling: Spelling, piece: str, account: Account | None) -> O
         if best.pieces == (piece,):
             return None
         reason = (
-            f"It loses to {quoted(best.pieces)}, which scores {best.total:.4f} against its "
+            f"It loses to {in_a_row(best.pieces)}, which scores {best.total:.4f} against its "
             f"{score:.4f}: {best.total - score:.4g} more."
         )
         return Obstacle("outscored", reason)
@@ -100,10 +102,10 @@ def model_obstacle(spelling: Spelling, piece: str, account: Account | None) -> O
 def _merge_obstacle(
     spelling: Spelling, piece: str, account: MergeAccount, parts: list[str]
 ) -> Obstacle:
-    model = spelling.pipeline.model
-    merges: Merges = model.merges  # type: ignore[attr-defined]
+    model, merges = spelling.pipeline.model, spelling.merges
+    assert merges is not None
     ids, unit = model.vocabulary.ids, "score" if merges.by == "score" else "rank"
-    stops = f"Merging its characters stops at {quoted(parts)}."
+    stops = f"Merging its characters stops at {in_a_row(parts)}."
     can_skip = getattr(model, "ignore_merges", None) is False
     cure = " With model.ignore_merges, a whole word would be looked up first." * can_skip
     setting = "model.ignore_merges" if can_skip else None
@@ -117,13 +119,13 @@ def _merge_obstacle(
         cause = "No merge makes it." if merges.joint else "No two pieces join to make it."
         return Obstacle("no-merge", f"{cause} {stops}{cure}", setting)
     left, right, priority = min(makers, key=lambda maker: maker[2])
-    needs = f"It needs {quoted((left, right))} ({unit} {priority:.10g})"
+    needs = f"It needs {in_a_row((left, right))} ({unit} {priority:.10g})"
     seam = len(spelling.unmarked(left))
     for done, step in enumerate(account.steps):
         before = account.parts_after(done)[: step.merged.position + 1]
         if sum(len(spelling.unmarked(part)) for part in before) == seam:
-            rival = quoted((step.merged.left, step.merged.right))
+            rival = in_a_row((step.merged.left, step.merged.right))
             reason = f"{needs}, but {rival} ({unit} {step.merged.priority:.10g}) merges first."
             return Obstacle("outmerged", f"{reason} {stops}{cure}", setting)
-    missing = quoted([half for half in (left, right) if half not in parts], " or ")
+    missing = in_a_row([half for half in (left, right) if half not in parts], " or ")
     return Obstacle("no-merge", f"{needs}, but nothing builds {missing}. {stops}{cure}", setting)
