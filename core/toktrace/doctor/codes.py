@@ -38,6 +38,9 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "no-decoder": _file("error", "`decoder` is null, and joining with spaces is wrong."),
         "decoder-mismatch": _file("error warning", "The decoder does not give ordinary text back."),
         "case-mismatch": _file("warning", "The normalizer and the vocabulary disagree on case."),
+        "prefix-space-mismatch": _file(
+            "note", "Only one of encoding and decoding has a prefix space."
+        ),
     },
     "Lost text": {
         "characters-dropped": _file("error", "There is no unknown token and no byte fallback."),

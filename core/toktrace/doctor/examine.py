@@ -34,6 +34,11 @@ _CAUSES = {
     "cannot-encode": ("unknown-token-missing", *_MARKER_FAULTS[:2]),
 }
 """For a code of the text, the faults of the file that bring it about."""
+_FLAG_FAULTS = {
+    "word-too-long": "word-limit-low",
+    "added-not-matched": "special-needs-space",
+}
+"""Likewise, but only where the file's finding names every setting that the text's does."""
 _remembered: WeakKeyDictionary[Pipeline, list[Finding]] = WeakKeyDictionary()
 
 
@@ -78,8 +83,7 @@ def combined(in_file: list[Finding], in_text: list[Finding]) -> list[Finding]:
     """A text's finding that only shows a fault of the file again joins that finding."""
     faults, own = dict(enumerate(in_file)), []
     for seen in in_text:
-        causes = _CAUSES.get(seen.code, ())
-        index = next((i for i, each in faults.items() if each.code in (seen.code, *causes)), None)
+        index = next((i for i, fault in faults.items() if _shows(seen, fault)), None)
         if index is None:
             own.append(seen)
             continue
@@ -88,6 +92,12 @@ def combined(in_file: list[Finding], in_text: list[Finding]) -> list[Finding]:
         spans = tuple(sorted({*fault.byte_spans, *seen.byte_spans}))
         faults[index] = replace(fault, message=fault.message + more, byte_spans=spans)
     return _worst_first([*own, *faults.values()])
+
+
+def _shows(seen: Finding, fault: Finding) -> bool:
+    if _FLAG_FAULTS.get(seen.code) == fault.code:
+        return set(seen.settings) <= set(fault.settings)
+    return fault.code in (seen.code, *_CAUSES.get(seen.code, ()))
 
 
 def _run(

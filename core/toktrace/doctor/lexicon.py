@@ -15,6 +15,31 @@ _LEAST_SHARE = 0.08
 """Of the entries. Punctuation that merely starts many words of code stays under 4%."""
 _MOST_SAMPLED = 30_000
 _ENOUGH_WORDS = 60
+_FAMILIAR = frozenset(
+    [
+        "the",
+        "and",
+        "was",
+        "for",
+        "with",
+        "that",
+        "have",
+        "from",
+        "they",
+        "this",
+        "not",
+        "but",
+        "you",
+        "all",
+        "one",
+        "had",
+        "were",
+        "sea",
+        "day",
+        "way",
+    ]
+)
+"""They make better examples than the fragments of words that most early entries are."""
 
 
 class Marker(NamedTuple):
@@ -85,6 +110,10 @@ class Lexicon:
     def carries(self, marker: Marker) -> bool:
         return any(marker.is_on(p) and p != marker.text for p in self.vocabulary.ids)
 
+    def has_letters(self, text: str) -> bool:
+        """Whether the vocabulary was made for this alphabet, and need not fall back to bytes."""
+        return set("".join(self.sample)).issuperset(text.replace(" ", ""))
+
     def text_of(self, piece: str) -> str:
         """What an entry spells, without its markers."""
         for marker in self.markers:
@@ -101,7 +130,7 @@ class Lexicon:
 
         def plainness(word: str) -> tuple[bool, ...]:
             is_odd = not word.isalpha(), not word.isascii(), not word.islower()
-            return *is_odd, len(word) < 3, len(word) > 12
+            return *is_odd, word not in _FAMILIAR, len(word) < 3, len(word) > 12
 
         plain = (w for w in texts if not any(token in w for token in self._reserved_words))
         return sorted(plain, key=plainness)[:_ENOUGH_WORDS]

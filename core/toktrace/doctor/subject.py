@@ -7,18 +7,19 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from toktrace.analysis.spelling import Spelling
 from toktrace.doctor.lexicon import Lexicon, Marker
 from toktrace.errors import TokenizerError
 from toktrace.pipeline.options import Option, stage_options, with_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken
-from toktrace.stages.steps import SpellBytes
 
 if TYPE_CHECKING:
     from toktrace.analysis.chat import Prompt
 
 Options = Mapping[str, Any]
 CONFIG = "tokenizer_config.json"
+_PHRASES = ("the tide is unhurried", "the sea is tireless", "this is a teapot")
 _RARE_LETTERS = "øʘᚠꙮ𐐨𑣀"
 """Lowercase or caseless, and left alone by every normal form."""
 
@@ -65,7 +66,12 @@ class Subject:
 
     @cached_property
     def sentence(self) -> str:
-        """Those words and, if the model can spell one, a word of several tokens."""
+        """Ordinary words and, if the model can spell one, a word of several tokens."""
+        for phrase in _PHRASES:
+            words = phrase.split()
+            is_spelled = all(map(self._stays, words)) and self.keeps(phrase)
+            if is_spelled and len(self.ids(words[-1])) > 1 and self.lexicon.has_letters(phrase):
+                return phrase
         words = [word for word in self.lexicon.words if self._stays(word)]
         joined = (a + b for a in self.words for b in (*words[3:], *self.words, *"aeinost"))
         long = next((word for word in joined if self.keeps(word) and len(self.ids(word)) > 1), None)
@@ -82,8 +88,8 @@ class Subject:
         return next((c for c in _RARE_LETTERS if not known.holds(c)), _RARE_LETTERS[-1])
 
     @cached_property
-    def spells_bytes(self) -> bool:
-        return any(isinstance(step, SpellBytes) for step in self.pipeline.steps)
+    def spelling(self) -> Spelling:
+        return Spelling(self.pipeline)
 
     @cached_property
     def chat_outcome(self) -> Prompt | TokenizerError | None:

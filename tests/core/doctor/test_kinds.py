@@ -311,3 +311,34 @@ def test_a_typed_control_token_offers_the_other_reading(tmp_path):
         assert (finding.code, finding.severity) == (code, "note")
         assert finding.byte_spans == ((1, 7),)
         assert finding.arguments == {"parse_special": not parse}
+
+
+@pytest.mark.parametrize(
+    ("code", "family", "change"),
+    [
+        ("lossy-normalizer", "bytes", put(normalizer={**LEGACY[1], "pattern": {"Regex": r"\d"}})),
+        ("lossy-normalizer", "bytes", put(normalizer={**LEGACY[1], "pattern": {"String": "``"}})),
+        (
+            "lossy-normalizer",
+            "bytes",
+            put(normalizer={"type": "Strip", "strip_left": False, "strip_right": True}),
+        ),
+        ("prefix-space-mismatch", "unigram", put(decoder__prepend_scheme="never")),
+        ("prefix-space-mismatch", "unigram", put(pre_tokenizer__prepend_scheme="never")),
+    ],
+)
+def test_a_mild_loss_is_noted_only_where_it_happens(tmp_path, code, family, change):
+    twin, tok = (load(tmp_path, family, each) for each in (put(), change))
+    assert code not in [finding.code for finding in toktrace.diagnose(twin)]
+    (finding,) = (each for each in toktrace.diagnose(tok) if each.code == code)
+    assert tok.decode(tok.encode(finding.example, add_special=False)) != finding.example
+
+
+def test_another_space_mark_is_put_down_to_the_pre_tokenizer(tmp_path):
+    finding = toktrace.diagnose(load(tmp_path, "unigram", put(pre_tokenizer__replacement="▁")))[0]
+    assert finding.settings == ("pre_tokenizer.replacement",)
+
+
+def test_a_flag_that_shows_in_the_file_and_the_text_is_one_finding(tmp_path):
+    tok = load(tmp_path, "bytes", put(added_tokens__2__single_word=True))
+    assert faults(tok, "a<stop>b") == ["special-needs-space"]

@@ -21,6 +21,7 @@ CHECKS = (
     conversion.engine_refuses,
     markers.word_markers,
     markers.case_mismatch,
+    decoding.prefix_space_mismatch,
     coverage.uncovered_characters,
     conversion.split_mismatch,
     tokenizer_class.class_rebuilds_pipeline,

@@ -67,7 +67,7 @@ def split_mismatch(subject: Subject) -> Iterator[Finding]:
     facts = subject.origin.facts
     is_gguf = facts.get("tokenizer.ggml.model") == "gpt2"
     is_missing = is_gguf and not facts.get(PRE)
-    if not is_missing and not (subject.spells_bytes and subject.lexicon.is_byte_level):
+    if not is_missing and not (subject.spelling.is_byte_level and subject.lexicon.is_byte_level):
         return
     if subject.lexicon.marker_on("suffix") or subject.lexicon.marker_on("prefix"):
         return
@@ -88,7 +88,7 @@ def split_mismatch(subject: Subject) -> Iterator[Finding]:
             settings=(PRE,),
             example=example,
         )
-    elif len(cut) > max(2, _SUSPECT_SHARE * len(texts)):
+    elif len(cut) > (0 if facts.get(PRE) == "default" else max(2, _SUSPECT_SHARE * len(texts))):
         names, fewest = _best_pres(texts)
         if fewest > len(cut) / 10:
             return  # No other split does much better, so the vocabulary was extended by hand.

@@ -76,7 +76,7 @@ def _fallback_cure(subject: Subject, text: str) -> Options:
 
 
 def uncovered_characters(subject: Subject) -> Iterator[Finding]:
-    if subject.spells_bytes:
+    if subject.spelling.is_byte_level:
         yield from _byte_symbols_missing(subject)
     elif getattr(subject.model, "byte_fallback", False):
         yield from _byte_fallback_incomplete(subject)

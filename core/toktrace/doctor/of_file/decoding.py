@@ -11,6 +11,7 @@ from toktrace.doctor.subject import CONFIG, Options, Subject
 from toktrace.doctor.wording import listed, quoted, setting
 from toktrace.models.bpe import Bpe
 from toktrace.stages.decoders import Ctc, NoDecoder
+from toktrace.stages.values import shown
 
 BYTE_LEVEL = {
     "type": "ByteLevel",
@@ -76,7 +77,7 @@ def decoder_mismatch(subject: Subject) -> Iterator[Finding]:
     text = decoding_probe(subject)
     if not subject.words or any(isinstance(stage, Ctc) for stage in decoders):
         return
-    if subject.returns(text) or subject.words[0] not in subject.pipeline.normalize(text):
+    if subject.returns(text) or text.partition(" ")[0] not in subject.pipeline.normalize(text):
         return
     options = subject.cure(decoders_for(subject), lambda changed: changed.returns(text))
     outcome = f"{quoted(text)} decodes as {quoted(subject.round_trip(text))}"
@@ -99,7 +100,7 @@ def decoder_mismatch(subject: Subject) -> Iterator[Finding]:
     named = [option for option in (*own, *theirs) if option.value]
     facts = [f"{option.name} is {quoted(option.value)}" for option in named]
     facts += [f"the vocabulary carries {marks}"] if marks else []
-    if subject.spells_bytes:
+    if subject.spelling.is_byte_level:
         facts.append("the text is spelled in the ByteLevel alphabet")
     elif getattr(subject.model, "byte_fallback", False):
         facts.append("model.byte_fallback writes <0x..> tokens, which need ByteFallback")
@@ -111,6 +112,33 @@ def decoder_mismatch(subject: Subject) -> Iterator[Finding]:
         message += " Its class in transformers makes up for this, but tokenizers alone does not."
     severity: Severity = "warning" if subject.is_clip else "error"
     yield report("decoder-mismatch", message, fix, severity, settings=names, **evidence)
+
+
+def prefix_space_mismatch(subject: Subject) -> Iterator[Finding]:
+    """Encoding puts a space first and decoding keeps it, or decoding strips one never put there."""
+    text = subject.sentence
+    if not subject.words or not subject.returns(text):
+        return
+    if subject.round_trip(text).startswith(" "):
+        cause = "Encoding puts a space before the text, and the decoder keeps it"
+    elif subject.round_trip(f" {text}") == text and subject.ids(f" {text}") != subject.ids(text):
+        text, cause = f" {text}", "The decoder strips a first space that encoding did not add"
+    else:
+        return
+    fields = ("prepend_scheme", "prepend", "add_prefix_space", "add_dummy_prefix", "start")
+    flags = [option for option in subject.options(*fields) if option.slot != "post_processor"]
+    flags = [o for o in flags if (o.slot, o.stage.kind) != ("decoder", "ByteLevel")]
+    facts = listed(f"{option.name} is {shown(option.value)}" for option in flags)
+    options = subject.cure(decoders_for(subject), lambda changed: changed.round_trip(text) == text)
+    yield report(
+        "prefix-space-mismatch",
+        f"{cause}: {quoted(text)} comes back as {quoted(subject.round_trip(text))}."
+        + (f" Here {facts}." if facts else ""),
+        setting(options) if options else "Allow for that space after decoding.",
+        settings=[option.name for option in flags] or ["decoder"],
+        example=text,
+        options=options,
+    )
 
 
 def cleaned_up(text: str) -> str:

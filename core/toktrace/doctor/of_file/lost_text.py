@@ -10,6 +10,8 @@ from toktrace.doctor.subject import Subject
 from toktrace.doctor.wording import counted, listed, quoted, quoted_list
 from toktrace.models.wordpiece import WordPiece
 from toktrace.pipeline.trace import Tracing
+from toktrace.stages.base import Rewriter
+from toktrace.stages.normalizers import Replace
 from toktrace.stages.values import shown
 
 _LOSSES = (
@@ -20,6 +22,8 @@ _LOSSES = (
     ("deletes control characters", "a\x04b", "ab"),
     ("deletes invisible characters", "a\u200db", "ab"),
     ("makes a no-break space a space", "a\xa0b", "a b"),
+    ("strips whitespace from the start", " a", "a"),
+    ("strips whitespace from the end", "a ", "a"),
 )
 _SPACINGS = (("runs of spaces", "  "), ("newlines", "\n"), ("tabs", "\t"))
 _PLAIN = "abcdefghijklmnopqrstuvwxyz ABCXYZ 0123456789 é ж 潮 .,;:!?'\"()-+=/_@#$%&*<>[]{} 🌊"
@@ -31,18 +35,34 @@ def lossy_normalizer(subject: Subject) -> Iterator[Finding]:
     losses = {does: a for does, a, b in _LOSSES if normalize(a) == normalize(b)}
     if "strips accents" in losses:
         losses.pop("makes composed and decomposed accents alike", None)
+    losses |= _replacements(subject)
     if not losses:
         return
     members = subject.pipeline.members("normalizer")
     yield report(
         "lossy-normalizer",
         f"The normalizer ({listed(placed.stage.kind for placed in members)}) "
-        f"{listed(losses, 7)}, so decoding cannot always return the input.",
+        f"{listed(losses, 10)}, so decoding cannot always return the input.",
         "Keep it, since the model was trained with it. Use the tokens' spans to get the "
         "original text.",
         settings=[placed.name for placed in members],
         example=" ".join(losses.values()),
     )
+
+
+def _replacements(subject: Subject) -> dict[str, str]:
+    """What each Replace stage does to visible text, with a text that it does that to."""
+    normalize, found = subject.pipeline.normalize, {}
+    for stage in subject.pipeline.normalizer:
+        if isinstance(stage, Replace):
+            (step,) = stage.steps
+            assert isinstance(step, Rewriter)
+            for text in filter(str.strip, (*_PLAIN, stage.pattern.source)):
+                now = step.rewrite(text)[0]
+                if now != text and normalize(now) == normalize(text):
+                    found[f"replaces {quoted(text)} with {quoted(now)}"] = text
+                    break
+    return found
 
 
 def whitespace_lost(subject: Subject) -> Iterator[Finding]:

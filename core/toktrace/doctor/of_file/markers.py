@@ -39,29 +39,36 @@ def _marker_unused(subject: Subject) -> Iterator[Finding]:
     for marker in subject.lexicon.markers:
         if _uses(subject, marker):
             continue
-        name = _MODEL_OPTION[marker.side]
-        if marker.is_space:
-            name = "pre_tokenizer"
-            kinds = listed(stage.kind for stage in subject.pipeline.pre_tokenizer) or "null"
-            needed = "ByteLevel" if marker.text == "Ġ" else "Metaspace"
-            marks = [f" with the replacement {quoted(o.value)}" for o in _replacements(subject)]
-            cause = f"pre_tokenizer is {kinds}{''.join(marks)} and never writes it as {needed} does"
-        else:
-            cause = f"{name} is {shown(getattr(subject.model, name.partition('.')[2], None))}"
         carriers = [p for p in subject.lexicon.sample if marker.is_on(p) and len(p) > 2][:3]
         options = _with_decoder(subject, _ways_to_use(subject, marker), marker)
+        name, cause = _why_unused(subject, marker)
+        # Only the mended model can spell a word that needs the marker.
+        example = (subject.changed(options) if options else subject).sentence
         yield report(
             "marker-unused",
             f"The vocabulary was trained with the {marker.side} {quoted(marker.text)}, as in "
             f"{quoted_list(carriers)}, but {cause}, so those tokens are never produced. "
-            f"{_outcome(subject, subject.sentence)}",
+            f"{_outcome(subject, example)}",
             setting(options) if options else f"Restore the {name} that it was trained with.",
             settings=(name,),
             tokens=carriers,
-            example=subject.sentence,
+            example=example,
             options=options,
         )
         return
+
+
+def _why_unused(subject: Subject, marker: Marker) -> tuple[str, str]:
+    """The setting that should write the marker, and what it says instead."""
+    name = _MODEL_OPTION[marker.side]
+    if marker != ("prefix", "Ġ") and marker.side == "prefix" and len(marker.text) == 1:
+        for option in _replacements(subject):
+            return option.name, f"{option.name} is {shown(option.value)}"
+    if not marker.is_space:
+        return name, f"{name} is {shown(getattr(subject.model, name.partition('.')[2], None))}"
+    kinds = listed(stage.kind for stage in subject.pipeline.pre_tokenizer) or "null"
+    needed = "ByteLevel" if marker.text == "Ġ" else "Metaspace"
+    return "pre_tokenizer", f"pre_tokenizer is {kinds} and never writes it as {needed} does"
 
 
 def _uses(subject: Subject, marker: Marker) -> bool:
@@ -161,7 +168,7 @@ def _marker_untrained(subject: Subject) -> Iterator[Finding]:
 def _space_mark_unknown(subject: Subject) -> Iterator[Finding]:
     """The pipeline writes spaces in a way that the vocabulary has never seen."""
     marks = {option.name: option.value for option in _replacements(subject)}
-    marks |= {"pre_tokenizer": "Ġ"} if subject.spells_bytes else {}
+    marks |= {"pre_tokenizer": "Ġ"} if subject.spelling.is_byte_level else {}
     text = subject.sentence
     for name, mark in marks.items():
         if subject.model.vocabulary.holds(mark) or subject.lexicon.marker_on("suffix"):

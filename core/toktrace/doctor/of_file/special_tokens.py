@@ -18,6 +18,7 @@ from toktrace.stages.post_processors import (
 )
 from toktrace.stages.registry import write_stages
 
+_BERT_ROLES = {"bos": "cls", "eos": "sep"}
 _USUAL_FIRST = ("<s>", "<bos>", "[BOS]", "[CLS]", "<|begin_of_text|>", "<|startoftext|>")
 
 
@@ -68,15 +69,17 @@ def special_never_added(subject: Subject) -> Iterator[Finding]:
     pieces = {role: subject.pipeline.piece(id_ or 0) or "" for role, id_ in missing.items()}
     flags = [f"add_{role}_token" for role in missing if subject.config.get(f"add_{role}_token")]
     kinds = listed(stage.kind for stage in subject.pipeline.post_processor) or "null"
+    keys = {role: role if subject.role(role) else _BERT_ROLES[role] for role in missing}
+    named = listed(f"{quoted(piece)} as {keys[role]}_token" for role, piece in pieces.items())
     message = (
-        f"The config names {listed(f'{quoted(p)} as {r}_token' for r, p in pieces.items())}, but "
+        f"The config names {named}, but "
         f"post_processor is {kinds}, so encoding never adds {'them' if len(pieces) > 1 else 'it'}, "
         "even with add_special_tokens=True."
     )
     if flags:
         message += f" {listed(flags)} in {CONFIG} has no effect where there is a tokenizer.json."
     fix = _template_fix(subject, before, after)
-    if lacks_eos and not wants_eos:
+    if lacks_eos and not wants_eos and subject.role("eos"):
         fix += " Leave the last token out if the texts are prompts to continue."
     yield report(
         "special-never-added",

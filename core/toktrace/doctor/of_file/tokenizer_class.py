@@ -18,6 +18,7 @@ from toktrace.stages.registry import write_stages
 
 _SLOTS = ("normalizer", "pre_tokenizer", "model", "decoder")
 _PROSE = "It's 1234567 o'clock, isn't it? (Yes.)\n\nCafé"
+_RARE_TEXTS = ("cafe\u0301", "ﬁ ²", "中文", "a\tb\r\n")
 _FIX = f"Set tokenizer_class to PreTrainedTokenizerFast in {CONFIG}, which loads the file as it is."
 
 
@@ -71,7 +72,7 @@ def class_rebuilds_pipeline(subject: Subject) -> Iterator[Finding]:
     rebuilt, word = rebuilt_as(subject, built), subject.word
     special = next((piece for piece, token in subject.added.items() if token.special), "")
     ordinary = subject.sentence, f"{word} {_PROSE}"
-    for text in (*ordinary, f" {word}  {word}", f"{word}{special}{word}"):
+    for text in (*ordinary, f" {word}  {word}", f"{word}{special}{word}", *_RARE_TEXTS):
         own, theirs = _outcome(subject, text), _outcome(rebuilt, text)
         if own is None or (
             theirs and own[0] == theirs[0] and (own == theirs or text != ordinary[0])

@@ -14,7 +14,6 @@ from toktrace.doctor.wording import counted, listed, quoted, quoted_list
 from toktrace.errors import TokenizerError
 from toktrace.models.bpe import Bpe
 from toktrace.pipeline.trace import Tracing
-from toktrace.text.byte_alphabet import unspell
 
 _PLACEHOLDER = re.compile(r"<.+>|\[.+\]|madeupword\d+")
 _MOST_TRIED = 2000
@@ -141,8 +140,7 @@ def unreachable_tokens(subject: Subject) -> Iterator[Finding]:
 
 def _as_word(subject: Subject, piece: str) -> str | None:
     """A text in which the model is given exactly this piece as one of the words."""
-    data = unspell(piece) if subject.spells_bytes else piece.replace("▁", " ").encode()
-    text = (data or b"").decode(errors="ignore")
+    text = subject.spelling.plain(piece).decode(errors="ignore")
     # In running text, where a model that never splits has no use for ignore_merges.
     text = f"{subject.word}{text}" if text[:1] == " " else f"{text} {subject.word}"
     try:

@@ -64,7 +64,7 @@ def _changes(group: list[Loss]) -> str:
     return listed(
         f"{character(was)} to {quoted(now)}"
         if was and now
-        else f"{character(was or now)} " + ("is removed" if was else "is added")
+        else f"{character(was or now)} is {'removed' if was else 'added'}"
         for was, now in pairs
     )
 
@@ -74,7 +74,7 @@ def _dropped(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> t
     if group[0].cause.phase != "model":
         message = f"{_culprits(group)} deletes {_originals(group)} before the model sees the text."
         return message, "Make the pattern cover every character, or keep what it splits on."
-    lacks = "a byte symbol" if subject.spells_bytes else "a token"
+    lacks = "a byte symbol" if subject.spelling.is_byte_level else "a token"
     example = evidence["example"]
     options = evidence["options"] = subject.cure(
         unknown_token_options(subject), lambda changed: lost[0] not in changed.dropped(example)

@@ -42,9 +42,9 @@ def _split_characters(reading: Reading, alone: dict[int, str]) -> Iterator[Findi
         return
     runs: list[Span] = []
     for _, (start, end) in partial:
-        runs[-1:] = (
-            [(runs[-1][0], end)] if runs and start <= runs[-1][1] else [*runs[-1:], (start, end)]
-        )
+        if runs and start <= runs[-1][1]:
+            start = runs.pop()[0]
+        runs.append((start, end))
     texts = [text for span in runs[:100] if (text := reading.at(span).strip())]
     yield report(
         "stream-splits-character",
@@ -62,6 +62,8 @@ def _split_characters(reading: Reading, alone: dict[int, str]) -> Iterator[Findi
 
 def _dropped_spaces(reading: Reading, alone: dict[int, str]) -> Iterator[Finding]:
     pipeline, own = reading.subject.pipeline, reading.own
+    if any(isinstance(stage, NoDecoder) for stage in pipeline.decoder):
+        return  # Its spaces were never the text's.
     loses: dict[tuple[int, int], bool] = {}
     places = []
     for index in range(1, len(own)):
@@ -70,12 +72,11 @@ def _dropped_spaces(reading: Reading, alone: dict[int, str]) -> Iterator[Finding
             checkpoint()
             apart = alone[pair[0]] + alone[pair[1]]
             loses[pair] = pipeline.decode(pair).count(" ") > apart.count(" ")
-        places += [index] if loses[pair] else []
+        if loses[pair]:
+            places.append(index)
     if not places:
         return
     ids = [id_ for id_, _ in own[places[0] - 1 :][:_SHOWN_TOKENS]]
-    if isinstance(pipeline.decoder[0], NoDecoder):
-        return  # Its spaces were never the text's.
     name, kind = _stage_that_strips(pipeline, ids[:2])
     whole, one_by_one = pipeline.decode(ids), "".join(alone[id_] for id_ in ids)
     yield report(
