@@ -92,7 +92,7 @@ def command(
 ) -> int:
     """Compare what a corpus costs under several models, in total, by script and by file.
 
-    Each line is encoded alone, without its line end; with --field, each record's field is encoded
+    Each line is encoded alone, with its line end; with --field, each record's field is encoded
     whole. Exits with 1 if a file or a record had to be skipped.
     """
     from toktrace.analysis.corpus.batches import Job, core_count

@@ -47,7 +47,7 @@ def figure_lines(
             yield from table.rows(figures)
     yield Line()
     total = totals[0]
-    unit = "Each line is encoded alone, without its line end,"
+    unit = "Each line is encoded alone, with its line end,"
     if field is not None:
         unit = f"Each record's {field!r} counts as one line, and is encoded whole"
     yield from paragraph(

@@ -19,6 +19,7 @@ from toktrace.sources.samples import sample_folder
 
 LINES = ["The tide turns, 1045 times", "Привет, мир! Hello", "שלום עולם", "12 + 3", "=1 🤗 \x1b[0m"]
 TEXT = "\n".join(LINES) + "\n"
+ENDED = [line + "\n" for line in LINES]
 MODELS = ("sample:byte-bpe", "sample:wordpiece", "sample:sp-bpe")
 
 
@@ -42,15 +43,25 @@ def test_the_counts_are_the_engines():
     byte_level, wordpiece, fallback = totals(stats("-f", "a.txt"))
     for total, name in ((byte_level, "byte-bpe"), (wordpiece, "wordpiece")):
         engine = tokenizers.Tokenizer.from_file(str(sample_folder(name) / "tokenizer.json"))
-        pieces = [p for line in LINES for p in engine.encode(line, add_special_tokens=False).tokens]
+        pieces = [p for line in ENDED for p in engine.encode(line, add_special_tokens=False).tokens]
         assert (total["tokens"], total["unknown_tokens"]) == (len(pieces), pieces.count("[UNK]"))
     engine = sentencepiece.SentencePieceProcessor(str(sample_folder("sp-bpe") / "tokenizer.model"))
-    ids = [id_ for line in LINES for id_ in engine.encode(line)]
+    ids = [id_ for line in ENDED for id_ in engine.encode(line)]
     assert fallback["tokens"] == len(ids)
     assert fallback["byte_fallback_tokens"] == sum(map(engine.is_byte, ids)) > 0
-    size = len("".join(LINES).encode())
+    size = len(TEXT.encode())
     assert (byte_level["bytes"], byte_level["words"]) == (size, len(TEXT.split()))
     assert byte_level["bytes_per_token"] == size / byte_level["tokens"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\n\n\n"])
+def test_line_ends_cost_tokens_but_are_no_loss(end):
+    text = f"the tide{end}the ferry{end}"
+    byte_level, wordpiece, _ = totals(stats(stdin=text))
+    engine = tokenizers.Tokenizer.from_file(str(sample_folder("byte-bpe") / "tokenizer.json"))
+    assert byte_level["tokens"] >= len(engine.encode(text, add_special_tokens=False))
+    assert (byte_level["bytes"], byte_level["lines"]) == (len(text), 2)
+    assert (wordpiece["lost_bytes"], wordpiece["changed_lines"]) == (0, 0)
 
 
 def test_special_tokens_count_only_when_asked():
@@ -86,12 +97,11 @@ def test_files_and_scripts_add_up_to_the_total():
 @pytest.mark.parametrize(
     "data",
     [
-        TEXT.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        TEXT.encode("utf-8-sig"),
         TEXT.encode("utf-16"),
-        TEXT.rstrip().encode(),
         *(packing.compress(TEXT.encode()) for packing in (gzip, bz2, lzma)),
     ],
-    ids=["windows", "utf-16", "unended", "gzip", "bzip2", "xz"],
+    ids=["bom", "utf-16", "gzip", "bzip2", "xz"],
 )
 def test_a_file_counts_the_same_however_it_was_saved(data):
     Path("b").write_bytes(data)
@@ -99,7 +109,7 @@ def test_a_file_counts_the_same_however_it_was_saved(data):
 
 
 def test_a_field_of_json_lines():
-    records = [json.dumps({"doc": {"parts": [line]}}) for line in LINES]
+    records = [json.dumps({"doc": {"parts": [line]}}) for line in ENDED]
     Path("b.jsonl").write_text("\n".join([*records[:2], "{oops", "", '{"id": 1}', *records[2:]]))
     document = stats("-f", "b.jsonl", "--field", "doc.parts.0", status=1)
     assert totals(document) == totals(stats("-f", "a.txt"))

@@ -71,7 +71,8 @@ def test_units_do_not_depend_on_where_the_blocks_end(monkeypatch):
             found[unit.line_number - 1] += unit.text[unit.start : unit.end]
             assert unit.start in (0, lines.MARGIN_CHARS)
             assert len(unit.text) - unit.end in (0, lines.MARGIN_CHARS)
-        assert found == written
+        assert "".join(found) == text
+        assert [line.rstrip("\r\n") for line in found] == written
 
 
 def test_one_huge_line_is_never_held():

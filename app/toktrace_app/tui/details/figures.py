@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # A shorter text is counted before a notice could be read.
 _SLOW_BYTES = 20_000
-_HOW = Line("Counted a line at a time, without line ends, BOS or EOS.", "dim")
+_HOW = Line("Counted a line at a time, without BOS or EOS.", "dim")
 
 
 class Answer(NamedTuple):

@@ -78,7 +78,7 @@ class _Counter:
             for _, unit in units:
                 counts = count_unit(unit, self._meters, models)
                 if max(counts) > min(counts):
-                    text = unit.text[unit.start : unit.end]
+                    text = unit.text[unit.start : unit.end].rstrip("\r\n") or unit.text[:1]
                     spreads.append(Spread(file_index, unit.line_number, text, counts))
             tallies.append(Tally(file_index, models, widest(spreads, self._most_spreads)))
         return tallies

@@ -102,7 +102,9 @@ class Meter:
         """`edges` are the bytes of `text` between which each owner's stretch lies."""
         run = self._pipeline.run(text, self._parse_special)
         ids = runs.ids_of(run)
-        is_exact = self._pipeline.decode(ids) == text
+        # A model for single lines drops the line's end, or makes a space of it. That loses nothing.
+        body = text.rstrip("\r\n") if ends_line else text
+        is_exact = self._pipeline.decode(ids) in (text, body, body + " " * (body != text))
         if is_exact and ends_line and edges[:-1] == [0]:  # Most lines need no spans.
             self._add_tokens(ids, owners[0])
             return len(ids)
@@ -114,8 +116,11 @@ class Meter:
         )
         for figures, (first, last) in zip(owners, pairwise(places), strict=True):
             self._add_tokens(ids[first:last], figures)
-        is_changed = False
+        is_changed, body_end = False, utf8_len(body)
         for start, end in lost:
+            if body != text and start >= body_end:
+                continue
+            end = min(end, body_end)
             is_changed |= edges[0] <= start < edges[-1] + ends_line
             index = max(0, bisect_left(edges, start) - 1)
             while index < len(owners) and edges[index] < end:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Generator, Iterable, Iterator
 from typing import NamedTuple
 
 PART_CHARS = 1 << 16
 MARGIN_CHARS = 512
 """How much of its neighbours a part brings, so that each model can find its own safe cuts."""
+_LINE_START = re.compile(r"(?<=\n)(?=[^\r\n])")
 
 
 class Unit(NamedTuple):
@@ -20,13 +22,17 @@ class Unit(NamedTuple):
 
 
 def line_units(blocks: Iterable[str]) -> Iterator[Unit]:
-    """Each line without its LF or CRLF. Empty lines are left out."""
-    number, held, start = 1, "", 0
+    """Each line with its end, and with the empty lines after it, which models often merge."""
+    number, next_number, held, start = 1, 1, "", 0
     for block in blocks:
-        *whole, held = (held + block).split("\n")
-        for line in whole:
-            yield from _parts(number, line.removesuffix("\r"), start)
-            number, start = number + 1, 0
+        context = held[-1:]
+        first, *later = _LINE_START.split(context + block)
+        first = first[len(context) :]
+        held, next_number = held + first, next_number + first.count("\n")
+        for line in later:
+            yield from _parts(number, held, start)
+            number, held, start = next_number, line, 0
+            next_number += line.count("\n")
         held, start = yield from _leading_parts(number, held, start)
     yield from _parts(number, held, start)
 
