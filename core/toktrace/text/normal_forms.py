@@ -124,8 +124,9 @@ def _joins(char: str, form: Form) -> bool:
 
 @cache
 def _second_halves() -> frozenset[str]:
-    """The characters that end a canonical pair."""
+    """The characters that follow another in a canonical decomposition."""
     # Later planes hold only ideographs, tags and private use, none of which composes.
     mappings = filter(None, map(unicodedata.decomposition, map(chr, range(0x20000))))
-    pairs = (mapping.split() for mapping in mappings if " " in mapping and "<" not in mapping)
-    return frozenset(chr(int(second, 16)) for _, second in pairs)
+    # Newer releases of Python also list Hangul syllables here, some of them in three parts.
+    canonical = (mapping.split() for mapping in mappings if "<" not in mapping)
+    return frozenset(chr(int(later, 16)) for parts in canonical for later in parts[1:])

@@ -35,7 +35,7 @@ def test_random_models(seed):
 def test_unigram_rounds_and_rebases_its_running_total_as_the_engine_does(seed):
     rng = random.Random(seed)
     pipeline, engine = next(m for m in iter(lambda: both(rng), None) if type(m[0].model) is Unigram)
-    text = "".join(random_text(rng, oddness=0.05) for _ in range(6000))
+    text = "".join(random_text(rng, oddness=0.05) for _ in range(8000))
     ids = engine.encode(text)
     assert sum(map(engine.get_score, ids)) < -100_000
     assert pipeline.encode(text, add_special=False) == ids

@@ -5,6 +5,7 @@ import pytest
 from tokenizers import normalizers
 
 from tests.support.rewrites import assert_same_rewrite, changes, random_texts, sweep_texts
+from toktrace.text import normal_forms
 from toktrace.text.normal_forms import is_inert, normalize
 
 FORMS = ["NFC", "NFD", "NFKC", "NFKD"]
@@ -75,3 +76,10 @@ def test_text_can_be_cut_before_an_inert_character(form, current):
 def test_letters_are_inert_and_marks_are_not():
     assert all(map(is_inert, "a éかが漢가ﬃ🤗"))
     assert not any(map(is_inert, "\u0301\u09be\u1161\u11a8ㅏﾞ\u0f73"))
+
+
+def test_a_python_that_lists_hangul_syllables_in_three_parts(monkeypatch):
+    listed = unicodedata.decomposition
+    three = {"각": "1100 1161 11A8"}
+    monkeypatch.setattr(unicodedata, "decomposition", lambda char: three.get(char) or listed(char))
+    assert {"\u0301", "\u11a8"} <= normal_forms._second_halves.__wrapped__()
