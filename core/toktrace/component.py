@@ -37,9 +37,8 @@ class Frozen:
         given = dict(zip(self._fields, values, strict=False), **named)
         if len(given) != len(values) + len(named) or not given.keys() <= self._fields.keys():
             raise TypeError(f"{type(self).__name__} takes {', '.join(self._fields) or 'nothing'}")
-        for name, each in self._fields.items():
-            if name in given:
-                continue
+        for name in self._fields.keys() - given.keys():
+            each = self._fields[name]
             if each.default_factory is not MISSING:
                 given[name] = each.default_factory()
             elif each.default is not MISSING:

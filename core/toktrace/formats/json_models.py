@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, count
-from operator import itemgetter
+from operator import eq, itemgetter
 from typing import Any
 
 from toktrace.errors import TokenizerError
@@ -68,15 +68,17 @@ def _kind_by_shape(value: dict[str, Any]) -> str:
 def read_vocabulary(value: Any, place: str, warn: Warn) -> Vocabulary:
     if not isinstance(value, dict):
         raise TokenizerError(f"{place} must map pieces to ids, not be {brief(value)}")
-    ids = value.values()
-    if ids and (set(map(type, ids)) != {int} or min(ids) < 0 or max(ids) > MAX_ID):
+    ids = list(value.values())
+    are_whole = set(map(type, ids)) <= {int}
+    are_in_order = are_whole and all(map(eq, ids, count()))
+    if not are_in_order and (not are_whole or min(ids) < 0 or max(ids) > MAX_ID):
         piece = next(p for p, i in value.items() if type(i) is not int or not 0 <= i <= MAX_ID)
         raise TokenizerError(
             f"{place} gives {piece!r:.80} the id {brief(value[piece])}; "
             f"an id is a whole number from 0 to {MAX_ID:,}"
         )
     _check_pieces(value, place)
-    if shared := len(ids) - len(set(ids)):
+    if not are_in_order and (shared := len(ids) - len(set(ids))):
         warn(f"{place} repeats {shared} of its ids; the engine decodes those unpredictably")
     return Vocabulary(value)
 
@@ -113,10 +115,10 @@ def _are_sound_lines(merges: list[Any], vocabulary: Vocabulary, prefix: str) -> 
     pieces = "\0".join(vocabulary.ids).encode()
     if pieces.count(0) >= len(vocabulary.ids):
         pieces = "\0".join(piece for piece in vocabulary.ids if "\0" not in piece).encode()
-    joint, is_in_order = b" " + prefix.encode(), True
-    needed: set[bytes] = set()
-    for start in range(0, len(merges), 4096):
-        batch = merges[start : start + 4096]
+    joint, are_known = b" " + prefix.encode(), set(pieces.split(b"\0")).issuperset
+    place = 0
+    for start in range(0, len(merges), 1024):
+        batch = merges[start : start + 1024]
         try:
             lines = "\0".join(batch).encode()
         except (TypeError, UnicodeEncodeError):
@@ -124,14 +126,14 @@ def _are_sound_lines(merges: list[Any], vocabulary: Vocabulary, prefix: str) -> 
         are_pairs = lines.translate(None, _ALL_BUT_JOINTS) + b"\0" == b" \0" * len(batch)
         if not are_pairs or (prefix and lines.count(joint) != len(batch)):
             return False
-        needed.update(lines.replace(b" ", b"\0").split(b"\0"))
-        results = lines.replace(joint, b"")
-        # A trainer lists the results in this very order.
-        is_in_order = is_in_order and b"\0%b\0" % results in pieces
-        if not is_in_order:
-            needed.update(results.split(b"\0"))
-    needed.difference_update(pieces.split(b"\0"))
-    return not needed
+        results = lines.replace(joint, b"") if prefix else lines.translate(None, b" ")
+        if place >= 0:  # A trainer lists the results in this very order.
+            place = pieces.find(b"\0%b\0" % results, place)
+        if not are_known(lines.replace(b" ", b"\0").split(b"\0")):
+            return False
+        if place < 0 and not are_known(results.split(b"\0")):
+            return False
+    return True
 
 
 def _are_sound_pairs(merges: list[Any], vocabulary: Vocabulary) -> bool:

@@ -15,7 +15,7 @@ _BYTES_A_VALUE = 150
 MAX_CONTAINERS = 4_000_000
 _ALWAYS_FITS_BYTES = 40 << 20
 """With few containers, JSON grows 25 times at most. So real files need no closer look."""
-_NOT_LAYOUT = bytes(set(range(256)) - set(b"\0\1\n "))
+_NOT_LAYOUT = bytes(set(range(256)) - set(b"\0\1\n"))
 _MAX_NUMBER_CHARS = 2000
 _ASTRAL_SIGNS = (b"\xf0", b"\xf1", b"\xf2", b"\xf3", b"\xf4", b"\\ud", b"\\uD", b"\0")
 
@@ -49,20 +49,21 @@ def with_merges_joined(data: bytes) -> bytes | None:
     Half a million small lists take longer to parse than all the rest. No string can hold a raw
     line end, so whatever is replaced here is layout.
     """
-    opening, between, closing = b'\n      [\n        "', b'",\n        "', b'"\n      ]'
-    start = data.find(b'\n    "merges": [' + opening) + len(b'\n    "merges": [')
-    end = data.rfind(closing + b"\n    ]") + len(closing)
-    if not data.startswith(opening, start) or end < start:
+    start = data.find(b'\n    "merges": [\n      [\n        "') + len(b'\n    "merges": [')
+    end = data.rfind(b'"\n      ]\n    ]') if data.startswith(b"\n      [", start) else -1
+    if end < start:
         return None
-    merges = data[start + len(opening) : end - len(closing)].replace(between, b"\0")
-    merges = merges.replace(closing + b"," + opening, b"\1")
+    pairs = data[start:end].translate(None, b" ")
+    merges = pairs[len(b'\n[\n"') :].replace(b'",\n"', b"\0").replace(b'"\n],\n[\n"', b"\1")
     layout = merges.translate(None, _NOT_LAYOUT)
-    if layout != b"\0\1" * (len(layout) // 2) + b"\0" or b"\\u0020" in merges:
-        return None  # Something other than pairs, or a piece with a space in it.
-    if b"#version" in merges:
-        return None  # As a line, that would be a comment.
+    more_count = len(layout) // 2
+    indentation = 28 * more_count + 22  # Any other space was in a piece.
+    if layout != b"\0\1" * more_count + b"\0" or end - start - len(pairs) != indentation:
+        return None
+    if b"\\u0020" in merges or b"#version" in merges:  # Neither can stand in a line.
+        return None
     merges = merges.replace(b"\0", b" ").replace(b"\1", b'","')
-    return b"".join((data[:start], b'"', merges, b'"', data[end:]))
+    return b"".join((data[:start], b'"', merges, b'"', data[end + len(b'"\n      ]') :]))
 
 
 def parse_json(text: str, *, as_python: bool = False) -> Any:
