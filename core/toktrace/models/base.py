@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from toktrace.component import Component
@@ -35,6 +35,11 @@ class Model(Component):
     def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
         """The tokens of one word, which is never empty."""
         raise NotImplementedError
+
+    @property
+    def whole_words(self) -> Mapping[str, int]:
+        """Words that are one token without any work."""
+        return {}
 
     def parts(self, word: str) -> list[str] | None:
         """Half of `encode`, where the other half is `look_up` on each part that is not empty.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -34,9 +35,12 @@ class Bpe(Model):
         if not 0 <= (self.dropout or 0) <= 1:
             raise TokenizerError(f"model.dropout must be between 0 and 1, not {self.dropout}")
 
+    @cached_property
+    def whole_words(self) -> Mapping[str, int]:
+        return self.vocabulary.ids if self._takes_whole else {}
+
     def parts(self, word: str) -> list[str] | None:
-        ids = self.vocabulary.ids
-        if self._takes_whole and word in ids:
+        if word in self.whole_words:
             return [word]
         if self._is_unmarked and (self._alphabet.issuperset(word) or self._learn_alphabet(word)):
             return merge(word, self._merges)

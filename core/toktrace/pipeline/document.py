@@ -17,7 +17,7 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Tokens
 from toktrace.text.alignment import Span, utf8_len
 
-BLOCK_CHARS = 512
+BLOCK_BYTES = 512
 _BATCH_BYTES = 8192
 
 
@@ -162,34 +162,35 @@ class Document:
         for index in reversed(blocks.touching(byte_start, byte_end)):
             block = items[index]
             is_final = block.ids is not None or block.has_no_cut or not self._can_be_cut
-            if is_final or block.char_count < 2 * BLOCK_CHARS:
+            if is_final or block.size_bytes < 2 * BLOCK_BYTES:
                 continue
             low, high = blocks.chars[index : index + 2]
             start, end = self._char_at(blocks, byte_start), self._char_at(blocks, byte_end)
             start, end = max(low, start), min(high, end)
-            edges = [low, *self._cuts(low, start, end, high), high]
+            step_chars = BLOCK_BYTES * block.char_count // block.size_bytes
+            edges = [low, *self._cuts(low, start, end, high, step_chars), high]
             parts = [_Block(self.text[a:b], a <= end and start < b) for a, b in pairwise(edges)]
             items = [*items[:index], *parts, *items[index + 1 :]]
         if items is not blocks.items:
             blocks = self._blocks = _Blocks(items)
         return blocks
 
-    def _cuts(self, low: int, start: int, end: int, high: int) -> list[int]:
+    def _cuts(self, low: int, start: int, end: int, high: int, step_chars: int) -> list[int]:
         """Cuts from before `start` to past `end`. A failure doubles the way to the next try."""
         cuts: list[int] = []
-        distance = BLOCK_CHARS // 4
-        while not cuts and start - distance > low + BLOCK_CHARS // 2:
+        distance = step_chars // 4 + 1
+        while not cuts and start - distance > low + step_chars // 2:
             if (cut := find_cut(self.pipeline, self.text, start - distance, start)) is not None:
                 cuts.append(cut)
             distance *= 2
-        last, distance = cuts[0] if cuts else low, BLOCK_CHARS
-        while last <= end and last + distance < high - BLOCK_CHARS // 2:
+        last, distance = cuts[0] if cuts else low, step_chars
+        while last <= end and last + distance < high - step_chars // 2:
             cut = find_cut(self.pipeline, self.text, last + distance, high - CONTEXT_CHARS)
             if cut is None:
                 distance *= 2
             else:
                 cuts.append(cut)
-                last, distance = cut, BLOCK_CHARS
+                last, distance = cut, step_chars
         return cuts
 
     def _context(self, blocks: _Blocks, wanted: range) -> tuple[str, int]:

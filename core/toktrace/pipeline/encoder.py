@@ -98,17 +98,17 @@ def _link_all(
 
 
 def _model_link(model: Model, measure: Measure) -> _Link:
-    parts_of, look_up = model.parts, model.look_up
+    id_of_whole, parts_of, look_up = model.whole_words.get, model.parts, model.look_up
     run_of = _Cache(lambda part, _: pack(*look_up(part, measure)) if part else b"").__getitem__
 
     def link(text: str, _: int, is_cut: bool = False) -> Run:
+        if (id_ := id_of_whole(text)) is not None:
+            return single(id_, measure(text))
         if len(text) >= _SHORTEST_CUT and not is_cut and len(words := model.words(text)) > 1:
             return b"".join(map(cache.__getitem__, words))
         parts = parts_of(text)
         if parts is None:
             return pack(*model.encode(text, measure))
-        if len(parts) == 1:
-            return pack(*look_up(parts[0], measure))
         return b"".join(map(run_of, parts))
 
     cache = _Cache(lambda word, _: link(word, 0, True))

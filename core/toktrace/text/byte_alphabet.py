@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+from codecs import charmap_decode, charmap_encode
 
 from toktrace.text.alignment import Edits, Rewritten
 
@@ -18,13 +18,13 @@ _BYTES = {ord(char): byte for byte, char in enumerate(ALPHABET)}
 
 
 def spell(data: bytes) -> str:
-    return codecs.charmap_decode(data, "strict", ALPHABET)[0]
+    return charmap_decode(data, "strict", ALPHABET)[0]
 
 
 def unspell(piece: str) -> bytes | None:
     """The bytes that a piece stands for, or None if it has a character outside the alphabet."""
     try:
-        return codecs.charmap_encode(piece, "strict", _BYTES)[0]
+        return charmap_encode(piece, "strict", _BYTES)[0]
     except UnicodeEncodeError:
         return None
 

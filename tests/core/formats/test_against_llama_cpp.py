@@ -142,7 +142,7 @@ def assert_blocks_equal_the_whole(pipeline, parts, rng):
 @pytest.mark.parametrize("seed", seeds(1))
 @pytest.mark.parametrize("name", DISTINCT_SPLITS)
 def test_documents_are_cut_safely_for_every_split(tmp_path, monkeypatch, name, seed):
-    monkeypatch.setattr(document, "BLOCK_CHARS", 16)
+    monkeypatch.setattr(document, "BLOCK_BYTES", 24)
     case = pre_case(name, seed, 7)
     assert_blocks_equal_the_whole(load_path(case.write(tmp_path)), case.texts, random.Random(seed))
 
@@ -150,7 +150,7 @@ def test_documents_are_cut_safely_for_every_split(tmp_path, monkeypatch, name, s
 @pytest.mark.parametrize("seed", seeds(5))
 @pytest.mark.parametrize("model", MODELS)
 def test_documents_are_cut_safely_for_every_type(tmp_path, monkeypatch, model, seed):
-    monkeypatch.setattr(document, "BLOCK_CHARS", 16)
+    monkeypatch.setattr(document, "BLOCK_BYTES", 24)
     case = random_case(model, seed, 6)
     pipeline = pickle.loads(pickle.dumps(load_path(case.write(tmp_path))))
     assert_blocks_equal_the_whole(pipeline, case.texts, random.Random(seed))

@@ -23,7 +23,7 @@ SAMPLES = ["byte-bpe", "suffix-bpe", "wordpiece", "sp-bpe", "split-sequence"]
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(document_module, "BLOCK_CHARS", 16)
+    monkeypatch.setattr(document_module, "BLOCK_BYTES", 24)
 
 
 def long_text(rng, parts=20):
