@@ -4,7 +4,6 @@ import select
 import shutil
 import signal
 import socket
-import sys
 from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import urlsplit
 
@@ -101,7 +100,7 @@ async def test_a_tab_sees_only_the_root_and_not_the_terminals_text(tmp_path):
     assert sessions.path.read_bytes() == stored
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it watches the app through /proc and a pidfd")
+@pytest.mark.skipif(not hasattr(os, "pidfd_open"), reason="it watches the app through a pidfd")
 @pytest.mark.parametrize("ending", ["tab", "SIGINT", "SIGKILL"])
 async def test_the_app_ends_with_its_tab_or_its_server(ending):
     async with AsyncExitStack() as stack:
