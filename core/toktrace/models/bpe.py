@@ -14,7 +14,7 @@ from toktrace.models.vocabulary import BYTE_PIECES
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
-    from toktrace.models.accounts import Account
+    from toktrace.models.accounts import Account, MergeAccount
 
 
 class Bpe(Model):
@@ -106,24 +106,21 @@ class Bpe(Model):
     def explain(self, word: str, focus: Span | None = None) -> list[Account]:
         from toktrace.models.accounts import Account
 
-        if self._takes_whole and word in self.vocabulary.ids:
+        if word in self.whole_words:
             note = "The whole word is in the vocabulary, so no merge is tried (ignore_merges)."
             merged = self._explain_merges(word, None)
             # The merges are still worth showing where they would have come to the same.
-            if len(merged) > 1 or self._merged(word) != [word]:
+            if len(merged) > 1 or merged[0].parts_after(len(merged[0].steps)) != [word]:
                 return [Account(word, (0, utf8_len(word)), note)]
             merged[0].note = note + " These merges lead to the same piece."
-            return merged
-        return self._explain_merges(word, focus)
+            return list(merged)
+        return list(self._explain_merges(word, focus))
 
-    def _explain_merges(self, word: str, focus: Span | None) -> list[Account]:
+    def _explain_merges(self, word: str, focus: Span | None) -> list[MergeAccount]:
         symbols, spans = self._symbols(word, utf8_len)
         ends = [end for _, end in spans]
         widths = [end - before for before, end in zip([0, *ends], ends, strict=False)]
-        return list(explain_merges(word, symbols, widths, self._merges, focus))
-
-    def _merged(self, word: str) -> list[str]:
-        return placed(merge(self._symbols(word, utf8_len)[0], self._merges))[0]
+        return explain_merges(word, symbols, widths, self._merges, focus)
 
     def words(self, text: str) -> list[str]:
         is_known = self.vocabulary.ids.__contains__

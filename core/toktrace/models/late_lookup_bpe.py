@@ -30,7 +30,7 @@ class LateLookupBpe(Bpe):
     """Fail on a part that has no id, as tiktoken does."""
 
     def parts(self, word: str) -> list[str] | None:
-        if (self._takes_whole or self._is_whole_run(word)) and word in self.vocabulary.ids:
+        if self._is_whole(word):
             return [word]
         return merge(word, self._merges) if self._is_unmarked and not self.fuse_unk else None
 
@@ -44,7 +44,7 @@ class LateLookupBpe(Bpe):
 
     def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
         ids = self.vocabulary.ids
-        if (self._takes_whole or self._is_whole_run(word)) and word in ids:
+        if self._is_whole(word):
             return [ids[word]], [measure(word)]
         parts, starts = placed(merge(self._marked(word), self._merges))
         if self._is_unmarked:
@@ -93,6 +93,9 @@ class LateLookupBpe(Bpe):
 
     def _symbols(self, word: str, measure: Measure) -> tuple[list[str], list[Span]]:
         return self._marked(word), list(pairwise(accumulate(map(measure, word), initial=0)))
+
+    def _is_whole(self, word: str) -> bool:
+        return word in (self.vocabulary.ids if self._is_whole_run(word) else self.whole_words)
 
     def _is_whole_run(self, word: str) -> bool:
         return self.whole_newline_runs and not word.strip("\n")
