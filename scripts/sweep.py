@@ -24,7 +24,7 @@ from pathlib import Path
 
 from toktrace import TokenizerError
 from toktrace.engines.base import Engine, engine_errors
-from toktrace.engines.home import open_engine
+from toktrace.engines.reference import open_engine
 from toktrace.engines.verify import run_checks
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.sources.resolve import open_source

@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from toktrace.errors import TokenizerError, TokenizerWarning
+from toktrace.base.errors import TokenizerError, TokenizerWarning
 from toktrace.version import __version__
 
 if TYPE_CHECKING:

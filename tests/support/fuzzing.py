@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.support.invariants import assert_consistent
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.file import ModelFile
 
 _SPLICES = [

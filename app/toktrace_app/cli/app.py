@@ -100,7 +100,7 @@ def launch_for(
 
 
 def _is_saved_trace(path: Path) -> bool:
-    from toktrace.text.files import marked_encoding
+    from toktrace.base.reading import marked_encoding
 
     try:
         if not path.is_file():

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 import click
 
 from toktrace import TokenizerError
-from toktrace_app.cli import remarks
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.completion import complete_model
 from toktrace_app.cli.models import ModelFlags, model_flags, protect_model
 from toktrace_app.cli.output import Output, output_flag, protect
 
 if TYPE_CHECKING:
-    from toktrace.export.saved import SavedPipeline
     from toktrace.pipeline.pipeline import Pipeline
-    from toktrace_app.views.lines import Line
+    from toktrace.tracefile.saved import SavedPipeline
+    from toktrace_app.terminal.lines import Line
 
 
 @subcommand(
@@ -42,9 +42,9 @@ def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Out
 
     Exits with 1, naming the first phase that differs, if any id, span or decoded text has changed.
     """
-    from toktrace.export.replay import replay, with_recorded_options
-    from toktrace.export.saved import open_trace
-    from toktrace_app.views.replay import replay_lines
+    from toktrace.tracefile.replay import replay, with_recorded_options
+    from toktrace.tracefile.saved import open_trace
+    from toktrace_app.terminal.replay import replay_lines
 
     protect(trace, "the trace")
     saved = open_trace(trace).pipelines
@@ -75,9 +75,9 @@ def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Out
 def _open(
     saved: SavedPipeline, trace: Path, source: str | None, flags: ModelFlags, index: int
 ) -> Pipeline:
-    from toktrace.export.replay import recorded_source
     from toktrace.formats.presets import PRESETS
     from toktrace.sources.resolve import open_source
+    from toktrace.tracefile.replay import recorded_source
 
     try:
         name = source or recorded_source(saved, trace)
@@ -85,7 +85,7 @@ def _open(
         raise TokenizerError(f"{trace}: {error}; name the model with --model") from None
     # A preset's name, given as the model, says which preset is meant.
     recorded = None if source in PRESETS else saved.origin.preset
-    with remarks.progress() as progress:
+    with stderr.progress() as progress:
         pipeline = open_source(
             name,
             preset=flags.preset_for(index) or flags.preset_for(None) or recorded,
@@ -94,5 +94,5 @@ def _open(
         )
     protect_model(pipeline)
     for warning in pipeline.origin.warnings:
-        remarks.warn(warning)
+        stderr.warn(warning)
     return pipeline

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from toktrace_app.cli import remarks
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import Command
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
 
 if TYPE_CHECKING:
-    from toktrace.analysis.pasted_ids import Reading, Row
+    from toktrace.explain.pasted_ids import Reading, Row
     from toktrace.pipeline.pipeline import Pipeline
-    from toktrace_app.views.lines import Line
+    from toktrace_app.terminal.lines import Line
 
 _NEGATIVE = re.compile(r"-\d")
 _FORMATS = ("text", "table", "json")
@@ -62,7 +62,7 @@ def command(
     with its bytes. It points out -100, ids that are out of range, and ids that encoding their own
     text would not give.
     """
-    from toktrace.analysis.pasted_ids import parse_ids, read_ids
+    from toktrace.explain.pasted_ids import parse_ids, read_ids
 
     if ids and (input_.texts or input_.paths):
         raise click.UsageError("Give the ids once: as arguments, with -t, or with -f.")
@@ -87,22 +87,24 @@ def command(
     else:
         output.lines(_tables(pipeline, rows, readings, output.width))
     for note in notes:
-        remarks.note(note)
+        stderr.note(note)
     for index, reading in enumerate(readings):
         for remark in reading.remarks:
-            remarks.warn(f"row {index}: {remark}" if len(readings) > 1 else remark)
+            stderr.warn(f"row {index}: {remark}" if len(readings) > 1 else remark)
 
 
 def _tables(
     pipeline: Pipeline, rows: list[Row], readings: list[Reading], width: int
 ) -> Iterator[Line]:
-    from toktrace_app.views import safe
-    from toktrace_app.views.lines import Line, count
-    from toktrace_app.views.pasted_ids import reading_lines
-    from toktrace_app.views.token_table import model_title
+    from toktrace_app.terminal import terminal_text
+    from toktrace_app.terminal.lines import Line, count
+    from toktrace_app.terminal.pasted_ids import reading_lines
+    from toktrace_app.terminal.token_table import model_title
 
     for index, (row, reading) in enumerate(zip(rows, readings, strict=True)):
-        facts = [f"row {index}"] * (len(rows) > 1) + [safe.message(row.name)] * bool(row.name)
+        facts = [f"row {index}"] * (len(rows) > 1) + [terminal_text.message(row.name)] * bool(
+            row.name
+        )
         yield from [Line()] * (index > 0)
         yield model_title(pipeline, *facts, count(sum(i.id is not None for i in row.ids), "id"))
         yield from reading_lines(reading, width)

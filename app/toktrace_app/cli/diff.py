@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from toktrace_app.cli import remarks
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
@@ -32,19 +32,19 @@ def command(
     on which they differ. Standard input is read only with -f -. The exit status is 1 if they
     differ.
     """
-    from toktrace.analysis.compare.comparison import compare
+    from toktrace.comparison.comparison import compare
 
     text = input_.given()
     first, second = flags.load([a, b])
     if text is not None:
         messages, text = text, input_.text_for(first, text)
         if second.origin.chat_templates and input_.text_for(second, messages) != text:
-            remarks.warn("the two chat templates render this differently; both are given A's text")
+            stderr.warn("the two chat templates render this differently; both are given A's text")
     comparison = compare(first, second, text, flags.add_special, flags.parse_special)
     if output.format(format_, _FORMATS) == "json":
         output.json(comparison.to_dict())
     else:
-        from toktrace_app.views.diff import comparison_lines
+        from toktrace_app.terminal.diff import comparison_lines
 
         output.lines(comparison_lines(comparison, output.width))
     return 0 if comparison.same else 1

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from toktrace_app.cli import remarks
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from toktrace.doctor.repair import Repair
-    from toktrace_app.views.lines import Line
+    from toktrace_app.terminal.lines import Line
 
 _FORMATS = ("text", "json")
 
@@ -62,12 +62,12 @@ def command(
     if output.format(format_, _FORMATS) == "json":
         output.json({"model": pipeline.label, "findings": [each.to_dict() for each in found]})
     else:
-        from toktrace_app.views.findings import report_lines
+        from toktrace_app.terminal.findings import report_lines
 
         output.lines(report_lines(pipeline.label, found, output.width))
         can_save = pipeline.origin.engine == "tokenizers"
         if can_save and any(each.options and each.severity != "note" for each in found):
-            remarks.note("--fix -o NEW.json saves a copy with the fixes that are options")
+            stderr.note("--fix -o NEW.json saves a copy with the fixes that are options")
     return int(any(each.severity != "note" for each in found))
 
 
@@ -93,8 +93,8 @@ def _save(repair: Repair, path: Path, format_: str | None) -> int:
 
 
 def _repair_lines(repair: Repair, saved: Path | None, width: int) -> Iterator[Line]:
-    from toktrace_app.views.findings import finding_lines, tally
-    from toktrace_app.views.lines import Line, count, paragraph
+    from toktrace_app.terminal.findings import finding_lines, tally
+    from toktrace_app.terminal.lines import Line, count, paragraph
 
     for finding, change in repair.fixed:
         yield Line("✓ fixed", "good").add("  ").add(finding.code, "bold")

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from toktrace_app.cli import remarks
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
 
 if TYPE_CHECKING:
-    from toktrace.analysis.chat import Prompt
+    from toktrace.chat import Prompt
     from toktrace.pipeline.pipeline import Pipeline
     from toktrace.pipeline.tokens import Tokens
 
@@ -54,7 +54,7 @@ def command(
     elif format_ == "csv":
         output.csv(_csv(text, tokens, prompt))
     else:
-        from toktrace_app.views.token_table import encoding_lines
+        from toktrace_app.terminal.token_table import encoding_lines
 
         output.lines(encoding_lines(pipeline, text, tokens, output.width, prompt))
     if prompt:
@@ -94,7 +94,7 @@ def _csv(text: str, tokens: Tokens, prompt: Prompt | None) -> str:
 
 
 def warn_of_chat_traps(pipeline: Pipeline, prompt: Prompt, tokens: Tokens) -> None:
-    from toktrace.analysis.chat import doubled_bos, typed_controls
+    from toktrace.chat import doubled_bos, typed_controls
 
     if (id_ := doubled_bos(pipeline, prompt, tokens)) is not None:
         cause = (
@@ -103,11 +103,11 @@ def warn_of_chat_traps(pipeline: Pipeline, prompt: Prompt, tokens: Tokens) -> No
             if tokens.byte_spans[0] is None
             else "the template writes it twice"
         )
-        remarks.warn(f"{pipeline.label}: BOS {pipeline.piece(id_)} is doubled: {cause}")
+        stderr.warn(f"{pipeline.label}: BOS {pipeline.piece(id_)} is doubled: {cause}")
     typed = {f"{t.piece} in {at.label}": 0 for t, at in typed_controls(pipeline, prompt, tokens)}
     if typed:
         places = ", ".join(list(typed)[:5]) + (", …" if len(typed) > 5 else "")
-        remarks.warn(
+        stderr.warn(
             f"{pipeline.label}: a message's text was parsed as a control token, "
             f"so it can pose as the template: {places}"
         )

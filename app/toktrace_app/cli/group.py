@@ -14,7 +14,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from toktrace import TokenizerError, TokenizerWarning
-from toktrace_app.cli import remarks
+from toktrace_app.cli import stderr
 
 # Each is the `command` of the module with its name.
 COMMANDS = {
@@ -74,7 +74,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", TokenizerWarning)
-            warnings.showwarning = lambda message, *_, **__: remarks.warn(str(message))
+            warnings.showwarning = lambda message, *_, **__: stderr.warn(str(message))
             return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except BrokenPipeError:
         _abandon_output()
@@ -87,21 +87,21 @@ def run(arguments: Sequence[str] | None = None) -> int:
         if problem.startswith("Got unexpected extra argument"):
             takes_text = error.ctx and any(p.name == "texts" for p in error.ctx.command.params)
             problem += "; a text goes after -t, and a file after -f." if takes_text else "."
-        remarks.error(problem + hint)
+        stderr.error(problem + hint)
     except click.ClickException as error:
-        remarks.error(error.format_message())
+        stderr.error(error.format_message())
     except TokenizerError as error:
-        remarks.error(str(error))
+        stderr.error(str(error))
     except OSError as error:
-        remarks.error(": ".join(str(x) for x in (error.filename, error.strerror or error) if x))
+        stderr.error(": ".join(str(x) for x in (error.filename, error.strerror or error) if x))
         _abandon_output()
     except MemoryError:
-        remarks.error("out of memory; try a shorter text")
+        stderr.error("out of memory; try a shorter text")
     except Exception as error:
         # Status 1 means "a difference", so a fault of ours must not end with Python's 1.
         if os.environ.get("TOKTRACE_DEBUG"):
             raise
-        remarks.error(
+        stderr.error(
             f"a fault in toktrace: {type(error).__name__}: {error} "
             "(set TOKTRACE_DEBUG=1 for the traceback)"
         )

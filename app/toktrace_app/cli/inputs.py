@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toktrace import TokenizerError
-from toktrace.text import files
-from toktrace_app.cli import remarks
+from toktrace.base import reading
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import grouped
 from toktrace_app.cli.output import protect
 
 if TYPE_CHECKING:
-    from toktrace.analysis.chat import Prompt
+    from toktrace.chat import Prompt
     from toktrace.pipeline.pipeline import Pipeline
 
 
@@ -32,19 +32,19 @@ class Input:
         if len(self.texts) + len(self.paths) > 1:
             raise click.UsageError("Give one input: -t TEXT or -f FILE, once.")
         if self.encoding is not None:
-            files.check_encoding(self.encoding)
+            reading.check_encoding(self.encoding)
 
     def given(self) -> str | None:
         """The text of -t or -f, if either is there. Only `-f -` reads standard input."""
         if self.texts:
             # Python passes on an argument's invalid bytes as surrogates; this finds their offset.
-            return _told(files.decode_text(_argument_bytes(self.texts[0]), "-t", self.encoding))
+            return _told(reading.decode_text(_argument_bytes(self.texts[0]), "-t", self.encoding))
         return read_file(self.paths[0], self.encoding) if self.paths else None
 
     def optional(self) -> str | None:
         """The given text, else standard input's unless that is a terminal."""
         text = self.given()
-        if text is None and sys.stdin is not None and not remarks.is_terminal(sys.stdin):
+        if text is None and sys.stdin is not None and not stderr.is_terminal(sys.stdin):
             return read_file("-", self.encoding)
         return text
 
@@ -58,7 +58,7 @@ class Input:
         """With --chat, the messages in `text` as this model's template renders them."""
         if not self.chat:
             return None
-        from toktrace.analysis.chat import read_chat, render_chat
+        from toktrace.chat import read_chat, render_chat
 
         return render_chat(pipeline, read_chat(text))
 
@@ -72,11 +72,11 @@ def read_file(path: str, encoding: str | None = None) -> str:
     """A file's text, or standard input's for `-`. -o may not name it."""
     if path != "-":
         protect(path, "the input")
-        return _told(files.read_text(path, encoding))
+        return _told(reading.read_text(path, encoding))
     if sys.stdin is None:
         raise TokenizerError("standard input is closed")
     protect(0, "the input")
-    return _told(files.read_stream(sys.stdin.buffer, "standard input", encoding))
+    return _told(reading.read_stream(sys.stdin.buffer, "standard input", encoding))
 
 
 def _argument_bytes(argument: str) -> bytes:
@@ -86,9 +86,9 @@ def _argument_bytes(argument: str) -> bytes:
         return argument.encode(errors="surrogatepass")
 
 
-def _told(decoded: files.DecodedText) -> str:
+def _told(decoded: reading.DecodedText) -> str:
     if decoded.notice:
-        remarks.note(decoded.notice)
+        stderr.note(decoded.notice)
     return decoded.text
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from toktrace import TokenizerError
-from toktrace_app.cli import remarks
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import grouped, typed_text
 from toktrace_app.cli.completion import complete_model, complete_preset, complete_setting
 from toktrace_app.cli.output import protect
@@ -63,9 +63,9 @@ class ModelFlags:
         self.check_targets(len(sources))
         pipelines = [self._open(sources, index) for index in range(len(sources))]
         for text in dict.fromkeys(text for each in pipelines for text in each.origin.notes):
-            remarks.note(text)
+            stderr.note(text)
         for text in dict.fromkeys(text for each in pipelines for text in each.origin.warnings):
-            remarks.warn(text)
+            stderr.warn(text)
         self._check_rank_flags(pipelines)
         return self.apply_settings(pipelines)
 
@@ -79,7 +79,7 @@ class ModelFlags:
             # Beside other models, one that is named by its preset has already been given one.
             preset = None if source in PRESETS and not Path(source).exists() else preset
         protect(source, "the model")
-        with remarks.progress() as progress:
+        with stderr.progress() as progress:
             pipeline = open_source(source, preset=preset, pattern=self.pattern, progress=progress)
         protect_model(pipeline)
         return pipeline
@@ -115,7 +115,7 @@ class ModelFlags:
             known = options.uncarried_markers(before).values()
             for text in options.uncarried_markers(after).values():
                 if text not in known:
-                    remarks.warn(f"{after.origin.name}: {text}")
+                    stderr.warn(f"{after.origin.name}: {text}")
         return changed
 
 

@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toktrace import TokenizerError
-from toktrace.atomic import write_atomically
+from toktrace.base.writing import write_atomically
 from toktrace.text.visible import message
-from toktrace_app.cli import remarks
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import grouped
 
 if TYPE_CHECKING:
-    from toktrace_app.views.lines import Line
+    from toktrace_app.terminal.lines import Line
 
 _PAGE_WIDTH = 100
 _ENDINGS = {".json": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
@@ -35,7 +35,7 @@ class Output:
 
     @property
     def is_terminal(self) -> bool:
-        return self.path is None and remarks.is_terminal(sys.stdout)
+        return self.path is None and stderr.is_terminal(sys.stdout)
 
     @property
     def width(self) -> int:
@@ -44,7 +44,7 @@ class Output:
 
     @property
     def has_colour(self) -> bool:
-        return self.path is None and remarks.has_colour(sys.stdout)
+        return self.path is None and stderr.has_colour(sys.stdout)
 
     def write(self, text: str) -> None:
         """Write a whole result exactly. Only a terminal gets stand-ins for what it would obey."""
@@ -72,7 +72,7 @@ class Output:
 
     def lines(self, lines: Iterable[Line]) -> None:
         """Write a whole result. Its first rows show while the later ones are being made."""
-        from toktrace_app.cli.painting import painter
+        from toktrace_app.cli.ansi import painter
 
         rows = map(painter(self.has_colour), lines)
         if self.path is not None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from toktrace_app.cli import remarks
+from toktrace_app.cli import stderr
 from toktrace_app.cli.app import launch_for
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
@@ -53,6 +53,6 @@ def command(
 
     def announce(address: str) -> None:
         Output().write(address + "\n")
-        remarks.note("open that address in a browser; Ctrl+C stops the server")
+        stderr.note("open that address in a browser; Ctrl+C stops the server")
 
     serve(replace(launch, browser=BrowserPolicy(root)), port, announce)

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING
 import click
 
 from toktrace import TokenizerError
-from toktrace.text.files import check_encoding
-from toktrace_app.cli import remarks
+from toktrace.base.reading import check_encoding
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import Command
 from toktrace_app.cli.inputs import encoding_flag
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag, protect
 
 if TYPE_CHECKING:
-    from toktrace.analysis.corpus.files import CorpusFile
-    from toktrace.analysis.corpus.survey import Survey
+    from toktrace.corpus.files import CorpusFile
+    from toktrace.corpus.survey import Survey
 
 _BAR_CELLS = 24
 _REDRAW_SECONDS = 0.1
@@ -95,14 +95,14 @@ def command(
     Each line is encoded alone, with its line end; with --field, each record's field is encoded
     whole. Exits with 1 if a file or a record had to be skipped.
     """
-    from toktrace.analysis.corpus.batches import Job, core_count
-    from toktrace.analysis.corpus.survey import Reader, survey
+    from toktrace.corpus.batches import Job, core_count
+    from toktrace.corpus.survey import Reader, survey
 
     skipped: list[str] = []
 
     def skip(problem: str) -> None:
         skipped.append(problem)
-        remarks.warn(f"skipped {problem}")
+        stderr.warn(f"skipped {problem}")
 
     if encoding is not None:
         check_encoding(encoding)
@@ -119,16 +119,16 @@ def command(
 def _files(
     paths: tuple[str, ...], field: str | None, skip: Callable[[str], None]
 ) -> list[CorpusFile]:
-    from toktrace.analysis.corpus.files import STANDARD_INPUT, find_files
+    from toktrace.corpus.files import STANDARD_INPUT, find_files
 
-    if not paths and (sys.stdin is None or remarks.is_terminal(sys.stdin)):
+    if not paths and (sys.stdin is None or stderr.is_terminal(sys.stdin)):
         raise click.UsageError("There is no corpus: give -f PATH, or pipe it in.")
     files = find_files(paths or [STANDARD_INPUT], skip)
     for file in files:
         protect(0 if file.name == STANDARD_INPUT else file.name, "a file of the corpus")
     raw = next((file for file in files if file.is_named_as_json_lines), None)
     if raw and field is None:
-        remarks.warn(f"{raw.name} is counted as raw text; to count a field of it, give --field")
+        stderr.warn(f"{raw.name} is counted as raw text; to count a field of it, give --field")
     return files
 
 
@@ -143,7 +143,7 @@ def _write(
     elif format_ == "csv":
         output.csv(statistics_csv(document))
     else:
-        from toktrace_app.views.stats import difference_lines, figure_lines
+        from toktrace_app.terminal.stats import difference_lines, figure_lines
 
         labels = [model["name"] for model in document["models"]]
         files = [(found.files[index].name, figures) for index, figures in found.by_file.items()]
@@ -162,7 +162,7 @@ def _write(
 def _progress_bar(sizes: list[int | None]) -> Iterator[Callable[[int], None]]:
     total = None if None in sizes else sum(filter(None, sizes))
     drawn_at = 0.0
-    with remarks.progress() as report:
+    with stderr.progress() as report:
 
         def advance(done_bytes: int) -> None:
             nonlocal drawn_at

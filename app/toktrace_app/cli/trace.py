@@ -30,7 +30,7 @@ def command(
 
     A trace saved as JSON opens with `toktrace TRACE.json`, and `toktrace check` replays it.
     """
-    from toktrace.collecting import without_collection
+    from toktrace.base.gc_control import without_collection
     from toktrace.export.render import export_text
     from toktrace.pipeline.trace import Tracing
 
@@ -43,7 +43,7 @@ def command(
         traces.append((Tracing(pipeline, prompt.text if prompt else text, **special), prompt))
     format_ = output.format(format_, _FORMATS)
     if format_ == "text":
-        from toktrace_app.views.trace import trace_lines
+        from toktrace_app.terminal.trace import trace_lines
 
         with without_collection():
             output.lines(trace_lines(traces, output.width))

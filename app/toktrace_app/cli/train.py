@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import toktrace
-from toktrace_app.cli import remarks
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand, typed_text
 from toktrace_app.cli.inputs import encoding_flag, read_file
 from toktrace_app.cli.output import Output, output_flag, protect
@@ -154,4 +154,4 @@ def command(
     texts = (read_file(path, encoding) for path in files)
     pipeline = toktrace.train_bpe(texts, **options)._pipeline
     output.write(tokenizer_text(pipeline))
-    remarks.note(f"wrote {pipeline.size:,} tokens to {output.path or 'standard output'}")
+    stderr.note(f"wrote {pipeline.size:,} tokens to {output.path or 'standard output'}")

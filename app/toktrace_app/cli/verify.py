@@ -8,18 +8,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from toktrace.base.errors import TokenizerError
 from toktrace.engines.base import Engine, EngineError
-from toktrace.engines.home import open_engine
+from toktrace.engines.reference import open_engine
 from toktrace.engines.verify import Check, Outcome, run_checks
-from toktrace.errors import TokenizerError
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace_app.cli import remarks
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, output_flag
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line, count, paragraph
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line, count, paragraph
 
 _MOST_SHOWN = 10
 _TOKENS_BEFORE, _TOKENS_SHOWN = 2, 7
@@ -60,7 +60,7 @@ def command(model: str, input_: Input, output: Output, flags: ModelFlags) -> int
         )
         return 1
     for note in engine.notes:
-        remarks.note(note)
+        stderr.note(note)
     output.lines(_report(pipeline, engine, checks, text is None, output.width))
     return int(not all(check.agrees for check in checks))
 
@@ -144,7 +144,7 @@ def _excerpt(text: str, at: int) -> str:
 
 def _shown(pipeline: Pipeline, outcome: Outcome, at: int) -> Line:
     if isinstance(outcome, TokenizerError):
-        return Line(safe.message(str(outcome)), "error")
+        return Line(terminal_text.message(str(outcome)), "error")
     if isinstance(outcome, str):
         return Line().add_text(_excerpt(outcome, at))
     start = max(0, at - _TOKENS_BEFORE)

@@ -44,7 +44,7 @@ def command(
     PIECE is spelled as in the vocabulary (Ġlove, ▁love, ##izer) or is plain text (' love'). Put --
     before one that starts with a dash.
     """
-    from toktrace.analysis.why import explain_token
+    from toktrace.explain.why import explain_token
 
     if (piece is None) == (id_ is None):
         raise click.UsageError("Name one token: give PIECE or --id N.")
@@ -54,15 +54,15 @@ def command(
     if output.format(format_, _FORMATS) == "json":
         output.json({"model": pipeline.label, "tokens": [each.to_dict() for each in found]})
         return
-    from toktrace_app.views.lines import Line
-    from toktrace_app.views.why import explanation_lines
+    from toktrace_app.terminal.lines import Line
+    from toktrace_app.terminal.why import explanation_lines
 
     blocks = [[Line(), *explanation_lines(pipeline, each, output.width)] for each in found]
     output.lines([line for block in blocks for line in block][1:])
 
 
 def _ids_named(pipeline: Pipeline, typed: str, flags: ModelFlags) -> list[int]:
-    from toktrace.analysis.why import find_tokens, near_pieces
+    from toktrace.explain.why import find_tokens, near_pieces
     from toktrace.export.shell import quoted
 
     if ids := find_tokens(pipeline, typed):

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.sources.resolve import Confinement
 from toktrace_app.tui.launch import BrowserPolicy
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace_app.tui.models import stored_spec
 from toktrace_app.tui.session import Session, SessionStore
 from toktrace_app.tui.state import State

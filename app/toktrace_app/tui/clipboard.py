@@ -6,12 +6,12 @@ import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
+from toktrace_app.terminal.lines import count
 from toktrace_app.tui import modes, selection
 from toktrace_app.tui.intents import Effect
 from toktrace_app.tui.paste import line_ends_were_rewritten
 from toktrace_app.tui.selection import editing
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views.lines import count
 
 if TYPE_CHECKING:
     from toktrace_app.tui.screen import Inspector

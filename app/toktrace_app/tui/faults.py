@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 
 
 def describe(error: Exception) -> str:

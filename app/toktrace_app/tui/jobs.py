@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
-from toktrace.pacing import paced
+from toktrace.base.cancellation import paced
 
 QUICK = "quick"
 SLOW = "slow"

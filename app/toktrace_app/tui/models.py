@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from toktrace.errors import TokenizerError
-from toktrace.pacing import checkpoint
+from toktrace.base.cancellation import checkpoint
+from toktrace.base.errors import TokenizerError
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.sources.resolve import open_source
 from toktrace_app.tui.access import Access
@@ -101,7 +101,7 @@ def put_beside_original(state: State) -> State:
 
 def load_saved(state: State) -> State:
     """Ask for the models that a saved trace names. Opening a trace never does so unasked."""
-    from toktrace.export.replay import recorded_source
+    from toktrace.tracefile.replay import recorded_source
 
     for slot in state.slots:
         if slot.saved and slot.saved_from:

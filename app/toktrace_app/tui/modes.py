@@ -14,7 +14,7 @@ from toktrace_app.tui.selection import editing
 from toktrace_app.tui.state import Slot, State
 
 if TYPE_CHECKING:
-    from toktrace.analysis.chat import Prompt
+    from toktrace.chat import Prompt
 
 _MODES: tuple[Mode, ...] = get_args(Mode)
 _GUESS_BYTES = 2000
@@ -111,7 +111,7 @@ class ChatReading:
 
 
 def read_chat(slot: Slot, text: str) -> ChatReading:
-    from toktrace.analysis import chat
+    from toktrace import chat
 
     assert slot.pipeline is not None
     if slot.saved and text == slot.saved.document["text"]:

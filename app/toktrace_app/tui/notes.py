@@ -8,15 +8,15 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toktrace.text.alignment import Span
+from toktrace_app.terminal import terminal_text
 from toktrace_app.tui.buffer import char_start
 from toktrace_app.tui.jobs import SLOW, Job
 from toktrace_app.tui.sight import Sight, TokenKey
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views import safe
 
 if TYPE_CHECKING:
-    from toktrace.analysis.round_trip import RoundTrip
     from toktrace.doctor.finding import Finding
+    from toktrace.explain.round_trip import RoundTrip
 
 # A longer text is examined only around the selection.
 MAX_EXAMINED_BYTES = 100_000
@@ -95,7 +95,7 @@ def reader(state: State, slot: Slot, kind: str) -> Callable[[int], Any]:
 
 def common_regions(sights: Sequence[Sight]) -> list[Span]:
     """Where the sights cut differently, within the part of the text that they all hold."""
-    from toktrace.analysis.regions import differing_regions
+    from toktrace.explain.regions import differing_regions
 
     start, end = max(s.byte_span[0] for s in sights), min(s.byte_span[1] for s in sights)
     data = sights[0].data
@@ -119,7 +119,7 @@ def _differs(slot: Slot, sights: list[Sight]) -> Notes:
 
 
 def _round_trip(slot: Slot) -> Trip:
-    from toktrace.analysis.round_trip import excerpt_round_trip
+    from toktrace.explain.round_trip import excerpt_round_trip
 
     assert slot.document and slot.sight
     excerpt = slot.sight.excerpt(slot.document.pipeline)
@@ -128,7 +128,7 @@ def _round_trip(slot: Slot) -> Trip:
 
 
 def _marks(slot: Slot) -> Notes:
-    from toktrace.analysis.what_if import excerpt_marks
+    from toktrace.explain.setting_effects import excerpt_marks
 
     sight = slot.sight
     assert slot.document and sight
@@ -137,7 +137,7 @@ def _marks(slot: Slot) -> Notes:
     by_token: dict[TokenKey, dict[str, str]] = {}
     for mark in marks:
         for change in mark.tokens:
-            instead = "│".join(safe.visible(token.piece) for token in change.instead[:8])
+            instead = "│".join(terminal_text.visible(token.piece) for token in change.instead[:8])
             for index in change.indexes:
                 by_token.setdefault(sight.key(index), {})[mark.setting] = instead
     return Notes(len(sight.data), by_token, marks)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from toktrace.analysis import pasted_ids
-from toktrace.analysis.pasted_ids import PastedIds, Reading
+from toktrace.explain import pasted_ids
+from toktrace.explain.pasted_ids import PastedIds, Reading
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
+from toktrace_app.terminal.tokens import OMITTED_ID
 from toktrace_app.tui.buffer import Buffer
 from toktrace_app.tui.notes import Notes, Remark
 from toktrace_app.tui.sight import Sight, TokenKey
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views.tokens import OMITTED_ID
 
 _STATUSES = {
     "out of range": Remark("out of range", "error"),

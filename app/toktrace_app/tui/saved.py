@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from toktrace.export.saved import open_trace
+from toktrace.tracefile.saved import open_trace
 from toktrace_app.tui.buffer import Buffer
 from toktrace_app.tui.launch import Mode
 from toktrace_app.tui.models import loaded_slot

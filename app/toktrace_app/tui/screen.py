@@ -16,6 +16,8 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widget import Widget
 
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.palette import Palette
 from toktrace_app.tui import clipboard, layout, themes
 from toktrace_app.tui.commands import BY_KEY, COMMANDS
 from toktrace_app.tui.faults import describe
@@ -27,8 +29,6 @@ from toktrace_app.tui.panes.key_bar import KeyBar
 from toktrace_app.tui.panes.model import ModelPane
 from toktrace_app.tui.state import LETTERS, Severity, State
 from toktrace_app.tui.store import Store
-from toktrace_app.views import safe
-from toktrace_app.views.palette import Palette
 
 T = TypeVar("T")
 _TOAST_SECONDS = 12
@@ -185,7 +185,7 @@ class Inspector(Screen[None], inherit_bindings=False):
             if severity == "information":
                 self.key_bar.announce(text)
             else:
-                shown = safe.message(text, multiline=True)
+                shown = terminal_text.message(text, multiline=True)
                 self.notify(shown, severity=severity, timeout=_TOAST_SECONDS, markup=False)
         palette = self._current_palette()
         for pane, region in self._placed.regions.items():

@@ -67,7 +67,7 @@ class SessionStore:
 
     def save(self, session: Session) -> None:
         """Raises TokenizerError. The folder is its owner's alone, as a text may be private."""
-        from toktrace.atomic import write_atomically
+        from toktrace.base.writing import write_atomically
 
         if self.path is None:
             return

@@ -7,7 +7,7 @@ import os
 import sys
 from dataclasses import replace
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace_app.tui.access import Access
 from toktrace_app.tui.autosave import Autosave
 from toktrace_app.tui.buffer import Buffer

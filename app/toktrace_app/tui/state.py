@@ -18,8 +18,8 @@ from toktrace_app.tui.launch import Mode, ModelSpec
 from toktrace_app.tui.sight import Pick, Sight
 
 if TYPE_CHECKING:
-    from toktrace.export.saved import SavedPipeline
     from toktrace.pipeline.trace import Tracing
+    from toktrace.tracefile.saved import SavedPipeline
 
 LETTERS = "ABCD"
 Focus = Literal["editor", "models", "details"]

@@ -10,8 +10,8 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
+from toktrace_app.terminal import terminal_text
 from toktrace_app.tui.buffer import Edit, char_start, next_char
-from toktrace_app.views import safe
 
 # A cell holds at most a letter and three marks, each of up to four bytes.
 _MAX_BYTES_PER_CELL = 16
@@ -57,7 +57,7 @@ def cells(content: bytes) -> tuple[Cell, ...]:
     """The glyphs of a row, and one more for the place after them."""
     text, found = content.decode(), []
     index = offset = column = 0
-    for glyph in safe.glyphs(text):
+    for glyph in terminal_text.glyphs(text):
         source = text[index : index + glyph.char_count]
         shown = " " if source == " " else glyph.shown
         found.append(Cell(offset, column, shown, glyph.is_stand_in and source != " "))
@@ -106,7 +106,7 @@ def row_at(data: bytes, start: int, width: int) -> Row:
 def _wrapped_size(head: bytes, width: int) -> int:
     text = head.decode()
     index = column = after_space = 0
-    for glyph in safe.glyphs(text):
+    for glyph in terminal_text.glyphs(text):
         column += glyph.cell_width
         if column > width and index and text[index] != "\n":
             # Wide scripts break anywhere; going back to a space would leave half a row empty.

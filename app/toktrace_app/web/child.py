@@ -9,8 +9,8 @@ import sys
 import threading
 
 from toktrace import TokenizerError
+from toktrace_app.terminal import terminal_text
 from toktrace_app.tui import launch
-from toktrace_app.views import safe
 
 
 def main() -> int:
@@ -22,7 +22,7 @@ def main() -> int:
     try:
         return launch.run(asked)
     except TokenizerError as error:
-        print("error:", safe.message(str(error)), file=sys.stderr)
+        print("error:", terminal_text.message(str(error)), file=sys.stderr)
         return 2
 
 

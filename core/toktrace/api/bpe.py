@@ -10,8 +10,8 @@ from typing import Any
 
 from toktrace.api.pre_tokenizers import CompositePreTokenizer, PreTokenizer, RegexPreTokenizer
 from toktrace.api.tokenizer import Tokenizer, warn
-from toktrace.collecting import without_collection
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
+from toktrace.base.gc_control import without_collection
 from toktrace.models.bpe import Bpe
 from toktrace.pipeline.options import uncarried_markers
 from toktrace.stages.base import TextStage

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from toktrace.analysis.compare import comparison
-from toktrace.analysis.compare.comparison import Comparison
 from toktrace.api.tokenizer import Tokenizer, pipeline_of
+from toktrace.comparison import comparison
+from toktrace.comparison.comparison import Comparison
 
 
 def compare(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.pipeline.pipeline import check_text
 from toktrace.stages.base import Splitter, TextStage
 from toktrace.stages.composite import Composite

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from toktrace.api.tokenizer import Tokenizer, warn
-from toktrace.collecting import without_collection
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
+from toktrace.base.gc_control import without_collection
 from toktrace.formats import sentencepiece
 from toktrace.formats.file import MAX_FILE_BYTES
 from toktrace.pipeline.pipeline import Pipeline

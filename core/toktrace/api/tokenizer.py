@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from toktrace.errors import TokenizerError, TokenizerWarning
+from toktrace.base.errors import TokenizerError, TokenizerWarning
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Tokens
 
@@ -71,7 +71,7 @@ class Tokenizer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a tokenizer.json, or raise TokenizerError if that format cannot express this."""
-        from toktrace.atomic import write_atomically
+        from toktrace.base.writing import write_atomically
         from toktrace.formats.json_writer import tokenizer_text
 
         write_atomically(path, tokenizer_text(self._pipeline))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from toktrace.models.accounts import Account, MergeAccount, PathAccount, TriesAccount
+from toktrace.models.word_steps import Account, MergeAccount, PathAccount, TriesAccount
 from toktrace.pipeline import runs
 from toktrace.pipeline.pipeline import PHASES, Pipeline
 from toktrace.pipeline.trace import Tracing
@@ -74,7 +74,7 @@ class Trace:
 
     def to_dict(self) -> dict[str, Any]:
         """The trace file's content, as docs/trace-format.md describes it."""
-        from toktrace.export.document import plain
+        from toktrace.tracefile.document import plain
 
         return plain(self._document())
 
@@ -84,7 +84,7 @@ class Trace:
         return trace_fragment(self._document())
 
     def _document(self) -> dict[str, Any]:
-        from toktrace.export.document import trace_document
+        from toktrace.tracefile.document import trace_document
 
         tracing = self._tracing
         return trace_document(

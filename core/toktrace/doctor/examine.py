@@ -7,17 +7,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 from weakref import WeakKeyDictionary
 
-from toktrace.doctor import of_file, of_text
+from toktrace.base.cancellation import checkpoint
+from toktrace.base.errors import TokenizerError
+from toktrace.doctor import file_checks, text_checks
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import SEVERITIES, Finding
-from toktrace.doctor.of_text.reading import Reading
 from toktrace.doctor.subject import Subject
-from toktrace.errors import TokenizerError
-from toktrace.pacing import checkpoint
+from toktrace.doctor.text_checks.reading import Reading
 from toktrace.pipeline.pipeline import Pipeline, check_text
 
 if TYPE_CHECKING:
-    from toktrace.analysis.chat import Prompt
+    from toktrace.chat import Prompt
 
 _Examined = TypeVar("_Examined")
 _MARKER_FAULTS = ("marker-unused", "marker-untrained", "no-decoder", "decoder-mismatch")
@@ -45,7 +45,7 @@ _remembered: WeakKeyDictionary[Pipeline, list[Finding]] = WeakKeyDictionary()
 def file_findings(pipeline: Pipeline) -> list[Finding]:
     """What shows without a text, worst first. It may take seconds, once for each pipeline."""
     if pipeline not in _remembered:
-        found = _run(of_file.CHECKS, Subject(pipeline))
+        found = _run(file_checks.CHECKS, Subject(pipeline))
         if any(finding.code in _CAUSES["cannot-encode"] for finding in found):
             found = [finding for finding in found if finding.code != "cannot-encode"]
         _remembered[pipeline] = found
@@ -62,7 +62,7 @@ def text_findings(
     """What shows in this text, worst first. Give the `prompt` if the text is a rendered chat."""
     check_text(text)
     reading = Reading(Subject(pipeline), text, add_special, parse_special, prompt)
-    return _run(of_text.CHECKS, reading)
+    return _run(text_checks.CHECKS, reading)
 
 
 def findings(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from toktrace.base.cancellation import checkpoint
 from toktrace.models.bpe import Bpe
 from toktrace.models.merging import merge
-from toktrace.pacing import checkpoint
 
 
 def unreached(model: Bpe) -> list[str]:

@@ -13,7 +13,7 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken
 
 if TYPE_CHECKING:
-    from toktrace.analysis.chat import Prompt
+    from toktrace.chat import Prompt
 
 _MOST_PLACEHOLDERS = 10_000
 _MOST_ROUNDS = 20

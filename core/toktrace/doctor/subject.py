@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from toktrace.analysis.spelling import Spelling
+from toktrace.base.errors import TokenizerError
 from toktrace.doctor.lexicon import Lexicon, Marker
-from toktrace.errors import TokenizerError
+from toktrace.explain.spelling import Spelling
 from toktrace.pipeline.options import Option, stage_options, with_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken
 
 if TYPE_CHECKING:
-    from toktrace.analysis.chat import Prompt
+    from toktrace.chat import Prompt
 
 Options = Mapping[str, Any]
 CONFIG = "tokenizer_config.json"
@@ -96,7 +96,7 @@ class Subject:
         """One exchange as the chat template renders it, if there is a template."""
         if "default" not in self.origin.chat_templates:
             return None
-        from toktrace.analysis.chat import render_chat, sample_chat
+        from toktrace.chat import render_chat, sample_chat
 
         try:
             return render_chat(self.pipeline, sample_chat())

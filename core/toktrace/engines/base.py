@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.pipeline.pipeline import Pipeline
 
 END_OPTIONS = ("post_processor.add_bos_token", "post_processor.add_eos_token")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from toktrace.base.errors import TokenizerError
 from toktrace.engines.base import Engine, NoEngineError, file_of, refusals, require
-from toktrace.errors import TokenizerError
 from toktrace.formats.json_writer import tokenizer_text
 from toktrace.pipeline.pipeline import Pipeline
 

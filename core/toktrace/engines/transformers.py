@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from toktrace.collecting import without_collection
+from toktrace.base.errors import TokenizerError
+from toktrace.base.gc_control import without_collection
 from toktrace.engines.base import engine_errors, label_of, require
 from toktrace.engines.quiet import quietly
-from toktrace.errors import TokenizerError
 from toktrace.formats import tokenizer_json
 from toktrace.formats.companions import Companions
 from toktrace.formats.folder import Folder

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from toktrace.base.errors import TokenizerError
 from toktrace.engines.base import Engine, engine_errors
 from toktrace.engines.probes import probe_ids, probe_texts
-from toktrace.errors import TokenizerError
 from toktrace.pipeline.pipeline import Pipeline, check_text
 
 Outcome = list[int] | str | TokenizerError

@@ -7,9 +7,9 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from toktrace.export.records import Json
 from toktrace.export.shown import ShownModel
 from toktrace.text.visible import message
+from toktrace.tracefile.records import Json
 
 SPREADSHEET_MARK = "\ufeff"
 """Starts a file. Without it, Excel reads in the system's code page and garbles every `Ġ`."""

@@ -9,7 +9,7 @@ from itertools import islice
 from types import GeneratorType
 from typing import Any
 
-from toktrace.pacing import checkpoint
+from toktrace.base.cancellation import checkpoint
 
 _OPEN_LEVELS = 5
 _compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode

@@ -8,9 +8,9 @@ import textwrap
 from collections.abc import Iterator
 
 from toktrace.export import shell
-from toktrace.export.records import Json
 from toktrace.export.shown import Cell, ShownModel, Table, count
 from toktrace.text.visible import message, visible
+from toktrace.tracefile.records import Json
 
 # A report should fit an issue tracker's box; the JSON has everything.
 _MAX_TEXT_CHARS = 2000

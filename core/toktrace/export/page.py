@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import NamedTuple
 
-from toktrace.analysis.regions import differing_regions
-from toktrace.export.records import Json, to_span
+from toktrace.base.cancellation import checkpoint
+from toktrace.explain.regions import differing_regions
 from toktrace.export.shown import Cell, ShownModel, Table, count, span_text
-from toktrace.pacing import checkpoint
 from toktrace.text.alignment import Span
 from toktrace.text.visible import glyphs, message, visible
+from toktrace.tracefile.records import Json, to_span
 
 _COLOURS = 5
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"

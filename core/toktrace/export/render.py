@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from toktrace.collecting import without_collection
+from toktrace.base.gc_control import without_collection
 from toktrace.export.csv_table import SPREADSHEET_MARK, trace_csv
-from toktrace.export.document import plain, trace_document
 from toktrace.export.json_text import json_text
 from toktrace.export.markdown import trace_markdown
 from toktrace.export.page import trace_page
-from toktrace.export.records import Json
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.tracefile.document import plain, trace_document
+from toktrace.tracefile.records import Json
 
 FORMATS = {
     "json": (".json", "application/json"),

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from toktrace.analysis.chat import TokenOrigin
-from toktrace.analysis.round_trip import RoundTrip
-from toktrace.export import records
-from toktrace.export.records import Json
-from toktrace.models.accounts import Candidate, MergeAccount, PathAccount, TriesAccount
+from toktrace.chat import TokenOrigin
+from toktrace.explain.round_trip import RoundTrip
+from toktrace.models.word_steps import Candidate, MergeAccount, PathAccount, TriesAccount
 from toktrace.text.byte_alphabet import unspell
 from toktrace.text.visible import message, visible
+from toktrace.tracefile import records
+from toktrace.tracefile.records import Json
 
 _MAX_STEPS = 100
 _PARTS_AROUND = 12

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from toktrace.analysis.corpus.batches import Spread
-from toktrace.analysis.corpus.figures import Figures
-from toktrace.analysis.corpus.survey import Survey
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
+from toktrace.corpus.batches import Spread
+from toktrace.corpus.figures import Figures
+from toktrace.corpus.survey import Survey
 from toktrace.export import shell
 from toktrace.export.csv_table import Cell, csv_text
-from toktrace.export.records import Json
 from toktrace.export.shown import distinct_labels
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.tracefile.records import Json
 
 _MAX_COMMAND_CHARS = 1000
 _EXCERPT_CHARS = 250

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.detection import refuse_stand_in
 from toktrace.formats.file import ModelFile, named_errors
 from toktrace.formats.folder import Folder

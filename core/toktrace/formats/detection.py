@@ -6,7 +6,7 @@ import re
 from itertools import islice
 from typing import Any, Literal
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.file import HEAD_BYTES, ModelFile
 
 Kind = Literal["json", "gguf", "sentencepiece", "ranks", "merges.txt", "vocab.txt"]

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.json_text import check_json_size, parse_json, with_merges_joined
 
 MAX_FILE_BYTES = 512 << 20

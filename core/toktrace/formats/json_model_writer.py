@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from operator import itemgetter
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.floats import parse_float, write_float
 from toktrace.formats.json_models import read_merges
 from toktrace.formats.tokenizer_json import numbered

@@ -7,7 +7,7 @@ from itertools import chain, count
 from operator import eq, itemgetter
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.models.base import Model
 from toktrace.models.bpe import Bpe
 from toktrace.models.merging import Merges

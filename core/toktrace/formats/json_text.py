@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any, NoReturn
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.floats import parse_float
 
 MAX_PARSED_BYTES = 1500 << 20

@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from toktrace.component import Component
-from toktrace.errors import TokenizerError
+from toktrace.base.component import Component
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.json_model_writer import model_members, object_text
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedTokens

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from toktrace.collecting import without_collection
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
+from toktrace.base.gc_control import without_collection
 from toktrace.formats.companions import Companions
 from toktrace.formats.detection import FORMATS, json_kind_of, kind_of
 from toktrace.formats.file import (

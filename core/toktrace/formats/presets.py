@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import re
 from binascii import a2b_base64
 from collections import Counter
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.file import MAX_LINE_FILE_BYTES, ModelFile
 from toktrace.formats.presets import PRESETS, Preset, preset_named, preset_with_hash
 from toktrace.models.bpe import Bpe

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.sentencepiece_schema import model_message
 from toktrace.models.base import Model
 from toktrace.models.merging import Merges

@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import count
 from typing import Any, TypeVar
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.file import ModelFile
 from toktrace.formats.ranks import byte_level_split
 from toktrace.models.bpe import Bpe

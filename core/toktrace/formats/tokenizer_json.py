@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.json_models import read_model
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.pipeline.origin import Origin

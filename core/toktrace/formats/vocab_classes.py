@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.companions import Companions, content_of
 from toktrace.formats.tokenizer_json import NO_ID, numbered
 from toktrace.formats.vocab_recipes import Recipe

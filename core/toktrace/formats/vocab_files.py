@@ -11,7 +11,7 @@ from itertools import count, repeat
 from pathlib import Path
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.companions import CONFIG_NAMES, Companions
 from toktrace.formats.detection import FORMATS, kind_of, refuse_stand_in
 from toktrace.formats.file import ModelFile, NamedError, named_errors, open_file

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.companions import Companions, content_of
 from toktrace.stages.registry import Warn
 

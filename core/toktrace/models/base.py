@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from toktrace.component import Component
-from toktrace.errors import TokenizerError
+from toktrace.base.component import Component
+from toktrace.base.errors import TokenizerError
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
-    from toktrace.models.accounts import Account
+    from toktrace.models.word_steps import Account
 
 GAP = -1
 """Stands in place of an id, for text that belongs to no token."""

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from toktrace.component import option
-from toktrace.errors import TokenizerError
+from toktrace.base.component import option
+from toktrace.base.errors import TokenizerError
 from toktrace.models.base import GAP, Measure, Model, Segments
 from toktrace.models.merging import NO_MERGES, Merges, explain_merges, merge, placed
 from toktrace.models.vocabulary import BYTE_PIECES
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
-    from toktrace.models.accounts import Account, MergeAccount
+    from toktrace.models.word_steps import Account, MergeAccount
 
 
 class Bpe(Model):
@@ -104,7 +104,7 @@ class Bpe(Model):
         return [symbol for symbol, _ in found], [span for _, span in found]
 
     def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        from toktrace.models.accounts import Account
+        from toktrace.models.word_steps import Account
 
         if word in self.whole_words:
             note = "The whole word is in the vocabulary, so no merge is tried (ignore_merges)."

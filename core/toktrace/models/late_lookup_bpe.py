@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.models.base import GAP, Measure, Segments
 from toktrace.models.bpe import Bpe
 from toktrace.models.merging import merge, placed
@@ -15,7 +15,7 @@ from toktrace.models.vocabulary import APART, BYTE_PIECES
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
-    from toktrace.models.accounts import Account
+    from toktrace.models.word_steps import Account
 
 
 class LateLookupBpe(Bpe):
@@ -101,7 +101,7 @@ class LateLookupBpe(Bpe):
         return self.whole_newline_runs and not word.strip("\n")
 
     def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        from toktrace.models.accounts import Account, MergeAccount
+        from toktrace.models.word_steps import Account, MergeAccount
 
         ids = self.vocabulary.ids
         if self._is_whole_run(word) and word in ids:

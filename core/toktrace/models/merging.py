@@ -8,11 +8,11 @@ from heapq import heappop, heappush
 from itertools import accumulate, compress, count, pairwise
 from typing import TYPE_CHECKING, Literal, cast
 
-from toktrace.pacing import checkpoint
+from toktrace.base.cancellation import checkpoint
 from toktrace.text.alignment import Span
 
 if TYPE_CHECKING:
-    from toktrace.models.accounts import MergeAccount
+    from toktrace.models.word_steps import MergeAccount
 
 Priority = Literal["pair rank", "result rank", "score"]
 Log = Callable[[list[str], list[int], int], None]
@@ -185,7 +185,7 @@ def _stretches(symbols: list[str], merges: Merges) -> Iterator[Span]:
 
 
 def _account(text: str, span: Span, symbols: list[str], merges: Merges) -> MergeAccount:
-    from toktrace.models.accounts import Candidate, MergeAccount, MergeStep
+    from toktrace.models.word_steps import Candidate, MergeAccount, MergeStep
 
     account = MergeAccount(text, span, by=merges.by, symbols=tuple(symbols))
 

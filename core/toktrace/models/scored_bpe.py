@@ -7,7 +7,7 @@ from dataclasses import field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from toktrace.component import option
+from toktrace.base.component import option
 from toktrace.models.base import Measure, Model, Segments, spell_unknown
 from toktrace.models.merging import Merges, explain_merges, last_merge, merge
 from toktrace.models.vocabulary import BYTE_PIECES
@@ -15,7 +15,7 @@ from toktrace.text.alignment import Span, utf8_len
 from toktrace.text.literals import Literals
 
 if TYPE_CHECKING:
-    from toktrace.models.accounts import Account
+    from toktrace.models.word_steps import Account
 
 
 class ScoredBpe(Model):
@@ -81,7 +81,7 @@ class ScoredBpe(Model):
                 yield from self._without_unused(half)
 
     def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        from toktrace.models.accounts import Account
+        from toktrace.models.word_steps import Account
 
         accounts, offset = [], 0
         for text, is_frozen in self._stretches(word):

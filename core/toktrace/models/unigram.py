@@ -8,14 +8,14 @@ from collections.abc import Mapping, MutableSequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from toktrace.component import option
-from toktrace.errors import TokenizerError
+from toktrace.base.cancellation import checkpoint
+from toktrace.base.component import option
+from toktrace.base.errors import TokenizerError
 from toktrace.models.base import Measure, Model, Segments, spell_unknown
-from toktrace.pacing import checkpoint
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
-    from toktrace.models.accounts import Account
+    from toktrace.models.word_steps import Account
 
 UNKNOWN_PENALTY = 10.0
 _SHORT_WORD = 24
@@ -132,7 +132,7 @@ class Unigram(Model):
         return pieces[::-1], best[size]
 
     def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        from toktrace.models.accounts import Edge, PathAccount
+        from toktrace.models.word_steps import Edge, PathAccount
 
         accounts: list[Account] = []
         total, end = 0.0, 0

@@ -6,13 +6,13 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
-from toktrace.component import option
+from toktrace.base.component import option
 from toktrace.models.base import Measure, Model, Segments, spell_unknown
 from toktrace.text.alignment import Span, utf8_len
 from toktrace.text.literals import Literals
 
 if TYPE_CHECKING:
-    from toktrace.models.accounts import Account
+    from toktrace.models.word_steps import Account
 
 
 class WordLevel(Model):
@@ -80,7 +80,7 @@ class UnitLookup(Model):
 
 
 def _lookups(units: list[str], is_known: Callable[[str], bool]) -> list[Account]:
-    from toktrace.models.accounts import Account
+    from toktrace.models.word_steps import Account
 
     accounts, end = [], 0
     for unit in units:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from toktrace.component import option
+from toktrace.base.component import option
 from toktrace.models.base import Measure, Model, Segments
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
-    from toktrace.models.accounts import Account
+    from toktrace.models.word_steps import Account
 
 _Tried = list[tuple[int, str]]
 
@@ -46,7 +46,7 @@ class WordPiece(Model):
         return ids, widths
 
     def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        from toktrace.models.accounts import TriesAccount, Try
+        from toktrace.models.word_steps import TriesAccount, Try
 
         tried: _Tried = []
         note = ""

@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from toktrace.pacing import checkpoint
+from toktrace.base.cancellation import checkpoint
 from toktrace.pipeline import runs
 from toktrace.pipeline.cuts import CONTEXT_CHARS, can_be_cut, find_cut
 from toktrace.pipeline.pipeline import Pipeline

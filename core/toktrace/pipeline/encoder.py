@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from toktrace.base.cancellation import checkpoint
 from toktrace.models.base import GAP, Measure, Model
-from toktrace.pacing import checkpoint
 from toktrace.pipeline.runs import Run, pack, pull_back, single
 from toktrace.stages.base import Matcher, Rewriter, Splitter, Step
 from toktrace.stages.steps import SpellBytes, Substitute

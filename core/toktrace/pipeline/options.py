@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import Field, dataclass, replace
 from typing import Any
 
-from toktrace.component import Component
-from toktrace.errors import TokenizerError
+from toktrace.base.component import Component
+from toktrace.base.errors import TokenizerError
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.stages import values
 from toktrace.stages.post_processors import Padding, Truncation

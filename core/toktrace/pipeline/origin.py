@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import field
 from typing import Any
 
-from toktrace.component import Frozen
+from toktrace.base.component import Frozen
 
 
 class Origin(Frozen):

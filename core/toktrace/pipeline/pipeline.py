@@ -7,8 +7,8 @@ from dataclasses import field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from toktrace.component import Component, Frozen
-from toktrace.errors import TokenizerError
+from toktrace.base.component import Component, Frozen
+from toktrace.base.errors import TokenizerError
 from toktrace.models.base import Model
 from toktrace.pipeline import runs
 from toktrace.pipeline.encoder import Encoder

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from toktrace.pacing import checkpoint
+from toktrace.base.cancellation import checkpoint
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.stages.base import Matcher, Rewriter, Splitter, Step
 from toktrace.text.alignment import NO_EDITS, Edits, Span, utf8_len

@@ -12,7 +12,7 @@ from array import array
 from itertools import accumulate, compress, pairwise
 from struct import Struct
 
-from toktrace.collecting import without_collection
+from toktrace.base.gc_control import without_collection
 from toktrace.models.base import GAP
 from toktrace.text.alignment import Edits, Span
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from toktrace.models.accounts import Account
+from toktrace.base.cancellation import checkpoint
 from toktrace.models.base import GAP, Segments
-from toktrace.pacing import checkpoint
+from toktrace.models.word_steps import Account
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.record import Piece, StageOutput, record
 from toktrace.pipeline.tokens import Token, Tokens

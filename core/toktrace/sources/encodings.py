@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from toktrace.atomic import replace_file
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
+from toktrace.base.writing import replace_file
 from toktrace.formats.presets import Preset, preset_named
 
 BASE_URL = "https://openaipublic.blob.core.windows.net/encodings"

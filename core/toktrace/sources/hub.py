@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.load import choice_note, load_path
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.sources.hub_cache import Snapshot, is_offline

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from toktrace.atomic import replace_file
+from toktrace.base.writing import replace_file
 from toktrace.sources.hub_ids import HubId, files_beside
 
 FRESH_SECONDS = 24 * 3600

@@ -14,7 +14,7 @@ from huggingface_hub import errors
 from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
 from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status, tqdm  # type: ignore[attr-defined]
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.companions import MAX_TEMPLATES, TEMPLATE_FOLDER
 from toktrace.formats.detection import kind_of
 from toktrace.formats.file import HEAD_BYTES, MAX_FILE_BYTES, ModelFile

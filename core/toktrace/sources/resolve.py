@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from toktrace.component import Frozen
-from toktrace.errors import TokenizerError
+from toktrace.base.component import Frozen
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.folder import Folder, is_within
 from toktrace.formats.load import load_path
 from toktrace.pipeline.pipeline import Pipeline

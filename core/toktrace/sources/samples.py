@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 
 _DESCRIPTIONS = {
     "byte-bpe": "Byte-level BPE, as in GPT-2",

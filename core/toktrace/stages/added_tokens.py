@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from toktrace.component import Component, option
+from toktrace.base.component import Component, option
 from toktrace.stages.base import Match, Matcher, Seam
 from toktrace.text.literals import Literals
 from toktrace.text.unicode import WHITESPACE, contains

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar, NamedTuple
 
-from toktrace.component import Component
+from toktrace.base.component import Component
 from toktrace.text.alignment import Edits, Rewritten
 
 Seam = tuple[str, str] | bool

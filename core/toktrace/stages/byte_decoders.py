@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import field
 from itertools import groupby
 
-from toktrace.component import option
+from toktrace.base.component import option
 from toktrace.stages.base import Decoder
 from toktrace.stages.decoders import ByteLevelDecoder
 from toktrace.text.byte_alphabet import unspell

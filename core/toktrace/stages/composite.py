@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from toktrace.component import option
-from toktrace.errors import TokenizerError
+from toktrace.base.component import option
+from toktrace.base.errors import TokenizerError
 from toktrace.stages.base import Pieces, Seam, Splitter, TextStage
 from toktrace.stages.post_processors import Json
 from toktrace.stages.registry import MAX_STAGES

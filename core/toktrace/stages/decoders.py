@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import groupby
 
-from toktrace.component import option
+from toktrace.base.component import option
 from toktrace.stages.base import Decoder
 from toktrace.stages.pre_tokenizers import PREPEND_SCHEMES, Character
 from toktrace.stages.steps import check_growth

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from itertools import pairwise
 
-from toktrace.component import option
-from toktrace.errors import TokenizerError
+from toktrace.base.component import option
+from toktrace.base.errors import TokenizerError
 from toktrace.stages.base import Pieces, Seam, Splitter, TextStage
 from toktrace.text.patterns import Pattern
 

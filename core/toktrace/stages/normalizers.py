@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
-from toktrace.component import option
+from toktrace.base.component import option
 from toktrace.stages.base import Rewriter, Seam, Step, TextStage
 from toktrace.stages.steps import EachCharacter, Prefix, SpellBytes, Substitute, rewritten_sides
 from toktrace.text import characters, normal_forms

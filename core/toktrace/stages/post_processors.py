@@ -5,8 +5,8 @@ from __future__ import annotations
 from itertools import chain, islice
 from typing import Any
 
-from toktrace.component import Component, option
-from toktrace.errors import TokenizerError
+from toktrace.base.component import Component, option
+from toktrace.base.errors import TokenizerError
 from toktrace.stages.base import Layout, PostProcessor
 
 NamedId = tuple[str, int]

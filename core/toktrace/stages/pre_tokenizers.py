@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cache
 from itertools import pairwise
 
-from toktrace.component import option
-from toktrace.errors import TokenizerError
+from toktrace.base.component import option
+from toktrace.base.errors import TokenizerError
 from toktrace.stages.base import Pieces, Splitter, Step, TextStage
 from toktrace.stages.steps import BEHAVIORS, PatternSplit, Prefix, SpellBytes, Substitute
 from toktrace.text.patterns import Pattern

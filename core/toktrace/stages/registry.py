@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import MISSING, Field, fields
 from typing import Any
 
-from toktrace.component import Component
-from toktrace.errors import TokenizerError
+from toktrace.base.component import Component
+from toktrace.base.errors import TokenizerError
 from toktrace.stages import decoders as de
 from toktrace.stages import normalizers as no
 from toktrace.stages import post_processors as po

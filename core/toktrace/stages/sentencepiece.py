@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import field
 from itertools import groupby
 
-from toktrace.component import option
+from toktrace.base.component import option
 from toktrace.stages.base import Decoder, Rewriter, Seam, Step, TextStage
 from toktrace.stages.steps import Substitute
 from toktrace.text.alignment import Rewritten, splice

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import accumulate
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.stages.base import Pieces, Rewriter, Seam, Splitter
 from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, prepend, replace_all, splice
 from toktrace.text.byte_alphabet import spell_aligned

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
+from toktrace.base.cancellation import checkpoint
 from toktrace.models.vocabulary import APART
-from toktrace.pacing import checkpoint
 from toktrace.stages.added_tokens import AddedToken, AddedTokens, TokenMatcher
 from toktrace.stages.base import Match, Matcher
 from toktrace.text.introsort import longest_first

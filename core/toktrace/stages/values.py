@@ -8,7 +8,7 @@ from dataclasses import Field
 from itertools import islice
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.text.patterns import Pattern
 
 _EXPECTED = {

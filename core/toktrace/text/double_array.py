@@ -13,7 +13,7 @@ from array import array
 from collections import defaultdict
 from functools import cached_property, lru_cache
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 
 _VALUE_FLAG = 1 << 31
 _LABEL_BITS = _VALUE_FLAG | 0xFF

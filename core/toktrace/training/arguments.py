@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.json_models import MAX_ID, read_vocabulary
 from toktrace.stages.values import brief
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from toktrace.pacing import checkpoint
+from toktrace.base.cancellation import checkpoint
 
 Pair = tuple[str, str]
 _NOWHERE = -1

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.json_models import read_merges
 from toktrace.models.bpe import Bpe
 from toktrace.models.vocabulary import Vocabulary

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.stages.added_tokens import AddedToken, AddedTokens
 from toktrace.training.arguments import checked_id, checked_list, checked_text

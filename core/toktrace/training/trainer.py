@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import count
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.byte_alphabet import ALPHABET
 from toktrace.training.decoding import spells_bytes

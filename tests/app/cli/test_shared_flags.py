@@ -12,8 +12,8 @@ import pytest
 
 import toktrace
 from tests.support.cli import COMMAND, run, run_process
+from toktrace.base import reading
 from toktrace.sources.samples import sample_folder
-from toktrace.text import files
 from toktrace_app.cli import group
 from toktrace_app.tui import launch
 
@@ -80,7 +80,7 @@ def test_what_cannot_run_gets_one_line_and_status_2(arguments, cause):
 
 
 def test_text_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_TEXT_BYTES", 10)
+    monkeypatch.setattr(reading, "MAX_TEXT_BYTES", 10)
     (tmp_path / "text").write_text("a" * 11)
     assert refused(run("encode", MODEL, "-f", tmp_path / "text"), "past the limit")
     assert refused(run("encode", MODEL, stdin="a" * 11), "past the limit")

@@ -1,7 +1,7 @@
 import threading
 from queue import SimpleQueue
 
-from toktrace.pacing import checkpoint
+from toktrace.base.cancellation import checkpoint
 from toktrace_app.tui.jobs import Job, Jobs
 
 

@@ -7,7 +7,7 @@ import pytest
 from rich.cells import cell_len
 
 from tests.support.driving import running
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace_app.tui.commands import BY_KEY, COMMANDS, shown_keys
 
 TEXT = "Tokenizing isn't\r\nfree:\x00 日本語 e\u0301 <|im_start|>[CLS] 🤗 " * 3

@@ -10,8 +10,8 @@ import tokenizers
 from tests.support.cli import run
 from tests.support.every_format import AWKWARD
 from tests.support.served import Screen, served
-from toktrace.export.saved import open_trace
 from toktrace.sources.samples import sample_folder
+from toktrace.tracefile.saved import open_trace
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)

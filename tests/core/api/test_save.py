@@ -10,7 +10,7 @@ import tokenizers
 import toktrace
 from tests.support.random_models import ours, random_document, random_text, seeds
 from toktrace import TokenizerError
-from toktrace.engines.home import open_engine
+from toktrace.engines.reference import open_engine
 from toktrace.engines.verify import run_checks
 from toktrace.formats.json_writer import tokenizer_text
 from toktrace.formats.presets import PRESETS

@@ -10,10 +10,10 @@ import pytest
 import toktrace
 from tests.support.random_models import random_document, random_text, seeds
 from tests.support.trained import healthy, write
+from toktrace.base.cancellation import paced
 from toktrace.doctor.codes import CODES
 from toktrace.doctor.examine import file_findings, findings, text_findings
 from toktrace.formats import tokenizer_json
-from toktrace.pacing import paced
 from toktrace.pipeline.options import with_options
 
 

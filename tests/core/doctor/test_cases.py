@@ -7,7 +7,7 @@ import pytest
 
 import toktrace
 from tests.support.cases import CASES, model_path
-from toktrace.doctor.of_file.tokenizer_class import built_by, rebuilt_as
+from toktrace.doctor.file_checks.tokenizer_class import built_by, rebuilt_as
 from toktrace.doctor.subject import Subject
 
 EXPECTED = {

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from toktrace import TokenizerError
-from toktrace.engines.home import open_engine
+from toktrace.engines.reference import open_engine
 from toktrace.engines.transformers import load_pipeline
 from toktrace.engines.verify import run_checks
 from toktrace.sources.resolve import open_source

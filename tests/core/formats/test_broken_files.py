@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.load import load_path
 from toktrace.pipeline.options import with_options
 from toktrace.sources.samples import sample_folder

@@ -10,7 +10,7 @@ from tests.support.fuzzing import damaged, loads_and_works
 from tests.support.gguf_files import BYTE_PIECES, CONTROL, NORMAL, write_gguf
 from tests.support.invariants import assert_consistent
 from tests.support.random_models import seeds
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.gguf import read
 from toktrace.formats.load import load_path
 from toktrace.pipeline.document import Document

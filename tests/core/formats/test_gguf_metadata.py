@@ -5,7 +5,7 @@ import gguf
 import pytest
 
 from tests.support.gguf_files import write_gguf
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.gguf import metadata
 from toktrace.formats.gguf.metadata import read_metadata
 

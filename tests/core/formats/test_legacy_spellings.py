@@ -8,7 +8,7 @@ import pytest
 from tokenizers import Tokenizer
 
 from tests.support.random_models import random_document, random_text, seeds
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats import tokenizer_json
 
 MODEL = {

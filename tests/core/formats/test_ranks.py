@@ -14,7 +14,7 @@ from tests.support.gguf_files import awkward_text
 from tests.support.invariants import assert_consistent, assert_tiles
 from tests.support.random_models import seeds
 from tests.support.rank_files import random_tokens, rank_lines
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats import presets, ranks
 from toktrace.formats.load import load_path
 from toktrace.formats.presets import PRESETS

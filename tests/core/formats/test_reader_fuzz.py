@@ -11,7 +11,7 @@ from tests.support.fuzzing import damaged
 from tests.support.invariants import assert_consistent
 from tests.support.random_models import random_document, random_text, seeds
 from tests.support.small_models import text_formats, write_files
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.load import load_path
 from toktrace.formats.sentencepiece_schema import model_message
 from toktrace.pipeline.trace import Tracing

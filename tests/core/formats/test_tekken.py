@@ -12,7 +12,7 @@ from tests.support.gguf_files import awkward_text
 from tests.support.invariants import assert_consistent, assert_tiles
 from tests.support.random_models import seeds
 from tests.support.rank_files import random_tokens
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats import tekken
 from toktrace.formats.load import load_path
 from toktrace.formats.presets import PRESETS

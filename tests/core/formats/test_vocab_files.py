@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats import vocab_recipes
 from toktrace.formats.vocab_files import read_merges_txt, read_vocab_json
 from toktrace.sources.resolve import open_source

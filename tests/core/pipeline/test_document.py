@@ -12,8 +12,8 @@ from tests.support.random_models import (
     seeds,
 )
 from toktrace import TokenizerError
+from toktrace.base.cancellation import paced
 from toktrace.formats import sentencepiece
-from toktrace.pacing import paced
 from toktrace.pipeline import document as document_module
 from toktrace.pipeline.document import Document
 from toktrace.sources.resolve import open_source

@@ -10,7 +10,7 @@ import pytest
 import tiktoken.load
 from tiktoken_ext import openai_public
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.presets import PRESETS
 from toktrace.sources import encodings
 from toktrace.sources.encodings import BASE_URL, encoding_file

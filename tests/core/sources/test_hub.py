@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from huggingface_hub import constants, scan_cache_dir
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.sources.hub_cache import cache_folder
 from toktrace.sources.hub_ids import HubId
 from toktrace.sources.resolve import Confinement, open_source

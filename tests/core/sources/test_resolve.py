@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.small_models import text_formats, write_files
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.sources.resolve import Confinement, open_source
 from toktrace.sources.samples import sample_folder, sample_names
 

@@ -10,7 +10,7 @@ from sentencepiece import sentencepiece_model_pb2
 from tokenizers import normalizers
 
 from tests.support.rewrites import TRICKY, assert_same_rewrite, changes, random_texts, sweep_texts
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.text.alignment import splice
 from toktrace.text.charsmap import Charsmap
 

@@ -6,7 +6,7 @@ from itertools import pairwise, product
 import pytest
 
 from tests.support.patterns import KNOWN, random_pattern, random_text
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.text.patterns import Pattern
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support.patterns import KNOWN, engine_answers, our_answers
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.text.patterns import Pattern, cost, matchers
 from toktrace.text.patterns.dialects import DIALECTS
 from toktrace.text.patterns.parser import parse

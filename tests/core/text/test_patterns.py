@@ -14,7 +14,7 @@ from tests.support.patterns import (
     random_text,
     rust_matches,
 )
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.text import unicode
 from toktrace.text.patterns import Pattern
 

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Token
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line, count, paragraph
 from toktrace_app.tui import modes, selection
 from toktrace_app.tui.details.tabs import Listing, Row, Work, rows_of, saying
 from toktrace_app.tui.sight import Sight
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line, count, paragraph
 
 if TYPE_CHECKING:
-    from toktrace.analysis.compare.comparison import Comparison
-    from toktrace.analysis.compare.differences import Difference
+    from toktrace.comparison.comparison import Comparison
+    from toktrace.comparison.differences import Difference
 
 # A longer text is compared around the selection. What lies near that cut is not to be trusted.
 _WHOLE_BYTES = 4096
@@ -69,7 +69,7 @@ def work(state: State, slot: Slot) -> Work | None:
 
 
 def _compare(a: Pipeline, b: Pipeline, text: str | None, flags: tuple[bool, bool]) -> Comparison:
-    from toktrace.analysis.compare.comparison import compare
+    from toktrace.comparison.comparison import compare
 
     return compare(a, b, text, *flags)
 
@@ -133,7 +133,7 @@ def _lines(difference: Difference, data: bytes, width: int) -> list[Line]:
     start, end = difference.byte_span
     title = Line("≠ ", "warning").add(difference.phase, "accent")
     if difference.setting != difference.phase:
-        title = Line("≠ ", "warning").add(safe.message(difference.setting), "accent")
+        title = Line("≠ ", "warning").add(terminal_text.message(difference.setting), "accent")
         if not difference.setting.startswith(difference.phase):
             title.add(f" in {difference.phase}", "dim")
     title.add(" ✓ confirmed" * difference.confirmed, "good")
@@ -154,13 +154,13 @@ def _lines(difference: Difference, data: bytes, width: int) -> list[Line]:
 def _tokens(side: str, tokens: Sequence[Token]) -> Line:
     line = Line(f"  {side} ", "key")
     for index, token in enumerate(tokens[:_MAX_TOKENS]):
-        line.add("│" * (index > 0), "rule").add(safe.visible(token.piece), "differs")
+        line.add("│" * (index > 0), "rule").add(terminal_text.visible(token.piece), "differs")
     return line.add("…" if len(tokens) > _MAX_TOKENS else "" if tokens else "nothing", "dim")
 
 
 @lru_cache(maxsize=2)
 def _hunt_rows(answer: Answer, width: int) -> list[Row]:
-    from toktrace_app.views.diff import comparison_lines
+    from toktrace_app.terminal.diff import comparison_lines
 
     comparison = answer.comparison
     assert comparison.hunt is not None

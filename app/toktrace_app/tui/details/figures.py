@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.details.tabs import Listing, Row, Work, saying
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views.lines import Line
 
 if TYPE_CHECKING:
-    from toktrace.analysis.corpus.figures import ByScript
+    from toktrace.corpus.figures import ByScript
 
 # A shorter text is counted before a notice could be read.
 _SLOW_BYTES = 20_000
@@ -37,7 +37,7 @@ def work(state: State, slot: Slot) -> Work | None:
     buffer, parse_special = state.buffer, state.parse_special
 
     def run() -> Answer:
-        from toktrace.analysis.corpus.counting import text_figures
+        from toktrace.corpus.counting import text_figures
 
         labels = [f"{letter} {pipeline.label}" for letter, pipeline in loaded]
         figures = [text_figures(pipeline, buffer.text, parse_special) for _, pipeline in loaded]
@@ -51,7 +51,7 @@ def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> List
         return saying(obstacle, width)
     if answer is None:
         return saying("Counting…", width)
-    from toktrace_app.views.stats import figure_lines
+    from toktrace_app.terminal.stats import figure_lines
 
     is_old = answer.revision != state.buffer.revision and len(state.buffer.data) > _SLOW_BYTES
     rows = list(map(Row, figure_lines(answer.labels, answer.figures, width)))

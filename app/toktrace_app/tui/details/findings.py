@@ -7,12 +7,12 @@ from functools import partial
 
 from toktrace.doctor.finding import Finding
 from toktrace.stages.values import brief
+from toktrace_app.terminal.findings import finding_lines
+from toktrace_app.terminal.lines import Line, paragraph
 from toktrace_app.tui import models, modes, notes, selection
 from toktrace_app.tui.details.tabs import Listing, Row, rows_of
 from toktrace_app.tui.faults import describe
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views.findings import finding_lines
-from toktrace_app.views.lines import Line, paragraph
 
 
 def work(state: State, slot: Slot) -> None:

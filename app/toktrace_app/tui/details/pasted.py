@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line, paragraph
 from toktrace_app.tui import modes, selection
 from toktrace_app.tui.details.tabs import Listing, Row, rows_of
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line, paragraph
 
 if TYPE_CHECKING:
     from toktrace_app.tui.pasted import IdsReading
@@ -33,7 +33,7 @@ def _listing(read: IdsReading, width: int) -> Listing:
     pairs = list(zip(read.pasted.rows, read.readings, strict=True))
     for number, (row, reading) in enumerate(pairs[:_MAX_ROWS], 1):
         name = row.name or (f"row {number}" if len(pairs) > 1 else "text")
-        lead = Line(f"{safe.clip(safe.message(name), 16)}  ", "accent")
+        lead = Line(f"{terminal_text.clip(terminal_text.message(name), 16)}  ", "accent")
         text = reading.text[:_MAX_CHARS] + "…" * (len(reading.text) > _MAX_CHARS)
         lines = paragraph(text.replace("\n", "↵\n"), width, "bold", lead=lead)
         first = partial(selection.go_to, span=row.ids[0].byte_span) if row.ids else None

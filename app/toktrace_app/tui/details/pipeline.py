@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from toktrace.pipeline.record import Change, StageOutput
 from toktrace.text.alignment import Span, utf8_len
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line
 from toktrace_app.tui import selection
 from toktrace_app.tui.buffer import char_start
 from toktrace_app.tui.details.tabs import Listing, Row, Work, rows_of
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line
 
 _NAME_WIDTH = 19
 # Every stage is shown from the same place: this many bytes before the selection.
@@ -79,7 +79,7 @@ def _chips(pieces: Sequence[str], roles: Sequence[str] = ()) -> Line:
     line = Line()
     for index, piece in enumerate(pieces):
         line.add("│" * (index > 0), "rule").add(
-            safe.visible(piece), roles[index] if roles else "token"
+            terminal_text.visible(piece), roles[index] if roles else "token"
         )
     return line
 
@@ -101,7 +101,7 @@ def _text_stage(output: StageOutput, near: Span) -> Stage:
             if near[0] <= span[0] < near[1]:
                 role = "token" if len(output.pieces) > 1 else ""
                 role = "differs underline" if _is_within(span, changed) else role
-                part.add(safe.visible(char), role if piece.added_id is None else "special")
+                part.add(terminal_text.visible(char), role if piece.added_id is None else "special")
         if part.width:
             line.add("│" * (line.width > 0), "rule").extend(part)
     return Stage(output.name, output.kind, line, _summary(changes))
@@ -119,11 +119,11 @@ def _summary(changes: list[Change]) -> Line:
     distinct = dict.fromkeys((change.kind, change.before, change.after) for change in changes)
     for kind, before, after in list(distinct)[:_MAX_CHANGES]:
         if kind in ("rewritten", "spelled"):
-            line.add(safe.visible(before), "dim").add("→", "rule").add(
-                safe.visible(after), "warning"
+            line.add(terminal_text.visible(before), "dim").add("→", "rule").add(
+                terminal_text.visible(after), "warning"
             )
         else:
-            line.add(f"{kind} ", "dim").add(safe.visible(before or after), "warning")
+            line.add(f"{kind} ", "dim").add(terminal_text.visible(before or after), "warning")
         line.add("  ")
     return line
 
@@ -132,8 +132,8 @@ def listing(state: State, slot: Slot, answer: list[Stage] | None, width: int) ->
     rows: list[Row] = []
     before = None
     for stage in answer or ():
-        name = Line(safe.fit(safe.message(stage.name), _NAME_WIDTH), "bold")
-        kind = safe.message(stage.kind)
+        name = Line(terminal_text.fit(terminal_text.message(stage.name), _NAME_WIDTH), "bold")
+        kind = terminal_text.message(stage.kind)
         if kind and stage.output.plain == before and not stage.changes.width:
             rows.append(Row(name.add(f"{kind}: no change here", "dim")))
         else:

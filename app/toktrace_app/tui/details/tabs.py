@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, cast, overload
 
+from toktrace_app.terminal.lines import Line, paragraph
 from toktrace_app.tui.intents import Intent
 from toktrace_app.tui.jobs import QUICK, Job, JobName
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views.lines import Line, paragraph
 
 
 class Row(NamedTuple):

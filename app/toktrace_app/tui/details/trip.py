@@ -9,18 +9,18 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from toktrace.text.alignment import Span
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line
 from toktrace_app.tui import selection
 from toktrace_app.tui.buffer import char_start
 from toktrace_app.tui.details.tabs import LazyRows, Listing, Row, saying
 from toktrace_app.tui.faults import describe
 from toktrace_app.tui.notes import Trip
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line
 
 if TYPE_CHECKING:
-    from toktrace.analysis.round_trip import Loss
-    from toktrace.analysis.what_if import Mark
+    from toktrace.explain.round_trip import Loss
+    from toktrace.explain.setting_effects import Mark
 
 _LABEL_WIDTH = 9
 _QUOTE_WIDTH = 10
@@ -97,16 +97,22 @@ def _change(span: Span | None, before: str, after: str) -> Line:
     """`before` and `after` are already safe."""
     line = Line(f"{span[0]}..{span[1]} " if span else "", "dim").pad(_LABEL_WIDTH - 2)
     start = line.width
-    line.add(safe.clip(before, _QUOTE_WIDTH) or "∅", "" if before else "dim").add(" → ", "dim")
-    line.add(safe.clip(after, _QUOTE_WIDTH) or "∅", "" if after else "dim")
+    line.add(terminal_text.clip(before, _QUOTE_WIDTH) or "∅", "" if before else "dim").add(
+        " → ", "dim"
+    )
+    line.add(terminal_text.clip(after, _QUOTE_WIDTH) or "∅", "" if after else "dim")
     return line.add(" ").pad(start + _QUOTE_WIDTH + 4)
 
 
 def _loss_row(loss: Loss) -> Row:
-    quoted = (safe.visible(text[: 2 * _QUOTE_WIDTH]) for text in (loss.original, loss.decoded))
+    quoted = (
+        terminal_text.visible(text[: 2 * _QUOTE_WIDTH]) for text in (loss.original, loss.decoded)
+    )
     line = Line("✗ ", "error").extend(_change(loss.byte_span, *quoted))
-    line.add(safe.message(loss.cause.label) + "  ").add(safe.message(loss.cause.culprit), "accent")
-    line.add(f"  {safe.message(loss.cause.note)}", "dim")
+    line.add(terminal_text.message(loss.cause.label) + "  ").add(
+        terminal_text.message(loss.cause.culprit), "accent"
+    )
+    line.add(f"  {terminal_text.message(loss.cause.note)}", "dim")
     return Row(line, place=partial(selection.go_to, span=loss.byte_span))
 
 
@@ -114,8 +120,8 @@ def _mark_rows(mark: Mark, spot: int) -> list[Row]:
     """What no token's mark can show: changed decoded text, and tokens that would only appear."""
     from toktrace.stages.values import brief
 
-    cause = Line("if ", "dim").add(safe.message(mark.setting), "mark")
-    cause.add(f" were {safe.message(brief(mark.flipped))}", "dim")
+    cause = Line("if ", "dim").add(terminal_text.message(mark.setting), "mark")
+    cause.add(f" were {terminal_text.message(brief(mark.flipped))}", "dim")
     changes: list[tuple[Span | None, str, str]] = []
     changes += [(c.byte_span, c.before, c.after) for c in mark.decoded]
     changes += [
@@ -129,7 +135,7 @@ def _mark_rows(mark: Mark, spot: int) -> list[Row]:
     rows = [
         Row(
             Line("~ ", "mark")
-            .extend(_change(span, safe.visible(old), safe.visible(new)))
+            .extend(_change(span, terminal_text.visible(old), terminal_text.visible(new)))
             .extend(cause),
             place=span and partial(selection.go_to, span=span),
         )
@@ -140,5 +146,7 @@ def _mark_rows(mark: Mark, spot: int) -> list[Row]:
             Row(Line(f"  and {len(changes) - _MAX_PER_MARK} more, away from the selection", "dim"))
         )
     if mark.error:
-        rows.append(Row(Line("~ ", "mark").extend(cause).add(f": {safe.message(mark.error)}")))
+        rows.append(
+            Row(Line("~ ", "mark").extend(cause).add(f": {terminal_text.message(mark.error)}"))
+        )
     return rows

@@ -5,18 +5,18 @@ from __future__ import annotations
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from toktrace.pacing import checkpoint
+from toktrace.base.cancellation import checkpoint
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.byte_alphabet import spell
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line, paragraph
+from toktrace_app.terminal.tokens import Labels, is_byte_level
 from toktrace_app.tui import modes
 from toktrace_app.tui.details.tabs import LazyRows, Listing, Row, Work
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line, paragraph
-from toktrace_app.views.tokens import Labels, is_byte_level
 
 if TYPE_CHECKING:
-    from toktrace.analysis.why import Explanation
+    from toktrace.explain.why import Explanation
 
 _REACHES = {
     "own text": ("✓", "good"),
@@ -62,7 +62,7 @@ def work(state: State, slot: Slot) -> Work:
     cursor = (state.cursor or 0) if slot is state.slot else 0
 
     def run() -> Answer:
-        from toktrace.analysis.why import explain_token
+        from toktrace.explain.why import explain_token
 
         ids, chosen = search(pipeline, query), None
         if ids and not slot.saved_from:
@@ -87,9 +87,11 @@ def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> List
 
     def make(index: int) -> Row:
         id_ = answer.ids[index]
-        piece, label = safe.visible(pipeline.piece(id_) or ""), answer.labels[id_]
-        line = Line(f"{id_:>6}  ", "accent").add(safe.clip(label, piece_width), "token")
-        line.pad(piece_width + 10).add(safe.fit(piece * (piece != label), piece_width - 6), "dim")
+        piece, label = terminal_text.visible(pipeline.piece(id_) or ""), answer.labels[id_]
+        line = Line(f"{id_:>6}  ", "accent").add(terminal_text.clip(label, piece_width), "token")
+        line.pad(piece_width + 10).add(
+            terminal_text.fit(piece * (piece != label), piece_width - 6), "dim"
+        )
         kind = "special" if id_ in pipeline.special_ids else vocabulary.kinds.get(id_)
         if kind:
             line.add(f" {kind}", "mark")
@@ -109,7 +111,9 @@ def _explained(found: Explanation, width: int) -> list[Line]:
         title.add("   ").add_text(found.text[:width]).add(" → ", "dim")
         for index, token in enumerate(found.tokens[:width]):
             title.add("│" * (index > 0), "rule")
-            title.add(safe.visible(token.piece), "linked" if token.id == found.id else "token")
+            title.add(
+                terminal_text.visible(token.piece), "linked" if token.id == found.id else "token"
+            )
     lines = [Line().pad(width, "rule", "─"), title, *paragraph(found.reason, width)]
     # A steady height, so that the list does not jump as the choice moves.
     return lines + [Line()] * (_FOOT_HEIGHT - len(lines))

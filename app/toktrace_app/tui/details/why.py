@@ -5,14 +5,14 @@ from __future__ import annotations
 from itertools import groupby
 from typing import NamedTuple
 
-from toktrace.models.accounts import Candidate, MergeAccount, PathAccount, TriesAccount
+from toktrace.models.word_steps import Candidate, MergeAccount, PathAccount, TriesAccount
 from toktrace.pipeline.trace import Word
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line, count, paragraph
+from toktrace_app.terminal.tokens import is_byte_level, piece_label
 from toktrace_app.tui import selection
 from toktrace_app.tui.details.tabs import LazyRows, Listing, Row, Work, saying
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line, count, paragraph
-from toktrace_app.views.tokens import is_byte_level, piece_label
 
 _RUNNERS_UP = 6
 # Of a long word, only this many parts on each side of a merge are drawn.
@@ -63,7 +63,7 @@ def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> List
     word, drawer = answer.word, _Drawer(is_byte_level(slot.pipeline), width)
     account = word.account
     result = drawer.parts([token.piece for token in word.tokens[: 2 * _NEAR_PARTS]])
-    head = [Line(safe.clip(drawer.label(word.text), width // 3), "bold").add(" → ", "dim")]
+    head = [Line(terminal_text.clip(drawer.label(word.text), width // 3), "bold").add(" → ", "dim")]
     head[0].extend(result)
     if account is None:
         note = "An added token: it is matched whole, and never reaches the model."
@@ -99,14 +99,16 @@ class _Drawer:
         return f"{self.label(candidate.left)} + {self.label(candidate.right)}"
 
     def merges(self, account: MergeAccount, head: list[Line], is_stepping: bool) -> Listing:
-        longest = max((safe.cell_width(self._pair(s.merged)) for s in account.steps), default=0)
+        longest = max(
+            (terminal_text.cell_width(self._pair(s.merged)) for s in account.steps), default=0
+        )
         pair_width = max(7, min(longest, self._width // 4))
         spread = self.parts(list(account.symbols[: 2 * _NEAR_PARTS])).width
         word_width = max(4, min(spread, max(self._width - pair_width - 36, self._width * 2 // 5)))
 
         def cells(step: str, priority: str, pair: str, word: Line, beat: str, role: str) -> Line:
             line = Line(f"{step:>4} ", "dim").add(f"{priority:>7}  ", role or "accent")
-            line.add(safe.fit(pair, pair_width) + "  ", role)
+            line.add(terminal_text.fit(pair, pair_width) + "  ", role)
             return line.extend(word.clipped(word_width).pad(word_width + 2)).add(beat, "dim")
 
         def row(number: int) -> Row:
@@ -134,14 +136,16 @@ class _Drawer:
     def tries(self, account: TriesAccount, head: list[Line]) -> Listing:
         groups = [list(run) for _, run in groupby(account.tries, key=lambda each: each.start)]
         found = (self.label(tried[-1].piece) for tried in groups)
-        piece_width = max(12, min(max(map(safe.cell_width, found), default=0), self._width // 3))
+        piece_width = max(
+            12, min(max(map(terminal_text.cell_width, found), default=0), self._width // 3)
+        )
         rows = []
         for tried in groups:
             if (last := tried[-1]).id is None:
                 line = Line("✗        nothing fits", "error")
             else:
                 line = Line("✓", "good").add(f"{last.id:>6}  ", "accent")
-                line.add(safe.clip(self.label(last.piece), piece_width), "token")
+                line.add(terminal_text.clip(self.label(last.piece), piece_width), "token")
             line.pad(piece_width + 11)
             missed = [self.label(each.piece) for each in tried if each.id is None]
             rows.append(Row(line.add(_shortened(missed, self._width - line.width) or "–", "dim")))
@@ -165,7 +169,7 @@ def _shortened(tries: list[str], width: int) -> str:
     """Each try is a letter shorter than the one before, so the middle ones can be left out."""
     shown = " ".join(tries)
     for skipped in range(2, len(tries)):
-        if safe.cell_width(shown) <= width:
+        if terminal_text.cell_width(shown) <= width:
             break
         shown = " ".join([tries[0], "…", *tries[skipped:]])
     return shown

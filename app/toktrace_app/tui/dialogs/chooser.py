@@ -12,10 +12,10 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
+from toktrace_app.terminal import terminal_text
 from toktrace_app.tui.dialogs.dialog import Dialog
 from toktrace_app.tui.intents import Effect
 from toktrace_app.tui.panes.editor import typed_character
-from toktrace_app.views import safe
 
 _MAX_WIDTH = 84
 _FRAME_WIDTH = 8
@@ -78,17 +78,17 @@ class Chooser(Dialog):
         self._choices: Sequence[Choice] = ()
         self._prompts: list[Content] = []
         self._query: str | None = None
-        self._input = Input(safe.message(value), placeholder, compact=True)
+        self._input = Input(terminal_text.message(value), placeholder, compact=True)
         self._input.cursor_blink = self._input.select_on_focus = False
         self._list = OptionList(compact=True)
         self._list.can_focus = False
 
     def compose(self) -> ComposeResult:
         with Vertical() as frame:
-            frame.border_title = Content(safe.message(self._heading))
+            frame.border_title = Content(terminal_text.message(self._heading))
             frame.border_subtitle = "↑↓ choose · Enter accept · Esc cancel"
             if self._hint:
-                yield Static(Content(safe.message(self._hint, multiline=True)))
+                yield Static(Content(terminal_text.message(self._hint, multiline=True)))
             yield self._input
             yield self._list
 
@@ -146,7 +146,7 @@ class Chooser(Dialog):
 
     def _type(self, completion: str | None) -> None:
         if completion is not None:
-            self._input.value = safe.message(completion)
+            self._input.value = terminal_text.message(completion)
             self._input.action_end()
 
     def _list_choices(self) -> None:
@@ -155,7 +155,7 @@ class Chooser(Dialog):
         self._query = self._input.value
         self._choices = self._choices_for(self._query)
         width = max(min(self.app.size.width, _MAX_WIDTH) - _FRAME_WIDTH, 10)
-        widths = (safe.cell_width(choice.label) for choice in self._choices)
+        widths = (terminal_text.cell_width(choice.label) for choice in self._choices)
         label_width = max((each for each in widths if each <= width * 3 // 5), default=0)
         self._prompts = [_prompt(choice, label_width, width) for choice in self._choices]
         self._list.set_options(" " + prompt for prompt in self._prompts)
@@ -170,9 +170,11 @@ class Chooser(Dialog):
 
 
 def _prompt(choice: Choice, label_width: int, width: int) -> Content:
-    label = safe.message(choice.label)
-    if safe.cell_width(label) > width:  # The end of a path says more than its start.
-        label = safe.clip(label[::-1], width)[::-1]
-    label = safe.fit(label, max(label_width, safe.cell_width(label)))
-    note = safe.clip(safe.message(choice.note), width - safe.cell_width(label) - 2)
+    label = terminal_text.message(choice.label)
+    if terminal_text.cell_width(label) > width:  # The end of a path says more than its start.
+        label = terminal_text.clip(label[::-1], width)[::-1]
+    label = terminal_text.fit(label, max(label_width, terminal_text.cell_width(label)))
+    note = terminal_text.clip(
+        terminal_text.message(choice.note), width - terminal_text.cell_width(label) - 2
+    )
     return Content.assemble(label, "  ", (note, "dim"))

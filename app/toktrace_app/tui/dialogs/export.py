@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from toktrace.atomic import write_atomically
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
+from toktrace.base.writing import write_atomically
 from toktrace.export.render import FORMATS, export_text
 from toktrace.formats.json_writer import tokenizer_text
 from toktrace_app.tui.dialogs.chooser import Choice, Chooser, matching

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.pipeline import options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages import values

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from functools import partial
 
-from toktrace.errors import TokenizerError
-from toktrace.text.files import DecodedText, read_text
+from toktrace.base.errors import TokenizerError
+from toktrace.base.reading import DecodedText, read_text
+from toktrace_app.terminal import terminal_text
 from toktrace_app.tui import code_points
 from toktrace_app.tui.dialogs.chooser import Choice, Chooser
 from toktrace_app.tui.intents import setting
 from toktrace_app.tui.screen import Inspector
 from toktrace_app.tui.selection import editing
-from toktrace_app.views import safe
 
 MAX_LISTED = 200
 
@@ -23,7 +23,8 @@ def code_point(screen: Inspector) -> None:
     def choices(query: str) -> list[Choice]:
         return [
             Choice(
-                f"{safe.fit(safe.visible(text), 9)} {code_points.name(text[0]) * (len(text) == 1)}",
+                f"{terminal_text.fit(terminal_text.visible(text), 9)} "
+                f"{code_points.name(text[0]) * (len(text) == 1)}",
                 code_points.number(text),
                 partial(insert, text),
             )

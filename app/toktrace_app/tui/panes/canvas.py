@@ -11,11 +11,11 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from toktrace_app.terminal.lines import Line, paragraph
+from toktrace_app.terminal.palette import Palette
 from toktrace_app.tui.faults import describe
 from toktrace_app.tui.intents import Intent
 from toktrace_app.tui.state import State
-from toktrace_app.views.lines import Line, paragraph
-from toktrace_app.views.palette import Palette
 
 
 class Request(Message):

@@ -6,6 +6,7 @@ from functools import partial
 
 from textual import events
 
+from toktrace_app.terminal.lines import Line, rule
 from toktrace_app.tui import layout, selection
 from toktrace_app.tui.details.tabs import TABS, Listing, saying
 from toktrace_app.tui.faults import describe
@@ -14,7 +15,6 @@ from toktrace_app.tui.notes import finding_count
 from toktrace_app.tui.panes.canvas import Canvas
 from toktrace_app.tui.panes.editor import typed_character
 from toktrace_app.tui.state import Slot
-from toktrace_app.views.lines import Line, rule
 
 _STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 _FAR = 1 << 30

@@ -9,6 +9,8 @@ from textual import events
 from textual.geometry import Offset
 
 from toktrace.text.alignment import Span
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line, count, rule
 from toktrace_app.tui import buffer as moves
 from toktrace_app.tui.buffer import Buffer
 from toktrace_app.tui.intents import Intent, setting
@@ -16,8 +18,6 @@ from toktrace_app.tui.panes.canvas import Canvas
 from toktrace_app.tui.selection import editing, selected_span
 from toktrace_app.tui.state import State
 from toktrace_app.tui.wrapping import Row, Viewport, glyph_span, runs
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line, count, rule
 
 _Motion = Callable[[bytes, int], int]
 _MOTIONS: dict[str, _Motion] = {
@@ -81,7 +81,9 @@ class Editor(Canvas):
         for y, row in enumerate(rows, 1):
             if row.holds(caret) and self.state.focus == "editor":
                 before = runs(row.content[: caret - row.start])
-                self.app.cursor_position = Offset(1 + sum(safe.cell_width(s) for s, _ in before), y)
+                self.app.cursor_position = Offset(
+                    1 + sum(terminal_text.cell_width(s) for s, _ in before), y
+                )
 
     def _follow(self, buffer: Buffer, width: int, height: int) -> None:
         view = self._viewport

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.details.tabs import TABS
 from toktrace_app.tui.panes.canvas import Canvas
 from toktrace_app.tui.state import State
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line
 
 _NOTICE_SECONDS = 4
 _Hint = tuple[str, str, str | None]
@@ -33,7 +33,7 @@ class KeyBar(Canvas):
         right = Line()
         for hint in _ALWAYS:
             right.extend(_hint(hint))
-        left = Line(f" {safe.message(self.notice)}" if self.notice else "", "good")
+        left = Line(f" {terminal_text.message(self.notice)}" if self.notice else "", "good")
         for hint in () if self.notice else _hints(self.state):
             if left.width + _hint(hint).width + right.width <= width:
                 left.extend(_hint(hint))

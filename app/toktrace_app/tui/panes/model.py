@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line, count, paragraph, rule
+from toktrace_app.terminal.tokens import model_kind
 from toktrace_app.tui import selection
 from toktrace_app.tui.intents import Intent, setting
 from toktrace_app.tui.panes.canvas import Canvas
@@ -12,9 +15,6 @@ from toktrace_app.tui.panes.table import table
 from toktrace_app.tui.panes.token_facts import Chips, TokenFacts
 from toktrace_app.tui.panes.verdict import verdict
 from toktrace_app.tui.state import LETTERS, Slot
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line, count, paragraph, rule
-from toktrace_app.views.tokens import model_kind
 
 # In a lower pane the verdict moves into the title, and marks are underlined in place.
 _ROOMY_HEIGHT = 10
@@ -48,8 +48,9 @@ class ModelPane(Canvas):
         is_active = self._index == self.state.active
         left = Line(LETTERS[self._index], "key" if is_active else "dim").add(" ")
         if pipeline := slot.pipeline:
-            name = safe.clip(
-                safe.message(pipeline.origin.name), max(12, width - 36 - min(summary.width, 16))
+            name = terminal_text.clip(
+                terminal_text.message(pipeline.origin.name),
+                max(12, width - 36 - min(summary.width, 16)),
             )
             left.add(
                 name, "bold accent" if is_active else "bold", (self.clicked_elsewhere(), "models")
@@ -106,7 +107,9 @@ class ModelPane(Canvas):
 
 def _status(slot: Slot) -> Line | None:
     if slot.incoming:
-        return Line(f"loading {safe.message(slot.progress or slot.incoming.source)}…", "warning")
+        return Line(
+            f"loading {terminal_text.message(slot.progress or slot.incoming.source)}…", "warning"
+        )
     if slot.is_behind and slot.sight is None:
         return Line("catching up…", "warning")
     return Line("provisional; catching up…", "warning") if slot.awaited else None

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.panes.token_facts import TokenFacts
-from toktrace_app.views.lines import Line
 
 
 class Stream:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.panes.token_facts import TokenFacts
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line
 
 _ID_WIDTH = 6
 _MAX_SOURCE_BYTES = 96
@@ -27,8 +27,10 @@ def table(facts: TokenFacts, width: int, height: int) -> list[Line]:
     text_width = piece_width - 2 if room >= 44 and not is_pasted else 0
     lines = []
     if height > 2:
-        heading = f"  {'id':>{_ID_WIDTH}}  " + safe.fit("piece", piece_width)
-        heading += safe.fit("bytes".rjust(digits + 3), span_width) + safe.fit("text", text_width)
+        heading = f"  {'id':>{_ID_WIDTH}}  " + terminal_text.fit("piece", piece_width)
+        heading += terminal_text.fit("bytes".rjust(digits + 3), span_width) + terminal_text.fit(
+            "text", text_width
+        )
         lines.append(Line(heading + _LAST_HEADINGS[facts.state.mode] * (room >= 32), "dim"))
     row_count = height - len(lines)
     first = max(0, min(facts.cursor - (row_count - 1) // 2, len(sight.ids) - row_count))
@@ -37,7 +39,7 @@ def table(facts: TokenFacts, width: int, height: int) -> list[Line]:
         source = sight.data[span[0] : min(span[1], span[0] + _MAX_SOURCE_BYTES)] if span else b""
         place = f"{span[0]:>{digits}}..{span[1]}" if span else "–".rjust(digits + 1)
         piece = facts.chips.pipeline.piece(id_)
-        number = safe.visible(source) if piece is None and is_pasted else str(id_)
+        number = terminal_text.visible(source) if piece is None and is_pasted else str(id_)
         is_linked = index in facts.linked
         is_cursor = index == facts.cursor and (facts.is_active or is_linked)
         line = Line("▸" if is_cursor else " ", "accent")
@@ -56,16 +58,16 @@ def table(facts: TokenFacts, width: int, height: int) -> list[Line]:
 
 @lru_cache(maxsize=2048)
 def _cell(text: str | bytes, width: int) -> str:
-    return safe.fit(safe.visible(text), width - 2) + "  " if width else ""
+    return terminal_text.fit(terminal_text.visible(text), width - 2) + "  " if width else ""
 
 
 def _add_last_cell(line: Line, facts: TokenFacts, index: int, width: int) -> None:
     if remark := facts.remark(index):
-        line.add(safe.message(remark.text) + "  ", remark.role)
+        line.add(terminal_text.message(remark.text) + "  ", remark.role)
     if settings := facts.settings(index):
-        names = safe.message(", ".join(settings))
-        if line.width + safe.cell_width(names) > width:
-            names = safe.message(", ".join(name.rpartition(".")[2] for name in settings))
+        names = terminal_text.message(", ".join(settings))
+        if line.width + terminal_text.cell_width(names) > width:
+            names = terminal_text.message(", ".join(name.rpartition(".")[2] for name in settings))
         line.add(names, "mark")
         instead, *others = settings.values()
         if instead and not others and line.width + 8 <= width:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.tokens import Labels
 from toktrace_app.tui import notes, selection
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views import safe
-from toktrace_app.views.tokens import Labels
 
 _MAX_CHIP_WIDTH = 36
 _LINE_ENDS = ("↵", "<0x0A>")
@@ -35,9 +35,9 @@ class Chips(dict[int, Chip]):
         role = "special" if id_ in pipeline.special_ids else "token"
         if id_ == pipeline.model.unknown_id or pipeline.piece(id_) is None:
             role = "lost"
-        shown = safe.clip(label, _MAX_CHIP_WIDTH)
+        shown = terminal_text.clip(label, _MAX_CHIP_WIDTH)
         ends = label.startswith(_LINE_ENDS), label.endswith(_LINE_ENDS)
-        self[id_] = Chip(shown, safe.cell_width(shown), role, *ends)
+        self[id_] = Chip(shown, terminal_text.cell_width(shown), role, *ends)
         return self[id_]
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.notes import Trip
 from toktrace_app.tui.state import Slot, State
-from toktrace_app.views import safe
-from toktrace_app.views.lines import Line
 
 
 def verdict(state: State, slot: Slot, is_brief: bool) -> Line:
@@ -14,7 +14,7 @@ def verdict(state: State, slot: Slot, is_brief: bool) -> Line:
     reading = state.answer(state.mode, slot) if state.mode != "text" else None
     if reading and (remark := reading.verdict(state, slot)):
         tab = "tab-trip" if state.mode == "ids" else "tab-findings"
-        return Line().add(safe.message(remark.text), remark.role, tab)
+        return Line().add(terminal_text.message(remark.text), remark.role, tab)
     trip: Trip | None = state.answer("round trip", slot)
     if trip is None:
         return Line()
@@ -22,4 +22,4 @@ def verdict(state: State, slot: Slot, is_brief: bool) -> Line:
     if trip.result.is_exact:
         return Line().add(f"✓ {'round trip ' * (not is_brief)}exact{here}", "good", "tab-trip")
     line = Line().add("✗ " if is_brief else f"✗ round trip{here}: ", "error", "tab-trip")
-    return line.add(safe.message(trip.summary), "", "tab-trip")
+    return line.add(terminal_text.message(trip.summary), "", "tab-trip")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 
 MAGIC = b"GGUF"
 MAX_METADATA_BYTES = 128 * 2**20

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.file import ModelFile
 from toktrace.formats.gguf.metadata import Metadata, read_metadata
 from toktrace.formats.gguf.token_table import BYTE, NORMAL, PREFIX, UNUSED, TokenTable

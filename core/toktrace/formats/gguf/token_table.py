@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import compress, count
 from typing import Any
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.gguf.metadata import Metadata
 from toktrace.models.vocabulary import PieceKind, Vocabulary
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import neg
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.formats.gguf.metadata import Metadata
 from toktrace.formats.gguf.pre_table import PRE_TABLE, Pre
 from toktrace.formats.gguf.token_table import (
@@ -28,11 +28,11 @@ from toktrace.models.unigram import UNKNOWN_PENALTY, Unigram
 from toktrace.models.wordpiece import WordPiece
 from toktrace.pipeline.pipeline import MAX_TEXT_BYTES
 from toktrace.stages.base import TextStage
-from toktrace.stages.base_letters import BaseLetters
+from toktrace.stages.llama_cpp_bert import BaseLetters
+from toktrace.stages.llama_cpp_unigram import WordMarks
 from toktrace.stages.normalizers import Prepend, Replace
 from toktrace.stages.pre_tokenizers import Split
 from toktrace.stages.sentencepiece import SentencePieceNormalizer
-from toktrace.stages.word_marks import WordMarks
 from toktrace.text.charsmap import Charsmap
 from toktrace.text.patterns import Pattern
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.text.patterns import tree
 from toktrace.text.patterns.charsets import LAST_CODE, CharSet, intersect, resolve
 from toktrace.text.patterns.dialects import DIALECTS

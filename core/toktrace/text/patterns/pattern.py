@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
 from typing import NoReturn, TypeVar
 
-from toktrace.errors import TokenizerError
+from toktrace.base.errors import TokenizerError
 from toktrace.text.alignment import Span
 from toktrace.text.patterns import cost, facts
 from toktrace.text.patterns.charsets import listed

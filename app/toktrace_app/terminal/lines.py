@@ -1,0 +1,128 @@
+"""A row of the screen: runs of safe text, each with a role and perhaps a click."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.palette import Role
+
+
+class Line:
+    """Built from left to right. What it is given must already be safe to show."""
+
+    __slots__ = ("runs", "targets", "width")
+
+    def __init__(self, shown: str = "", role: Role = "") -> None:
+        self.runs: list[tuple[str, Role]] = []
+        self.targets: list[tuple[int, int, object]] = []
+        self.width = 0
+        self.add(shown, role)
+
+    @property
+    def plain(self) -> str:
+        return "".join(shown for shown, _ in self.runs)
+
+    def add(self, shown: str, role: Role = "", target: object = None) -> Line:
+        if shown:
+            start = self.width
+            self.width += terminal_text.cell_width(shown)
+            self.runs.append((shown, role))
+            if target is not None:
+                self.targets.append((start, self.width, target))
+        return self
+
+    def add_text(self, text: str | bytes, role: str = "") -> Line:
+        """Add text that is not yet safe, with its stand-ins dimmed."""
+        for shown, is_stand_in in stand_in_runs(text):
+            self.add(shown, f"dim {role}" if is_stand_in else role)
+        return self
+
+    def extend(self, other: Line) -> Line:
+        shift = self.width
+        self.runs += other.runs
+        self.targets += [(start + shift, end + shift, to) for start, end, to in other.targets]
+        self.width += other.width
+        return self
+
+    def pad(self, width: int, role: Role = "", fill: str = " ") -> Line:
+        if width > self.width:
+            self.runs.append((fill * (width - self.width), role))
+            self.width = width
+        return self
+
+    def clipped(self, width: int) -> Line:
+        if self.width <= width:
+            return self
+        line = Line()
+        for shown, role in self.runs:
+            room = width - line.width
+            if terminal_text.cell_width(shown) >= room:
+                line.add(terminal_text.clip(shown + "…", room), role)
+                break
+            line.add(shown, role)
+        line.targets = [(start, min(end, width), to) for start, end, to in self.targets]
+        return line
+
+    def under(self, role: str) -> Line:
+        """A copy with `role` beneath the roles that it has."""
+        line = Line().extend(self)
+        line.runs = [
+            (shown, f"{role} {own}" if isinstance(own, str) else own) for shown, own in self.runs
+        ]
+        return line
+
+    def target_at(self, column: int) -> object:
+        return next((to for start, end, to in self.targets if start <= column < end), None)
+
+
+def stand_in_runs(text: str | bytes) -> Iterator[tuple[str, bool]]:
+    run, was_stand_in = "", False
+    for glyph in terminal_text.glyphs(text):
+        if run and glyph.is_stand_in != was_stand_in:
+            yield run, was_stand_in
+            run = ""
+        run, was_stand_in = run + glyph.shown, glyph.is_stand_in
+    if run:
+        yield run, was_stand_in
+
+
+def rule(left: Line, right: Line, width: int, *, focused: bool = False) -> Line:
+    """A title bar. The right side is dropped before the left is cut."""
+    stroke, role = ("━", "accent") if focused else ("─", "rule")
+    line = Line(stroke, role).add(" ").extend(left.clipped(max(width - 4, 0))).add(" ")
+    if right.width and line.width + right.width + 4 <= width:
+        line.pad(width - right.width - 3, role, stroke).add(" ").extend(right).add(" ")
+    return line.pad(width, role, stroke)
+
+
+def paragraph(text: str, width: int, role: str = "", *, lead: Line | None = None) -> list[Line]:
+    """Wrap prose that is not yet safe. `lead` starts the first line and indents the rest."""
+    lead = lead or Line()
+    room = max(width - lead.width, 8)
+    lines: list[Line] = []
+    for part in terminal_text.message(text, multiline=True).split("\n"):
+        for row in _wrap_words(part.split(" "), room):
+            start = Line().pad(lead.width) if lines else Line().extend(lead)
+            lines.append(start.add(row, role))
+    return lines
+
+
+def _wrap_words(words: Iterable[str], width: int) -> Iterator[str]:
+    row: str | None = None
+    for word in words:
+        if row is not None and terminal_text.cell_width(f"{row} {word}") <= width:
+            row = f"{row} {word}"
+            continue
+        if row is not None:
+            yield row
+        while terminal_text.cell_width(word) > width:
+            head = terminal_text.clip(word, width + 1).removesuffix("…")[:width]
+            yield head
+            word = word[len(head) :]
+        row = word
+    yield row or ""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")

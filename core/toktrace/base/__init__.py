@@ -1,0 +1,1 @@
+"""What every other folder needs: errors, components, cancelling, reading and writing files."""

@@ -1,0 +1,17 @@
+"""Chats: messages, the prompt that a model's template makes of them, and each token's origin."""
+
+from toktrace.chat.messages import Chat, read_chat, sample_chat
+from toktrace.chat.prompt import MessagePart, Prompt, TokenOrigin, render_chat
+from toktrace.chat.traps import doubled_bos, typed_controls
+
+__all__ = [
+    "Chat",
+    "MessagePart",
+    "Prompt",
+    "TokenOrigin",
+    "doubled_bos",
+    "read_chat",
+    "render_chat",
+    "sample_chat",
+    "typed_controls",
+]

@@ -1,0 +1,50 @@
+"""The two things that most often go wrong between a chat and its ids."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from toktrace.chat.prompt import Prompt, TokenOrigin
+    from toktrace.pipeline.pipeline import Pipeline
+    from toktrace.pipeline.tokens import Token, Tokens
+
+
+def doubled_bos(pipeline: Pipeline, prompt: Prompt, tokens: Tokens) -> int | None:
+    """The id of a start token that the post-processor or the template puts before a second one."""
+    head = [token for token in tokens[:4] if token.piece.strip("▁Ġ ")]
+    if len(head) < 2 or head[0].id != head[1].id:
+        return None
+    is_added = head[0].byte_span is None
+    is_bos = is_added or head[0].piece == pipeline.origin.named_tokens.get("bos_token")
+    return head[0].id if is_bos and prompt.origin(head[1].byte_span).kind != "message" else None
+
+
+def typed_controls(
+    pipeline: Pipeline, prompt: Prompt, tokens: Tokens
+) -> list[tuple[Token, TokenOrigin]]:
+    """The control tokens that were parsed out of a message's own text.
+
+    An added token that is not special counts if the template uses it, as many do `<tool_call>`,
+    except in the assistant's messages, where it is at home.
+    """
+    markers = {
+        token.id
+        for token in pipeline.added_tokens.tokens
+        if token.content.strip()
+        and not token.content.isalnum()
+        and token.content in prompt.template
+    }
+    found, watched = [], markers | pipeline.special_ids
+    for index, id_ in enumerate(tokens.ids):
+        if id_ not in watched or (span := tokens.byte_spans[index]) is None:
+            continue
+        token, origin = tokens[index], prompt.origin(span)
+        if (
+            id_ == pipeline.model.unknown_id
+            and token.piece.encode() not in prompt.data[slice(*span)]
+        ):
+            continue
+        if origin.kind == "message" and (id_ in pipeline.special_ids or origin.role != "assistant"):
+            found.append((token, origin))
+    return found

@@ -1,0 +1,247 @@
+"""Every difference between two pipelines on one text."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from toktrace.base.cancellation import checkpoint
+from toktrace.base.errors import TokenizerError
+from toktrace.comparison.blame import Blame, quoted
+from toktrace.comparison.pair import Pair, Split, split
+from toktrace.comparison.postprocess_causes import DecodingBlamer, Frame, frame_differences
+from toktrace.comparison.refusals import refusal
+from toktrace.comparison.token_blame import TokenBlamer
+from toktrace.explain.decoded import Decoded, whole_characters
+from toktrace.explain.regions import Unmatched
+from toktrace.pipeline.pipeline import Phase
+from toktrace.pipeline.tokens import Token, Tokens
+from toktrace.text.alignment import Span
+
+Kind = Literal["tokens", "post_processor", "decoded", "renumbered", "refused"]
+
+
+@dataclass(frozen=True)
+class Difference:
+    kind: Kind
+    """`tokens` where the text is split differently, `renumbered` where only the ids differ."""
+    byte_span: Span
+    phase: Phase
+    """The first phase that differs."""
+    cause: str
+    setting: str
+    """The option or the stage responsible."""
+    a: str
+    """Its value in the first tokenizer, for people to read."""
+    b: str
+    confirmed: bool
+    """Whether changing that alone in one of the two made the difference go away."""
+    a_tokens: tuple[Token, ...] = ()
+    b_tokens: tuple[Token, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        found = {**vars(self), "byte_span": list(self.byte_span)}
+        for side in ("a_tokens", "b_tokens"):
+            found[side] = [
+                {"id": id_, "piece": piece, "byte_span": span and list(span)}
+                for id_, piece, span in found[side]
+            ]
+        return found
+
+
+def _difference(kind: Kind, span: Span, blame: Blame, *tokens: list[Token]) -> Difference:
+    phase, setting, (a, b), cause, confirmed = blame
+    return Difference(kind, span, phase, cause, setting, a, b, confirmed, *map(tuple, tokens))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One text put through both. Each part is worked out when it is first asked for."""
+
+    pair: Pair
+    text: str
+    add_special: bool
+    parse_special: bool
+
+    @cached_property
+    def _data(self) -> bytes:
+        return self.text.encode()
+
+    @cached_property
+    def splits(self) -> tuple[Split, Split]:
+        return self._split(0), self._split(1)
+
+    def _split(self, side: int) -> Split:
+        pipeline = self.pair.pipelines[side]
+        try:
+            return split(pipeline, self.text, self.parse_special)
+        except TokenizerError as error:
+            raise TokenizerError(f"{pipeline.label}: {error}") from None
+
+    @cached_property
+    def tokens(self) -> list[Tokens]:
+        sides = zip(self.pair.pipelines, self.splits, strict=True)
+        return [pipeline.finish(*own, self.add_special) for pipeline, own in sides]
+
+    @cached_property
+    def decodings(self) -> list[Decoded]:
+        return list(map(Decoded.of, self.pair.pipelines, self.tokens))
+
+    @property
+    def decodes_alike(self) -> bool:
+        return self.decodings[0].text == self.decodings[1].text
+
+    @property
+    def same(self) -> bool:
+        return self.tokens[0].ids == self.tokens[1].ids and self.decodes_alike
+
+    @property
+    def splits_alike(self) -> bool:
+        a, b = (side.ids for side in self.splits)
+        if a == b and self.decodes_alike:
+            return True
+        return len(a) == len(b) and all(map(self.pair.same.__getitem__, zip(a, b, strict=True)))
+
+    @cached_property
+    def regions(self) -> list[Unmatched]:
+        return [] if self.splits_alike else list(self.pair.unmatched(*self.splits))
+
+    @cached_property
+    def _frames(self) -> list[Frame]:
+        layouts = (pipeline.layout(self.add_special) for pipeline in self.pair.pipelines)
+        return list(map(Frame.of, self.tokens, layouts))
+
+    def refused(self) -> Difference | None:
+        """Where just one of the two cannot encode the text, which makes all else here raise."""
+        found = refusal(self.pair, self.text, self.parse_special)
+        return found and _difference("refused", *found)
+
+    def differences(self) -> list[Difference]:
+        """Resegmenting in the order of the text, then added ids, decoding and renumbering."""
+        if self.same:
+            return []
+        framing = frame_differences(
+            self.pair, self.splits, self._frames, self.add_special, len(self._data)
+        )
+        return [
+            *self.resegmented(),
+            *(
+                _difference("post_processor", span, blame, *tokens)
+                for span, blame, tokens in framing
+            ),
+            *self.decoded_otherwise(),
+            *self._renumbered(),
+        ]
+
+    def _tokens(self, side: int, indexes: range) -> list[Token]:
+        (ids, spans), piece = self.splits[side], self.pair.spellings[side].piece
+        return [Token(ids[i], piece(ids[i]), spans[i]) for i in indexes]
+
+    def _kept(self, side: int) -> Span:
+        """The part of the input that truncation leaves."""
+        spans = self._frames[side].kept
+        if len(spans) >= len(self.splits[side].ids):
+            return 0, len(self._data)
+        return (spans[0][0], spans[-1][1]) if spans else (0, 0)
+
+    def resegmented(self) -> Iterator[Difference]:
+        blamer = TokenBlamer(self.pair, self._data, self.parse_special, self.splits)
+        starts, ends = zip(self._kept(0), self._kept(1), strict=True)
+        run: tuple[Unmatched, Blame] | None = None
+        for region in self.regions:
+            checkpoint()
+            start, end = region.byte_span
+            if end < min(starts) or max(ends) < start:
+                continue
+            blame = blamer.blame(region)
+            if (
+                run
+                and run[1] == blame
+                and (run[0].a.stop, run[0].b.stop) == (region.a.start, region.b.start)
+            ):
+                a, b = range(run[0].a.start, region.a.stop), range(run[0].b.start, region.b.stop)
+                region = Unmatched((run[0].byte_span[0], end), a, b)
+            elif run:
+                yield self._region_difference(*run)
+            run = region, blame
+        if run:
+            yield self._region_difference(*run)
+
+    def _region_difference(self, region: Unmatched, blame: Blame) -> Difference:
+        span = whole_characters(self._data, *region.byte_span)
+        return _difference(
+            "tokens", span, blame, self._tokens(0, region.a), self._tokens(1, region.b)
+        )
+
+    def decoded_otherwise(self) -> Iterator[Difference]:
+        """Where the same tokens decode differently. Other tokens may well give another text."""
+        if self.decodes_alike:
+            return
+        spans = [region.byte_span for region in self.regions]
+        if self._kept(0) != self._kept(1):
+            starts, ends = zip(self._kept(0), self._kept(1), strict=True)
+            spans += [(min(edges), max(edges)) for edges in (starts, ends) if edges[0] != edges[1]]
+        spans.sort(key=lambda span: span[1])
+        ends_of_spans = [end for _, end in spans]
+        has_one_decoder = self.pair.pipelines[0].decoder == self.pair.pipelines[1].decoder
+        blamer, last = DecodingBlamer(self.pair, self.decodings), None
+        for change in self.decodings[0].changes_to(self.decodings[1]):
+            checkpoint()
+            start, end = change.byte_span
+            at = bisect_left(ends_of_spans, start)
+            if change.byte_span != last and not any(s[0] <= end for s in spans[at : at + 2]):
+                blame = blamer.blame(change)
+                # Under one decoder, it can only be a far effect of the other tokens.
+                if blame.confirmed or not spans or not has_one_decoder:
+                    span = whole_characters(self._data, start, max(start, end))
+                    yield _difference("decoded", span, blame)
+            last = change.byte_span
+
+    def _same_tokens(self) -> Iterator[tuple[Token, Token]]:
+        """The tokens that are the same piece in both but have other ids."""
+        (a, _), (b, _) = self.splits
+        i = j = 0
+        for region in [*self.regions, Unmatched((0, 0), range(len(a), 0), range(len(b), 0))]:
+            for x, y in zip(range(i, region.a.start), range(j, region.b.start), strict=True):
+                if a[x] != b[y]:
+                    yield self._tokens(0, range(x, x + 1))[0], self._tokens(1, range(y, y + 1))[0]
+            i, j = region.a.stop, region.b.stop
+        mine, theirs = self._frames
+        for ends in ((mine.before, theirs.before), (mine.after, theirs.after)):
+            for first, second in zip(*ends, strict=False):
+                if first.id != second.id and self.pair.same[first.id, second.id]:
+                    yield first, second
+
+    def _renumbered(self) -> Iterator[Difference]:
+        shifts: Counter[int] = Counter()
+        examples: dict[int, tuple[Token, Token]] = {}
+        for a, b in self._same_tokens():
+            shifts[b.id - a.id] += 1
+            examples.setdefault(a.id, (a, b))
+        if not examples:
+            return
+        a, b = next(iter(examples.values()))
+        is_added = all(
+            x.id in self.pair.spellings[0].added or y.id in self.pair.spellings[1].added
+            for x, y in examples.values()
+        )
+        cause = f"{renumbering(shifts, 'token')}: {quoted(a.piece)} is {a.id} in A and {b.id} in B"
+        blame = Blame("model", "model.vocab", (str(a.id), str(b.id)), cause)
+        if is_added:
+            blame = blame._replace(phase="added_tokens", setting=f"added_tokens[{a.piece}].id")
+        yield _difference("renumbered", a.byte_span or (0, 0), blame, [a], [b])
+
+
+def renumbering(shifts: Counter[int], noun: str) -> str:
+    """Sums up how many have each difference of B's id from A's."""
+    total, (shift, count) = shifts.total(), shifts.most_common(1)[0]
+    counted = f"{total:,} {noun} is" if total == 1 else f"{total:,} {noun}s are"
+    how = f"{abs(shift):,} {'higher' if shift > 0 else 'lower'} in B"
+    if count == total:
+        return f"{counted} renumbered (same piece, id {how})"
+    most = f", for {count:,} of them {how}" if count * 2 > total else ""
+    return f"{counted} renumbered (same piece, other id{most})"

@@ -1,0 +1,212 @@
+"""What can be seen of a difference in the two traces, before anything is swapped."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from toktrace.comparison.blame import quoted
+from toktrace.comparison.pair import Pair, Split, meets
+from toktrace.comparison.suspects import SIDES
+from toktrace.explain.regions import Unmatched
+from toktrace.explain.rewrites import option_behind
+from toktrace.pipeline.pipeline import PHASES, Phase, Placed
+from toktrace.pipeline.record import Change, Piece
+from toktrace.pipeline.trace import Tracing
+from toktrace.stages.base import TextStage
+from toktrace.text.alignment import Span, utf8_len
+
+
+class Evidence(NamedTuple):
+    phase: Phase
+    side: int
+    stage: str
+    """The stage's name or, for an added token, its text."""
+    seen: str
+    field: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A short text in which the two differ, and the place where they do."""
+
+    pair: Pair
+    text: str
+    parse_special: bool
+    splits: tuple[Split, Split]
+    region: Unmatched
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.text.encode()
+
+    @cached_property
+    def traces(self) -> list[Tracing]:
+        return [Tracing(side, self.text, False, self.parse_special) for side in self.pair.pipelines]
+
+    def tokens(self, side: int) -> list[tuple[int, Span]]:
+        ids, spans = self.splits[side]
+        return [(ids[i], spans[i]) for i in (self.region.a, self.region.b)[side]]
+
+    def matches(self, side: int) -> set[tuple[str, Span]]:
+        """The added tokens that were matched anywhere in the scene."""
+        spelling = self.pair.spellings[side]
+        if spelling.added.keys().isdisjoint(self.splits[side].ids):
+            return set()
+        return {
+            (spelling.piece(word.added_id), word.byte_span)
+            for word in self.traces[side].model_input
+            if word.added_id is not None
+        }
+
+    def words(self, side: int, span: Span) -> list[Piece]:
+        return [word for word in self.traces[side].model_input if meets(word.byte_span, span)]
+
+
+def first_evidence(scene: Scene) -> Evidence | None:
+    """The first stage that treats the region differently. None if the models get the same."""
+    return _matching(scene) or _rewriting(scene) or _cutting(scene)
+
+
+def _matching(scene: Scene) -> Evidence | None:
+    start, end = scene.region.byte_span
+    for side in (0, 1):
+        theirs = scene.matches(1 - side)
+        for content, span in sorted(scene.matches(side) - theirs):
+            rival = next(
+                (at for name, at in sorted(theirs) if name == content and meets(at, span)), None
+            )
+            # The text beside a match starts or ends anew, which may add or trim a space.
+            is_beside = not rival and (span[1] == start or span[0] == end)
+            if meets(span, (start, end)) or (is_beside and _differ_in_edge_spaces(scene)):
+                own, other = (scene.data[slice(*at)] for at in (span, rival or (0, 0)))
+                seen = f"{SIDES[side]} matches {quoted(own)} as one token"
+                seen += f", and {SIDES[1 - side]} {quoted(other)}" if rival else ""
+                return Evidence("added_tokens", side, content, seen)
+    return None
+
+
+def _differ_in_edge_spaces(scene: Scene) -> bool:
+    a, b = _given(scene, 0), _given(scene, 1)
+    return a != b and a.strip() == b.strip()
+
+
+def _spans(scene: Scene, side: int) -> list[Span]:
+    return [span for _, span in scene.tokens(side)]
+
+
+def _given(scene: Scene, side: int) -> bytes:
+    """What the model is given for the region, with its spelling undone."""
+    spelling, (start, end) = scene.pair.spellings[side], scene.region.byte_span
+    own = _spans(scene, side)
+    parts = []
+    for word in scene.words(side, (start - 1, end + 1)):
+        offset = 0
+        for char in word.text:
+            first, last = word.source_span(offset, offset + utf8_len(char))
+            offset += utf8_len(char)
+            is_inserted_here = first == last and any(a <= first < b or a == first for a, b in own)
+            if is_inserted_here or (first < last and first < end and start < last):
+                parts.append(char.encode() if word.added_id is not None else spelling.plain(char))
+    return b"".join(parts)
+
+
+def _rewriting(scene: Scene) -> Evidence | None:
+    given = [_given(scene, side) for side in (0, 1)]
+    compared = given
+    if not all(it.writes_spaces for it in scene.pair.spellings) and any(map(bytes.strip, given)):
+        compared = [text.strip(b" ") for text in given]
+    if compared[0] == compared[1]:
+        return None
+    changes = [list(_changes(scene, side)) for side in (0, 1)]
+    counts = [Counter(_gist(change) for _, change in side) for side in changes]
+    unshared = [
+        (side, placed, change)
+        for side in (0, 1)
+        for placed, change in changes[side]
+        if counts[side][_gist(change)] > counts[1 - side][_gist(change)]
+    ]
+    if not unshared:
+        return None
+    # Formats drop and put back spaces in their own ways, so those count only if nothing else does.
+    differ_in_spaces = given[0].replace(b" ", b"") == given[1].replace(b" ", b"")
+    side, placed, change = min(
+        unshared,
+        key=lambda it: (_is_about_spaces(it[2]) != differ_in_spaces, PHASES.index(it[1].phase)),
+    )
+    assert isinstance(placed.stage, TextStage)
+    a, b = _spelled_out(*given), _spelled_out(*reversed(given))
+    seen = f"the model is given {a} in A and {b} in B"
+    return Evidence(
+        placed.phase, side, placed.name, seen, option_behind(placed.stage, change, scene.data)
+    )
+
+
+def _spelled_out(text: bytes, other: bytes) -> str:
+    """Texts that differ in their accents' form look alike, so those get their code points."""
+    chars = text.decode(errors="replace")
+    if len(chars) > 12 or not any(
+        "\u0300" <= c <= "\u036f" for c in chars + other.decode(errors="replace")
+    ):
+        return quoted(text)
+    points = " ".join(f"U+{ord(char):04X}" for char in chars if not char.isascii())
+    return f"{quoted(text)} ({points})" if points else quoted(text)
+
+
+def _changes(scene: Scene, side: int) -> Iterator[tuple[Placed, Change]]:
+    trace = scene.traces[side]
+    for placed, output in zip(trace.pipeline.text_stages, trace.stages, strict=True):
+        if placed.phase != "added_tokens":
+            for change in output.changes:
+                if change.kind != "spelled" and meets(change.byte_span, scene.region.byte_span):
+                    yield placed, change
+
+
+def _gist(change: Change) -> tuple[Span, str]:
+    return change.byte_span, change.after.replace("▁", " ")
+
+
+def _is_about_spaces(change: Change) -> bool:
+    return not (change.before + change.after).strip(" ▁")
+
+
+def _cutting(scene: Scene) -> Evidence | None:
+    """A cut matters only where the other has a token across it, or marks the edges of words."""
+    start, end = scene.region.byte_span
+    cuts = [_cuts(scene.traces[side].model_input) for side in (0, 1)]
+    for side in (0, 1):
+        spelling = scene.pair.spellings[1 - side]
+        marks_words = spelling.is_like(scene.pair.spellings[side]) and (
+            spelling.prefix or spelling.suffix
+        )
+        for at in sorted(cuts[side] - cuts[1 - side]):
+            is_crossed = any(
+                a < at < b
+                and (scene.data[a:at].strip() or scene.pair.spellings[side].writes_spaces)
+                for a, b in _spans(scene, 1 - side)
+            )
+            if is_crossed or (marks_words and start <= at <= end):
+                for output in scene.traces[side].stages:
+                    if output.phase == "pre_tokenizer" and at in _cuts(output.pieces):
+                        return Evidence("pre_tokenizer", side, output.name, _words_seen(scene))
+    return None
+
+
+def _cuts(words: list[Piece]) -> set[int]:
+    return {edge for word in words for edge in word.byte_span}
+
+
+def _words_seen(scene: Scene) -> str:
+    near = [word.byte_span for side in (0, 1) for word in scene.words(side, scene.region.byte_span)]
+    near.append(scene.region.byte_span)
+    hull = min(near)[0], max(end for _, end in near)
+
+    def words(side: int) -> str:
+        spans = [word.byte_span for word in scene.words(side, hull)]
+        listed = " ".join(quoted(scene.data[start:end]) for start, end in spans[:5])
+        return (listed + " …" * (len(spans) > 5)) or "nothing"
+
+    return f"the words are {words(0)} in A and {words(1)} in B"

@@ -1,0 +1,176 @@
+"""Two pipelines compared without a text: their settings, vocabularies and merges."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from toktrace.base.cancellation import checkpoint
+from toktrace.comparison.blame import PRE_KEY, pre_value, uses_pre
+from toktrace.comparison.differences import renumbering
+from toktrace.comparison.model_blame import SCORE_TOLERANCE
+from toktrace.comparison.pair import Pair
+from toktrace.comparison.suspects import ABSENT
+from toktrace.explain.spelling import Spelling
+from toktrace.stages.decoders import fallback_byte
+from toktrace.stages.values import shown
+
+EXAMPLE_COUNT = 5
+
+
+class SettingDifference(NamedTuple):
+    setting: str
+    a: str
+    b: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    """How two lists differ, be they pieces or merges."""
+
+    counts: tuple[int, int]
+    only: tuple[tuple[str, ...], tuple[str, ...]]
+    """What only A has, and what only B has."""
+    changed: tuple[str, ...] = ()
+    """What both have, but with another id, rank or score."""
+    note: str = ""
+
+    @property
+    def is_same(self) -> bool:
+        return not (any(self.only) or self.changed)
+
+    def to_dict(self) -> dict[str, Any]:
+        lists = {"only_in_a": self.only[0], "only_in_b": self.only[1], "changed": self.changed}
+        summed = {
+            name: {"count": len(items), "examples": list(items[:EXAMPLE_COUNT])}
+            for name, items in lists.items()
+        }
+        return {"a_count": self.counts[0], "b_count": self.counts[1], **summed, "note": self.note}
+
+
+@dataclass(frozen=True)
+class Inventory:
+    settings: tuple[SettingDifference, ...]
+    vocabulary: Listing
+    merges: Listing | None
+    """None unless both list their merges."""
+    scores: Listing | None
+    """None unless both score their pieces."""
+
+    @property
+    def difference_count(self) -> int:
+        """How many settings and lists differ."""
+        listings = filter(None, (self.vocabulary, self.merges, self.scores))
+        return len(self.settings) + sum(not listing.is_same for listing in listings)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "settings": [setting._asdict() for setting in self.settings],
+            "vocabulary": self.vocabulary.to_dict(),
+            "merges": self.merges and self.merges.to_dict(),
+            "scores": self.scores and self.scores.to_dict(),
+        }
+
+
+def inventory(pair: Pair) -> Inventory:
+    return Inventory(tuple(_settings(pair)), _vocabulary(pair), _merges(pair), _scores(pair))
+
+
+def _settings(pair: Pair) -> Iterator[SettingDifference]:
+    a, b = pair.pipelines
+    yield from _added_tokens(pair)
+    first, second = (pre_value(it) if uses_pre(it) else ABSENT for it in (a, b))
+    if first != second:
+        yield SettingDifference(PRE_KEY, first, second)
+    if a.model.kind != b.model.kind:
+        yield SettingDifference("model.type", a.model.kind, b.model.kind)
+    mine, theirs = (spelling.merges for spelling in pair.spellings)
+    if mine and theirs and mine.by != theirs.by:
+        yield SettingDifference("model.merges", f"by {mine.by}", f"by {theirs.by}")
+    for suspect in pair.suspects:
+        if suspect.grain in ("option", "stage"):
+            yield SettingDifference(suspect.setting, *suspect.values)
+
+
+def _added_tokens(pair: Pair) -> Iterator[SettingDifference]:
+    """Thousands may differ in one way, so each way is told once."""
+    mine, theirs = ({t.content: t for t in side.added.values()} for side in pair.spellings)
+    groups: dict[tuple[str, str, str], list[str]] = {}
+    for content in mine | theirs:
+        a, b = mine.get(content), theirs.get(content)
+        if a and b:
+            for key, value in a.settings().items():
+                if value != (other := getattr(b, key)):
+                    groups.setdefault((f".{key}", shown(value), shown(other)), []).append(content)
+        else:
+            key_ = ("", "present", ABSENT) if a else ("", ABSENT, "present")
+            groups.setdefault(key_, []).append(content)
+    for (option, first, second), contents in groups.items():
+        more = f" and {len(contents) - 1:,} more" if len(contents) > 1 else ""
+        yield SettingDifference(f"added_tokens[{contents[0]}]{option}{more}", first, second)
+
+
+def _vocabulary(pair: Pair) -> Listing:
+    mine, theirs = (dict(side.entries()) for side in pair.pipelines)
+    counts = len(mine), len(theirs)
+    if pair.spellings[0].is_byte_level == pair.spellings[1].is_byte_level:
+        equal = {id_ for id_, _ in mine.items() & theirs.items()}
+        mine, theirs = (
+            {i: p for i, p in side.items() if i not in equal} for side in (mine, theirs)
+        )
+    checkpoint()
+    is_alike = pair.spellings[0].is_like(pair.spellings[1])
+    a, b = (
+        {piece if is_alike else _entry(spelling, id_, piece): id_ for id_, piece in side.items()}
+        for spelling, side in zip(pair.spellings, (mine, theirs), strict=True)
+    )
+    checkpoint()
+    moved = [(id_, b[key]) for key, id_ in a.items() if b.get(key, id_) != id_]
+    only = (
+        tuple(mine[id_] for key, id_ in a.items() if key not in b),
+        tuple(theirs[id_] for key, id_ in b.items() if key not in a),
+    )
+    note = renumbering(Counter(new - old for old, new in moved), "piece") if moved else ""
+    return Listing(counts, only, tuple(mine[old] for old, _ in moved), note)
+
+
+def _entry(spelling: Spelling, id_: int, piece: str) -> bytes:
+    """A piece in a form common to all: a space starts a word, and a marker is not text."""
+    if id_ in spelling.added or fallback_byte(piece) is not None:
+        return piece.encode()
+    starts_word = bool(spelling.prefix) and not spelling.continues_word(piece)
+    text = spelling.plain(spelling.unmarked(piece))
+    return b" " * starts_word + text + b"\xff\xff" * spelling.ends_word(piece)
+
+
+def _merges(pair: Pair) -> Listing | None:
+    mine, theirs = (spelling.merges for spelling in pair.spellings)
+    if not (mine and theirs and mine.joint and theirs.joint):
+        return None
+    a, b = ([f"{left} {right}" for left, right in table.pairs()] for table in (mine, theirs))
+    checkpoint()
+    if a == b:
+        return Listing((len(a), len(b)), ((), ()))
+    ranks, in_a = {merge: rank for rank, merge in enumerate(b)}, set(a)
+    shared = [merge for merge in a if merge in ranks]
+    swapped = (m for both in pairwise(shared) if ranks[both[0]] > ranks[both[1]] for m in both)
+    changed = tuple(dict.fromkeys(swapped))
+    only = tuple(m for m in a if m not in ranks), tuple(m for m in b if m not in in_a)
+    note = f"{len(changed):,} merges are in another order" if changed else ""
+    return Listing((len(a), len(b)), only, changed, note)
+
+
+def _scores(pair: Pair) -> Listing | None:
+    a, b = (pipeline.model.vocabulary for pipeline in pair.pipelines)
+    if a.scores is None or b.scores is None:
+        return None
+    changed = tuple(
+        piece
+        for piece, id_ in a.ids.items()
+        if piece in b.ids and abs(a.scores[id_] - b.scores[b.ids[piece]]) > SCORE_TOLERANCE
+    )
+    note = f"{len(changed):,} of the shared pieces have another score" if changed else ""
+    return Listing((len(a.scores), len(b.scores)), ((), ()), changed, note)

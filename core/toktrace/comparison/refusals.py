@@ -1,0 +1,36 @@
+"""A text that one of the two encodes, and the other refuses."""
+
+from __future__ import annotations
+
+import re
+
+from toktrace.base.errors import TokenizerError
+from toktrace.comparison.blame import Blame, blamed
+from toktrace.comparison.pair import Pair
+from toktrace.comparison.suspects import SIDES
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.text.alignment import Span
+
+
+def refusal(pair: Pair, text: str, parse_special: bool) -> tuple[Span, Blame] | None:
+    """The first word that is refused, and the cause. None unless just one side refuses."""
+
+    def error_of(pipeline: Pipeline, part: str = text) -> str | None:
+        try:
+            pipeline.encode(part, False, parse_special)
+        except TokenizerError as error:
+            return str(error)
+        return None
+
+    errors = list(map(error_of, pair.pipelines))
+    if errors.count(None) != 1:
+        return None
+    side, data = 1 - errors.index(None), text.encode()
+    words = re.finditer(rb"\S+", data)
+    refused = (word.span() for word in words if error_of(pair.pipelines[side], word[0].decode()))
+    span, seen = next(refused, (0, len(data))), f"{SIDES[side]} cannot encode it ({errors[side]})"
+    for suspect in sorted(pair.suspects, key=lambda it: it.breadth):
+        if (hybrid := suspect.hybrid(side)) and error_of(hybrid) is None:
+            return span, blamed(pair, suspect, True, seen)
+    values = ("spells it", "refuses it") if side else ("refuses it", "spells it")
+    return span, Blame("model", "model.vocab", values, seen)

@@ -1,0 +1,138 @@
+"""Counting what one line, or one part of a long line, costs under each model."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from toktrace.base.errors import TokenizerError
+from toktrace.corpus.figures import ByScript, Figures
+from toktrace.corpus.lines import MARGIN_CHARS, Unit, line_units
+from toktrace.corpus.scripts import script_runs
+from toktrace.explain.decoded import Decoded
+from toktrace.explain.round_trip import unreturned_spans
+from toktrace.models.vocabulary import BYTE_PIECES
+from toktrace.pipeline import runs
+from toktrace.pipeline.cuts import CONTEXT_CHARS, can_be_cut, find_cut
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.text.alignment import utf8_len
+
+_WORD_END = re.compile(r"(?<=\S)\s")
+_Runs = list[tuple[int, str]]
+
+
+def text_figures(pipeline: Pipeline, text: str, parse_special: bool = True) -> ByScript:
+    """What `toktrace stats` gives for a file that holds this text."""
+    meter, into = Meter(pipeline, False, parse_special), ByScript()
+    for unit in line_units([text.removeprefix("\ufeff")]):
+        count_unit(unit, [meter], [into])
+    return into
+
+
+def count_unit(unit: Unit, meters: Sequence[Meter], into: Sequence[ByScript]) -> list[int]:
+    """Add a unit to each model's figures, and give each model's number of tokens."""
+    text, scripts = unit.text, script_runs(unit.text)
+    for start, end, script in _clipped(scripts, unit.start, unit.end):
+        part = text[start:end]
+        is_mid_word = start > 0 and not text[start - 1].isspace() and not part[0].isspace()
+        size, words = utf8_len(part), len(part.split()) - is_mid_word
+        for by_script in into:
+            figures = by_script[script]
+            figures.lines += start == 0
+            figures.bytes += size
+            figures.characters += len(part)
+            figures.words += words
+    return [meter.count(unit, scripts, each) for meter, each in zip(meters, into, strict=True)]
+
+
+def _clipped(scripts: _Runs, low: int, high: int) -> list[tuple[int, int, str]]:
+    if len(scripts) == 1:
+        return [(low, high, scripts[0][1])]
+    return [
+        (max(start, low), min(end, high), script)
+        for (start, script), (end, _) in pairwise([*scripts, (high, "")])
+        if max(start, low) < min(end, high)
+    ]
+
+
+class Meter:
+    """Counts for one model. Truncation and padding are never applied."""
+
+    def __init__(self, pipeline: Pipeline, add_special: bool, parse_special: bool) -> None:
+        self._pipeline, self._parse_special = pipeline, parse_special
+        layout = pipeline.layout(add_special)
+        self._added_count = len(layout) - layout.count(None)
+        self._byte_ids = frozenset(map(pipeline.id_of, BYTE_PIECES)) - {None}
+        self._can_be_cut = can_be_cut(pipeline, False)
+
+    def count(self, unit: Unit, scripts: _Runs, into: ByScript) -> int:
+        """A part is encoded with some context, whose own tokens and losses are thrown away."""
+        (start, is_proved), (end, _) = self._cut(unit, unit.start), self._cut(unit, unit.end)
+        low = max(0, start - CONTEXT_CHARS)
+        text, stretches = unit.text[low : end + CONTEXT_CHARS], _clipped(scripts, start, end)
+        owners = [into[script] for _, _, script in stretches]
+        owners[0].unproved_cuts += not is_proved
+        sizes = [utf8_len(unit.text[first:last]) for first, last, _ in stretches]
+        edges = list(accumulate(sizes, initial=utf8_len(unit.text[low:start])))
+        try:
+            count = self._count(text, edges, end == len(unit.text), owners)
+        except TokenizerError:
+            owners[0].failed_lines += 1
+            owners[0].changed_lines += 1
+            for figures, size in zip(owners, sizes, strict=True):
+                figures.lost_bytes += size
+            return 0
+        added = self._added_count * (start == 0)
+        owners[0].tokens += added
+        return count + added
+
+    def _cut(self, unit: Unit, near: int) -> tuple[int, bool]:
+        """The parts on both sides see the same text here, so they agree on the cut."""
+        text, limit = unit.text, near + MARGIN_CHARS - 2 * CONTEXT_CHARS
+        if near in (0, len(text)):
+            return near, True
+        if self._can_be_cut and (cut := find_cut(self._pipeline, text, near, limit)) is not None:
+            return cut, True
+        word_end = _WORD_END.search(text, near, limit)
+        return word_end.start() if word_end else near, False
+
+    def _count(self, text: str, edges: list[int], ends_line: bool, owners: list[Figures]) -> int:
+        """`edges` are the bytes of `text` between which each owner's stretch lies."""
+        run = self._pipeline.run(text, self._parse_special)
+        ids = runs.ids_of(run)
+        # A model for single lines drops the line's end, or makes a space of it. That loses nothing.
+        body = text.rstrip("\r\n") if ends_line else text
+        is_exact = self._pipeline.decode(ids) in (text, body, body + " " * (body != text))
+        if is_exact and ends_line and edges[:-1] == [0]:  # Most lines need no spans.
+            self._add_tokens(ids, owners[0])
+            return len(ids)
+        spans = runs.ids_and_spans(run)[1]
+        places = [bisect_left(spans, (edge,)) for edge in edges]
+        places[-1] = len(ids) if ends_line else places[-1]
+        lost = (
+            [] if is_exact else unreturned_spans(Decoded(self._pipeline, ids, spans), text.encode())
+        )
+        for figures, (first, last) in zip(owners, pairwise(places), strict=True):
+            self._add_tokens(ids[first:last], figures)
+        is_changed, body_end = False, utf8_len(body)
+        for start, end in lost:
+            if body != text and start >= body_end:
+                continue
+            end = min(end, body_end)
+            is_changed |= edges[0] <= start < edges[-1] + ends_line
+            index = max(0, bisect_left(edges, start) - 1)
+            while index < len(owners) and edges[index] < end:
+                overlap = min(end, edges[index + 1]) - max(start, edges[index])
+                owners[index].lost_bytes += max(0, overlap)
+                index += 1
+        owners[0].changed_lines += is_changed
+        return places[-1] - places[0]
+
+    def _add_tokens(self, ids: list[int], figures: Figures) -> None:
+        figures.tokens += len(ids)
+        if (unknown_id := self._pipeline.model.unknown_id) is not None:
+            figures.unknown_tokens += ids.count(unknown_id)
+        if not self._byte_ids.isdisjoint(ids):
+            figures.byte_fallback_tokens += sum(map(self._byte_ids.__contains__, ids))

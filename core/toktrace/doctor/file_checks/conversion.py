@@ -1,0 +1,115 @@
+"""What goes missing when a tokenizer is converted: how it splits, and what its engine accepts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from toktrace.base.cancellation import checkpoint
+from toktrace.doctor.codes import report
+from toktrace.doctor.finding import Finding
+from toktrace.doctor.subject import Subject
+from toktrace.doctor.wording import counted, listed, quoted, quoted_list
+from toktrace.stages.base import Splitter, Step
+from toktrace.text.byte_alphabet import unspell
+
+PRE = "tokenizer.ggml.pre"
+_COMMON_PRES = (
+    *("starcoder", "gpt-2", "qwen2", "llama-bpe", "tekken", "gpt-4o", "falcon"),
+    *("deepseek-coder", "deepseek-llm", "deepseek-v3"),
+)
+"""One name for each widely used split. Those that cut finer come first, and win a tie."""
+_PLAIN_WORD = re.compile("Ġ?[a-z]+")
+_MOST_TEXTS = 3000
+_SUSPECT_SHARE = 0.02
+
+
+def _telling_entries(subject: Subject) -> list[str]:
+    """The texts of entries that one split might cut and another not."""
+    pieces = [piece for piece in subject.lexicon.sample if not _PLAIN_WORD.fullmatch(piece)]
+    texts = (unspell(piece) or b"" for piece in pieces[:: len(pieces) // _MOST_TEXTS + 1])
+    decoded = (text.decode(errors="replace") for text in texts)
+    return [text for text in decoded if len(text) > 1 and "\ufffd" not in text]
+
+
+def _cut(texts: list[str], steps: Sequence[Step]) -> list[str]:
+    splitters = [step for step in steps if isinstance(step, Splitter)]
+    found = []
+    for text in texts:
+        checkpoint()
+        if any(len(step.split(text).words) > 1 for step in splitters):
+            found.append(text)
+    return found
+
+
+def _best_pres(texts: list[str]) -> tuple[list[str], int]:
+    """The values of `pre` that cut the fewest of these entries, and how many that is."""
+    from toktrace.formats.gguf.pre_table import PRE_TABLE
+
+    counts = {}
+    for name in _COMMON_PRES:
+        stages = PRE_TABLE[name].pre_tokenizer()
+        counts[name] = len(_cut(texts, [step for stage in stages for step in stage.steps]))
+    fewest = min(counts.values())
+    return [name for name, count in counts.items() if count == fewest], fewest
+
+
+def _pre_advice(names: list[str]) -> str:
+    others = f" ({listed(map(quoted, names[1:]))} fit as well)" if names[1:] else ""
+    return (
+        f"Convert the model again, or write {PRE}. Of the common values, {quoted(names[0])} fits "
+        f"this vocabulary best{others}; confirm it with toktrace diff against the original."
+    )
+
+
+def split_mismatch(subject: Subject) -> Iterator[Finding]:
+    """Training never makes an entry that its own split would cut."""
+    facts = subject.origin.facts
+    is_gguf = facts.get("tokenizer.ggml.model") == "gpt2"
+    is_missing = is_gguf and not facts.get(PRE)
+    if not is_missing and not (subject.spelling.is_byte_level and subject.lexicon.is_byte_level):
+        return
+    if subject.lexicon.marker_on("suffix") or subject.lexicon.marker_on("prefix"):
+        return
+    texts = _telling_entries(subject)
+    cut = _cut(texts, subject.pipeline.steps)
+    evidence = (
+        f"cuts {len(cut):,} of {counted(len(texts), 'entry', 'entries')} that were tried, such as "
+        f"{quoted_list(cut[:3])}, so those are never produced"
+    )
+    example = cut[0] if cut else "1234567890"
+    if is_missing:
+        yield report(
+            "gguf-pre-missing",
+            f"{PRE} is missing, so llama.cpp falls back to its default split, which "
+            + (evidence if cut else "is seldom the one that the model was trained with")
+            + ".",
+            _pre_advice(_best_pres(texts)[0]),
+            settings=(PRE,),
+            example=example,
+        )
+    elif len(cut) > (0 if facts.get(PRE) == "default" else max(2, _SUSPECT_SHARE * len(texts))):
+        names, fewest = _best_pres(texts)
+        if fewest > len(cut) / 10:
+            return  # No other split does much better, so the vocabulary was extended by hand.
+        culprit = f"{PRE} is {quoted(facts[PRE])}, whose split" if is_gguf else "pre_tokenizer"
+        yield report(
+            "split-mismatch",
+            f"{culprit} {evidence}. The vocabulary seems to have been trained with another.",
+            _pre_advice(names)
+            if is_gguf
+            else f"Use the pattern that it was trained with. That of {names[0]} would fit.",
+            settings=(PRE if is_gguf else "pre_tokenizer",),
+            example=example,
+        )
+
+
+def engine_refuses(subject: Subject) -> Iterator[Finding]:
+    """Flaws that the readers work around, though the home engine does not."""
+    verdicts = ("tokenizers refuses", "llama.cpp abort", "then refuse it")
+    if flaws := [text for text in subject.origin.warnings if any(v in text for v in verdicts)]:
+        yield report(
+            "engine-refuses",
+            f"{subject.origin.engine} cannot use this file as it is. {'. '.join(flaws[:4])}.",
+            "Write the missing values into the file.",
+        )

@@ -1,0 +1,20 @@
+"""The checks of one text: each takes a `Reading` and yields findings."""
+
+from toktrace.doctor.text_checks import added_tokens, losses, special_tokens, streaming
+
+CHECKS = (
+    special_tokens.special_doubled,
+    special_tokens.control_in_message,
+    special_tokens.control_not_parsed,
+    special_tokens.space_after_special,
+    added_tokens.added_inside_word,
+    added_tokens.added_not_matched,
+    added_tokens.added_matched_loosely,
+    losses.nul_in_text,
+    losses.losses,
+    losses.text_truncated,
+    losses.text_cleaned_up,
+    losses.text_offsets_cut,
+    special_tokens.control_parsed,
+    streaming.streaming,
+)

@@ -1,0 +1,222 @@
+"""What does not come back from this text. The round trip finds the losses; this judges them."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from toktrace.doctor.codes import report
+from toktrace.doctor.file_checks.coverage import unknown_token_options
+from toktrace.doctor.file_checks.decoding import is_cleanup_applied
+from toktrace.doctor.finding import Finding
+from toktrace.doctor.offsets import offsets_finding
+from toktrace.doctor.text_checks.reading import Reading
+from toktrace.doctor.wording import character, counted, listed, quoted, setting
+from toktrace.explain.round_trip import Loss
+
+_LIMIT = "model.max_input_chars_per_word"
+_CLEANED_SPACE = re.compile(rb" (?=[.?!,]|' |n't|'[ms]|'[vr]e)")
+
+
+def _code(loss: Loss) -> str:
+    cause = loss.cause
+    is_spacing = "".join(loss.original.split()) == "".join(loss.decoded.split())
+    if cause.phase == "added_tokens":
+        return "space-absorbed"
+    if cause.setting == _LIMIT:
+        return "word-too-long"
+    if cause.phase == "model" and cause.label.startswith("lost as"):
+        return "text-unknown"
+    if cause.phase == "model" or (cause.phase == "pre_tokenizer" and loss.original.strip()):
+        return "text-dropped"
+    if is_spacing:
+        return "text-respaced"
+    is_garbled = cause.phase == "decoder" and loss.original.lower() != loss.decoded.lower()
+    return "text-garbled" if is_garbled else "text-normalized"
+
+
+def losses(reading: Reading) -> Iterator[Finding]:
+    groups: defaultdict[str, list[Loss]] = defaultdict(list)
+    for loss in reading.round_trip.losses:
+        groups[_code(loss)].append(loss)
+    for code, group in groups.items():
+        evidence: dict[str, Any] = {
+            "settings": dict.fromkeys(loss.cause.setting or loss.cause.stage for loss in group),
+            "byte_spans": [loss.byte_span for loss in group],
+            "example": reading.around(group[0].byte_span),
+        }
+        message, fix = _DESCRIPTIONS[code](reading, group, evidence)
+        yield report(code, message, fix, **evidence)
+
+
+def _culprits(group: list[Loss]) -> str:
+    return listed(loss.cause.culprit for loss in group)
+
+
+def _originals(group: list[Loss]) -> str:
+    return listed(map(character, dict.fromkeys(loss.original for loss in group)))
+
+
+def _changes(group: list[Loss]) -> str:
+    pairs = dict.fromkeys((loss.original, loss.decoded) for loss in group)
+    return listed(
+        f"{character(was)} to {quoted(now)}"
+        if was and now
+        else f"{character(was or now)} is {'removed' if was else 'added'}"
+        for was, now in pairs
+    )
+
+
+def _dropped(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+    subject, lost = reading.subject, group[0].original
+    if group[0].cause.phase != "model":
+        message = f"{_culprits(group)} deletes {_originals(group)} before the model sees the text."
+        return message, "Make the pattern cover every character, or keep what it splits on."
+    lacks = "a byte symbol" if subject.spelling.is_byte_level else "a token"
+    example = evidence["example"]
+    options = evidence["options"] = subject.cure(
+        unknown_token_options(subject), lambda changed: lost[0] not in changed.dropped(example)
+    )
+    return (
+        f"The model drops {_originals(group)} without an error ({counted(len(group), 'place')}): "
+        f"the vocabulary lacks {lacks} for that, and there is no unk_token.",
+        f"{setting(options)} That makes the loss visible."
+        if options
+        else "Add what is missing to the vocabulary, or take those characters out of the text.",
+    )
+
+
+def _unknown(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+    id_ = reading.subject.model.unknown_id or 0
+    piece = reading.subject.pipeline.piece(id_) or ""
+    evidence.update(tokens=(piece,), ids=(id_,))
+    return (
+        f"The vocabulary cannot spell {_originals(group)}, so the model sees only the unknown "
+        f"token {quoted(piece)} ({counted(len(group), 'place')}).",
+        "Use a model that covers these characters, or one with byte fallback.",
+    )
+
+
+def _too_long(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+    word = max((loss.original for loss in group), key=len)
+    limit = reading.subject.model.settings()["max_input_chars_per_word"]
+    # WordPiece takes quadratic time in a word's length, which is why there is a limit.
+    raised = [{_LIMIT: max(100, len(word))}] if len(word) <= 1000 else []
+    options = evidence["options"] = reading.subject.cure(raised, lambda c: c.keeps(word))
+    return (
+        f"{quoted(word)} has {len(word):,} characters, more than {_LIMIT} ({limit}), so the whole "
+        f"word becomes the unknown token ({counted(len(group), 'place')}).",
+        setting(options) if options else "Break the word up before encoding it.",
+    )
+
+
+def _absorbed(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+    example = evidence["example"]
+    flags = dict.fromkeys(evidence["settings"], False)
+    spaces = sum(map(str.isspace, reading.subject.round_trip(example)))
+    options = evidence["options"] = reading.subject.cure(
+        [flags], lambda changed: sum(map(str.isspace, changed.round_trip(example))) >= spaces
+    )
+    # A mask stands for a word with its leading space, so absorbing that is its job.
+    if all("mask" in name.lower() and name.endswith("lstrip") for name in flags):
+        evidence["severity"] = "note"
+    return (
+        f"{_culprits(group)} is true, so the token absorbs the whitespace beside it: "
+        f"{_originals(group)} never reaches the model ({counted(len(group), 'place')}).",
+        f"Keep it if the model was trained so. Otherwise: {setting(options or flags)}",
+    )
+
+
+def _normalized(_: Reading, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
+    labels = listed(loss.cause.label for loss in group)
+    return (
+        f"Normalizing by {_culprits(group)} changes the text in {counted(len(group), 'place')} "
+        f"({labels}), so decoding cannot return it: {_changes(group)}.",
+        "Keep the normalizer if the model was trained with it, and use the tokens' spans to get "
+        "the original. For exact text, train without it (in SentencePiece, the identity rule).",
+    )
+
+
+def _respaced(_: Reading, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
+    labels = listed(f"{loss.cause.label} by {loss.cause.culprit}" for loss in group)
+    return (
+        f"The spacing comes back changed in {counted(len(group), 'place')}: {labels}.",
+        "Where spacing matters, use the tokens' spans to get the original text.",
+    )
+
+
+def _garbled(_: Reading, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
+    return (
+        f"{_culprits(group)} garbles the text in {counted(len(group), 'place')}: "
+        f"{_changes(group)}.",
+        "Use a decoder that undoes this encoding, and keep its markers out of the text.",
+    )
+
+
+_DESCRIPTIONS = {
+    "text-dropped": _dropped,
+    "text-unknown": _unknown,
+    "word-too-long": _too_long,
+    "space-absorbed": _absorbed,
+    "text-normalized": _normalized,
+    "text-respaced": _respaced,
+    "text-garbled": _garbled,
+}
+
+
+def text_truncated(reading: Reading) -> Iterator[Finding]:
+    limit = reading.subject.stored.truncation
+    if limit is None or len(reading.tokens) <= limit.max_length:
+        return
+    count = min(len(reading.tokens) - limit.max_length, len(reading.own))
+    lost = reading.own[-count:] if limit.direction == "Right" else reading.own[:count]
+    if lost:
+        yield report(
+            "text-truncated",
+            f"This text has {len(reading.tokens):,} tokens, and the stored truncation "
+            f"(max_length {limit.max_length}) makes the engine drop {count:,} of them.",
+            "Set truncation to null.",
+            settings=("truncation",),
+            byte_spans=[(lost[0][1][0], lost[-1][1][1])],
+            options={"truncation": None},
+        )
+
+
+def text_cleaned_up(reading: Reading) -> Iterator[Finding]:
+    if not is_cleanup_applied(reading.subject):
+        return
+    if spans := [found.span() for found in _CLEANED_SPACE.finditer(reading.data)]:
+        yield report(
+            "text-cleaned-up",
+            f"transformers removes {counted(len(spans), 'space')} of this text when it decodes, "
+            "because clean_up_tokenization_spaces is true.",
+            "Set clean_up_tokenization_spaces to false.",
+            settings=("clean_up_tokenization_spaces",),
+            example=reading.around(spans[0]),
+            byte_spans=spans,
+        )
+
+
+def nul_in_text(reading: Reading) -> Iterator[Finding]:
+    if spans := [found.span() for found in re.finditer(b"\0", reading.data)]:
+        at = spans[0][0]
+        held = [id_ for id_, (start, end) in reading.own if start <= at < end]
+        pieces = [reading.subject.pipeline.piece(id_) or "" for id_ in held]
+        fate = f"encodes it as {listed(map(quoted, pieces))}" if held else "drops it"
+        yield report(
+            "nul-in-text",
+            f"The text holds a NUL (U+0000) at byte {at:,}. The tokenizer {fate}, but any caller "
+            "that passes C strings stops there, and loses "
+            f"{counted(len(reading.data) - at, 'byte')}.",
+            "Pass the text with an explicit byte length, or remove the NUL.",
+            tokens=pieces,
+            ids=held,
+            example=reading.around(spans[0]),
+            byte_spans=spans,
+        )
+
+
+def text_offsets_cut(reading: Reading) -> Iterator[Finding]:
+    return offsets_finding(reading.subject, reading.text, reading.parse_special, has_spans=True)

@@ -1,0 +1,317 @@
+"""Putting a difference between the input and the decoded text down to one stage."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from toktrace.base.errors import TokenizerError
+from toktrace.explain.decoded import Decoded
+from toktrace.explain.flips import other_values, variant
+from toktrace.explain.rewrites import change_label, option_behind
+from toktrace.pipeline.options import Option, stage_options
+from toktrace.pipeline.pipeline import Phase, Pipeline, Placed
+from toktrace.pipeline.record import Change, StageOutput, record
+from toktrace.stages.base import Decoder, TextStage
+from toktrace.stages.values import shown
+from toktrace.text.alignment import Span
+
+_LONGEST_RUN_BYTES = 256
+
+
+class Cause(NamedTuple):
+    phase: Phase
+    stage: str
+    """Its dotted name, such as `normalizer.1`."""
+    kind: str
+    """Its type, such as `Lowercase`."""
+    setting: str | None
+    """The option to blame, where the stage has one that decides."""
+    label: str
+    """A few words for a summary, such as `lowercased`."""
+    note: str = ""
+
+    @property
+    def culprit(self) -> str:
+        return self.setting or f"{self.stage} ({self.kind})"
+
+
+class _StageChanges:
+    """One stage's changes, searched by input byte."""
+
+    def __init__(self, placed: Placed, output: StageOutput) -> None:
+        self.placed, self._output = placed, output
+
+    @cached_property
+    def _changes(self) -> list[Change]:
+        return [c for c in self._output.changes if c.kind not in ("spelled", "matched")]
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [change.byte_span[0] for change in self._changes]
+
+    def behind(self, start: int, end: int) -> Change | None:
+        """The change that altered these bytes or, if there are none, that put text here."""
+        first = max(0, bisect_left(self._starts, start) - 2)
+        for change in self._changes[first : bisect_right(self._starts, end)]:
+            left, right = change.byte_span
+            if start < end:
+                if left < end and start < right:
+                    return change
+            elif left <= start <= right and len(change.after) > len(change.before):
+                return change
+        return None
+
+
+@dataclass
+class LossCauses:
+    """Works on one text. Stages are traced only as far as a question needs."""
+
+    decoded: Decoded
+    text: str
+    data: bytes
+    parse_special: bool
+
+    def __post_init__(self) -> None:
+        self._pipeline = self.decoded.pipeline
+        self._by_decoder: dict[tuple[object, ...], Cause] = {}
+
+    def unknown(self, lost: str) -> Cause:
+        model = self._pipeline.model
+        name = self._pipeline.piece(model.unknown_id or 0)
+        limit = model.settings().get("max_input_chars_per_word")
+        if limit is not None and len(lost) > limit:
+            setting, label = "model.max_input_chars_per_word", f"a long word lost as {name}"
+            return Cause("model", "model", model.kind, setting, label, f"over {limit} characters")
+        field = next((key for key in ("unk_token", "unk_id") if key in model.settings()), None)
+        note = "the vocabulary cannot spell it"
+        return Cause(
+            "model", "model", model.kind, field and f"model.{field}", f"lost as {name}", note
+        )
+
+    def of(self, span: Span, before: str, after: str) -> Cause:
+        return (
+            self._marker_left_in(before, after)
+            or self._absorbed(span, before)
+            or self._rewritten(self._normalizers, span, before, after)
+            or self._glued(span, before, after)
+            or self._pre_tokenized(span, before, after)
+            or self._earlier_in_run(span, before, after)
+            or self._dropped(span, before, after)
+            or self._decoded(span, before, after)
+        )
+
+    @cached_property
+    def _normalizers(self) -> list[_StageChanges]:
+        whole = self._pipeline
+        if not whole.normalizer:
+            return []
+        early = variant(whole, "normalizers", lambda: replace(whole, pre_tokenizer=()))
+        return list(self._changes(early, "normalizer"))
+
+    @cached_property
+    def _pre_tokenizers(self) -> list[_StageChanges]:
+        return list(self._changes(self._pipeline, "pre_tokenizer"))
+
+    def _changes(self, pipeline: Pipeline, phase: Phase) -> Iterator[_StageChanges]:
+        outputs = record(pipeline, self.text, self.parse_special)
+        for placed, output in zip(pipeline.text_stages, outputs, strict=True):
+            if placed.phase == phase:
+                yield _StageChanges(placed, output)
+
+    def _rewritten(
+        self, stages: list[_StageChanges], span: Span, before: str, after: str
+    ) -> Cause | None:
+        for changes in stages:
+            if change := changes.behind(*span):
+                phase, name, stage, _ = changes.placed
+                assert isinstance(stage, TextStage)
+                field = option_behind(stage, change, self.data)
+                label = change_label(before, after)
+                if not change.before and any(
+                    f.name == field and f.metadata["marker"] for f in stage.option_fields()
+                ):
+                    note = "the decoder keeps it"
+                    label = "prefix space kept" if label == "spaces added" else "prefix kept"
+                    return Cause(phase, name, stage.kind, f"{name}.{field}", label, note)
+                return Cause(phase, name, stage.kind, field and f"{name}.{field}", label)
+        return None
+
+    def _pre_tokenized(self, span: Span, before: str, after: str) -> Cause | None:
+        may_insert = any(o.is_marker for o in self._options if o.slot == "pre_tokenizer")
+        if not before and not may_insert:
+            return None
+        return self._rewritten(self._pre_tokenizers, span, before, after)
+
+    def _earlier_in_run(self, span: Span, before: str, after: str) -> Cause | None:
+        """A space put before other spaces looks the same as one put after them."""
+        if before or not after.isspace():
+            return None
+        lead = self.data[max(0, span[0] - _LONGEST_RUN_BYTES) : span[0]]
+        at = span[0] - len(lead) + len(lead.rstrip())
+        if at == span[0]:
+            return None
+        found = self._rewritten(self._normalizers, (at, at), before, after)
+        return found or self._pre_tokenized((at, at), before, after)
+
+    def _tokens_at(self, span: Span) -> range:
+        """The tokens that overlap a span, or else the one on each side of it."""
+        first = bisect_right(self._token_ends, span[0])
+        stop = bisect_left(self._token_starts, span[1])
+        if first < stop:
+            return range(first, stop)
+        return range(max(0, stop - 1), min(first + 1, len(self._token_ends)))
+
+    @cached_property
+    def _token_starts(self) -> list[int]:
+        return [start for start, _ in self.decoded.byte_spans]
+
+    @cached_property
+    def _token_ends(self) -> list[int]:
+        return [end for _, end in self.decoded.byte_spans]
+
+    def _is_in_a_token(self, span: Span) -> bool:
+        return _covers([self.decoded.byte_spans[i] for i in self._tokens_at(span)], span)
+
+    def _absorbed(self, span: Span, before: str) -> Cause | None:
+        if not before.isspace() or not self._stripping:
+            return None
+        for index in self._tokens_at(span):
+            start, end = self.decoded.byte_spans[index]
+            content = self._stripping.get(self.decoded.ids[index])
+            if content is not None and start <= span[0] < end:
+                side = "rstrip" if self.data[start : span[0]].decode().strip() else "lstrip"
+                setting, label = (
+                    f"added_tokens[{content}].{side}",
+                    f"whitespace absorbed by {content}",
+                )
+                return Cause("added_tokens", "added_tokens", "AddedToken", setting, label)
+        return None
+
+    @cached_property
+    def _stripping(self) -> dict[int, str]:
+        return {t.id: t.content for t in self._pipeline.added_tokens.tokens if t.lstrip or t.rstrip}
+
+    def _dropped(self, span: Span, before: str, after: str) -> Cause | None:
+        if not before or after.strip("\ufffd"):
+            return None
+        if self._is_in_a_token(span):  # Its neighbours may have merged across it.
+            if before.isspace() and " " in before:
+                return None
+            try:
+                alone = self._pipeline.tokenize(before[0], add_special=False)
+            except TokenizerError:
+                return None
+            if _covers(list(filter(None, alone.byte_spans)), (0, len(before[0].encode()))):
+                return None
+        model = self._pipeline.model
+        setting = "model.unk_token" if "unk_token" in model.settings() else None
+        note = "it has no piece, and there is no unknown token"
+        return Cause("model", "model", model.kind, setting, "dropped by the model", note)
+
+    @cached_property
+    def _options(self) -> list[Option]:
+        return stage_options(self._pipeline)
+
+    @cached_property
+    def _word_marks(self) -> dict[str, dict[str, Option]]:
+        """The options for a word's prefix and for its suffix, by slot."""
+        marks: dict[str, dict[str, Option]] = {"prefix": {}, "suffix": {}}
+        for option in self._options:
+            side = option.field.name.rpartition("_")[2]
+            if side in marks and option.type == "str":
+                marks[side][option.slot] = option
+        return marks
+
+    def _marker_left_in(self, before: str, after: str) -> Cause | None:
+        for options in self._word_marks.values():
+            option = options.get("model")
+            if option and option.value and option.value in after and option.value not in before:
+                own = options.get("decoder")
+                note = f"{option.name} is {shown(option.value)}, and no decoder removes it"
+                return self._decoder_cause(own, f"{option.value} left in", note)
+        return None
+
+    def _glued(self, span: Span, before: str, after: str) -> Cause | None:
+        """The space between two words, which this kind of decoder is there to put back."""
+        start, end = span
+        is_whole_gap = (
+            self.data[max(0, start - 1) : start].strip() and self.data[end : end + 1].strip()
+        )
+        if after or not before.isspace() or not is_whole_gap or self._is_in_a_token(span):
+            return None
+        for options in self._word_marks.values():
+            if own := options.get("decoder"):
+                theirs = options.get("model")
+                if theirs and theirs.value != own.value:
+                    note = f"it is {shown(own.value)}, but {theirs.name} is {shown(theirs.value)}"
+                    return self._decoder_cause(own, "words glued together", note)
+                cause = self._decoded(span, " ", "")
+                return cause if cause.setting else self._decoder_cause(own, "words glued together")
+        cause = self._decoded(span, " ", "")
+        return cause if cause.setting else None
+
+    def _decoder_cause(self, option: Option | None, label: str, note: str = "") -> Cause:
+        members = self._pipeline.members("decoder")
+        if not members:
+            return Cause("decoder", "decoder", "Sequence", None, label, note)
+        placed = members[option.index if option else -1]
+        setting = option.name if option else None
+        return Cause("decoder", placed.name, placed.stage.kind, setting, label, note)
+
+    def _decoded(self, span: Span, before: str, after: str) -> Cause:
+        near = self._tokens_at(span)
+        # The tokens before go along, so that what happens only at the start is not blamed.
+        lead = self.decoded.ids[max(0, near.start - 2) : near.start]
+        ids = self.decoded.ids[near.start : min(near.stop, near.start + 8) + 1]
+        key = (len(lead), *lead, *ids, before, after)
+        if key not in self._by_decoder:
+            self._by_decoder[key] = self._probe_decoders(lead, ids, before, after)
+        return self._by_decoder[key]
+
+    def _probe_decoders(self, lead: list[int], ids: list[int], before: str, after: str) -> Cause:
+        decoders, pieces = self._pipeline.decoder, self._pipeline.decoder_input(lead + ids)
+
+        def count(chain: tuple[Decoder, ...]) -> int:
+            """How often these tokens, beyond those that lead up to them, give what was lost."""
+            whole, start = _decode(chain, pieces), _decode(chain, pieces[: len(lead)])
+            return whole.count(before[0]) - start.count(before[0])
+
+        label = change_label(before, after)
+        if before and not after:
+            label = "spaces removed" if before.isspace() else "dropped by the decoder"
+            now = count(decoders)
+            for option in sorted(self._options, key=lambda option: option.is_marker):
+                is_switch = option.slot == "decoder" and (option.type != "str" or option.choices)
+                for value in other_values(self._pipeline, option)[:1] if is_switch else ():
+                    stage = replace(decoders[option.index], **{option.field.name: value})
+                    chain = (*decoders[: option.index], stage, *decoders[option.index + 1 :])
+                    if count(chain) > now:
+                        return self._decoder_cause(option, label)
+        elif before and label != "lowercased":
+            label = "garbled by the decoder"
+        cause = self._decoder_cause(None, label)
+        for placed, stage in zip(self._pipeline.members("decoder"), decoders, strict=True):
+            was, pieces = "".join(pieces), stage.decode(pieces)
+            text, sign = "".join(pieces), 1 if before else -1
+            probe = (before or after)[0]
+            if sign * text.count(probe) < sign * was.count(probe):
+                return cause._replace(stage=placed.name, kind=stage.kind)
+        return cause
+
+
+def _decode(decoders: tuple[Decoder, ...], pieces: list[str]) -> str:
+    for stage in decoders:
+        pieces = stage.decode(pieces)
+    return "".join(pieces)
+
+
+def _covers(spans: list[Span], span: Span) -> bool:
+    reached = span[0]
+    for start, end in spans:
+        if start <= reached:
+            reached = max(reached, end)
+    return reached >= span[1]

@@ -1,0 +1,226 @@
+"""A sequence of ids as a model reads it: each token's bytes, the text, and what is odd."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+from typing import Any, Literal, NamedTuple
+
+from toktrace.base.cancellation import checkpoint
+from toktrace.base.errors import TokenizerError
+from toktrace.explain.mismatches import mismatches
+from toktrace.explain.spelling import Spelling
+from toktrace.pipeline.pipeline import Pipeline
+
+IGNORED_LABEL = -100
+_NAMED_IN_REMARK = 5
+_Region = tuple[int, int, int, int]
+
+Status = Literal["token", "special", "broken", "ignored", "out of range", "omitted"]
+"""`broken` holds part of an unfinished character; `ignored` is -100; `omitted` is `...`."""
+
+
+class ReadToken(NamedTuple):
+    id: int | None
+    status: Status
+    piece: str | None = None
+    data: bytes = b""
+
+
+class Detour(NamedTuple):
+    """Tokens that encoding their own text would not give."""
+
+    indexes: range
+    text: str
+    canonical: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Reading:
+    tokens: list[ReadToken]
+    """One for each id that was given, in order."""
+    text: str
+    """The decoding of those that the model has."""
+    detours: list[Detour]
+    highest_id: int
+
+    @property
+    def remarks(self) -> list[str]:
+        """One line for each kind of oddity. Indexes count from 0; text is quoted unescaped."""
+        found = [remark for status in _CAUSES if (remark := self._remark(status))]
+        for indexes, text, canonical in self.detours[:_NAMED_IN_REMARK]:
+            given = _numbers([self.tokens[index].id for index in indexes])
+            found.append(
+                f'not canonical at index {indexes.start}: {given} reads "{text[:60]}", '
+                f"which encodes as {_numbers(canonical) or 'nothing'}"
+            )
+        if (more := len(self.detours) - _NAMED_IN_REMARK) > 0:
+            found.append(f"not canonical in {more:,} more places")
+        return found
+
+    def _remark(self, status: Status) -> str | None:
+        indexes = [index for index, token in enumerate(self.tokens) if token.status == status]
+        if not indexes:
+            return None
+        ids = list(dict.fromkeys(self.tokens[index].id for index in indexes))
+        cause = _CAUSES[status].format(ids=_numbers(ids), highest=self.highest_id)
+        return f"at index {_ranges(indexes)}: {cause}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "text": self.text,
+            "tokens": [
+                {"id": id_, "status": status, "piece": piece, "bytes": data.hex()}
+                for id_, status, piece, data in self.tokens
+            ],
+            "not_canonical": [
+                {"indexes": [at.start, at.stop], "text": text, "canonical": list(canonical)}
+                for at, text, canonical in self.detours
+            ],
+        }
+
+
+_CAUSES: dict[Status, str] = {
+    "out of range": "out of range, so not in the text: {ids} (the highest id is {highest})",
+    "ignored": "-100, the label that the loss ignores, which has no text",
+    "omitted": "the printout leaves ids out at `...`, so the text has a hole there",
+    "broken": "part of a character whose other bytes are missing: {ids}",
+}
+
+
+def _numbers(ids: Sequence[int | None], most: int = 12) -> str:
+    return " ".join(map(str, ids[:most])) + (" …" if len(ids) > most else "")
+
+
+def _ranges(indexes: list[int]) -> str:
+    runs = [[i for _, i in run] for _, run in groupby(enumerate(indexes), lambda p: p[1] - p[0])]
+    shown = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return ", ".join(shown[:_NAMED_IN_REMARK]) + (", …" if len(shown) > _NAMED_IN_REMARK else "")
+
+
+def read_ids(pipeline: Pipeline, ids: Sequence[int | None], skip_special: bool = False) -> Reading:
+    """None stands for ids that a printout left out."""
+    spelling = Spelling(pipeline)
+    known = {id_: _token(spelling, id_) for id_ in set(ids)}
+    tokens = [known[id_] for id_ in ids]
+    decodable = [t.id for t in tokens if t.piece is not None and t.id is not None]
+    _mark_broken(tokens)
+    apart = {*spelling.added, pipeline.model.unknown_id}
+    detours: list[Detour] = []
+    start = 0
+    for is_text, run in groupby(tokens, lambda t: t.status == "token" and t.id not in apart):
+        stretch = [token.id or 0 for token in run]
+        if is_text:
+            after = start + len(stretch)
+            detours += _detours(spelling, stretch, start, tokens[after : after + 1])
+        start += len(stretch)
+    highest = max([max(pipeline.model.vocabulary.pieces, default=0), *spelling.added])
+    return Reading(tokens, pipeline.decode(decodable, skip_special), detours, highest)
+
+
+def _token(spelling: Spelling, id_: int | None) -> ReadToken:
+    if id_ is None:
+        return ReadToken(None, "omitted")
+    if (piece := spelling.pipeline.piece(id_)) is None:
+        return ReadToken(id_, "ignored" if id_ == IGNORED_LABEL else "out of range")
+    status: Status = "special" if id_ in spelling.pipeline.special_ids else "token"
+    return ReadToken(id_, status, piece, spelling.bytes_of(id_))
+
+
+def _mark_broken(tokens: list[ReadToken]) -> None:
+    shares = [token.data if token.piece is not None else b" " for token in tokens]
+    text = b"".join(shares).decode(errors="surrogateescape")
+    # Each stray byte becomes one `?`, so the offsets stay as they are.
+    sound, end = text.encode(errors="replace"), 0
+    for index, share in enumerate(shares):
+        start, end = end, end + len(share)
+        if sound[start:end] != share:
+            tokens[index] = tokens[index]._replace(status="broken")
+
+
+def _detours(
+    spelling: Spelling, ids: list[int], first: int, following: list[ReadToken]
+) -> Iterator[Detour]:
+    """`first` is the stretch's index. What a neighbour outside it could explain is let pass."""
+    checkpoint()
+    skipped, ids = _whole(spelling, ids)
+    first += skipped
+    if not ids or (canonical := _canonical(spelling, ids)) is None:
+        return
+    for start, end, new_start, new_end in _regions(spelling, ids, canonical):
+        if start == end:  # Ids that are missing are shown with a neighbour.
+            grow = (-1, 0) if start and new_start else (0, 1)
+            start, end, new_start, new_end = (
+                start + grow[0],
+                end + grow[1],
+                new_start + grow[0],
+                new_end + grow[1],
+            )
+        old, new = ids[start:end], canonical[new_start:new_end]
+        data = spelling.joined(old)
+        is_first, is_last = start == 0 and first > 0, end == len(ids) and bool(following)
+        if (is_first or is_last) and data != spelling.joined(new):
+            continue
+        # Patterns cut a run of whitespace by what follows it, unless that is an added token.
+        if is_last and data.isspace() and following[0].id not in spelling.added:
+            continue
+        yield Detour(range(first + start, first + end), data.decode(errors="replace"), tuple(new))
+
+
+def _whole(spelling: Spelling, ids: list[int]) -> tuple[int, list[int]]:
+    """Without the tokens at its ends whose word or character lies partly outside."""
+    piece, start, end = spelling.pipeline.piece, 0, len(ids)
+    while start < end and (
+        spelling.continues_word(piece(ids[start]) or "")
+        or b"\x80" <= spelling.bytes_of(ids[start])[:1] <= b"\xbf"
+    ):
+        start += 1
+    while start < end and (
+        (spelling.suffix and not spelling.ends_word(piece(ids[end - 1]) or ""))
+        or _ends_early(b"".join(map(spelling.bytes_of, ids[max(start, end - 4) : end])))
+    ):
+        end -= 1
+    return start, ids[start:end]
+
+
+def _ends_early(data: bytes) -> bool:
+    return data[-4:].decode(errors="surrogateescape")[-1:] in _STRAY_BYTES
+
+
+_STRAY_BYTES = frozenset(map(chr, range(0xDC80, 0xDD00)))
+
+
+def _canonical(spelling: Spelling, ids: list[int]) -> list[int] | None:
+    """What the ids' text encodes as, or None if that is the ids themselves."""
+    pipeline = spelling.pipeline
+    text = (
+        spelling.joined(ids).decode(errors="replace")
+        if spelling.marks_words
+        else pipeline.decode(ids)
+    )
+    try:
+        # A first space may be the text's own, or the one that the tokenizer puts there.
+        tried = [pipeline.encode(t, False, False) for t in {text: 0, text.removeprefix(" "): 0}]
+    except TokenizerError:
+        return None
+    data = spelling.joined(ids)
+    return None if ids in tried else min(tried, key=lambda new: spelling.joined(new) != data)
+
+
+def _regions(spelling: Spelling, old: list[int], new: list[int]) -> Iterator[_Region]:
+    """Where two sequences differ: lined up by their bytes if those are the same, else by id."""
+    old_shares, new_shares = (list(map(spelling.bytes_of, ids)) for ids in (old, new))
+    old_data, new_data = b"".join(old_shares), b"".join(new_shares)
+    if old_data.lstrip(b" ") != new_data.lstrip(b" "):
+        letters = {id_: chr(index + 1) for index, id_ in enumerate({*old, *new})}
+        yield from mismatches(*("".join(map(letters.__getitem__, ids)) for ids in (old, new)))
+        return
+    ends = accumulate(map(len, new_shares), initial=len(old_data) - len(new_data))
+    new_index = {end: index for index, end in enumerate(ends)}
+    start = new_start = 0
+    for end, offset in enumerate(accumulate(map(len, old_shares)), 1):
+        if (new_end := new_index.get(offset)) is not None:
+            if old[start:end] != new[new_start:new_end]:
+                yield start, end, new_start, new_end
+            start, new_start = end, new_end

@@ -1,0 +1,296 @@
+"""The decoded text against the input: every loss, and the stage that caused it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from toktrace.base.cancellation import checkpoint
+from toktrace.explain.decoded import (
+    Decoded,
+    is_inside_character,
+    text_mismatches,
+    whole_characters,
+)
+from toktrace.explain.loss_causes import Cause, LossCauses
+from toktrace.pipeline import runs
+from toktrace.pipeline.document import Document, Excerpt
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.text.alignment import Span, utf8_len
+
+_TRUNCATED = Cause(
+    "post_processor", "truncation", "Truncation", "truncation.max_length", "truncated"
+)
+_LABELS_IN_SUMMARY = 4
+_CHARS_IN_SUMMARY = 8
+
+
+class Loss(NamedTuple):
+    byte_span: Span
+    """In the input. Empty where the decoded text has something extra."""
+    decoded_span: Span
+    """UTF-8 bytes of the decoded text. Empty where something is missing."""
+    original: str
+    decoded: str
+    cause: Cause
+
+
+@dataclass(frozen=True)
+class RoundTrip:
+    """Outside the losses, the decoded text equals the input byte for byte."""
+
+    decoded: str
+    """Without the tokens that the post-processor adds."""
+    losses: tuple[Loss, ...] = ()
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.losses
+
+    @property
+    def lost_bytes(self) -> int:
+        """How many bytes of the input do not come back as they were."""
+        return sum(loss.byte_span[1] - loss.byte_span[0] for loss in self.losses)
+
+    @property
+    def summary(self) -> str:
+        """One line, such as `lowercased, 🤗 lost as [UNK]`. It quotes the input unescaped."""
+        groups: dict[str, list[Loss]] = {}
+        for loss in self.losses:
+            groups.setdefault(loss.cause.label, []).append(loss)
+        parts = [_summed_up(label, losses) for label, losses in groups.items()]
+        if len(parts) > _LABELS_IN_SUMMARY:
+            parts[_LABELS_IN_SUMMARY - 1 :] = [f"and {len(parts) - _LABELS_IN_SUMMARY + 1} more"]
+        return ", ".join(parts) or "exact"
+
+
+def _summed_up(label: str, losses: list[Loss]) -> str:
+    if not label.startswith(("lost as", "dropped by", "garbled by")):
+        return label
+    first, *others = dict.fromkeys(loss.original for loss in losses)
+    quoted = first if len(first) <= _CHARS_IN_SUMMARY else first[:_CHARS_IN_SUMMARY] + "…"
+    return f"{quoted} and {len(others)} more {label}" if others else f"{quoted} {label}"
+
+
+def round_trip(
+    pipeline: Pipeline, text: str, add_special: bool = True, parse_special: bool = True
+) -> RoundTrip:
+    """`add_special` matters only to truncation, whose limit counts the added tokens."""
+    ids, spans = runs.ids_and_spans(pipeline.run(text, parse_special))
+    data = text.encode()
+    kept = 0, len(data)
+    if pipeline.truncation and pipeline.truncation.enabled:
+        layout = pipeline.layout(add_special)
+        room = pipeline.truncation.kept(len(ids), len(layout) - layout.count(None))
+        kept = _kept_span(data, spans, room)
+        ids, spans = ids[room], spans[room]
+    decoded = Decoded(pipeline, ids, spans)
+    if decoded.text == text:
+        return RoundTrip(text)
+    causes = LossCauses(decoded, text, data, parse_special)
+    return RoundTrip(decoded.text, tuple(_merged(_losses(causes, kept))))
+
+
+def unreturned_spans(decoded: Decoded, data: bytes) -> list[Span]:
+    """Where the input does not come back, without the cost of finding out why."""
+    return [(pair.start, pair.end) for pair in _differences(decoded, data, (0, len(data)))]
+
+
+def excerpt_round_trip(document: Document, excerpt: Excerpt) -> RoundTrip:
+    """The round trip of an excerpt alone. Input spans are the document's."""
+    return _within(_of_context(document, excerpt), excerpt)[0]
+
+
+def decoded_span_of(document: Document, excerpt: Excerpt) -> Span:
+    """Which bytes of the decoded context are the excerpt's."""
+    return _within(_of_context(document, excerpt), excerpt)[1]
+
+
+_last: WeakKeyDictionary[Document, tuple[str, RoundTrip]] = WeakKeyDictionary()
+
+
+def _of_context(document: Document, excerpt: Excerpt) -> RoundTrip:
+    """The last is kept, since the marks of the same excerpt need it too."""
+    context, found = _last.get(document, (None, None))
+    if found is None or context != excerpt.context:
+        flags = document.add_special, document.parse_special
+        found = round_trip(document.pipeline, excerpt.context, *flags)
+        _last[document] = excerpt.context, found
+    return found
+
+
+def _within(whole: RoundTrip, excerpt: Excerpt) -> tuple[RoundTrip, Span]:
+    shift = excerpt.context_start
+    start, end = (edge - shift for edge in excerpt.byte_span)
+    is_last = end == utf8_len(excerpt.context)
+    growth_before, inside = 0, []
+    for loss in whole.losses:
+        first, last = loss.byte_span
+        if first < start and last <= start:
+            growth_before = loss.decoded_span[1] - last
+        elif first < end or is_last:
+            inside.append(loss)
+    # A loss that reaches across a cut is shown whole.
+    low = min([start + growth_before, *(loss.decoded_span[0] for loss in inside[:1])])
+    high = end + growth_before
+    if inside:
+        high = inside[-1].decoded_span[1] + max(0, end - inside[-1].byte_span[1])
+        low = low if inside[0].byte_span[0] >= start else inside[0].decoded_span[0]
+    losses = tuple(
+        loss._replace(
+            byte_span=(loss.byte_span[0] + shift, loss.byte_span[1] + shift),
+            decoded_span=(loss.decoded_span[0] - low, loss.decoded_span[1] - low),
+        )
+        for loss in inside
+    )
+    text = whole.decoded.encode()[low:high].decode()
+    return replace(whole, decoded=text, losses=losses), (low, high)
+
+
+def _kept_span(data: bytes, spans: list[Span], room: slice) -> Span:
+    kept = spans[room]
+    if len(kept) == len(spans):
+        return 0, len(data)
+    if not kept:
+        return 0, 0
+    start, end = (kept[0][0], len(data)) if room.start else (0, kept[-1][1])
+    return whole_characters(data, start, end)
+
+
+class _Pair(NamedTuple):
+    """A stretch of the input, and the stretch of the decoded text that stands for it."""
+
+    start: int
+    end: int
+    decoded_start: int
+    decoded_end: int
+    is_unknown: bool = False
+
+
+def _token_pairs(decoded: Decoded, data: bytes) -> Iterator[tuple[int, int, int, int, bool]]:
+    """A pair a token, or for several where they share a character on either side."""
+    unknown_id, output = decoded.pipeline.model.unknown_id, decoded.data
+    is_ascii = data.isascii() and output.isascii()
+    first = last = low = high = 0
+    is_unknown = False
+    for id_, (start, end), decoded_end in zip(
+        decoded.ids, decoded.byte_spans, decoded.ends, strict=True
+    ):
+        if not is_ascii:
+            start, end = whole_characters(data, start, end)
+        if start >= last and (is_ascii or not is_inside_character(output, high)):
+            yield first, last, low, high, is_unknown
+            first, low, is_unknown = start, high, False
+        last, high, is_unknown = max(last, end), decoded_end, is_unknown or id_ == unknown_id
+    yield first, last, low, high, is_unknown
+
+
+def _unequal_pairs(decoded: Decoded, data: bytes, kept: Span) -> Iterator[_Pair]:
+    """Whitespace moves between tokens, so the stretches between words are compared apart."""
+    output = decoded.data
+    done, decoded_done = kept[0], 0
+    for start, end, low, high, is_unknown in _token_pairs(decoded, data):
+        source, share = data[start:end], output[low:high]
+        word, decoded_word = source.strip(), share.strip()
+        if is_unknown and word != decoded_word:
+            if share[:1] == share[-1:] == b" ":  # SentencePiece's " ⁇ " brings its own spaces.
+                decoded_word = share.lstrip() if word and source[:1] == b" " else share
+            word = source.strip(b" ") or source
+        elif not word or not decoded_word:
+            continue
+        start, low = start + source.index(word), low + share.index(decoded_word)
+        if data[done:start] != output[decoded_done:low]:
+            yield _Pair(done, start, decoded_done, low)
+        done, decoded_done = start + len(word), low + len(decoded_word)
+        if word != decoded_word:
+            yield _Pair(start, done, low, decoded_done, is_unknown)
+    if data[done : kept[1]] != output[decoded_done:]:
+        yield _Pair(done, kept[1], decoded_done, len(output))
+
+
+def _differences(decoded: Decoded, data: bytes, kept: Span) -> list[_Pair]:
+    found: list[_Pair] = []
+    for pair in _unequal_pairs(decoded, data, kept):
+        checkpoint()
+        if pair.is_unknown:
+            found.append(pair)
+            continue
+        source = data[pair.start : pair.end].decode()
+        share = decoded.data[pair.decoded_start : pair.decoded_end].decode()
+        growth = pair.decoded_start - pair.start
+        for (first, last), _, after in text_mismatches(source, share):
+            start, end = pair.start + first, pair.start + last
+            new = _Pair(start, end, start + growth, start + growth + utf8_len(after))
+            growth = new.decoded_end - end
+            if found and _is_replacement(found[-1], new):
+                old = found.pop()
+                new = _Pair(old.start, end, old.decoded_start, new.decoded_end)
+                if data[new.start : end] == decoded.data[new.decoded_start : new.decoded_end]:
+                    continue
+            found.append(new)
+    return found
+
+
+def _is_replacement(first: _Pair, second: _Pair) -> bool:
+    """Whether one only takes text out, and the other only puts text in at the same place."""
+    if first.end != second.start or first.is_unknown:
+        return False
+    return any(
+        a.start == a.end and b.decoded_start == b.decoded_end
+        for a, b in ((first, second), (second, first))
+    )
+
+
+def _losses(causes: LossCauses, kept: Span) -> Iterator[Loss]:
+    data, output = causes.data, causes.decoded.data
+    if kept[0]:
+        yield Loss((0, kept[0]), (0, 0), data[: kept[0]].decode(), "", _TRUNCATED)
+    for start, end, low, high, is_unknown in _differences(causes.decoded, data, kept):
+        checkpoint()
+        before, after = data[start:end].decode(), output[low:high].decode()
+        if is_unknown:
+            yield Loss((start, end), (low, high), before, after, causes.unknown(before))
+        elif len(before) > 1 and len(after) in (0, len(before)) and not before.isspace():
+            # Neighbouring characters may each have a cause of their own.
+            for index, char in enumerate(before):
+                now = after[index : index + 1]
+                end, high = start + utf8_len(char), low + utf8_len(now)
+                if char != now:
+                    yield Loss(
+                        (start, end), (low, high), char, now, causes.of((start, end), char, now)
+                    )
+                start, low = end, high
+        else:
+            yield Loss(
+                (start, end), (low, high), before, after, causes.of((start, end), before, after)
+            )
+    if kept[1] < len(data):
+        at = len(output)
+        yield Loss((kept[1], len(data)), (at, at), data[kept[1] :].decode(), "", _TRUNCATED)
+
+
+def _merged(losses: Iterator[Loss]) -> Iterator[Loss]:
+    """Join the losses that touch and have one cause."""
+    run: list[Loss] = []
+    for loss in losses:
+        if run and (run[-1].byte_span[1] != loss.byte_span[0] or run[-1].cause != loss.cause):
+            yield _joined(run)
+            run = []
+        run.append(loss)
+    if run:
+        yield _joined(run)
+
+
+def _joined(run: list[Loss]) -> Loss:
+    first, last = run[0], run[-1]
+    if first is last:
+        return first
+    return Loss(
+        (first.byte_span[0], last.byte_span[1]),
+        (first.decoded_span[0], last.decoded_span[1]),
+        "".join(loss.original for loss in run),
+        "".join(loss.decoded for loss in run),
+        first.cause,
+    )

@@ -1,0 +1,274 @@
+"""The account of one token. A token is called reached only with a text that was seen to give it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from toktrace.base.errors import TokenizerError
+from toktrace.explain.spelling import Spelling
+from toktrace.explain.why import examples
+from toktrace.explain.why.obstacles import (
+    Obstacle,
+    in_a_row,
+    model_account,
+    model_obstacle,
+    stage_obstacle,
+)
+from toktrace.models.word_steps import Account, MergeAccount, PathAccount, TriesAccount
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.pipeline.tokens import Token
+from toktrace.pipeline.trace import Tracing
+from toktrace.stages.added_tokens import AddedToken
+
+Reach = Literal["own text", "in context", "not reached"]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    id: int
+    piece: str
+    kind: str
+    """`normal`, `added`, `special`, `control`, `unknown`, `byte`, `unused` or `user_defined`."""
+    data: bytes
+    """Its own text, which may start or end inside a character."""
+    reach: Reach = "not reached"
+    code: str = ""
+    """How it is reached by its own text, or else what is in the way."""
+    reason: str = ""
+    """The same in words. It quotes pieces unescaped."""
+    setting: str | None = None
+    """The stage or option to look at."""
+    text: str | None = None
+    """The text that gives it or, if none does, its own."""
+    tokens: tuple[Token, ...] = ()
+    """What `text` encodes as."""
+    account: Account | None = None
+    """The model's steps towards it, or away from it."""
+
+    def to_dict(self) -> dict[str, Any]:
+        names = "id", "piece", "kind", "reach", "code", "reason", "setting", "text"
+        found = {name: getattr(self, name) for name in names}
+        found |= {"bytes": self.data.hex(), "tokens": [t._asdict() for t in self.tokens]}
+        if isinstance(self.account, MergeAccount):
+            unit = "score" if self.account.by == "score" else "rank"
+            merged = (step.merged for step in self.account.steps)
+            found["merges"] = [{"left": m.left, "right": m.right, unit: m.priority} for m in merged]
+        elif isinstance(self.account, PathAccount):
+            paths = self.account.best, *self.account.runners_up()
+            found["paths"] = [{"pieces": path.pieces, "score": path.total} for path in paths]
+        return found
+
+
+def explain_token(pipeline: Pipeline, id_: int, parse_special: bool = True) -> Explanation:
+    piece = pipeline.piece(id_)
+    if piece is None:
+        highest = max((known for known, _ in pipeline.entries()), default=0)
+        raise TokenizerError(
+            f"{pipeline.origin.name} has no token with the id {id_}; its highest id is {highest}"
+        )
+    found = _Inquiry(pipeline, id_, piece, parse_special).explain()
+    if id_ in pipeline.layout(add_special=True):
+        return replace(found, reason=f"{found.reason} The post-processor adds it to every text.")
+    return found
+
+
+class _Inquiry:
+    def __init__(self, pipeline: Pipeline, id_: int, piece: str, parse_special: bool) -> None:
+        self.pipeline, self.id, self.piece, self.parse_special = pipeline, id_, piece, parse_special
+        self.spelling = Spelling(pipeline)
+        self.added = self.spelling.added.get(id_)
+        self.data = piece.encode() if self.added else self.spelling.bytes_of(id_)
+        self.kind: str = pipeline.model.vocabulary.kinds.get(id_, "normal")
+        if self.added:
+            self.kind = "special" if self.added.special else "added"
+        elif self.spelling.byte_of(id_) is not None:
+            self.kind = "byte"
+        if id_ == pipeline.model.unknown_id:
+            self.kind = "unknown"
+
+    def explain(self) -> Explanation:
+        if self.kind == "unknown":
+            return self._unknown()
+        if (twin := self.pipeline.id_of(self.piece)) != self.id:
+            reason = f"The same piece also has the id {twin}, which is the one that encoding gives."
+            return self._result("not reached", Obstacle("duplicate", reason), None)
+        if self.added:
+            return self._added(self.added)
+        if self.kind == "byte":
+            return self._byte()
+        try:
+            return self._whole(self.data.decode())
+        except UnicodeDecodeError:
+            return self._partial()
+
+    def _giving(self, texts: Iterable[str]) -> str | None:
+        return examples.first_giving(self.spelling, self.id, texts, self.parse_special)
+
+    def _tracing(self, text: str) -> Tracing:
+        return Tracing(self.pipeline, text, False, self.parse_special)
+
+    def _result(
+        self, reach: Reach, why: Obstacle, text: str | None, account: Account | None = None
+    ) -> Explanation:
+        try:
+            tokens = () if text is None else tuple(self._tracing(text).tokens)
+        except TokenizerError:
+            tokens = ()
+        return Explanation(
+            self.id, self.piece, self.kind, self.data, reach, *why, text, tokens, account
+        )
+
+    def _unknown(self) -> Explanation:
+        role = "It stands for text that the model has no piece for."
+        if text := self._giving(examples.RARE_CHARACTERS):
+            return self._result("in context", Obstacle("unknown", role), text)
+        text = self._giving([self.piece])
+        if getattr(self.pipeline.model, "byte_fallback", False) or self.spelling.is_byte_level:
+            role += " This model spells such text in bytes instead."
+        role += " Typed out, it is matched as an added token." if text and self.added else ""
+        return self._result("own text" if text else "not reached", Obstacle("unknown", role), text)
+
+    def _added(self, token: AddedToken) -> Explanation:
+        name = f"added_tokens[{token.content}]"
+        if self._giving([token.content]) is not None:
+            when = "after" if token.normalized else "before"
+            reason = (
+                f"It is an added token: it is matched whole, {when} normalizing, with no merges."
+            )
+            for flag, effect in (
+                (token.special, "Being special, it is matched only while parse_special is on."),
+                (token.single_word, "It is not matched inside a word (single_word)."),
+                (token.lstrip, "It absorbs the whitespace before it (lstrip)."),
+                (token.rstrip, "It absorbs the whitespace after it (rstrip)."),
+            ):
+                reason += f" {effect}" if flag else ""
+            return self._result("own text", Obstacle("added-token", reason, name), token.content)
+        if self.id in self.pipeline.encode(token.content, False, True):
+            reason = "It is a special token, and parse_special is off, so its text is plain text."
+            why = Obstacle("not-parsed", reason, "parse_special")
+        elif not any(placed.phase == "added_tokens" for placed in self.pipeline.text_stages):
+            why = self._control()
+        else:
+            tracing = self._tracing(token.content)
+            why = stage_obstacle(self.spelling, tracing, token.content) or self._control()
+        example = self._giving(examples.in_contexts(self.spelling, token.content))
+        return self._result(
+            "in context" if example else "not reached", why, example or token.content
+        )
+
+    def _control(self) -> Obstacle:
+        reason = f"It is a control token: {self.pipeline.origin.engine} never matches it in text."
+        return Obstacle("control", f"{reason} A program has to put its id among the others.")
+
+    def _byte(self) -> Explanation:
+        byte = self.data[0]
+        is_ascii = byte < 0x80
+        example = self._giving([chr(byte)] if is_ascii else examples.completions(self.data))
+        if example is not None:
+            reason = f"It spells the byte {byte:02X} of a character that has no piece of its own."
+            why = Obstacle("byte-fallback", reason, "model.byte_fallback")
+            return self._result("own text" if is_ascii else "in context", why, example)
+        if not getattr(self.pipeline.model, "byte_fallback", False):
+            reason = "It is a fallback byte, but model.byte_fallback is off."
+            why = Obstacle("no-byte-fallback", reason, "model.byte_fallback")
+        elif not is_ascii:
+            why = self._no_character()
+        else:
+            reason = "Bytes spell only characters that have no piece, and this one has its own."
+            tracing = self._tracing(f"a{chr(byte)}a")
+            has_piece = self.pipeline.id_of(self.spelling.spelled(chr(byte))) is not None
+            found = None if has_piece else stage_obstacle(self.spelling, tracing, chr(byte))
+            why = found or Obstacle("has-piece", reason)
+        return self._result("not reached", why, chr(byte) if is_ascii else None)
+
+    def _no_character(self) -> Obstacle:
+        written = self.data.hex(" ").upper()
+        if next(examples.completions(self.data), None) is None:
+            return Obstacle("not-utf8", f"No valid UTF-8 text holds {written}.")
+        reason = f"{written} is part of a character, and every character tried took other tokens."
+        return Obstacle("part-of-character", reason)
+
+    def _partial(self) -> Explanation:
+        account = model_account(self.spelling, self.piece)
+        if why := model_obstacle(self.spelling, self.piece, account):
+            return self._result("not reached", why, None, account)
+        wholes = list(examples.completions(self.data))
+        example = self._giving(wholes) or self._giving(
+            before + whole + after for whole in wholes for before, after in (("a", ""), ("", "a"))
+        )
+        if example is None:
+            return self._result("not reached", self._no_character(), None, account)
+        reason = (
+            f"It starts or ends inside a character, so it has no text of its own. {_how(account)}"
+        )
+        return self._result("in context", Obstacle("part-of-character", reason), example, account)
+
+    def _whole(self, text: str) -> Explanation:
+        # A first space may be the one that the tokenizer itself puts before a text.
+        own = text
+        for shorter in [text[1:]] if text.startswith(" ") else []:
+            words = [piece.text for piece in self._tracing(shorter).model_input]
+            own = shorter if "".join(words).startswith(self.spelling.spelled(" ")) else own
+        if self._giving([own, text]) is not None:
+            return self._reached(own if self._giving([own]) is not None else text)
+        if self.kind == "control":
+            return self._result("not reached", self._control(), own)
+        if self.kind == "unused":
+            reason = "It is marked unused, so the model never gives it."
+            return self._result("not reached", Obstacle("unused", reason), own)
+        account = model_account(self.spelling, self.piece)
+        never = model_obstacle(self.spelling, self.piece, account)
+        early = stage_obstacle(self.spelling, self._tracing(own), text)
+        if never and not getattr(self.pipeline.model, "ignore_merges", False):
+            return self._result("not reached", early or never, own, None if early else account)
+        example = self._giving(examples.in_contexts(self.spelling, text))
+        why = early or self._misplaced(own, text, example)
+        if example is None:
+            return self._result("not reached", why, own)
+        why = why._replace(reason=f"{why.reason} {_how(account)}".strip())
+        return self._result("in context", why, example, account)
+
+    def _reached(self, text: str) -> Explanation:
+        words = self._tracing(text).words
+        account = next((w.account for w in words if any(t.id == self.id for t in w.tokens)), None)
+        code = {MergeAccount: "merges", PathAccount: "best-path", TriesAccount: "longest-match"}
+        why = Obstacle(code.get(type(account), "lookup"), _how(account))
+        return self._result("own text", why, text, account)
+
+    def _misplaced(self, own: str, text: str, example: str | None) -> Obstacle:
+        """The piece belongs at a place in a word that its text alone does not stand in."""
+        spelling, tracing = self.spelling, self._tracing(own)
+        if spelling.continues_word(self.piece):
+            joined, setting = f"a{text}", "model.continuing_subword_prefix"
+            reason = f'"{spelling.prefix}" marks it as continuing a word, so it cannot start one.'
+        elif spelling.suffix and not spelling.ends_word(self.piece):
+            joined, setting = f"{text}a", "model.end_of_word_suffix"
+            reason = f'It lacks "{spelling.suffix}", so it cannot end a word.'
+        else:
+            words = [piece.text for piece in tracing.model_input]
+            joined = f"a{text}"
+            reason = f"Alone, its text reaches the model as {in_a_row(words, ', ')}."
+            changed = (s.name for s in tracing.stages if any(not c.before for c in s.changes))
+            setting = next(changed, "model")
+        if example is None:
+            if cut := stage_obstacle(spelling, self._tracing(joined), joined):
+                return cut._replace(reason=f'{reason} Nor does "{joined}" help. {cut.reason}')
+            reason += " None of the texts tried round it gave it either."
+        return Obstacle("needs-context", reason, setting)
+
+
+def _how(account: Account | None) -> str:
+    if isinstance(account, MergeAccount) and not account.note:
+        count = len(account.steps)
+        if not count:
+            return "It is one of the symbols that merging starts from."
+        return "One merge builds it." if count == 1 else f"{count} merges build it."
+    if isinstance(account, PathAccount):
+        best, others = account.best, account.runners_up(1)
+        lead = "".join(f", ahead of {in_a_row(o.pieces)} at {o.total:.4f}" for o in others)
+        return f"It is on the best path, which scores {best.total:.4f}{lead}."
+    if isinstance(account, TriesAccount):
+        return "It is the longest piece that fits."
+    return account.note if account else ""

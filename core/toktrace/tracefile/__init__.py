@@ -1,0 +1,1 @@
+"""The JSON trace file: its schema, and writing, reading and replaying it."""

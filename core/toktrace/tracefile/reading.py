@@ -1,0 +1,140 @@
+"""Reading a trace file. Nothing that passes here can trip the code that shows or replays it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from toktrace.base.errors import TokenizerError
+from toktrace.tracefile.records import FORMAT, VERSION, Json
+
+_MAX_BYTES = 1 << 30
+
+
+def schema() -> Json:
+    found: Json = json.loads(
+        files("toktrace.tracefile").joinpath("trace-v1.schema.json").read_bytes()
+    )
+    return found
+
+
+def read_trace(path: str | os.PathLike[str]) -> Json:
+    name, document = os.fspath(path), _parsed(path)
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise TokenizerError(
+            f"{name}: not a toktrace trace; save one with `toktrace trace MODEL -o FILE.json`"
+        )
+    version = document.get("version")
+    if type(version) is int and version > VERSION:
+        raise TokenizerError(
+            f"{name}: is a trace of version {version}, and this toktrace reads up to version "
+            f"{VERSION}; upgrade toktrace"
+        )
+    if fault := _schema_fault(document) or next(_inconsistencies(document), None):
+        raise TokenizerError(f"{name}: the trace is damaged: {fault}")
+    return document
+
+
+def _parsed(path: str | os.PathLike[str]) -> Any:
+    name = os.fspath(path)
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise TokenizerError(f"{name}: cannot be read: {cause}") from None
+    if len(data) > _MAX_BYTES:
+        raise TokenizerError(f"{name}: is past the limit of {_MAX_BYTES >> 20} MB for a trace")
+    try:
+        return json.loads(data, parse_float=_number, parse_constant=_refuse)
+    except (ValueError, RecursionError) as error:
+        raise TokenizerError(
+            f"{name}: not a trace, or cut short: not valid JSON: {error}"
+        ) from None
+
+
+def _number(digits: str) -> float:
+    """To JSON Schema `2.0` is an integer, so it must be usable as one."""
+    value = float(digits)
+    if value in (float("inf"), float("-inf")):
+        _refuse(digits)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a finite number")
+
+
+@cache
+def _validator() -> Callable[[Json], object]:
+    import fastjsonschema
+
+    validate: Callable[[Json], object] = fastjsonschema.compile(schema())
+    return validate
+
+
+def _schema_fault(document: Json) -> str | None:
+    try:
+        _validator()(document)
+    except ValueError as error:
+        return str(error).removeprefix("data").lstrip(". ")
+    return None
+
+
+def _inconsistencies(document: Json) -> Iterator[str]:
+    """What a schema cannot say: that spans and places refer to something that is there."""
+    for number, record in enumerate(document["models"]):
+        where = f"models[{number}]"
+        if (record["prompt"] is not None) != document["options"]["chat"]:
+            yield f"{where}.prompt does not go with options.chat"
+        texts = [document["text"], record["round_trip"]["decoded"]]
+        texts += [account["text"] for account in record["accounts"]]
+        try:
+            "".join(texts).encode()
+            size = len(
+                (document["text"] if record["prompt"] is None else record["prompt"]).encode()
+            )
+        except UnicodeEncodeError:
+            yield f"{where} has a text with a lone surrogate"
+            return
+        for key, spans in _spans(record).items():
+            if not all(start <= end <= size for start, end in spans):
+                yield f"{where}.{key} has a span outside the text"
+        outputs = [stage.get("pieces") for stage in record["phases"] if stage["phase"] == "model"]
+        if len(outputs) != 1 or outputs[0] is None or any(len(row) < 4 for row in outputs[0]):
+            yield f"{where}.phases lacks the model's output"
+        if any(row[3] is not None and row[3] >= len(record["accounts"]) for row in record["words"]):
+            yield f"{where}.words refers to an account that is not there"
+        changes = (change for mark in record["marks"] for change in mark["tokens"])
+        if any(change["indexes"][1] > len(record["tokens"]) for change in changes):
+            yield f"{where}.marks refers to a token that is not there"
+        for place, account in enumerate(record["accounts"]):
+            if not _is_sound(account):
+                yield f"{where}.accounts[{place}] has a step that does not fit its word"
+
+
+def _spans(record: Json) -> dict[str, list[list[int]]]:
+    phases = record["phases"]
+    return {
+        "tokens": [token["byte_span"] for token in record["tokens"] if token["byte_span"]],
+        "phases": [r[1:3] for s in phases for r in (*s.get("pieces", ()), *s.get("changes", ()))],
+        "words": [row[:2] for row in record["words"]],
+        "round_trip": [loss["byte_span"] for loss in record["round_trip"]["losses"]],
+    }
+
+
+def _is_sound(account: Json) -> bool:
+    for done, step in enumerate(account.get("merges", ())):
+        if step["merged"][0] + 2 > len(account["symbols"]) - done:
+            return False
+    reached = {0}
+    for start, end, _, _ in account.get("edges", ()):
+        if start not in reached or not start < end <= len(account["text"]):
+            return False
+        reached.add(end)
+    return "edges" not in account or len(account["text"]) in reached

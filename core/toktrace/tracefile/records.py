@@ -1,0 +1,182 @@
+"""The core's values as a trace file keeps them, and back. The keys here never change."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from toktrace.base.component import Component
+from toktrace.doctor.finding import Finding
+from toktrace.explain.decoded import TextChange
+from toktrace.explain.loss_causes import Cause
+from toktrace.explain.round_trip import Loss, RoundTrip
+from toktrace.explain.setting_effects import Mark, TokenChange
+from toktrace.models import word_steps
+from toktrace.pipeline.record import StageOutput
+from toktrace.pipeline.tokens import Token
+from toktrace.stages import values
+from toktrace.text.alignment import Span, utf8_len
+
+FORMAT = "toktrace-trace"
+VERSION = 1
+Json = dict[str, Any]
+
+
+def to_span(pair: Sequence[int]) -> Span:
+    return pair[0], pair[1]
+
+
+def of_token(token: Token) -> Json:
+    span = token.byte_span
+    return {"id": token.id, "piece": token.piece, "byte_span": list(span) if span else None}
+
+
+def to_token(row: Json) -> Token:
+    return Token(row["id"], row["piece"], row["byte_span"] and to_span(row["byte_span"]))
+
+
+def of_stage(phase: str, name: str, stage: Component | None) -> Json:
+    settings = {key: _setting(value) for key, value in stage.settings().items()} if stage else {}
+    return {"phase": phase, "stage": name, "kind": stage and stage.kind, "settings": settings}
+
+
+def _setting(value: Any) -> Any:
+    """A normalization table has hundreds of kilobytes, so only its size is kept."""
+    return values.shown(value) if hasattr(value, "longest_matches") else values.to_json(value)
+
+
+def of_output(output: StageOutput) -> Json:
+    return {
+        "pieces": [
+            [piece.text, *piece.byte_span] + ([] if piece.added_id is None else [piece.added_id])
+            for piece in output.pieces
+        ],
+        "changes": [
+            [change.kind, *change.byte_span, change.before, change.after]
+            for change in output.changes
+            if change.kind != "spelled"
+        ],
+    }
+
+
+def _number(value: float) -> float:
+    """JSON has no infinity or NaN, and a rank should read as the whole number that it is."""
+    if not math.isfinite(value):
+        return sys.float_info.max if value > 0 else -sys.float_info.max
+    return int(value) if abs(value) < 2**53 and value == int(value) else value
+
+
+def of_account(account: word_steps.Account, tokens: list[Token]) -> Json:
+    row: Json = {"text": account.text, "pieces": [token.piece for token in tokens]}
+    if account.note:
+        row["note"] = account.note
+    if isinstance(account, word_steps.MergeAccount):
+        row |= {"by": account.by, "symbols": list(account.symbols)}
+        row["merges"] = [
+            {"merged": _of_pair(merged), "result": result, "beat": beat and _of_pair(beat)}
+            for merged, result, beat in account.steps
+        ]
+    elif isinstance(account, word_steps.TriesAccount):
+        row["tries"] = [[each.start, each.piece, each.id] for each in account.tries]
+    elif isinstance(account, word_steps.PathAccount):
+        for key, edges in (("chosen", account.chosen), ("edges", account.edges)):
+            row[key] = [[e.start, e.end, _number(e.score), e.known] for e in edges]
+    return row
+
+
+def _of_pair(pair: word_steps.Candidate) -> list[Any]:
+    return [pair.position, pair.left, pair.right, _number(pair.priority)]
+
+
+def to_account(row: Json) -> word_steps.Account:
+    head = row["text"], (0, utf8_len(row["text"])), row.get("note", "")
+    if "merges" in row:
+        pair = word_steps.Candidate._make
+        steps = [
+            word_steps.MergeStep(pair(s["merged"]), s["result"], s["beat"] and pair(s["beat"]))
+            for s in row["merges"]
+        ]
+        return word_steps.MergeAccount(*head, row["by"], tuple(row["symbols"]), steps)
+    if "tries" in row:
+        return word_steps.TriesAccount(*head, list(map(word_steps.Try._make, row["tries"])))
+    if "edges" in row:
+        edges, chosen = (list(map(word_steps.Edge._make, row[key])) for key in ("edges", "chosen"))
+        return word_steps.PathAccount(*head, edges, chosen)
+    return word_steps.Account(*head)
+
+
+def of_mark(mark: Mark) -> Json:
+    return {
+        "setting": mark.setting,
+        "value": values.to_json(mark.value),
+        "flipped": values.to_json(mark.flipped),
+        "error": mark.error,
+        "tokens": [
+            {
+                "byte_span": change.byte_span and list(change.byte_span),
+                "indexes": [change.indexes.start, change.indexes.stop],
+                "instead": list(map(of_token, change.instead)),
+            }
+            for change in mark.tokens
+        ],
+        "decoded": [_of_change(*change) for change in mark.decoded],
+    }
+
+
+def to_mark(row: Json) -> Mark:
+    tokens = tuple(
+        TokenChange(
+            change["byte_span"] and to_span(change["byte_span"]),
+            range(*change["indexes"]),
+            tuple(map(to_token, change["instead"])),
+        )
+        for change in row["tokens"]
+    )
+    decoded = tuple(TextChange(*_to_change(change)) for change in row["decoded"])
+    return Mark(row["setting"], row["value"], row["flipped"], tokens, decoded, row["error"])
+
+
+def _of_change(byte_span: Span, decoded_span: Span, before: str, after: str) -> Json:
+    spans = {"byte_span": list(byte_span), "decoded_span": list(decoded_span)}
+    return {**spans, "before": before, "after": after}
+
+
+def _to_change(row: Json) -> tuple[Span, Span, str, str]:
+    return to_span(row["byte_span"]), to_span(row["decoded_span"]), row["before"], row["after"]
+
+
+_CAUSE_KEYS = ("phase", "stage", "kind", "setting", "label", "note")
+
+
+def of_round_trip(trip: RoundTrip) -> Json:
+    losses = [
+        _of_change(loss.byte_span, loss.decoded_span, loss.original, loss.decoded)
+        | {key: getattr(loss.cause, key) for key in _CAUSE_KEYS}
+        for loss in trip.losses
+    ]
+    return {"exact": trip.is_exact, "decoded": trip.decoded, "losses": losses}
+
+
+def to_round_trip(row: Json) -> RoundTrip:
+    losses = (
+        Loss(*_to_change(loss), Cause(**{key: loss[key] for key in _CAUSE_KEYS}))
+        for loss in row["losses"]
+    )
+    return RoundTrip(row["decoded"], tuple(losses))
+
+
+def to_finding(row: Json) -> Finding:
+    lists: Json = {key: tuple(row.get(key, ())) for key in ("settings", "tokens", "ids", "lines")}
+    return Finding(
+        row["code"],
+        row["severity"],
+        row["message"],
+        row["fix"],
+        example=row.get("example"),
+        byte_spans=tuple(map(to_span, row.get("byte_spans", ()))),
+        options=row.get("options", {}),
+        arguments=row.get("arguments", {}),
+        **lists,
+    )
