@@ -26,6 +26,7 @@ from toktrace import TokenizerError
 from toktrace.engines.base import Engine, engine_errors
 from toktrace.engines.reference import open_engine
 from toktrace.engines.verify import run_checks
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.sources.resolve import open_source
 
@@ -66,10 +67,10 @@ def sweep_block(source: str, codes: Sequence[int]) -> list[str]:
     texts = [context.format(chr(code)) for code in codes for context in CONTEXTS]
     try:
         with engine_errors():
-            theirs = [engine.encode(text, False, True) for text in texts]
+            theirs = [engine.encode(text, TEXT_ONLY) for text in texts]
             # One decode of the whole block costs far less than one of each text.
             ids = list(chain.from_iterable(theirs))
-            agree = theirs == [pipeline.encode(text, False, True) for text in texts]
+            agree = theirs == [pipeline.encode(text, TEXT_ONLY) for text in texts]
             if agree and pipeline.decode(ids, False) == engine.decode(ids, False):
                 return []
         fallback = "their ids, end to end, decode otherwise"
@@ -77,7 +78,7 @@ def sweep_block(source: str, codes: Sequence[int]) -> list[str]:
         fallback = str(error)
     found = []
     for text in texts:
-        wrong = (c for c in run_checks(pipeline, engine, text, False, True) if not c.agrees)
+        wrong = (c for c in run_checks(pipeline, engine, text, TEXT_ONLY) if not c.agrees)
         if check := next(wrong, None):
             found.append(f"{check.action} {text!a}: ours {check.ours!a}, theirs {check.theirs!a}")
     return found or [f"U+{codes[0]:04X} to U+{codes[-1]:04X}: {fallback}"]

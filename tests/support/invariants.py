@@ -1,17 +1,18 @@
 """What must hold for any pipeline and text, whatever its engine."""
 
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.trace import Tracing
 
 
 def assert_consistent(pipeline, text, parse_special=True):
     """Spans are in range and in order; traced, untraced and cached results are equal."""
-    tokens = pipeline.tokenize(text, False, parse_special)
-    assert tokens.ids == pipeline.encode(text, False, parse_special)
-    assert tokens == pipeline.tokenize(text, False, parse_special)
+    tokens = pipeline.tokenize(text, EncodeFlags(False, parse_special))
+    assert tokens.ids == pipeline.encode(text, EncodeFlags(False, parse_special))
+    assert tokens == pipeline.tokenize(text, EncodeFlags(False, parse_special))
     assert all(0 <= start <= end <= len(text.encode()) for start, end in tokens.byte_spans)
     if pipeline.layout(False) != [None]:
         return
-    tracing = Tracing(pipeline, text, False, parse_special)
+    tracing = Tracing(pipeline, text, EncodeFlags(False, parse_special))
     assert [token for word in tracing.words for token in word.tokens] == list(tokens)
     for stage in tracing.stages:
         assert all(

@@ -89,8 +89,7 @@ def launch_for(
             for index, source in enumerate(models)
         ),
         text=text,
-        add_special=flags.add_special,
-        parse_special=flags.parse_special,
+        flags=flags.encode,
         settings=flags.settings_for(None),
         preset=flags.preset_for(None),
         pattern=flags.pattern,

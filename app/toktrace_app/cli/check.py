@@ -63,7 +63,7 @@ def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Out
     lines: list[Line] = []
     status = 0
     for then, now, (_, notes) in zip(saved, pipelines, opened, strict=True):
-        outcome = replay(then, now, flags.add_special, flags.parse_special)
+        outcome = replay(then, now, flags.encode)
         name = now.origin.source if not models else f"{now.origin.source} against {then.label}"
         outcome = outcome._replace(notes=notes + outcome.notes)
         lines += replay_lines(name, len(then.record["tokens"]), outcome, output.width)

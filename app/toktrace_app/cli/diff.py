@@ -40,7 +40,7 @@ def command(
         messages, text = text, input_.text_for(first, text)
         if second.origin.chat_templates and input_.text_for(second, messages) != text:
             stderr.warn("the two chat templates render this differently; both are given A's text")
-    comparison = compare(first, second, text, flags.add_special, flags.parse_special)
+    comparison = compare(first, second, text, flags.encode)
     if output.format(format_, _FORMATS) == "json":
         output.json(comparison.to_dict())
     else:

@@ -53,7 +53,7 @@ def command(
     if text is None and input_.chat:
         raise click.UsageError("--chat needs the messages: give -t JSON or -f FILE.")
     prompt = None if text is None else input_.prompt(pipeline, text)
-    asked = (prompt.text if prompt else text), flags.add_special, flags.parse_special, prompt
+    asked = (prompt.text if prompt else text), flags.encode, prompt
     if fix and output.path:
         from toktrace.doctor.repair import repair
 

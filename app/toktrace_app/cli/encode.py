@@ -44,9 +44,9 @@ def command(
     prompt = input_.prompt(pipeline, text)
     text = prompt.text if prompt else text
     if format_ == "ids" and prompt is None:
-        output.write(_id_line(pipeline.encode(text, flags.add_special, flags.parse_special)))
+        output.write(_id_line(pipeline.encode(text, flags.encode)))
         return
-    tokens = pipeline.tokenize(text, flags.add_special, flags.parse_special)
+    tokens = pipeline.tokenize(text, flags.encode)
     if format_ == "ids":
         output.write(_id_line(tokens.ids))
     elif format_ == "json":

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from toktrace import TokenizerError
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import grouped, typed_text
 from toktrace_app.cli.completion import complete_model, complete_preset, complete_setting
@@ -40,8 +41,7 @@ class ModelFlags:
     settings: tuple[Setting, ...] = ()
     presets: tuple[tuple[int | None, str], ...] = ()
     pattern: str | None = None
-    add_special: bool = True
-    parse_special: bool = True
+    encode: EncodeFlags = DEFAULT_FLAGS
 
     def check_targets(self, count: int) -> None:
         for target in [s.target for s in self.settings] + [target for target, _ in self.presets]:
@@ -152,8 +152,7 @@ def _flags(
         tuple(map(_setting, settings)),
         tuple(dict(map(_targeted, presets)).items()),
         pattern,
-        not no_add_special,
-        not no_parse_special,
+        EncodeFlags(not no_add_special, not no_parse_special),
     )
 
 

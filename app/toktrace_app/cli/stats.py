@@ -107,7 +107,7 @@ def command(
     if encoding is not None:
         check_encoding(encoding)
     files = _files(paths, field, skip)
-    job = Job(flags.load(models), add_special, flags.parse_special, top)
+    job = Job(flags.load(models), flags.encode._replace(add_special=add_special), top)
     with _progress_bar([file.size_bytes for file in files]) as progress:
         found = survey(job, files, Reader(skip, progress, field, encoding), jobs or core_count())
     if not found.by_file:
@@ -152,7 +152,7 @@ def _write(
             found.models,
             output.width,
             files,
-            add_special=found.job.add_special,
+            add_special=found.job.flags.add_special,
             field=field,
         )
         output.lines([*tables, *difference_lines(labels, document["differences"])])

@@ -36,11 +36,10 @@ def command(
 
     text = input_.read()
     pipelines = flags.load(models)
-    special = {"add_special": flags.add_special, "parse_special": flags.parse_special}
     traces = []
     for pipeline in pipelines:
         prompt = input_.prompt(pipeline, text)
-        traces.append((Tracing(pipeline, prompt.text if prompt else text, **special), prompt))
+        traces.append((Tracing(pipeline, prompt.text if prompt else text, flags.encode), prompt))
     format_ = output.format(format_, _FORMATS)
     if format_ == "text":
         from toktrace_app.terminal.trace import trace_lines
@@ -49,7 +48,9 @@ def command(
             output.lines(trace_lines(traces, output.width))
     else:
         output.write(
-            export_text(pipelines, text, format_, chat=input_.chat, saved_as=output.path, **special)
+            export_text(
+                pipelines, text, format_, chat=input_.chat, saved_as=output.path, flags=flags.encode
+            )
         )
     for tracing, prompt in traces:
         if prompt:

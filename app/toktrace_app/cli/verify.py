@@ -12,6 +12,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.engines.base import Engine, EngineError
 from toktrace.engines.reference import open_engine
 from toktrace.engines.verify import Check, Outcome, run_checks
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand
@@ -51,9 +52,7 @@ def command(model: str, input_: Input, output: Output, flags: ModelFlags) -> int
     try:
         with _without_native_messages():
             engine = open_engine(pipeline)
-            checks = list(
-                run_checks(pipeline, engine, text, flags.add_special, flags.parse_special)
-            )
+            checks = list(run_checks(pipeline, engine, text, flags.encode))
     except EngineError as error:
         output.lines(
             paragraph(f"{pipeline.label}: {error}", output.width, lead=Line("✗ ", "error"))
@@ -131,7 +130,7 @@ def _source_char(pipeline: Pipeline, check: Check, at: int | None) -> int:
     """The character of the text near which the two sides part."""
     if at is None or check.text is None or check.action == "decode":
         return min(at or 0, len(check.text or ""))
-    spans = pipeline.tokenize(check.text, **check.flags).byte_spans[:at]
+    spans = pipeline.tokenize(check.text, EncodeFlags(**check.flags)).byte_spans[:at]
     end = max((span[1] for span in spans if span), default=0)
     return len(check.text.encode()[:end].decode(errors="ignore"))
 

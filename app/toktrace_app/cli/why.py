@@ -50,7 +50,7 @@ def command(
         raise click.UsageError("Name one token: give PIECE or --id N.")
     pipeline = flags.load_one(model)
     ids = [id_] if id_ is not None else _ids_named(pipeline, piece or "", flags)
-    found = [explain_token(pipeline, each, flags.parse_special) for each in ids]
+    found = [explain_token(pipeline, each, flags.encode.parse_special) for each in ids]
     if output.format(format_, _FORMATS) == "json":
         output.json({"model": pipeline.label, "tokens": [each.to_dict() for each in found]})
         return
@@ -70,7 +70,7 @@ def _ids_named(pipeline: Pipeline, typed: str, flags: ModelFlags) -> list[int]:
     parts = [f'{pipeline.label} has no token "{typed[:80]}"']
     if typed.isascii() and typed.isdigit():
         parts.append(f"for an id, write --id {typed[:20]}")
-    elif tokens := pipeline.tokenize(typed, False, flags.parse_special):
+    elif tokens := pipeline.tokenize(typed, flags.encode.text_only):
         pieces = "│".join(token.piece for token in tokens[:12]) + "│…" * (len(tokens) > 12)
         parts.append(f"that text encodes as {pieces}, and `toktrace trace` shows why")
     if near := near_pieces(pipeline, typed):

@@ -41,7 +41,7 @@ def trace_lines(traces: Sequence[tuple[Tracing, Prompt | None]], width: int) -> 
 
 
 def _model(tracing: Tracing, prompt: Prompt | None, width: int) -> Iterator[Line]:
-    asked = tracing.pipeline, tracing.text, tracing.add_special, tracing.parse_special
+    asked = tracing.pipeline, tracing.text, tracing.flags
     found = marks(*asked)
     changed_by: dict[int, list[str]] = {}
     for mark in found:

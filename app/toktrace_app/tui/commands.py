@@ -54,6 +54,15 @@ def _seek(steps: int) -> Change:
     return partial(selection.seek_difference, steps=steps)
 
 
+def _toggle_flag(name: str) -> Change:
+    def change(state: State) -> State:
+        flags = state.flags.flipped(name)
+        told = f"{name} is {'on' if getattr(flags, name) else 'off'}."
+        return replace(state, flags=flags).saying(told)
+
+    return change
+
+
 def _next_model(steps: int) -> Change:
     return lambda state: selection.activate(state, state.active + steps)
 
@@ -132,8 +141,8 @@ GROUPS: dict[str, list[Command]] = {
         Command("next-model", "tab", "Next model", _next_model(1)),
         Command("previous-model", "shift+tab", "Previous model", _next_model(-1)),
         Command("close", "x", "Close this model, or cancel its loading", _close),
-        Command("add-special", "s", "Toggle add_special (BOS, [CLS])", _toggle("add_special")),
-        Command("parse-special", "S", "Toggle parse_special", _toggle("parse_special")),
+        Command("add-special", "s", "Toggle add_special (BOS, [CLS])", _toggle_flag("add_special")),
+        Command("parse-special", "S", "Toggle parse_special", _toggle_flag("parse_special")),
         Command("marks", "M", "Toggle the marks of settings", _toggle("shows_marks", "Marking")),
         Command("hunt", "H", "Hunt for a text on which they differ", _hunt),
         Command("load-saved", "L", "Load the models of a saved trace", models.load_saved),

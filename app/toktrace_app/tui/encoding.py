@@ -25,7 +25,7 @@ def follow_text(state: State, slot: Slot, edit: Edit | None) -> Slot:
     """The slot with the tokens around the selection. `edit` is what just changed the text."""
     if slot.pipeline is None:
         return slot
-    settings = (slot.pipeline, state.mode, state.add_special, state.parse_special)
+    settings = (slot.pipeline, state.mode, state.flags)
     inputs = (settings, state.buffer.revision)
     if slot.inputs != inputs:
         was_edited = slot.inputs == (settings, state.buffer.previous_revision)
@@ -63,7 +63,7 @@ def _restart(state: State, slot: Slot, edit: Edit | None) -> Slot:
 
 def _document(state: State, slot: Slot, text: str) -> Document:
     assert slot.pipeline is not None
-    return Document(slot.pipeline, text, state.add_special, state.parse_special)
+    return Document(slot.pipeline, text, state.flags)
 
 
 def _failed(slot: Slot, error: Exception) -> Slot:
@@ -130,7 +130,7 @@ def _provisional(slot: Slot, window: Span) -> Slot:
         char_start(data, window[1] + _MARGIN_BYTES),
     )
     text = data[start:end].decode()
-    tokens = document.pipeline.tokenize(text, document.add_special, document.parse_special)
+    tokens = document.pipeline.tokenize(text, document.flags)
     spans = [span and (span[0] + start, span[1] + start) for span in tokens.byte_spans]
     sight = Sight(data, (start, end), tokens.ids, spans, text, start)
     return replace(slot, sight=sight.narrowed(window), is_behind=False)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
+
 Mode = Literal["text", "ids", "chat"]
 
 
@@ -35,8 +37,7 @@ class Launch:
 
     models: tuple[str | ModelSpec, ...] = ()
     text: str | None = None
-    add_special: bool = True
-    parse_special: bool = True
+    flags: EncodeFlags = DEFAULT_FLAGS
     settings: tuple[tuple[str, str], ...] = ()
     preset: str | None = None
     pattern: str | None = None

@@ -159,8 +159,8 @@ def _text_findings(state: State, slot: Slot) -> list[Finding]:
     prompt = state.answer("chat", slot).prompt if state.mode == "chat" else None
     if len(slot.data) > MAX_EXAMINED_BYTES:
         text, shift, prompt = slot.sight.passage, slot.sight.passage_start, None
-    flags = state.add_special, state.parse_special
-    found = text_findings(slot.document.pipeline, text, *flags, prompt)
+    flags = state.flags
+    found = text_findings(slot.document.pipeline, text, flags, prompt)
     return [
         replace(each, byte_spans=tuple((a + shift, b + shift) for a, b in each.byte_spans))
         for each in found

@@ -23,8 +23,7 @@ def open_saved(state: State, path: Path) -> State:
         mode=mode,
         parked=parked,
         previous_text=displaced.text if displaced else state.previous_text,
-        add_special=trace.add_special,
-        parse_special=trace.parse_special,
+        flags=trace.flags,
         slots=tuple(
             replace(loaded_slot(None, pipeline, pipeline), saved_from=path)
             for pipeline in trace.pipelines[: len(LETTERS)]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 from toktrace.pipeline.document import Document
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
 from toktrace_app.tui.access import Access
@@ -77,7 +78,9 @@ class Slot:
 
         assert self.pipeline is not None
         return (
-            self.saved.tracing if self.saved else Tracing(self.pipeline, text, False, parse_special)
+            self.saved.tracing
+            if self.saved
+            else Tracing(self.pipeline, text, EncodeFlags(False, parse_special))
         )
 
 
@@ -90,8 +93,7 @@ class State:
     previous_text: str | None = None
     slots: tuple[Slot, ...] = ()
     recent_models: tuple[str, ...] = ()
-    add_special: bool = True
-    parse_special: bool = True
+    flags: EncodeFlags = DEFAULT_FLAGS
     shows_marks: bool = True
     access: Access = field(default_factory=Access)
     theme: str | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from toktrace.api.tokenizer import Tokenizer, pipeline_of
 from toktrace.comparison import comparison
 from toktrace.comparison.comparison import Comparison
+from toktrace.pipeline.flags import EncodeFlags
 
 
 def compare(
@@ -20,4 +21,6 @@ def compare(
     The result has `.same`, `.text`, `.differences` (each with `.byte_span`, `.phase` and `.cause`)
     and `.to_dict()`.
     """
-    return comparison.compare(pipeline_of(a), pipeline_of(b), text, add_special, parse_special)
+    return comparison.compare(
+        pipeline_of(a), pipeline_of(b), text, EncodeFlags(add_special, parse_special)
+    )

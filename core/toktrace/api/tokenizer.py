@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.errors import TokenizerError, TokenizerWarning
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Tokens
 
@@ -30,19 +31,19 @@ class Tokenizer:
         self, text: str, *, add_special: bool = True, parse_special: bool = True
     ) -> list[int]:
         """The ids. `add_special` runs the post-processor; `parse_special` matches typed tokens."""
-        return self._pipeline.encode(text, add_special, parse_special)
+        return self._pipeline.encode(text, EncodeFlags(add_special, parse_special))
 
     def tokenize(
         self, text: str, *, add_special: bool = True, parse_special: bool = True
     ) -> Tokens:
         """The ids with their pieces, and the bytes of the UTF-8 input that each came from."""
-        return self._pipeline.tokenize(text, add_special, parse_special)
+        return self._pipeline.tokenize(text, EncodeFlags(add_special, parse_special))
 
     def trace(self, text: str, *, add_special: bool = True, parse_special: bool = True) -> Trace:
         """The tokens, and how each phase led to them."""
         from toktrace.api.trace import Trace
 
-        return Trace(self._pipeline, text, add_special, parse_special)
+        return Trace(self._pipeline, text, EncodeFlags(add_special, parse_special))
 
     def decode(self, ids: Iterable[int], *, skip_special: bool = False) -> str:
         """An id without a token is an error, or a warning where the home engine skips it."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toktrace.models.word_steps import Account, MergeAccount, PathAccount, TriesAccount
 from toktrace.pipeline import runs
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import PHASES, Pipeline
 from toktrace.pipeline.trace import Tracing
 
@@ -35,10 +36,8 @@ class Word(NamedTuple):
 class Trace:
     """What a tokenizer did to one text. All but `tokens` is worked out when first asked for."""
 
-    def __init__(
-        self, pipeline: Pipeline, text: str, add_special: bool, parse_special: bool
-    ) -> None:
-        self._tracing = Tracing(pipeline, text, add_special, parse_special)
+    def __init__(self, pipeline: Pipeline, text: str, flags: EncodeFlags) -> None:
+        self._tracing = Tracing(pipeline, text, flags)
         self.text = text
         self.tokens = self._tracing.tokens
 
@@ -58,7 +57,7 @@ class Trace:
                 if phase == ("normalizer" if is_late else stage.phase):
                     parts = [Part(piece.text, piece.byte_span) for piece in stage.pieces]
             found[phase] = parts
-        ids, spans = runs.ids_and_spans(pipeline.run(self.text, tracing.parse_special))
+        ids, spans = runs.ids_and_spans(pipeline.run(self.text, tracing.flags.parse_special))
         found["model"] = [Part(pipeline.piece(n) or "", s) for n, s in zip(ids, spans, strict=True)]
         found["post_processor"] = [Part(token.piece, token.byte_span) for token in self.tokens]
         found["decoder"] = [Part(pipeline.decode(self.tokens.ids), None)]
@@ -87,12 +86,7 @@ class Trace:
         from toktrace.tracefile.document import trace_document
 
         tracing = self._tracing
-        return trace_document(
-            [tracing.pipeline],
-            self.text,
-            add_special=tracing.add_special,
-            parse_special=tracing.parse_special,
-        )
+        return trace_document([tracing.pipeline], self.text, flags=tracing.flags)
 
 
 def _steps(account: Account | None) -> list[Any]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from toktrace.base.errors import TokenizerError
 from toktrace.comparison.differences import Difference, Trial
 from toktrace.comparison.pair import Pair
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
 
 if TYPE_CHECKING:
@@ -51,11 +52,10 @@ def compare(
     a: Pipeline,
     b: Pipeline,
     text: str | None = None,
-    add_special: bool = True,
-    parse_special: bool = True,
+    flags: EncodeFlags = DEFAULT_FLAGS,
 ) -> Comparison:
     """Without a text, this hunts for one, which takes seconds."""
-    blank = Trial(_pair(a, b), "", add_special, parse_special)
+    blank = Trial(_pair(a, b), "", flags)
     if text is not None:
         check_text(text)
         return _on_text(replace(blank, text=text))

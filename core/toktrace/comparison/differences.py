@@ -18,6 +18,7 @@ from toktrace.comparison.refusals import refusal
 from toktrace.comparison.token_blame import TokenBlamer
 from toktrace.explain.decoded import Decoded, whole_characters
 from toktrace.explain.regions import Unmatched
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Phase
 from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.text.alignment import Span
@@ -64,8 +65,7 @@ class Trial:
 
     pair: Pair
     text: str
-    add_special: bool
-    parse_special: bool
+    flags: EncodeFlags
 
     @cached_property
     def _data(self) -> bytes:
@@ -78,14 +78,14 @@ class Trial:
     def _split(self, side: int) -> Split:
         pipeline = self.pair.pipelines[side]
         try:
-            return split(pipeline, self.text, self.parse_special)
+            return split(pipeline, self.text, self.flags.parse_special)
         except TokenizerError as error:
             raise TokenizerError(f"{pipeline.label}: {error}") from None
 
     @cached_property
     def tokens(self) -> list[Tokens]:
         sides = zip(self.pair.pipelines, self.splits, strict=True)
-        return [pipeline.finish(*own, self.add_special) for pipeline, own in sides]
+        return [pipeline.finish(*own, self.flags.add_special) for pipeline, own in sides]
 
     @cached_property
     def decodings(self) -> list[Decoded]:
@@ -112,12 +112,12 @@ class Trial:
 
     @cached_property
     def _frames(self) -> list[Frame]:
-        layouts = (pipeline.layout(self.add_special) for pipeline in self.pair.pipelines)
+        layouts = (pipeline.layout(self.flags.add_special) for pipeline in self.pair.pipelines)
         return list(map(Frame.of, self.tokens, layouts))
 
     def refused(self) -> Difference | None:
         """Where just one of the two cannot encode the text, which makes all else here raise."""
-        found = refusal(self.pair, self.text, self.parse_special)
+        found = refusal(self.pair, self.text, self.flags.parse_special)
         return found and _difference("refused", *found)
 
     def differences(self) -> list[Difference]:
@@ -125,7 +125,7 @@ class Trial:
         if self.same:
             return []
         framing = frame_differences(
-            self.pair, self.splits, self._frames, self.add_special, len(self._data)
+            self.pair, self.splits, self._frames, self.flags.add_special, len(self._data)
         )
         return [
             *self.resegmented(),
@@ -149,7 +149,7 @@ class Trial:
         return (spans[0][0], spans[-1][1]) if spans else (0, 0)
 
     def resegmented(self) -> Iterator[Difference]:
-        blamer = TokenBlamer(self.pair, self._data, self.parse_special, self.splits)
+        blamer = TokenBlamer(self.pair, self._data, self.flags.parse_special, self.splits)
         starts, ends = zip(self._kept(0), self._kept(1), strict=True)
         run: tuple[Unmatched, Blame] | None = None
         for region in self.regions:

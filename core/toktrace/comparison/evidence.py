@@ -13,6 +13,7 @@ from toktrace.comparison.pair import Pair, Split, meets
 from toktrace.comparison.suspects import SIDES
 from toktrace.explain.regions import Unmatched
 from toktrace.explain.rewrites import option_behind
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import PHASES, Phase, Placed
 from toktrace.pipeline.record import Change, Piece
 from toktrace.pipeline.trace import Tracing
@@ -45,7 +46,10 @@ class Scene:
 
     @cached_property
     def traces(self) -> list[Tracing]:
-        return [Tracing(side, self.text, False, self.parse_special) for side in self.pair.pipelines]
+        return [
+            Tracing(side, self.text, EncodeFlags(False, self.parse_special))
+            for side in self.pair.pipelines
+        ]
 
     def tokens(self, side: int) -> list[tuple[int, Span]]:
         ids, spans = self.splits[side]

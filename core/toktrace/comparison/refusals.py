@@ -8,6 +8,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.comparison.blame import Blame, blamed
 from toktrace.comparison.pair import Pair
 from toktrace.comparison.suspects import SIDES
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
 
@@ -17,7 +18,7 @@ def refusal(pair: Pair, text: str, parse_special: bool) -> tuple[Span, Blame] | 
 
     def error_of(pipeline: Pipeline, part: str = text) -> str | None:
         try:
-            pipeline.encode(part, False, parse_special)
+            pipeline.encode(part, EncodeFlags(False, parse_special))
         except TokenizerError as error:
             return str(error)
         return None

@@ -19,6 +19,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.corpus.counting import Meter, count_unit
 from toktrace.corpus.figures import ByScript
 from toktrace.corpus.lines import Unit
+from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 
 _BATCH_CHARS = 1 << 16
@@ -61,14 +62,13 @@ class Tally:
 @dataclass(frozen=True)
 class Job:
     pipelines: Sequence[Pipeline]
-    add_special: bool = False
-    parse_special: bool = True
+    flags: EncodeFlags = TEXT_ONLY
     most_spreads: int = 5
 
 
 class _Counter:
     def __init__(self, job: Job) -> None:
-        self._meters = [Meter(each, job.add_special, job.parse_special) for each in job.pipelines]
+        self._meters = [Meter(each, job.flags) for each in job.pipelines]
         self._most_spreads = job.most_spreads
 
     def __call__(self, batch: _Batch) -> list[Tally]:

@@ -16,6 +16,7 @@ from toktrace.explain.round_trip import unreturned_spans
 from toktrace.models.vocabulary import BYTE_PIECES
 from toktrace.pipeline import runs
 from toktrace.pipeline.cuts import CONTEXT_CHARS, can_be_cut, find_cut
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import utf8_len
 
@@ -25,7 +26,7 @@ _Runs = list[tuple[int, str]]
 
 def text_figures(pipeline: Pipeline, text: str, parse_special: bool = True) -> ByScript:
     """What `toktrace stats` gives for a file that holds this text."""
-    meter, into = Meter(pipeline, False, parse_special), ByScript()
+    meter, into = Meter(pipeline, EncodeFlags(False, parse_special)), ByScript()
     for unit in line_units([text.removeprefix("\ufeff")]):
         count_unit(unit, [meter], [into])
     return into
@@ -60,9 +61,9 @@ def _clipped(scripts: _Runs, low: int, high: int) -> list[tuple[int, int, str]]:
 class Meter:
     """Counts for one model. Truncation and padding are never applied."""
 
-    def __init__(self, pipeline: Pipeline, add_special: bool, parse_special: bool) -> None:
-        self._pipeline, self._parse_special = pipeline, parse_special
-        layout = pipeline.layout(add_special)
+    def __init__(self, pipeline: Pipeline, flags: EncodeFlags) -> None:
+        self._pipeline, self._parse_special = pipeline, flags.parse_special
+        layout = pipeline.layout(flags.add_special)
         self._added_count = len(layout) - layout.count(None)
         self._byte_ids = frozenset(map(pipeline.id_of, BYTE_PIECES)) - {None}
         self._can_be_cut = can_be_cut(pipeline, False)

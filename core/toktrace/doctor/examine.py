@@ -14,6 +14,7 @@ from toktrace.doctor.codes import report
 from toktrace.doctor.finding import SEVERITIES, Finding
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.text_checks.reading import Reading
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
 
 if TYPE_CHECKING:
@@ -55,27 +56,25 @@ def file_findings(pipeline: Pipeline) -> list[Finding]:
 def text_findings(
     pipeline: Pipeline,
     text: str,
-    add_special: bool = True,
-    parse_special: bool = True,
+    flags: EncodeFlags = DEFAULT_FLAGS,
     prompt: Prompt | None = None,
 ) -> list[Finding]:
     """What shows in this text, worst first. Give the `prompt` if the text is a rendered chat."""
     check_text(text)
-    reading = Reading(Subject(pipeline), text, add_special, parse_special, prompt)
+    reading = Reading(Subject(pipeline), text, flags, prompt)
     return _run(text_checks.CHECKS, reading)
 
 
 def findings(
     pipeline: Pipeline,
     text: str | None = None,
-    add_special: bool = True,
-    parse_special: bool = True,
+    flags: EncodeFlags = DEFAULT_FLAGS,
     prompt: Prompt | None = None,
 ) -> list[Finding]:
     """Both kinds together, worst first."""
     if text is None:
         return file_findings(pipeline)
-    in_text = text_findings(pipeline, text, add_special, parse_special, prompt)
+    in_text = text_findings(pipeline, text, flags, prompt)
     return combined(file_findings(pipeline), in_text)
 
 

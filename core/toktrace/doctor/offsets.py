@@ -10,6 +10,7 @@ from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.wording import listed, quoted, setting
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.stages.post_processors import ByteLevelProcessing, RobertaProcessing
 from toktrace.stages.values import shown
 from toktrace.text.alignment import Span
@@ -36,7 +37,7 @@ def cuts(subject: Subject, text: str, parse_special: bool = True) -> list[Cut]:
     if not trimmers:
         return []
     data, found = text.encode(), []
-    tokens = subject.pipeline.tokenize(text, False, parse_special)
+    tokens = subject.pipeline.tokenize(text, EncodeFlags(False, parse_special))
     for index, (_, piece, span) in enumerate(tokens):
         if span is None or not (leading := _spaces(piece)) or piece in subject.added:
             continue

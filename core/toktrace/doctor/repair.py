@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from toktrace.doctor.examine import file_findings, findings, text_findings
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.wording import counted, listed, quoted, setting
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import with_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken
@@ -36,16 +37,13 @@ class Repair:
 def repair(
     pipeline: Pipeline,
     text: str | None = None,
-    add_special: bool = True,
-    parse_special: bool = True,
+    flags: EncodeFlags = DEFAULT_FLAGS,
     prompt: Prompt | None = None,
 ) -> Repair:
     """A fix is kept only if its finding goes away and no new error appears."""
 
     def faults(of: Pipeline) -> list[Finding]:
-        in_text = (
-            () if text is None else text_findings(of, text, add_special, parse_special, prompt)
-        )
+        in_text = () if text is None else text_findings(of, text, flags, prompt)
         return [each for each in (*file_findings(of), *in_text) if each.severity != "note"]
 
     fixed: list[Fixed] = []
@@ -65,7 +63,7 @@ def repair(
         else:
             fixed.append(Fixed(finding, change))
             pipeline, left = changed, after
-    remaining = findings(pipeline, text, add_special, parse_special, prompt)
+    remaining = findings(pipeline, text, flags, prompt)
     return Repair(pipeline, fixed, [each for each in remaining if each.severity != "note"])
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from toktrace.base.errors import TokenizerError
 from toktrace.doctor.lexicon import Lexicon, Marker
 from toktrace.explain.spelling import Spelling
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.options import Option, stage_options, with_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken
@@ -128,7 +129,7 @@ class Subject:
         ]
 
     def ids(self, text: str) -> list[int]:
-        return self.pipeline.encode(text, add_special=False)
+        return self.pipeline.encode(text, TEXT_ONLY)
 
     def pieces(self, text: str) -> list[str]:
         return [self.pipeline.piece(id_) or "" for id_ in self.ids(text)]
@@ -151,7 +152,7 @@ class Subject:
         """The characters of a text that have a byte in no token."""
         covered = {
             at
-            for span in self.pipeline.tokenize(text, add_special=False).byte_spans
+            for span in self.pipeline.tokenize(text, TEXT_ONLY).byte_spans
             for at in range(*span or (0, 0))
         }
         lost, start = "", 0

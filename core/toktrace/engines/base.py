@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from toktrace.base.errors import TokenizerError
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 
 END_OPTIONS = ("post_processor.add_bos_token", "post_processor.add_eos_token")
@@ -36,7 +37,7 @@ class Engine:
     def label(self) -> str:
         return label_of(self.package)
 
-    def encode(self, text: str, add_special: bool, parse_special: bool) -> list[int]:
+    def encode(self, text: str, flags: EncodeFlags) -> list[int]:
         raise NotImplementedError
 
     def decode(self, ids: list[int], skip_special: bool) -> str:

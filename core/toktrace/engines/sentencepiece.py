@@ -15,6 +15,7 @@ from toktrace.engines.base import (
     wanted_ends,
 )
 from toktrace.formats.sentencepiece_schema import model_message
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 
 _TRAINER_FIELDS = ("treat_whitespace_as_suffix", "unk_surface")
@@ -38,8 +39,8 @@ class SentencePieceEngine(Engine):
         self._bos = bos and self._encoder.bos_id() >= 0
         self._eos = eos and self._encoder.eos_id() >= 0
 
-    def encode(self, text: str, add_special: bool, parse_special: bool) -> list[int]:
-        bos, eos = add_special and self._bos, add_special and self._eos
+    def encode(self, text: str, flags: EncodeFlags) -> list[int]:
+        bos, eos = flags.add_special and self._bos, flags.add_special and self._eos
         return list(self._encoder.encode(text, add_bos=bos, add_eos=eos))
 
     def decode(self, ids: list[int], skip_special: bool) -> str:

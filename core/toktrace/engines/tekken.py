@@ -18,6 +18,7 @@ from toktrace.engines.base import (
 )
 from toktrace.engines.quiet import quietly
 from toktrace.engines.tiktoken import PATTERN_OPTION, pattern_of
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 
 
@@ -42,8 +43,8 @@ class MistralEngine(Engine):
         self._policy = tekken.SpecialTokenPolicy
         self._bos, self._eos = wanted_ends(pipeline)
 
-    def encode(self, text: str, add_special: bool, parse_special: bool) -> list[int]:
-        bos, eos = add_special and self._bos, add_special and self._eos
+    def encode(self, text: str, flags: EncodeFlags) -> list[int]:
+        bos, eos = flags.add_special and self._bos, flags.add_special and self._eos
         return list(self._engine.encode(text, bos=bos, eos=eos))
 
     def decode(self, ids: list[int], skip_special: bool) -> str:
@@ -74,9 +75,9 @@ class ShiftedTiktokenEngine(Engine):
         self._names = {token.id: token.content for token in pipeline.added_tokens.tokens}
         self._layout = pipeline.layout(add_special=True)
 
-    def encode(self, text: str, add_special: bool, parse_special: bool) -> list[int]:
+    def encode(self, text: str, flags: EncodeFlags) -> list[int]:
         ids = [rank + self._shift for rank in self._engine.encode_ordinary(text)]
-        layout = self._layout if add_special else [None]
+        layout = self._layout if flags.add_special else [None]
         return [id_ for item in layout for id_ in (ids if item is None else [item])]
 
     def decode(self, ids: list[int], skip_special: bool) -> str:

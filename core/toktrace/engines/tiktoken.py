@@ -7,6 +7,7 @@ import unicodedata
 from itertools import chain
 
 from toktrace.engines.base import END_OPTIONS, Engine, check_changes, file_of, refusals, require
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 
 PATTERN_OPTION = "pre_tokenizer.pattern"
@@ -45,13 +46,13 @@ class TiktokenEngine(Engine):
         self._composes = bool(pipeline.normalizer)  # Qwen's code applies NFC before tiktoken.
         self._layout = pipeline.layout(add_special=True)
 
-    def encode(self, text: str, add_special: bool, parse_special: bool) -> list[int]:
+    def encode(self, text: str, flags: EncodeFlags) -> list[int]:
         ids = self._engine.encode(
             unicodedata.normalize("NFC", text) if self._composes else text,
-            allowed_special="all" if parse_special else set(),
+            allowed_special="all" if flags.parse_special else set(),
             disallowed_special=(),
         )
-        layout = self._layout if add_special else [None]
+        layout = self._layout if flags.add_special else [None]
         return [id_ for item in layout for id_ in (ids if item is None else [item])]
 
     def decode(self, ids: list[int], skip_special: bool) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from toktrace.base.errors import TokenizerError
 from toktrace.engines.base import Engine, NoEngineError, file_of, refusals, require
 from toktrace.formats.json_writer import tokenizer_text
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 
 _NEVER = 1e-30
@@ -43,9 +44,9 @@ class TokenizersEngine(Engine):
         self.notes += ("the engine was given this pipeline as toktrace saves it, not a file",)
         return tokenizer.from_str(text)
 
-    def encode(self, text: str, add_special: bool, parse_special: bool) -> list[int]:
-        self._engine.encode_special_tokens = not parse_special
-        return list(self._engine.encode(text, add_special_tokens=add_special).ids)
+    def encode(self, text: str, flags: EncodeFlags) -> list[int]:
+        self._engine.encode_special_tokens = not flags.parse_special
+        return list(self._engine.encode(text, add_special_tokens=flags.add_special).ids)
 
     def decode(self, ids: list[int], skip_special: bool) -> str:
         return str(self._engine.decode(ids, skip_special_tokens=skip_special))

@@ -9,6 +9,7 @@ from typing import Literal
 from toktrace.base.errors import TokenizerError
 from toktrace.engines.base import Engine, engine_errors
 from toktrace.engines.probes import probe_ids, probe_texts
+from toktrace.pipeline.flags import DEFAULT_FLAGS, PLAIN_TEXT, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
 
 Outcome = list[int] | str | TokenizerError
@@ -36,28 +37,24 @@ def run_checks(
     pipeline: Pipeline,
     engine: Engine,
     text: str | None = None,
-    add_special: bool = True,
-    parse_special: bool = True,
+    flags: EncodeFlags = DEFAULT_FLAGS,
 ) -> Iterator[Check]:
     """On a text with these flags; without one, on the probes, with the flags off as well."""
     if text is not None:
         check_text(text)
-        yield from _text_checks(pipeline, engine, text, add_special, parse_special)
+        yield from _text_checks(pipeline, engine, text, flags)
         return
     for probe in probe_texts(pipeline):
-        for flags in dict.fromkeys([(add_special, parse_special), (False, False)]):
-            yield from _text_checks(pipeline, engine, probe, *flags)
+        for each in dict.fromkeys([flags, PLAIN_TEXT]):
+            yield from _text_checks(pipeline, engine, probe, each)
     yield from _decoding_checks(pipeline, engine, probe_ids(pipeline), None)
 
 
 def _text_checks(
-    pipeline: Pipeline, engine: Engine, text: str, add_special: bool, parse_special: bool
+    pipeline: Pipeline, engine: Engine, text: str, flags: EncodeFlags
 ) -> Iterator[Check]:
-    ours, theirs = (
-        _outcome(s.encode, text, add_special, parse_special) for s in (pipeline, engine)
-    )
-    flags = {"add_special": add_special, "parse_special": parse_special}
-    yield Check("encode", text, flags, ours, theirs)
+    ours, theirs = (_outcome(s.encode, text, flags) for s in (pipeline, engine))
+    yield Check("encode", text, flags._asdict(), ours, theirs)
     if isinstance(theirs, list):
         yield from _decoding_checks(pipeline, engine, theirs, text)
 

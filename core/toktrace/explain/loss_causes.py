@@ -12,6 +12,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.explain.decoded import Decoded
 from toktrace.explain.flips import other_values, variant
 from toktrace.explain.rewrites import change_label, option_behind
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.options import Option, stage_options
 from toktrace.pipeline.pipeline import Phase, Pipeline, Placed
 from toktrace.pipeline.record import Change, StageOutput, record
@@ -202,7 +203,7 @@ class LossCauses:
             if before.isspace() and " " in before:
                 return None
             try:
-                alone = self._pipeline.tokenize(before[0], add_special=False)
+                alone = self._pipeline.tokenize(before[0], TEXT_ONLY)
             except TokenizerError:
                 return None
             if _covers(list(filter(None, alone.byte_spans)), (0, len(before[0].encode()))):

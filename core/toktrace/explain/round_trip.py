@@ -17,6 +17,7 @@ from toktrace.explain.decoded import (
 from toktrace.explain.loss_causes import Cause, LossCauses
 from toktrace.pipeline import runs
 from toktrace.pipeline.document import Document, Excerpt
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span, utf8_len
 
@@ -74,22 +75,20 @@ def _summed_up(label: str, losses: list[Loss]) -> str:
     return f"{quoted} and {len(others)} more {label}" if others else f"{quoted} {label}"
 
 
-def round_trip(
-    pipeline: Pipeline, text: str, add_special: bool = True, parse_special: bool = True
-) -> RoundTrip:
+def round_trip(pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> RoundTrip:
     """`add_special` matters only to truncation, whose limit counts the added tokens."""
-    ids, spans = runs.ids_and_spans(pipeline.run(text, parse_special))
+    ids, spans = runs.ids_and_spans(pipeline.run(text, flags.parse_special))
     data = text.encode()
     kept = 0, len(data)
     if pipeline.truncation and pipeline.truncation.enabled:
-        layout = pipeline.layout(add_special)
+        layout = pipeline.layout(flags.add_special)
         room = pipeline.truncation.kept(len(ids), len(layout) - layout.count(None))
         kept = _kept_span(data, spans, room)
         ids, spans = ids[room], spans[room]
     decoded = Decoded(pipeline, ids, spans)
     if decoded.text == text:
         return RoundTrip(text)
-    causes = LossCauses(decoded, text, data, parse_special)
+    causes = LossCauses(decoded, text, data, flags.parse_special)
     return RoundTrip(decoded.text, tuple(_merged(_losses(causes, kept))))
 
 
@@ -115,8 +114,8 @@ def _of_context(document: Document, excerpt: Excerpt) -> RoundTrip:
     """The last is kept, since the marks of the same excerpt need it too."""
     context, found = _last.get(document, (None, None))
     if found is None or context != excerpt.context:
-        flags = document.add_special, document.parse_special
-        found = round_trip(document.pipeline, excerpt.context, *flags)
+        flags = document.flags
+        found = round_trip(document.pipeline, excerpt.context, flags)
         _last[document] = excerpt.context, found
     return found
 

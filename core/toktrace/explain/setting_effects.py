@@ -16,6 +16,7 @@ from toktrace.explain.regions import unmatched_tokens
 from toktrace.explain.round_trip import decoded_span_of
 from toktrace.pipeline import runs
 from toktrace.pipeline.document import Document, Excerpt
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import stage_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Token, Tokens
@@ -77,23 +78,20 @@ class _Encoded:
         return range(first, first + len(self.decoded.ids))
 
 
-def marks(
-    pipeline: Pipeline, text: str, add_special: bool = True, parse_special: bool = True
-) -> list[Mark]:
+def marks(pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> list[Mark]:
     """One mark for each prefix, suffix or special-token setting that matters to this text."""
-    own = runs.ids_and_spans(pipeline.run(text, parse_special))
-    now = _Encoded(pipeline, pipeline.finish(*own, add_special))
+    own = runs.ids_and_spans(pipeline.run(text, flags.parse_special))
+    now = _Encoded(pipeline, pipeline.finish(*own, flags.add_special))
     found = []
-    for mark in _candidates(now, text, add_special, parse_special):
+    for mark in _candidates(now, text, flags):
         try:
-            is_flag = mark.setting in ("add_special", "parse_special")
+            is_flag = mark.setting in flags._fields
             other = pipeline if is_flag else flipped(pipeline, mark.setting, mark.flipped)
-            adds = add_special != (mark.setting == "add_special")
+            other_flags = flags.flipped(mark.setting) if is_flag else flags
             if mark.setting.startswith(("add_special", "post_processor", "decoder")):
-                then = _Encoded(other, other.finish(*own, adds))
+                then = _Encoded(other, other.finish(*own, other_flags.add_special))
             else:
-                parses = parse_special != (mark.setting == "parse_special")
-                then = _Encoded(other, other.tokenize(text, adds, parses))
+                then = _Encoded(other, other.tokenize(text, other_flags))
             tokens = tuple(_token_changes(now, then))
             is_unchanged = (
                 not mark.setting.startswith("decoder") and then.decoded.ids == now.decoded.ids
@@ -107,13 +105,13 @@ def marks(
     return found
 
 
-def _candidates(now: _Encoded, text: str, add_special: bool, parse_special: bool) -> Iterator[Mark]:
+def _candidates(now: _Encoded, text: str, flags: EncodeFlags) -> Iterator[Mark]:
     flips = _flips.get(now.pipeline) or _flips.setdefault(now.pipeline, _Flips(now.pipeline))
     yield from flips.of_stages
-    yield Mark("add_special", add_special, not add_special)
+    yield Mark("add_special", flags.add_special, not flags.add_special)
     present = flips.added.keys() & now.decoded.ids
-    if present or (flips.added and not parse_special):
-        yield Mark("parse_special", parse_special, not parse_special)
+    if present or (flips.added and not flags.parse_special):
+        yield Mark("parse_special", flags.parse_special, not flags.parse_special)
     for id_ in sorted(present):
         token = flips.added[id_]
         parts = text.split(token.content)
@@ -173,8 +171,8 @@ def excerpt_marks(document: Document, excerpt: Excerpt) -> list[Mark]:
     Byte spans are the document's, indexes count `excerpt.tokens`, and decoded spans count the
     decoded text of `excerpt_round_trip`.
     """
-    flags = document.add_special, document.parse_special
-    found = marks(document.pipeline, excerpt.context, *flags)
+    flags = document.flags
+    found = marks(document.pipeline, excerpt.context, flags)
     if excerpt.byte_span == (0, document.size_bytes):
         return found
     window = _Window(document, excerpt)
@@ -207,9 +205,7 @@ class _Window:
         if self.excerpt.byte_span[0] == 0:
             return 0
         document, first = self.document, self.excerpt.byte_span[0] - self.excerpt.context_start
-        spans = document.pipeline.tokenize(
-            self.excerpt.context, document.add_special, document.parse_special
-        ).byte_spans
+        spans = document.pipeline.tokenize(self.excerpt.context, document.flags).byte_spans
         return next((i for i, span in enumerate(spans) if span and span[0] >= first), len(spans))
 
     def tokens(self, mark: Mark) -> Iterator[TokenChange]:
@@ -231,7 +227,7 @@ class _Window:
 
     @cached_property
     def _leading(self) -> int:
-        layout = self.document.pipeline.layout(self.document.add_special)
+        layout = self.document.pipeline.layout(self.document.flags.add_special)
         return layout.index(None) if None in layout else len(layout)
 
     @cached_property

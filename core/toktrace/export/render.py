@@ -10,6 +10,7 @@ from toktrace.export.csv_table import SPREADSHEET_MARK, trace_csv
 from toktrace.export.json_text import json_text
 from toktrace.export.markdown import trace_markdown
 from toktrace.export.page import trace_page
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.tracefile.document import plain, trace_document
 from toktrace.tracefile.records import Json
@@ -35,8 +36,7 @@ def export_text(
     text: str,
     format_: str,
     *,
-    add_special: bool = True,
-    parse_special: bool = True,
+    flags: EncodeFlags = DEFAULT_FLAGS,
     chat: bool = False,
     saved_as: Path | None = None,
 ) -> str:
@@ -44,8 +44,7 @@ def export_text(
     document = trace_document(
         pipelines,
         text,
-        add_special=add_special,
-        parse_special=parse_special,
+        flags=flags,
         chat=chat,
         saved_as=saved_as,
     )

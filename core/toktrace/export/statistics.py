@@ -11,6 +11,7 @@ from toktrace.corpus.survey import Survey
 from toktrace.export import shell
 from toktrace.export.csv_table import Cell, csv_text
 from toktrace.export.shown import distinct_labels
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.tracefile.records import Json
 
@@ -25,8 +26,8 @@ def statistics_document(survey: Survey, skipped: Sequence[str], field: str | Non
         "format": "toktrace-stats",
         "version": 1,
         "options": {
-            "add_special": job.add_special,
-            "parse_special": job.parse_special,
+            "add_special": job.flags.add_special,
+            "parse_special": job.flags.parse_special,
             "field": field,
         },
         "models": [
@@ -66,7 +67,9 @@ def difference(survey: Survey, spread: Spread) -> Json:
     job, text = survey.job, spread.text
     if len(text) > _MAX_COMMAND_CHARS:
         stretches = (text[at : at + _EXCERPT_CHARS] for at in range(0, len(text), _EXCERPT_CHARS))
-        text = max(stretches, key=lambda stretch: _gap(job.pipelines, stretch, job.parse_special))
+        text = max(
+            stretches, key=lambda stretch: _gap(job.pipelines, stretch, job.flags.parse_special)
+        )
     models = [
         {
             "source": each.origin.source,
@@ -76,7 +79,7 @@ def difference(survey: Survey, spread: Spread) -> Json:
         }
         for each in _extremes(job.pipelines, spread.token_counts)
     ]
-    options = {"add_special": job.add_special, "parse_special": job.parse_special}
+    options = job.flags._asdict()
     return {
         "file": survey.files[spread.file_index].name,
         "line": spread.line_number,
@@ -96,7 +99,7 @@ def _extremes(pipelines: Sequence[Pipeline], counts: list[int]) -> Sequence[Pipe
 
 def _gap(pipelines: Sequence[Pipeline], text: str, parse_special: bool) -> int:
     try:
-        counts = [len(each.encode(text, False, parse_special)) for each in pipelines]
+        counts = [len(each.encode(text, EncodeFlags(False, parse_special))) for each in pipelines]
     except TokenizerError:
         return len(text)
     return max(counts) - min(counts)

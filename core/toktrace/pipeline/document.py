@@ -13,6 +13,7 @@ from typing import NamedTuple
 from toktrace.base.cancellation import checkpoint
 from toktrace.pipeline import runs
 from toktrace.pipeline.cuts import CONTEXT_CHARS, can_be_cut, find_cut
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Tokens
 from toktrace.text.alignment import Span, utf8_len
@@ -77,12 +78,10 @@ class Document:
     away. Whatever a stage does at the start or end of a text thus falls outside the block.
     """
 
-    def __init__(
-        self, pipeline: Pipeline, text: str, add_special: bool = True, parse_special: bool = True
-    ) -> None:
+    def __init__(self, pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> None:
         self.pipeline, self.text = pipeline, text
-        self.add_special, self.parse_special = add_special, parse_special
-        self._can_be_cut = can_be_cut(pipeline, add_special)
+        self.flags = flags
+        self._can_be_cut = can_be_cut(pipeline, flags.add_special)
         self._blocks = _Blocks([_Block(text)])
 
     @property
@@ -93,7 +92,7 @@ class Document:
         """The document with these bytes replaced. Nothing is encoded until it is asked for."""
         blocks = self._blocks
         start, end = self._char_at(blocks, byte_start), self._char_at(blocks, byte_end)
-        new = Document(self.pipeline, "", self.add_special, self.parse_special)
+        new = Document(self.pipeline, "", self.flags)
         new.text = "".join((self.text[:start], inserted, self.text[end:]))
         first = max(0, bisect_right(blocks.chars, start - CONTEXT_CHARS) - 1)
         stop = min(len(blocks.items), bisect_left(blocks.chars, end + CONTEXT_CHARS))
@@ -140,7 +139,7 @@ class Document:
             return None
         if not self._can_be_cut:
             return len(self._excerpt(blocks, range(1)).tokens)
-        return count + len(self.pipeline.layout(self.add_special)) - 1
+        return count + len(self.pipeline.layout(self.flags.add_special)) - 1
 
     def tokens(self) -> Tokens:
         self.complete()
@@ -202,7 +201,7 @@ class Document:
     def _encode(self, blocks: _Blocks, index: int) -> None:
         block = blocks.items[index]
         text, lead = self._context(blocks, range(index, index + 1))
-        ids, spans = runs.ids_and_spans(self.pipeline.run(text, self.parse_special), -lead)
+        ids, spans = runs.ids_and_spans(self.pipeline.run(text, self.flags.parse_special), -lead)
         first = bisect_left(spans, (0,))
         is_last = index == len(blocks.items) - 1
         stop = len(spans) if is_last else bisect_left(spans, (block.size_bytes,))
@@ -217,10 +216,10 @@ class Document:
             block, shift = blocks.items[index], blocks.bytes[index].__add__
             ids += block.ids or ()
             spans += zip(map(shift, block.starts), map(shift, block.ends), strict=True)
-        tokens = self.pipeline.finish(ids, spans, self.add_special)
+        tokens = self.pipeline.finish(ids, spans, self.flags.add_special)
         first_index = blocks.count(wanted.start)
         if len(wanted) < len(blocks.items):
-            lead = self.pipeline.layout(self.add_special).index(None)
+            lead = self.pipeline.layout(self.flags.add_special).index(None)
             is_last = wanted.stop == len(blocks.items)
             tokens = tokens[lead if wanted.start else 0 : None if is_last else lead + len(ids)]
             if wanted.start and first_index is not None:

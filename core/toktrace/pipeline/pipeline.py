@@ -12,6 +12,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.models.base import Model
 from toktrace.pipeline import runs
 from toktrace.pipeline.encoder import Encoder
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.tokens import Tokens
 from toktrace.stages.added_tokens import AddedTokens
@@ -99,12 +100,14 @@ class Pipeline(Frozen):
     def _encoder(self) -> Encoder:
         return Encoder(self.steps, self.model)
 
-    def encode(self, text: str, add_special: bool = True, parse_special: bool = True) -> list[int]:
-        ids = runs.ids_of(self.run(text, parse_special))
-        return self._post_process(ids, add_special, None)
+    def encode(self, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> list[int]:
+        ids = runs.ids_of(self.run(text, flags.parse_special))
+        return self._post_process(ids, flags.add_special, None)
 
-    def tokenize(self, text: str, add_special: bool = True, parse_special: bool = True) -> Tokens:
-        return self.finish(*runs.ids_and_spans(self.run(text, parse_special)), add_special)
+    def tokenize(self, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> Tokens:
+        return self.finish(
+            *runs.ids_and_spans(self.run(text, flags.parse_special)), flags.add_special
+        )
 
     def finish(self, ids: list[int], spans: list[Span], add_special: bool) -> Tokens:
         """Put the tokens of a whole text through the post-processor."""

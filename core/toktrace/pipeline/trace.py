@@ -10,6 +10,7 @@ from typing import NamedTuple
 from toktrace.base.cancellation import checkpoint
 from toktrace.models.base import GAP, Segments
 from toktrace.models.word_steps import Account
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.record import Piece, StageOutput, record
 from toktrace.pipeline.tokens import Token, Tokens
@@ -36,17 +37,16 @@ class DecoderOutput(NamedTuple):
 class Tracing:
     pipeline: Pipeline
     text: str
-    add_special: bool = True
-    parse_special: bool = True
+    flags: EncodeFlags = DEFAULT_FLAGS
 
     @cached_property
     def tokens(self) -> Tokens:
-        return self.pipeline.tokenize(self.text, self.add_special, self.parse_special)
+        return self.pipeline.tokenize(self.text, self.flags)
 
     @cached_property
     def stages(self) -> list[StageOutput]:
         """The output of each stage before the model."""
-        return record(self.pipeline, self.text, self.parse_special)
+        return record(self.pipeline, self.text, self.flags.parse_special)
 
     @cached_property
     def model_input(self) -> list[Piece]:

@@ -18,6 +18,7 @@ from toktrace.explain.round_trip import round_trip
 from toktrace.explain.setting_effects import marks
 from toktrace.formats.presets import PRESETS
 from toktrace.pipeline import runs
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import PHASES, Pipeline
 from toktrace.pipeline.trace import Tracing
@@ -32,8 +33,7 @@ def trace_document(
     pipelines: Sequence[Pipeline],
     text: str,
     *,
-    add_special: bool = True,
-    parse_special: bool = True,
+    flags: EncodeFlags = DEFAULT_FLAGS,
     chat: bool = False,
     saved_as: Path | None = None,
 ) -> Json:
@@ -41,10 +41,10 @@ def trace_document(
     models: list[Mapping[str, Any]] = []
     for pipeline in pipelines:
         if isinstance(pipeline, SavedPipeline):
-            models.append(pipeline.record_for(text, add_special, parse_special))
+            models.append(pipeline.record_for(text, flags))
             continue
         prompt = render_chat(pipeline, read_chat(text)) if chat else None
-        tracing = Tracing(pipeline, prompt.text if prompt else text, add_special, parse_special)
+        tracing = Tracing(pipeline, prompt.text if prompt else text, flags)
         models.append(ModelRecord(tracing, prompt))
     return {
         "format": records.FORMAT,
@@ -52,8 +52,8 @@ def trace_document(
         "toktrace": __version__,
         "text": text,
         "options": {
-            "add_special": bool(add_special),
-            "parse_special": bool(parse_special),
+            "add_special": bool(flags.add_special),
+            "parse_special": bool(flags.parse_special),
             "chat": chat,
         },
         **_recorded_in(models, saved_as),
@@ -84,7 +84,7 @@ class ModelRecord(Mapping[str, Any]):
     def __init__(self, tracing: Tracing, prompt: Prompt | None = None) -> None:
         self._tracing, self._prompt = tracing, prompt
         pipeline, origin = tracing.pipeline, tracing.pipeline.origin
-        given = pipeline, tracing.text, tracing.add_special, tracing.parse_special
+        given = pipeline, tracing.text, tracing.flags
         self._done: Json = {
             "name": origin.name,
             "source": origin.source or None,
@@ -144,7 +144,7 @@ class ModelRecord(Mapping[str, Any]):
             records.of_stage(output.phase, output.name, placed.stage) | records.of_output(output)
             for placed, output in zip(pipeline.text_stages, tracing.stages, strict=True)
         ]
-        ids, spans = runs.ids_and_spans(pipeline.run(tracing.text, tracing.parse_special))
+        ids, spans = runs.ids_and_spans(pipeline.run(tracing.text, tracing.flags.parse_special))
         pieces = [[pipeline.piece(n) or "", *span, n] for n, span in zip(ids, spans, strict=True)]
         stages.append(records.of_stage("model", "model", pipeline.model) | {"pieces": pieces})
         for placed in pipeline.members("post_processor"):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from toktrace.base.errors import TokenizerError
 from toktrace.chat import read_chat, render_chat
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import UnknownOptionError, with_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.trace import Tracing
@@ -69,9 +70,7 @@ def with_recorded_options(saved: SavedPipeline, pipeline: Pipeline) -> tuple[Pip
     return pipeline, notes
 
 
-def replay(
-    saved: SavedPipeline, pipeline: Pipeline, add_special: bool = True, parse_special: bool = True
-) -> Replay:
+def replay(saved: SavedPipeline, pipeline: Pipeline, flags: EncodeFlags = DEFAULT_FLAGS) -> Replay:
     """A flag that is off here is off in the replay, whatever the trace recorded."""
     options, notes = saved.document["options"], []
     if saved.origin.sha256 != pipeline.origin.sha256:
@@ -80,8 +79,8 @@ def replay(
     if options["chat"] and (drift := _replay_template(saved, pipeline, notes)):
         return Replay(drift, [], notes)
     # The prompt is as it was, so a chat is from here on a text like any other.
-    special = add_special and options["add_special"], parse_special and options["parse_special"]
-    now = ModelRecord(Tracing(pipeline, text, *special))
+    flags = EncodeFlags(*(is_on and options[name] for name, is_on in flags._asdict().items()))
+    now = ModelRecord(Tracing(pipeline, text, flags))
     try:
         drift = first_drift(saved.record, now, text)
         return Replay(

@@ -15,6 +15,7 @@ from toktrace.explain.setting_effects import Mark
 from toktrace.models.base import GAP, Model
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.pipeline import runs
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.record import Change, Piece, StageOutput
@@ -31,10 +32,14 @@ if TYPE_CHECKING:
 
 class SavedTrace(NamedTuple):
     text: str
-    add_special: bool
-    parse_special: bool
+    flags: EncodeFlags
     is_chat: bool
     pipelines: list[SavedPipeline]
+
+
+def flags_of(document: Json) -> EncodeFlags:
+    options = document["options"]
+    return EncodeFlags(options["add_special"], options["parse_special"])
 
 
 def open_trace(path: str | os.PathLike[str]) -> SavedTrace:
@@ -44,8 +49,7 @@ def open_trace(path: str | os.PathLike[str]) -> SavedTrace:
     pipelines = [_pipeline(document, record) for record in document["models"]]
     return SavedTrace(
         document["text"],
-        options["add_special"],
-        options["parse_special"],
+        flags_of(document),
         options["chat"],
         pipelines,
     )
@@ -117,10 +121,7 @@ class SavedPipeline(Pipeline):
 
     @cached_property
     def tracing(self) -> Tracing:
-        options = self.document["options"]
-        return _SavedTracing(
-            self, self.prompt_text, options["add_special"], options["parse_special"]
-        )
+        return _SavedTracing(self, self.prompt_text, flags_of(self.document))
 
     @cached_property
     def round_trip(self) -> RoundTrip:
@@ -134,8 +135,8 @@ class SavedPipeline(Pipeline):
     def findings(self) -> list[Finding]:
         return list(map(records.to_finding, self.record["findings"]))
 
-    def record_for(self, text: str, add_special: bool, parse_special: bool) -> Json:
-        self._require(text == self.document["text"], add_special, parse_special)
+    def record_for(self, text: str, flags: EncodeFlags) -> Json:
+        self._require(text == self.document["text"], *flags)
         return self.record
 
     def run(self, text: str, parse_special: bool = True) -> runs.Run:
@@ -147,8 +148,8 @@ class SavedPipeline(Pipeline):
             done = end
         return runs.pack([*ids, GAP], [*widths, utf8_len(text) - done])
 
-    def encode(self, text: str, add_special: bool = True, parse_special: bool = True) -> list[int]:
-        return self.tokenize(text, add_special, parse_special).ids
+    def encode(self, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> list[int]:
+        return self.tokenize(text, flags).ids
 
     def finish(self, ids: list[int], spans: list[Span], add_special: bool) -> Tokens:
         self._require(True, add_special)

@@ -13,6 +13,7 @@ import pytest
 import toktrace
 from tests.support.cli import COMMAND, run, run_process
 from toktrace.base import reading
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.sources.samples import sample_folder
 from toktrace_app.cli import group
 from toktrace_app.tui import launch
@@ -206,7 +207,7 @@ def test_other_arguments_go_to_the_app(launches):
     assert run(stdin=AWKWARD).status == 0
     models = launch.ModelSpec("x"), launch.ModelSpec("y", settings=(("c.d", "2"),))
     assert launches == [
-        launch.Launch(models, "", False, settings=(("a.b", "1"),), mode="chat"),
+        launch.Launch(models, "", TEXT_ONLY, settings=(("a.b", "1"),), mode="chat"),
         launch.Launch(),
         launch.Launch(text=AWKWARD),
     ]

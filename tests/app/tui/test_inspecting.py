@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.driving import running
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace_app.tui.selection import selected_span
 
 CASES = Path(__file__).parents[2] / "cases"
@@ -160,7 +161,7 @@ async def test_four_models_all_show_the_selected_id(size):
         "byte-bpe", "wordpiece", "sp-bpe", "suffix-bpe", text="the", size=size
     ) as user:
         for slot in user.state.slots:
-            id_ = slot.pipeline.encode("the", add_special=False)[0]
+            id_ = slot.pipeline.encode("the", TEXT_ONLY)[0]
             assert f" {id_}  " in user.screen
 
 

@@ -51,7 +51,7 @@ async def test_the_tokens_always_catch_up_with_any_keys(seed):
         await user.choose("tokenize text")
         state = user.state
         for slot in state.slots:
-            expected = slot.pipeline.encode(user.text, state.add_special, state.parse_special)
+            expected = slot.pipeline.encode(user.text, state.flags)
             assert slot.document.tokens().ids == expected
             assert slot.sight.data == state.buffer.data and slot.token_count == len(expected)
 

@@ -15,6 +15,7 @@ from toktrace.chat import (
     typed_controls,
     worker,
 )
+from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
 from toktrace.pipeline.options import with_options
 from toktrace.sources.resolve import open_source
 
@@ -89,7 +90,7 @@ def test_renders_and_encodes_as_transformers_does(variables):
     prompt = render_chat(pipeline, read_chat(json.dumps({"messages": MESSAGES, **variables})))
     assert prompt.text == engine.apply_chat_template(MESSAGES, tokenize=False, **variables)
     expected = engine.apply_chat_template(MESSAGES, return_dict=False, **variables)
-    assert pipeline.encode(prompt.text, add_special=False) == expected
+    assert pipeline.encode(prompt.text, TEXT_ONLY) == expected
 
 
 @pytest.mark.parametrize(
@@ -147,7 +148,9 @@ def test_a_message_that_repeats_the_template_is_told_from_it():
         ("<|im_start|>", "message 1 (user)"),
         ("<|im_end|>", "message 2 (assistant)"),
     ]
-    assert not typed_controls(pipeline, prompt, pipeline.tokenize(prompt.text, parse_special=False))
+    assert not typed_controls(
+        pipeline, prompt, pipeline.tokenize(prompt.text, EncodeFlags(parse_special=False))
+    )
 
 
 def test_absorbed_whitespace_and_unknown_text_are_not_typed_controls():
@@ -169,7 +172,7 @@ def test_a_doubled_bos_has_two_origins():
     origins = [prompt.origin(span).kind for span in tokens.byte_spans]
     assert origins == ["post-processor", "template", "message"]
     assert doubled_bos(pipeline, prompt, tokens) == pipeline.id_of("<|begin|>")
-    assert doubled_bos(pipeline, prompt, pipeline.tokenize(prompt.text, add_special=False)) is None
+    assert doubled_bos(pipeline, prompt, pipeline.tokenize(prompt.text, TEXT_ONLY)) is None
 
 
 def test_the_template_is_chosen_by_tools_or_by_name():

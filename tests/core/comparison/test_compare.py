@@ -14,6 +14,7 @@ from toktrace.comparison.comparison import compare
 from toktrace.comparison.hunt import shrink
 from toktrace.explain.flips import other_values
 from toktrace.formats import sentencepiece
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.options import added_token_options, stage_options, with_options
 from toktrace.sources.resolve import open_source
 
@@ -42,7 +43,7 @@ def case_comparison(slug, twin=False):
         open_source(str(CASES / slug / files[key]), preset=case.get("preset"))
         for key in ("model", "other")
     )
-    return case, compare(a, b, files["text"], files["add_special"])
+    return case, compare(a, b, files["text"], EncodeFlags(files["add_special"]))
 
 
 @pytest.mark.parametrize(

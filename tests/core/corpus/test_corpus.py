@@ -10,6 +10,7 @@ from toktrace.corpus import lines, records
 from toktrace.corpus.counting import text_figures
 from toktrace.corpus.scripts import script_runs
 from toktrace.explain.round_trip import round_trip
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.options import with_options
 from toktrace.sources.resolve import open_source
 
@@ -49,7 +50,7 @@ def test_a_line_counts_the_same_in_parts_as_whole(name, monkeypatch):
     pipeline = open_source(f"sample:{name}")
     text = " ".join(random.Random(1).choices(ATOMS, k=2000))
     whole = text_figures(pipeline, text).total
-    assert whole.tokens == len(pipeline.encode(text, add_special=False))
+    assert whole.tokens == len(pipeline.encode(text, TEXT_ONLY))
     assert whole.lost_bytes == round_trip(pipeline, text).lost_bytes
     assert (whole.lines, whole.words, whole.bytes) == (1, len(text.split()), len(text.encode()))
 

@@ -14,6 +14,7 @@ from toktrace.base.cancellation import paced
 from toktrace.doctor.codes import CODES
 from toktrace.doctor.examine import file_findings, findings, text_findings
 from toktrace.formats import tokenizer_json
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.options import with_options
 
 
@@ -30,7 +31,7 @@ def test_findings_are_well_formed_on_a_random_pipeline(seed):
     text, flags = random_text(rng), (rng.random() < 0.8, rng.random() < 0.8)
     for place, found in (
         ("file", file_findings(pipeline)),
-        ("text", text_findings(pipeline, text, *flags)),
+        ("text", text_findings(pipeline, text, EncodeFlags(*flags))),
     ):
         for finding in found:
             assert CODES[finding.code].shows_in in (place, "both")

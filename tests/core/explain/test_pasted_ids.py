@@ -6,6 +6,7 @@ import pytest
 
 from toktrace import TokenizerError
 from toktrace.explain.pasted_ids import parse_ids, read_ids
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.sources.resolve import open_source
 from toktrace.sources.samples import sample_names
 
@@ -206,7 +207,7 @@ def test_an_encoding_is_canonical_wherever_a_mask_cuts_it(name):
 )
 def test_a_detour_is_located_and_its_canonical_ids_given(name, pieces):
     pipeline = open_source(f"sample:{name}")
-    before, the = pipeline.encode("of", False), pipeline.encode("of the", False)[-1]
+    before, the = pipeline.encode("of", TEXT_ONLY), pipeline.encode("of the", TEXT_ONLY)[-1]
     (detour,) = read_ids(pipeline, [*before, *map(pipeline.id_of, pieces), the]).detours
     assert detour.indexes == range(len(before), len(before) + len(pieces))
     assert (detour.text.strip(), detour.canonical) == ("the", (the,))

@@ -10,6 +10,7 @@ from toktrace.explain.regions import differing_regions
 from toktrace.explain.round_trip import excerpt_round_trip, round_trip
 from toktrace.explain.setting_effects import excerpt_marks, marks
 from toktrace.pipeline.document import Document
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.options import with_options
 from toktrace.sources.resolve import open_source
 
@@ -86,12 +87,12 @@ def test_applying_a_mark_gives_what_the_flipped_tokenizer_gives(seed):
             ids = pipeline.encode(text)
             for _, indexes, instead in reversed(mark.tokens):
                 ids[indexes.start : indexes.stop] = [token.id for token in instead]
-            assert ids == other.encode(text, **flags)
+            assert ids == other.encode(text, EncodeFlags(**flags))
             if pipeline.layout(True).count(None) == 1:
                 decoded = bytearray(round_trip(pipeline, text).decoded.encode())
                 for _, (start, end), _, after in reversed(mark.decoded):
                     decoded[start:end] = after.encode()
-                assert decoded.decode() == round_trip(other, text, **flags).decoded
+                assert decoded.decode() == round_trip(other, text, EncodeFlags(**flags)).decoded
 
 
 @pytest.mark.parametrize(

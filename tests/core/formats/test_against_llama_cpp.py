@@ -25,6 +25,7 @@ from tests.support.rewrites import swept_chars
 from toktrace.formats.gguf.pre_table import PRE_TABLE
 from toktrace.formats.load import load_path
 from toktrace.pipeline import document
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.text.byte_alphabet import ALPHABET
 
 ROWS = {row["name"]: row for row in map(json.loads, RECORDED.read_text().splitlines())}
@@ -38,7 +39,10 @@ def assert_answers(pipeline, case, answer):
     assert answer, f"llama.cpp failed on {case.name}"
     questions = [(text, *flags) for text in case.texts for flags in libllama.FLAG_PAIRS]
     for question, ids in zip(questions, answer["ids"], strict=True):
-        assert pipeline.encode(*question) == ids, (case.name, question)
+        assert pipeline.encode(question[0], EncodeFlags(*question[1:])) == ids, (
+            case.name,
+            question,
+        )
     questions = [(ids, skip) for ids in case.id_lists for skip in (False, True)]
     for question, text in zip(questions, answer["decoded"], strict=True):
         assert pipeline.decode(*question) == text, (case.name, question)
@@ -136,7 +140,7 @@ def test_the_character_tables(tmp_path):
 
 def assert_blocks_equal_the_whole(pipeline, parts, rng):
     text = "".join(rng.choice([*parts, awkward_text(rng, 3), " the ab "]) for _ in range(40))
-    assert document.Document(pipeline, text, True, True).tokens() == pipeline.tokenize(text), text
+    assert document.Document(pipeline, text).tokens() == pipeline.tokenize(text), text
 
 
 @pytest.mark.parametrize("seed", seeds(1))

@@ -18,6 +18,7 @@ import pytest
 
 from toktrace.base.errors import TokenizerError
 from toktrace.formats.load import load_path
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.options import with_options
 from toktrace.sources.samples import sample_folder
 
@@ -112,7 +113,7 @@ def test_a_known_case_names_its_cause_and_loads_once_fixed(tmp_path, slug):
     message = message_for(folder / case["model"]).removeprefix(str(folder))
     assert all(word in message for word in case["cause_words"])
     fixed = load_path(folder / case["fixed"]["model"])
-    assert fixed.encode(case["text"], add_special=False) == case["fixed"]["ids"]
+    assert fixed.encode(case["text"], TEXT_ONLY) == case["fixed"]["ids"]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.formats.gguf import read
 from toktrace.formats.load import load_path
 from toktrace.pipeline.document import Document
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.options import added_token_options, stage_options, with_options
 from toktrace.pipeline.trace import Tracing
 
@@ -37,7 +38,7 @@ def load(tmp_path):
 
 
 def pieces_and_spans(pipeline, text):
-    return [(token.piece, token.byte_span) for token in pipeline.tokenize(text, False)]
+    return [(token.piece, token.byte_span) for token in pipeline.tokenize(text, TEXT_ONLY)]
 
 
 def test_names_and_templates_come_from_the_metadata(load):
@@ -146,8 +147,7 @@ def test_a_merge_without_a_result_falls_apart_and_says_so(load):
     pipeline = load()
     assert pieces_and_spans(pipeline, "12中ab") == [("1", (0, 1)), ("2", (1, 2)), ("ab", (5, 7))]
     assert (
-        "'12' is not in the vocabulary"
-        in Tracing(pipeline, "12", False, True).words[0].account.note
+        "'12' is not in the vocabulary" in Tracing(pipeline, "12", TEXT_ONLY).words[0].account.note
     )
 
 
@@ -158,7 +158,7 @@ def test_wordpiece_spans_skip_spaces_and_cover_accents(load):
 
 def test_fallback_bytes_own_one_byte_each(load):
     pipeline = load(model="gemma4", tokens=[*TOKENS, *BYTE_PIECES], token_type=None)
-    assert pipeline.tokenize("a中", False).byte_spans == [(0, 1), (1, 2), (2, 3), (3, 4)]
+    assert pipeline.tokenize("a中", TEXT_ONLY).byte_spans == [(0, 1), (1, 2), (2, 3), (3, 4)]
 
 
 def test_an_absorbed_space_belongs_to_its_token(load):

@@ -18,6 +18,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.formats import presets, ranks
 from toktrace.formats.load import load_path
 from toktrace.formats.presets import PRESETS
+from toktrace.pipeline.flags import PLAIN_TEXT
 
 BYTES = [bytes([byte]) for byte in range(256)]
 SMALL = rank_lines([*BYTES, b"ab", b" ab"])
@@ -58,7 +59,7 @@ def test_presets_against_tiktoken(load, name, seed):
     assert {t.content: t.id for t in pipeline.added_tokens.tokens} == engine._special_tokens
     for text in texts:
         given = unicodedata.normalize("NFC", text) if name == "qwen" else text
-        assert pipeline.encode(text, False, False) == engine.encode_ordinary(given), text
+        assert pipeline.encode(text, PLAIN_TEXT) == engine.encode_ordinary(given), text
         ids = engine.encode(given, allowed_special="all")
         bos = [len(tokens)] if name in ("llama3", "llama4") else []
         assert pipeline.encode(text) == bos + ids, text

@@ -64,7 +64,7 @@ def works(path, rng):
     for text in ("", random_text(rng), random_text(rng)):
         with suppress(TokenizerError):
             assert_consistent(pipeline, text)
-            tracing = Tracing(pipeline, text, True, True)
+            tracing = Tracing(pipeline, text)
             assert all(word.account or len(word.tokens) == 1 for word in tracing.words)
             pipeline.decode(tracing.tokens.ids, skip_special=True).encode()
     return True

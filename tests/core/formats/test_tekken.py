@@ -16,6 +16,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.formats import tekken
 from toktrace.formats.load import load_path
 from toktrace.formats.presets import PRESETS
+from toktrace.pipeline.flags import PLAIN_TEXT
 
 SPECIALS = ["<unk>", "<s>", "</s>", "[INST]", "[THINK]", "<é>", "<｜a b｜>"]
 
@@ -70,7 +71,7 @@ def test_against_mistral_common(tmp_path, version, seed):
     for text in texts:
         ids = engine.encode(text, bos=True, eos=False)
         assert pipeline.encode(text) == ids, text
-        assert pipeline.encode(text, False, False) == ids[1:]
+        assert pipeline.encode(text, PLAIN_TEXT) == ids[1:]
         assert_consistent(pipeline, text)
         assert_tiles(pipeline.tokenize(text), text)
         for _ in range(4):

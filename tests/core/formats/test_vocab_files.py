@@ -10,6 +10,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from toktrace.base.errors import TokenizerError
 from toktrace.formats import vocab_recipes
 from toktrace.formats.vocab_files import read_merges_txt, read_vocab_json
+from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
 from toktrace.sources.resolve import open_source
 
 CORPUS = ["The ferry waits at the café, and the tide turns at 1045. It's Monday's ferry!"] * 3
@@ -69,7 +70,7 @@ def assert_as_transformers(folder):
         for parse_special in (True, False):
             engine.encode_special_tokens = not parse_special
             ids = engine.encode(text).ids
-            assert ours.encode(text, True, parse_special) == ids
+            assert ours.encode(text, EncodeFlags(True, parse_special)) == ids
             for skip in (True, False):
                 assert ours.decode(ids, skip) == engine.decode(ids, skip_special_tokens=skip)
 
@@ -149,7 +150,7 @@ def test_random_settings_and_added_tokens_act_as_in_transformers(tmp_path, seed)
 def test_a_bare_bpe_is_inferred_with_a_warning(tmp_path, style, assumed, pieces, decoded):
     write_bpe(tmp_path, style)
     pipeline = open_source(tmp_path)
-    ids = pipeline.encode(" the tide", add_special=False)
+    ids = pipeline.encode(" the tide", TEXT_ONLY)
     assert (list(map(pipeline.piece, ids)), pipeline.decode(ids)) == (pieces, decoded)
     assert assumed in pipeline.origin.warnings[0]
 
@@ -187,7 +188,7 @@ def test_either_file_of_a_pair_finds_the_other(tmp_path, names):
     write_bpe(tmp_path, names=names)
     expected = [trained("bytes")[0]["Ġferry"]]
     for source in (tmp_path, tmp_path / names[0], tmp_path / names[1]):
-        assert open_source(source).encode(" ferry", add_special=False) == expected
+        assert open_source(source).encode(" ferry", TEXT_ONLY) == expected
 
 
 def test_the_small_readers_agree_with_the_engine(tmp_path):

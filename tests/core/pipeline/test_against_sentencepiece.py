@@ -11,6 +11,7 @@ from tests.support.invariants import assert_consistent
 from tests.support.random_models import random_sentencepiece, random_text, seeds
 from toktrace.formats import sentencepiece
 from toktrace.models.unigram import Unigram
+from toktrace.pipeline.flags import TEXT_ONLY
 
 
 def both(rng):
@@ -38,7 +39,7 @@ def test_unigram_rounds_and_rebases_its_running_total_as_the_engine_does(seed):
     text = "".join(random_text(rng, oddness=0.05) for _ in range(8000))
     ids = engine.encode(text)
     assert sum(map(engine.get_score, ids)) < -100_000
-    assert pipeline.encode(text, add_special=False) == ids
+    assert pipeline.encode(text, TEXT_ONLY) == ids
 
 
 @pytest.mark.parametrize("seed", seeds(12))
@@ -50,4 +51,4 @@ def test_a_long_text_cut_into_fine_words(seed):
         proto.pieces.add(piece=piece, score=-rng.random() * 9)
     data, text = proto.SerializeToString(), "".join(random_text(rng) for _ in range(200))
     expected = SentencePieceProcessor(model_proto=data).encode(text)
-    assert sentencepiece.read(data).encode(text, add_special=False) == expected
+    assert sentencepiece.read(data).encode(text, TEXT_ONLY) == expected

@@ -7,6 +7,7 @@ import pytest
 from tests.support.invariants import assert_consistent
 from tests.support.random_models import ours, random_document, random_text, seeds, theirs
 from toktrace import TokenizerError
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.options import with_options
 
 PANICKED = object()
@@ -48,7 +49,10 @@ def test_random_pipelines(batch):
             expected = unless_it_panics(engine.encode, text, add_special_tokens=add_special)
             if expected is PANICKED:
                 continue
-            assert pipeline.encode(text, add_special, parse_special) == expected.ids, (seed, text)
+            assert pipeline.encode(text, EncodeFlags(add_special, parse_special)) == expected.ids, (
+                seed,
+                text,
+            )
             assert_consistent(pipeline, text, parse_special)
             ids = rng.choice([expected.ids, rng.choices(range(pipeline.size), k=6)])
             decoded = unless_it_panics(engine.decode, ids, skip_special_tokens=skip)
@@ -86,4 +90,4 @@ def test_stored_limits_apply_only_when_switched_on(seed):
     applied = with_options(ours(limited), {"truncation.enabled": True, "padding.enabled": True})
     for pipeline, engine in ((ours(limited), theirs(document)), (applied, theirs(limited))):
         expected = engine.encode(text, add_special_tokens=add_special).ids
-        assert pipeline.tokenize(text, add_special).ids == expected
+        assert pipeline.tokenize(text, EncodeFlags(add_special)).ids == expected

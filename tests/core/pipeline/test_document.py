@@ -16,6 +16,7 @@ from toktrace.base.cancellation import paced
 from toktrace.formats import sentencepiece
 from toktrace.pipeline import document as document_module
 from toktrace.pipeline.document import Document
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.sources.resolve import open_source
 
 SAMPLES = ["byte-bpe", "suffix-bpe", "wordpiece", "sp-bpe", "split-sequence"]
@@ -33,10 +34,10 @@ def long_text(rng, parts=20):
 
 def assert_edits_are_exact(pipeline, rng):
     flags = rng.random() < 0.7, rng.random() < 0.7
-    document = Document(pipeline, long_text(rng), *flags)
+    document = Document(pipeline, long_text(rng), EncodeFlags(*flags))
     for _ in range(6):
         text, size = document.text, document.size_bytes
-        whole = pipeline.tokenize(text, *flags)
+        whole = pipeline.tokenize(text, EncodeFlags(*flags))
         start = rng.randint(0, size)
         excerpt = document.excerpt(start, min(size, start + rng.randint(0, 60)))
         if rng.random() < 0.6:

@@ -8,6 +8,7 @@ from tokenizers import pre_tokenizers
 from tests.support.invariants import assert_tiles
 from tests.support.random_models import ours, random_text
 from toktrace import TokenizerError
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.trace import Tracing
 from toktrace.sources.resolve import open_source
 
@@ -67,7 +68,7 @@ def test_spans_tile_the_input_where_nothing_is_lost(name):
     tokenizer, rng = open_source(f"sample:{name}"), random.Random(name)
     for _ in range(150):
         text = random_text(rng, 30)
-        if tokenizer.decode(tokenizer.encode(text, add_special=False)) == text:
+        if tokenizer.decode(tokenizer.encode(text, TEXT_ONLY)) == text:
             assert_tiles(tokenizer.tokenize(text), text)
 
 

@@ -17,6 +17,7 @@ from toktrace.explain.round_trip import round_trip
 from toktrace.explain.setting_effects import marks
 from toktrace.export.render import FORMATS, export_text
 from toktrace.pipeline.document import Document
+from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
 from toktrace.pipeline.options import with_options
 from toktrace.pipeline.pipeline import PHASES
 from toktrace.pipeline.trace import Tracing
@@ -87,7 +88,7 @@ def _words(words):
 
 def test_a_saved_trace_refuses_another_text_or_flag(tmp_path):
     (absent,) = open_trace(saved(tmp_path, [open_source("sample:wordpiece")], "the")).pipelines
-    for arguments in (("they",), ("the", False), ("the", True, False)):
+    for arguments in (("they",), ("the", TEXT_ONLY), ("the", EncodeFlags(parse_special=False))):
         with pytest.raises(TokenizerError, match="saved trace"):
             absent.tokenize(*arguments)
 

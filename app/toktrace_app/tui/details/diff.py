@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Token
 from toktrace_app.terminal import terminal_text
@@ -57,7 +58,7 @@ def work(state: State, slot: Slot) -> Work | None:
         return None
     a, b = (each.pipeline for each in pair)
     assert a and b
-    flags, buffer, sight = (state.add_special, state.parse_special), state.buffer, pair[0].sight
+    flags, buffer, sight = state.flags, state.buffer, pair[0].sight
     if state.is_hunting:
         return Work((a, b, flags), lambda: Answer(_compare(a, b, None, flags)), "tab")
     if len(buffer.data) <= _WHOLE_BYTES:
@@ -68,13 +69,13 @@ def work(state: State, slot: Slot) -> Work | None:
     return Work((a, b, flags, sight), partial(_compare_near, a, b, sight, flags), "tab")
 
 
-def _compare(a: Pipeline, b: Pipeline, text: str | None, flags: tuple[bool, bool]) -> Comparison:
+def _compare(a: Pipeline, b: Pipeline, text: str | None, flags: EncodeFlags) -> Comparison:
     from toktrace.comparison.comparison import compare
 
-    return compare(a, b, text, *flags)
+    return compare(a, b, text, flags)
 
 
-def _compare_near(a: Pipeline, b: Pipeline, sight: Sight, flags: tuple[bool, bool]) -> Answer:
+def _compare_near(a: Pipeline, b: Pipeline, sight: Sight, flags: EncodeFlags) -> Answer:
     comparison, shift = _compare(a, b, sight.passage, flags), sight.passage_start
     (start, end), size = sight.byte_span, len(sight.data)
     start, end = start and start + _EDGE_BYTES, end if end == size else end - _EDGE_BYTES

@@ -34,7 +34,7 @@ def work(state: State, slot: Slot) -> Work | None:
     if _obstacle(state):
         return None
     loaded = [(state.letter(each), each.pipeline) for each in state.slots if each.pipeline]
-    buffer, parse_special = state.buffer, state.parse_special
+    buffer, parse_special = state.buffer, state.flags.parse_special
 
     def run() -> Answer:
         from toktrace.corpus.counting import text_figures

@@ -50,11 +50,7 @@ def _rows(finding: Finding, slot: Slot, width: int) -> list[Row]:
 
 def apply_fix(state: State, slot_key: int, finding: Finding) -> State:
     state = models.set_options(state, slot_key, finding.options)
-    state = replace(
-        state,
-        add_special=finding.arguments.get("add_special", state.add_special),
-        parse_special=finding.arguments.get("parse_special", state.parse_special),
-    )
+    state = replace(state, flags=state.flags._replace(**finding.arguments))
     changes = {**finding.options, **finding.arguments}
     listed = ", ".join(f"{name} to {brief(value)}" for name, value in changes.items())
     return state.saying(f"Set {listed}." + " r resets it." * bool(finding.options))

@@ -35,10 +35,15 @@ def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> List
     if answer is None or slot.pipeline is None:
         return Listing()
     switches = [
-        ("add_special", state.add_special, "Add BOS, EOS, [CLS] and the like.", "add-special"),
+        (
+            "add_special",
+            state.flags.add_special,
+            "Add BOS, EOS, [CLS] and the like.",
+            "add-special",
+        ),
         (
             "parse_special",
-            state.parse_special,
+            state.flags.parse_special,
             "Match special tokens in the text.",
             "parse-special",
         ),

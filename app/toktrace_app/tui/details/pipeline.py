@@ -43,7 +43,7 @@ def work(state: State, slot: Slot) -> Work | None:
     )
 
     def run() -> list[Stage]:
-        tracing = slot.tracing(sight.passage, state.parse_special)
+        tracing = slot.tracing(sight.passage, state.flags.parse_special)
         shift = sight.passage_start
         shown = (max(start, sight.byte_span[0]), min(start + _SHOWN_BYTES, sight.byte_span[1]))
         near = (shown[0] - shift, shown[1] - shift)

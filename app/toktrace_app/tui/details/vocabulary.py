@@ -66,10 +66,12 @@ def work(state: State, slot: Slot) -> Work:
 
         ids, chosen = search(pipeline, query), None
         if ids and not slot.saved_from:
-            chosen = explain_token(pipeline, ids[min(cursor, len(ids) - 1)], state.parse_special)
+            chosen = explain_token(
+                pipeline, ids[min(cursor, len(ids) - 1)], state.flags.parse_special
+            )
         return Answer(Labels(pipeline), ids, chosen)
 
-    return Work((pipeline, query, cursor, state.parse_special), run, "tab")
+    return Work((pipeline, query, cursor, state.flags.parse_special), run, "tab")
 
 
 def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> Listing:

@@ -33,7 +33,7 @@ def work(state: State, slot: Slot) -> Work | None:
     def word_in(text: str, start: int) -> Word | None:
         assert span is not None
         own = (span[0] - start, span[1] - start)
-        words = slot.tracing(text, state.parse_special).words_in(*own)
+        words = slot.tracing(text, state.flags.parse_special).words_in(*own)
         return next(
             (w for w in words if (id_, own) in [(t.id, t.byte_span) for t in w.tokens]), None
         )

@@ -61,8 +61,7 @@ def _trace(state: State, format_: str) -> _Export:
             [slot.pipeline for slot in state.slots if slot.pipeline],
             state.buffer.text,
             format_,
-            add_special=state.add_special,
-            parse_special=state.parse_special,
+            flags=state.flags,
             chat=state.mode == "chat",
             saved_as=path,
         )

@@ -197,9 +197,9 @@ def _title(state: State, width: int) -> Line:
         left.add("" if mode == "text" else " · ", "rule")
         left.add(name, "bold accent" if mode == state.mode else "dim", f"mode-{mode}")
     right = Line()
-    if not state.add_special:
+    if not state.flags.add_special:
         right.add("add_special off", "warning", "add-special").add(" · ", "dim")
-    if not state.parse_special:
+    if not state.flags.parse_special:
         right.add("parse_special off", "warning", "parse-special").add(" · ", "dim")
     if right.width + 72 <= width:
         start, end = buffer.selected_span

@@ -60,7 +60,8 @@ def added_not_matched(reading: Reading) -> Iterator[Finding]:
     flagged = [
         piece
         for piece, token in subject.added.items()
-        if (token.single_word or token.normalized) and (reading.parse_special or not token.special)
+        if (token.single_word or token.normalized)
+        and (reading.flags.parse_special or not token.special)
     ]
     found = {subject.added[piece]: at for piece, at in unmatched_spans(reading, flagged).items()}
     touched = {

@@ -219,4 +219,6 @@ def nul_in_text(reading: Reading) -> Iterator[Finding]:
 
 
 def text_offsets_cut(reading: Reading) -> Iterator[Finding]:
-    return offsets_finding(reading.subject, reading.text, reading.parse_special, has_spans=True)
+    return offsets_finding(
+        reading.subject, reading.text, reading.flags.parse_special, has_spans=True
+    )

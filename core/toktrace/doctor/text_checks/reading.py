@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from toktrace.doctor.subject import Subject
 from toktrace.explain.round_trip import RoundTrip, round_trip
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.text.alignment import Span
 
@@ -21,8 +22,7 @@ _CONTEXT_BYTES = 24
 class Reading:
     subject: Subject
     text: str
-    add_special: bool = True
-    parse_special: bool = True
+    flags: EncodeFlags = DEFAULT_FLAGS
     prompt: Prompt | None = None
     """The chat that the text was rendered from, if it was."""
 
@@ -32,7 +32,7 @@ class Reading:
 
     @cached_property
     def tokens(self) -> Tokens:
-        return self.subject.pipeline.tokenize(self.text, self.add_special, self.parse_special)
+        return self.subject.pipeline.tokenize(self.text, self.flags)
 
     @cached_property
     def own(self) -> list[tuple[int, Span]]:
@@ -54,7 +54,7 @@ class Reading:
 
     @cached_property
     def round_trip(self) -> RoundTrip:
-        return round_trip(self.subject.pipeline, self.text, self.add_special, self.parse_special)
+        return round_trip(self.subject.pipeline, self.text, self.flags)
 
     def at(self, span: Span) -> str:
         return self.data[max(0, span[0]) : span[1]].decode(errors="ignore")

@@ -13,6 +13,7 @@ from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Options, Subject
 from toktrace.doctor.text_checks.reading import Reading
 from toktrace.doctor.wording import counted, listed, quoted, quoted_list, setting
+from toktrace.pipeline.flags import PLAIN_TEXT
 from toktrace.pipeline.trace import Tracing
 from toktrace.stages.values import shown
 from toktrace.text.alignment import Span
@@ -46,7 +47,7 @@ def special_doubled(reading: Reading) -> Iterator[Finding]:
 
 def _as_plain_text(reading: Reading, piece: str) -> dict[str, bool]:
     pipeline = reading.subject.pipeline
-    is_plain = pipeline.id_of(piece) not in pipeline.encode(piece, False, parse_special=False)
+    is_plain = pipeline.id_of(piece) not in pipeline.encode(piece, PLAIN_TEXT)
     return {"parse_special": False} if is_plain else {}
 
 
@@ -112,7 +113,7 @@ def control_not_parsed(reading: Reading) -> Iterator[Finding]:
     can_match = any(placed.phase == "added_tokens" for placed in pipeline.text_stages)
     matchable = reading.subject.added if can_match else {}
     spans = unmatched_spans(
-        reading, [p for p in controls if p not in matchable or not reading.parse_special]
+        reading, [p for p in controls if p not in matchable or not reading.flags.parse_special]
     )
     if not spans:
         return
@@ -122,7 +123,7 @@ def control_not_parsed(reading: Reading) -> Iterator[Finding]:
         "ids": map(pipeline.id_of, spans),
         "byte_spans": sorted(span for each in spans.values() for span in each),
     }
-    spelled = pipeline.tokenize(first, add_special=False, parse_special=False)
+    spelled = pipeline.tokenize(first, PLAIN_TEXT)
     outcome = (
         f"{quoted(first)} is spelled with {counted(len(spelled), 'ordinary token')}, and never "
         f"gives id {pipeline.id_of(first)}"

@@ -11,6 +11,7 @@ from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.explain.mismatches import mismatches
 from toktrace.explain.spelling import Spelling
+from toktrace.pipeline.flags import PLAIN_TEXT
 from toktrace.pipeline.pipeline import Pipeline
 
 IGNORED_LABEL = -100
@@ -201,7 +202,7 @@ def _canonical(spelling: Spelling, ids: list[int]) -> list[int] | None:
     )
     try:
         # A first space may be the text's own, or the one that the tokenizer puts there.
-        tried = [pipeline.encode(t, False, False) for t in {text: 0, text.removeprefix(" "): 0}]
+        tried = [pipeline.encode(t, PLAIN_TEXT) for t in {text: 0, text.removeprefix(" "): 0}]
     except TokenizerError:
         return None
     data = spelling.joined(ids)

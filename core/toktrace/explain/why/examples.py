@@ -7,6 +7,7 @@ from itertools import chain, islice, product
 
 from toktrace.base.errors import TokenizerError
 from toktrace.explain.spelling import Spelling
+from toktrace.pipeline.flags import EncodeFlags
 
 _TRIED_AT_MOST = 6000
 _NEIGHBOURS = (*"axqz1.-(\n", " ", "q ", "Z", "é", "я", "中")
@@ -20,7 +21,7 @@ def first_giving(
 ) -> str | None:
     for text in islice(texts, _TRIED_AT_MOST):
         try:
-            if id_ in spelling.pipeline.encode(text, False, parse_special):
+            if id_ in spelling.pipeline.encode(text, EncodeFlags(False, parse_special)):
                 return text
         except TokenizerError:
             continue

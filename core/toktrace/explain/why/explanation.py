@@ -17,6 +17,7 @@ from toktrace.explain.why.obstacles import (
     stage_obstacle,
 )
 from toktrace.models.word_steps import Account, MergeAccount, PathAccount, TriesAccount
+from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Token
 from toktrace.pipeline.trace import Tracing
@@ -107,7 +108,7 @@ class _Inquiry:
         return examples.first_giving(self.spelling, self.id, texts, self.parse_special)
 
     def _tracing(self, text: str) -> Tracing:
-        return Tracing(self.pipeline, text, False, self.parse_special)
+        return Tracing(self.pipeline, text, EncodeFlags(False, self.parse_special))
 
     def _result(
         self, reach: Reach, why: Obstacle, text: str | None, account: Account | None = None
@@ -145,7 +146,7 @@ class _Inquiry:
             ):
                 reason += f" {effect}" if flag else ""
             return self._result("own text", Obstacle("added-token", reason, name), token.content)
-        if self.id in self.pipeline.encode(token.content, False, True):
+        if self.id in self.pipeline.encode(token.content, TEXT_ONLY):
             reason = "It is a special token, and parse_special is off, so its text is plain text."
             why = Obstacle("not-parsed", reason, "parse_special")
         elif not any(placed.phase == "added_tokens" for placed in self.pipeline.text_stages):
