@@ -9,8 +9,8 @@ import toktrace
 from tests.benchmarks import peers
 from tests.benchmarks.inputs import MEGABYTE, sized
 from tests.benchmarks.measuring import Row, medians, milliseconds, require_equal
-from toktrace.pipeline.document import Document
 from toktrace.pipeline.flags import TEXT_ONLY
+from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.sources.resolve import open_source
 
 # Cold on English and code, cold on Japanese, and warm.
@@ -79,7 +79,7 @@ def editing(inputs, repeats):
     for name, path in inputs.paths("gpt2", "bert-base-uncased").items():
         for language, short in inputs.texts.items():
             text, rng = sized(short, MEGABYTE), random.Random(0)
-            documents, times = [Document(open_source(path), text, TEXT_ONLY)], []
+            documents, times = [IncrementalEncoding(open_source(path), text, TEXT_ONLY)], []
             documents[0].complete()
             for _ in range(10 * repeats):
                 before = documents[0].text[: rng.randrange(len(text))]

@@ -1,7 +1,7 @@
 """What must hold for any pipeline and text, whatever its engine."""
 
 from toktrace.pipeline.flags import EncodeFlags
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 
 
 def assert_consistent(pipeline, text, parse_special=True):
@@ -12,7 +12,7 @@ def assert_consistent(pipeline, text, parse_special=True):
     assert all(0 <= start <= end <= len(text.encode()) for start, end in tokens.byte_spans)
     if pipeline.layout(False) != [None]:
         return
-    tracing = Tracing(pipeline, text, EncodeFlags(False, parse_special))
+    tracing = PipelineTrace(pipeline, text, EncodeFlags(False, parse_special))
     assert [token for word in tracing.words for token in word.tokens] == list(tokens)
     for stage in tracing.stages:
         assert all(

@@ -15,7 +15,7 @@ from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
 
 if TYPE_CHECKING:
-    from toktrace.explain.pasted_ids import Reading, Row
+    from toktrace.explain.pasted_ids import DecodedIds, Row
     from toktrace.pipeline.pipeline import Pipeline
     from toktrace_app.terminal.lines import Line
 
@@ -94,10 +94,11 @@ def command(
 
 
 def _tables(
-    pipeline: Pipeline, rows: list[Row], readings: list[Reading], width: int
+    pipeline: Pipeline, rows: list[Row], readings: list[DecodedIds], width: int
 ) -> Iterator[Line]:
+    from toktrace.base.wording import counted
     from toktrace_app.terminal import terminal_text
-    from toktrace_app.terminal.lines import Line, count
+    from toktrace_app.terminal.lines import Line
     from toktrace_app.terminal.pasted_ids import reading_lines
     from toktrace_app.terminal.token_table import model_title
 
@@ -106,5 +107,5 @@ def _tables(
             row.name
         )
         yield from [Line()] * (index > 0)
-        yield model_title(pipeline, *facts, count(sum(i.id is not None for i in row.ids), "id"))
+        yield model_title(pipeline, *facts, counted(sum(i.id is not None for i in row.ids), "id"))
         yield from reading_lines(reading, width)

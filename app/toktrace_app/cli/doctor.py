@@ -93,8 +93,9 @@ def _save(repair: Repair, path: Path, format_: str | None) -> int:
 
 
 def _repair_lines(repair: Repair, saved: Path | None, width: int) -> Iterator[Line]:
+    from toktrace.base.wording import counted
     from toktrace_app.terminal.findings import finding_lines, tally
-    from toktrace_app.terminal.lines import Line, count, paragraph
+    from toktrace_app.terminal.lines import Line, paragraph
 
     for finding, change in repair.fixed:
         yield Line("✓ fixed", "good").add("  ").add(finding.code, "bold")
@@ -105,7 +106,7 @@ def _repair_lines(repair: Repair, saved: Path | None, width: int) -> Iterator[Li
         yield Line()
     outcome = "Nothing was saved."
     if saved:
-        changes = count(len(repair.fixed), "change") if repair.fixed else "nothing to repair"
+        changes = counted(len(repair.fixed), "change") if repair.fixed else "nothing to repair"
         outcome = f"Saved {saved} with {changes}."
     if repair.remaining:
         outcome += (

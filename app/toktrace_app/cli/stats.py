@@ -20,7 +20,7 @@ from toktrace_app.cli.output import Output, format_flag, output_flag, protect
 
 if TYPE_CHECKING:
     from toktrace.corpus.files import CorpusFile
-    from toktrace.corpus.survey import Survey
+    from toktrace.corpus.survey import CorpusReport
 
 _BAR_CELLS = 24
 _REDRAW_SECONDS = 0.1
@@ -133,7 +133,7 @@ def _files(
 
 
 def _write(
-    found: Survey, skipped: list[str], field: str | None, format_: str, output: Output
+    found: CorpusReport, skipped: list[str], field: str | None, format_: str, output: Output
 ) -> None:
     from toktrace.export.statistics import statistics_csv, statistics_document
 

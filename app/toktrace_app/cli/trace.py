@@ -30,21 +30,23 @@ def command(
 
     A trace saved as JSON opens with `toktrace TRACE.json`, and `toktrace check` replays it.
     """
-    from toktrace.base.gc_control import without_collection
+    from toktrace.base.gc_control import gc_paused
     from toktrace.export.render import export_text
-    from toktrace.pipeline.trace import Tracing
+    from toktrace.pipeline.trace import PipelineTrace
 
     text = input_.read()
     pipelines = flags.load(models)
     traces = []
     for pipeline in pipelines:
         prompt = input_.prompt(pipeline, text)
-        traces.append((Tracing(pipeline, prompt.text if prompt else text, flags.encode), prompt))
+        traces.append(
+            (PipelineTrace(pipeline, prompt.text if prompt else text, flags.encode), prompt)
+        )
     format_ = output.format(format_, _FORMATS)
     if format_ == "text":
         from toktrace_app.terminal.trace import trace_lines
 
-        with without_collection():
+        with gc_paused():
             output.lines(trace_lines(traces, output.width))
     else:
         output.write(

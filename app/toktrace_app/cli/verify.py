@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import counted
 from toktrace.engines.base import Engine, EngineError
 from toktrace.engines.reference import open_engine
 from toktrace.engines.verify import Check, Outcome, run_checks
@@ -20,9 +21,9 @@ from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, output_flag
 from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.lines import Line, count, paragraph
+from toktrace_app.terminal.lines import Line, paragraph
 
-_MOST_SHOWN = 10
+_MAX_SHOWN = 10
 _TOKENS_BEFORE, _TOKENS_SHOWN = 2, 7
 _CHARS_BEFORE, _CHARS_SHOWN = 12, 60
 _STDERR = 2
@@ -84,23 +85,23 @@ def _report(
     pipeline: Pipeline, engine: Engine, checks: list[Check], are_probes: bool, width: int
 ) -> Iterator[Line]:
     wrong = [check for check in checks if not check.agrees]
-    for check in wrong[:_MOST_SHOWN]:
+    for check in wrong[:_MAX_SHOWN]:
         yield from (line.clipped(width) for line in _disagreement(pipeline, engine, check))
         yield Line()
     encodings = [check for check in checks if check.action == "encode"]
     texts = {check.text for check in encodings}
     tokens = sum(len(check.theirs) for check in encodings if isinstance(check.theirs, list))
-    extent = f"{count(len(texts), 'built-in probe')}" if are_probes else "the text"
-    extent += f" ({count(tokens, 'token')})"
+    extent = f"{counted(len(texts), 'built-in probe')}" if are_probes else "the text"
+    extent += f" ({counted(tokens, 'token')})"
     if wrong:
-        cut = f"; the first {_MOST_SHOWN} are shown" * (len(wrong) > _MOST_SHOWN)
+        cut = f"; the first {_MAX_SHOWN} are shown" * (len(wrong) > _MAX_SHOWN)
         verdict = f"disagrees with {engine.label} in {len(wrong):,} of {len(checks):,} checks"
         summary, lead = f"{verdict} on {extent}{cut}", Line("✗ ", "error")
     else:
         summary, lead = f"ids and decodes agree with {engine.label} on {extent}", Line("✓ ", "good")
     yield from paragraph(f"{pipeline.label}: {summary}", width, lead=lead)
     if failed := [c for c in checks if c.agrees and isinstance(c.ours, TokenizerError)]:
-        both = f"both fail in {count(len(failed), 'check')}: {failed[0].ours}"
+        both = f"both fail in {counted(len(failed), 'check')}: {failed[0].ours}"
         yield from paragraph(both, width, lead=Line("! ", "warning"))
 
 

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from toktrace.base.wording import counted
 from toktrace.comparison.comparison import Comparison
 from toktrace.comparison.differences import Difference
 from toktrace.comparison.hunt import Hunt
 from toktrace.comparison.inventory import EXAMPLE_COUNT, Inventory, Listing
 from toktrace.pipeline.tokens import Token
 from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.lines import Line, count, paragraph
+from toktrace_app.terminal.lines import Line, paragraph
 
-_MOST_TOKENS = 24
-_MOST_SOURCE_BYTES = 400
+_MAX_TOKENS = 24
+_MAX_SOURCE_BYTES = 400
 _HEADINGS = {
     "tokens": "split differently",
     "post_processor": "added or cut",
@@ -69,9 +70,9 @@ def verdict(comparison: Comparison) -> Line:
     if counts is None:
         return Line("✓ no difference found", "good")
     if comparison.same:
-        return Line(f"✓ same: {count(counts[0], 'token')}, equal ids and equal decodes", "good")
-    line = Line(f"✗ {count(len(comparison.differences), 'difference')}", "error")
-    return line.add(f" · {count(counts[0], 'token')} in A, {counts[1]:,} in B", "dim")
+        return Line(f"✓ same: {counted(counts[0], 'token')}, equal ids and equal decodes", "good")
+    line = Line(f"✗ {counted(len(comparison.differences), 'difference')}", "error")
+    return line.add(f" · {counted(counts[0], 'token')} in A, {counts[1]:,} in B", "dim")
 
 
 def difference_lines(
@@ -83,9 +84,7 @@ def difference_lines(
     if difference.kind != "renumbered":
         place = Line(f"  bytes {start}..{end}  ", "dim")
         lines.append(
-            place.add_text(data[start : min(end, start + _MOST_SOURCE_BYTES)], "bold").clipped(
-                width
-            )
+            place.add_text(data[start : min(end, start + _MAX_SOURCE_BYTES)], "bold").clipped(width)
         )
         if difference.a_tokens or difference.b_tokens:
             lines += (
@@ -103,10 +102,10 @@ def difference_lines(
 
 def _tokens(side: str, tokens: Sequence[Token], width: int) -> Line:
     line = Line(f"    {side} ", "bold")
-    for index, token in enumerate(tokens[:_MOST_TOKENS]):
+    for index, token in enumerate(tokens[:_MAX_TOKENS]):
         line.add("│" if index else "", "dim").add_text(token.piece, "differs")
-    ids = " ".join(str(token.id) for token in tokens[:_MOST_TOKENS])
-    more = f" and {len(tokens) - _MOST_TOKENS:,} more" if len(tokens) > _MOST_TOKENS else ""
+    ids = " ".join(str(token.id) for token in tokens[:_MAX_TOKENS])
+    more = f" and {len(tokens) - _MAX_TOKENS:,} more" if len(tokens) > _MAX_TOKENS else ""
     return line.add(f"  {ids}{more}" if tokens else "no token", "dim").clipped(width)
 
 
@@ -120,7 +119,7 @@ def _inventory(inventory: Inventory, width: int) -> Iterator[Line]:
     yield Line()
     settings = inventory.settings
     yield Line("Settings    ", "bold").add(
-        f"{count(len(settings), 'difference')}" if settings else "the same"
+        f"{counted(len(settings), 'difference')}" if settings else "the same"
     )
     for setting, a, b in settings:
         name, first, second = map(terminal_text.message, (setting, a, b))
@@ -177,7 +176,7 @@ def _hunt(hunt: Hunt, width: int) -> Iterator[Line]:
         yield from paragraph(difference.cause, width, lead=Line("    "))
     yield Line()
     entries = f", with {hunt.entry_count:,} vocabulary entries" if hunt.entry_count else ""
-    tried = f"{count(hunt.text_count, 'text')} ({count(hunt.size_bytes, 'byte')}{entries})"
+    tried = f"{counted(hunt.text_count, 'text')} ({counted(hunt.size_bytes, 'byte')}{entries})"
     sentences = [f"Tried {tried}: {', '.join(hunt.families)}."]
     if hunt.unencodable_count:
         sentences.append(f"Of those, {hunt.unencodable_count:,} could not be encoded.")

@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from toktrace_app.terminal.lines import Line, count, paragraph
+from toktrace.base.wording import counted
+from toktrace_app.terminal.lines import Line, paragraph
 
 if TYPE_CHECKING:
     from toktrace.doctor.finding import Finding
 
 SYMBOLS = {"error": "✗", "warning": "!", "note": "·"}
 ROLES = {"error": "error", "warning": "warning", "note": "dim"}
-_MOST_PLACES = 6
+_MAX_PLACES = 6
 _LABEL_WIDTH = 11
 
 
@@ -28,7 +29,7 @@ def finding_lines(finding: Finding, width: int) -> Iterator[Line]:
     yield from paragraph(finding.message, width, lead=Line("  "))
     yield from paragraph(finding.fix, width, lead=_label("fix", "good"))
     if finding.byte_spans:
-        places = [f"{start}..{end}" for start, end in finding.byte_spans[:_MOST_PLACES]]
+        places = [f"{start}..{end}" for start, end in finding.byte_spans[:_MAX_PLACES]]
         more = len(finding.byte_spans) - len(places)
         where = ", ".join(places) + (f" and {more:,} more" if more else "")
         yield from paragraph(where, width, lead=_label("bytes"))
@@ -43,7 +44,7 @@ def _label(name: str, role: str = "dim") -> Line:
 def tally(findings: Sequence[Finding]) -> str:
     """Such as `1 error, 2 notes`."""
     counts = Counter(finding.severity for finding in findings)
-    return ", ".join(count(number, severity) for severity, number in counts.items())
+    return ", ".join(counted(number, severity) for severity, number in counts.items())
 
 
 def report_lines(label: str, findings: Sequence[Finding], width: int) -> Iterator[Line]:

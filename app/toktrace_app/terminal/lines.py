@@ -122,7 +122,3 @@ def _wrap_words(words: Iterable[str], width: int) -> Iterator[str]:
             word = word[len(head) :]
         row = word
     yield row or ""
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache
 
-from toktrace.explain.pasted_ids import Reading
+from toktrace.explain.pasted_ids import DecodedIds
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.columns import Column, table
 from toktrace_app.terminal.lines import Line, paragraph
@@ -20,7 +20,7 @@ _STATUSES = {
 }
 
 
-def reading_lines(reading: Reading, width: int) -> Iterator[Line]:
+def reading_lines(reading: DecodedIds, width: int) -> Iterator[Line]:
     if reading.text:
         yield from paragraph(reading.text, width)
         yield Line()

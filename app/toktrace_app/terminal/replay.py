@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from toktrace.base.wording import counted
 from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.lines import Line, count, paragraph
+from toktrace_app.terminal.lines import Line, paragraph
 
 if TYPE_CHECKING:
     from toktrace.pipeline.tokens import Token
@@ -18,7 +19,7 @@ def replay_lines(name: str, token_count: int, replay: Replay, width: int) -> Ite
     head = Line("✗ ", "error") if drift else Line("✓ ", "good")
     head.add(terminal_text.message(name), "bold")
     if drift is None:
-        yield head.add(f": unchanged, {count(token_count, 'token')}")
+        yield head.add(f": unchanged, {counted(token_count, 'token')}")
     else:
         yield head.add(": the first phase that differs is ").add(drift.phase, "bold error")
         yield from paragraph(drift.summary, width, lead=Line("  "))

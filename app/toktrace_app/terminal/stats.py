@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from toktrace.corpus.figures import ByScript, Figures
+from toktrace.base.wording import counted
+from toktrace.corpus.figures import ByScript, Stats
 from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.lines import Line, count, paragraph
+from toktrace_app.terminal.lines import Line, paragraph
 
-Group = tuple[str, Sequence[Figures]]
+Group = tuple[str, Sequence[Stats]]
 """A file's or a script's name, and each model's figures for it."""
 
 _HEADS = ("tokens", "bytes/tok", "tok/word", "unknown", "fallback", "lost")
@@ -42,7 +43,7 @@ def figure_lines(
             yield Line()
             yield table.head(title)
         for name, figures in groups:
-            size = f"  {count(figures[0].bytes, 'byte')}"
+            size = f"  {counted(figures[0].bytes, 'byte')}"
             yield Line(terminal_text.message(name), "accent").add(size, "dim")
             yield from table.rows(figures)
     yield Line()
@@ -51,8 +52,8 @@ def figure_lines(
     if field is not None:
         unit = f"Each record's {field!r} counts as one line, and is encoded whole"
     yield from paragraph(
-        f"{count(total.lines, 'line')}, {count(total.words, 'word')}, "
-        f"{count(total.bytes, 'byte')}. "
+        f"{counted(total.lines, 'line')}, {counted(total.words, 'word')}, "
+        f"{counted(total.bytes, 'byte')}. "
         f"{unit} and {'with' if add_special else 'without'} BOS, EOS and the like. "
         "Lost is the share of bytes that do not come back as they were.",
         width,
@@ -61,7 +62,7 @@ def figure_lines(
 
 
 class _Table:
-    def __init__(self, labels: Sequence[str], totals: Sequence[Figures], width: int) -> None:
+    def __init__(self, labels: Sequence[str], totals: Sequence[Stats], width: int) -> None:
         self._labels = list(map(terminal_text.message, labels))
         longest = max(len(f"{figures.tokens:,}") for figures in totals)
         self._widths = [max(len(_HEADS[0]), longest), *map(len, _HEADS[1:-1]), 8]
@@ -77,7 +78,7 @@ class _Table:
             line.add(" " * (self._bar_cells + 1) * (index == 0))
         return line
 
-    def rows(self, group: Sequence[Figures]) -> Iterator[Line]:
+    def rows(self, group: Sequence[Stats]) -> Iterator[Line]:
         most = max(figures.tokens for figures in group)
         for label, figures in zip(self._labels, group, strict=True):
             line = Line("  " + terminal_text.fit(label, self._name_cells))
@@ -117,13 +118,13 @@ def _percent(share: float | None) -> str:
     return "<0.1%" if share < 0.001 else f"{share:.1%}"
 
 
-def _lost(figures: Figures) -> str:
+def _lost(figures: Stats) -> str:
     if figures.is_lossy and not figures.lost_bytes:
         return "✗ adds"
     return "✗ " * figures.is_lossy + _percent(figures.lost_share)
 
 
-def _verdict(labels: Sequence[str], totals: Sequence[Figures], width: int) -> Iterator[Line]:
+def _verdict(labels: Sequence[str], totals: Sequence[Stats], width: int) -> Iterator[Line]:
     pairs = list(zip(labels, totals, strict=True))
     exact = [(label, figures) for label, figures in pairs if not figures.is_lossy]
     if exact:
@@ -136,17 +137,17 @@ def _verdict(labels: Sequence[str], totals: Sequence[Figures], width: int) -> It
             yield from paragraph(_loss(label, figures), width, lead=Line("✗ ", "error"))
         if figures.unproved_cuts:
             text = (
-                f"{label}: very long lines were cut in {count(figures.unproved_cuts, 'place')}, "
+                f"{label}: very long lines were cut in {counted(figures.unproved_cuts, 'place')}, "
                 "each of which may change its count by a few tokens."
             )
             yield from paragraph(text, width, lead=Line("≈ ", "warning"))
 
 
-def _loss(label: str, figures: Figures) -> str:
+def _loss(label: str, figures: Stats) -> str:
     if not figures.lost_bytes:
-        return f"{label} adds text to {count(figures.changed_lines, 'line')} in a round trip."
-    causes = [count(figures.unknown_tokens, "unknown token")] * bool(figures.unknown_tokens)
-    causes += [f"{count(figures.failed_lines, 'line')} refused"] * bool(figures.failed_lines)
+        return f"{label} adds text to {counted(figures.changed_lines, 'line')} in a round trip."
+    causes = [counted(figures.unknown_tokens, "unknown token")] * bool(figures.unknown_tokens)
+    causes += [f"{counted(figures.failed_lines, 'line')} refused"] * bool(figures.failed_lines)
     detail = f" ({', '.join(causes)})" if causes else ""
     return (
         f"{label} loses {_percent(figures.lost_share)} of the text{detail}, "

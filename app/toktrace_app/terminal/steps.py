@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from toktrace.models.word_steps import Account, Candidate, MergeAccount, PathAccount, TriesAccount
+from toktrace.models.word_steps import (
+    Candidate,
+    MergeSteps,
+    UnigramSteps,
+    WordPieceSteps,
+    WordSteps,
+)
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.columns import Column, flow, sentence, table
 from toktrace_app.terminal.lines import Line
@@ -13,14 +19,14 @@ from toktrace_app.terminal.lines import Line
 _NEAR_PARTS = 8
 
 
-def step_lines(account: Account, width: int, indent: int) -> Iterator[Line]:
+def step_lines(account: WordSteps, width: int, indent: int) -> Iterator[Line]:
     if account.note:
         yield from sentence(account.note, width, "dim", Line().pad(indent))
-    if isinstance(account, MergeAccount):
+    if isinstance(account, MergeSteps):
         yield from _merges(account, width, indent)
-    elif isinstance(account, TriesAccount):
+    elif isinstance(account, WordPieceSteps):
         yield from _tries(account, width, indent)
-    elif isinstance(account, PathAccount):
+    elif isinstance(account, UnigramSteps):
         yield from _paths(account, width, indent)
 
 
@@ -33,7 +39,7 @@ def _priority(candidate: Candidate) -> str:
     return str(int(priority)) if float(priority).is_integer() else f"{priority:.6g}"
 
 
-def _merges(account: MergeAccount, width: int, indent: int) -> Iterator[Line]:
+def _merges(account: MergeSteps, width: int, indent: int) -> Iterator[Line]:
     steps, parts, words = account.steps, list(map(terminal_text.visible, account.symbols)), []
     for step in steps:
         at = step.merged.position
@@ -56,7 +62,7 @@ def _merges(account: MergeAccount, width: int, indent: int) -> Iterator[Line]:
     return table(columns, indent)
 
 
-def _tries(account: TriesAccount, width: int, indent: int) -> Iterator[Line]:
+def _tries(account: WordPieceSteps, width: int, indent: int) -> Iterator[Line]:
     cells = [
         (f"✗ {terminal_text.visible(piece)}", "dim")
         if id_ is None
@@ -66,7 +72,7 @@ def _tries(account: TriesAccount, width: int, indent: int) -> Iterator[Line]:
     return flow(cells, width, Line().pad(indent), "  ") if len(cells) > 1 else iter(())
 
 
-def _paths(account: PathAccount, width: int, indent: int) -> Iterator[Line]:
+def _paths(account: UnigramSteps, width: int, indent: int) -> Iterator[Line]:
     paths = [account.best, *account.runners_up(3)]
     behind = ["best", *(f"{path.total - paths[0].total:.4f}" for path in paths[1:])]
     pieces = [

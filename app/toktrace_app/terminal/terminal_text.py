@@ -6,9 +6,9 @@ from rich.cells import cell_len, get_character_cell_size
 
 from toktrace.text.visible import SPACE as SPACE
 from toktrace.text.visible import Glyph as Glyph
-from toktrace.text.visible import Lettering
+from toktrace.text.visible import GlyphRenderer
 
-_TERMINAL = Lettering(get_character_cell_size)
+_TERMINAL = GlyphRenderer(get_character_cell_size)
 visible, message, glyphs = _TERMINAL.visible, _TERMINAL.message, _TERMINAL.glyphs
 
 

@@ -6,17 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from toktrace.base.wording import counted
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Tokens
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.columns import Column, flow, span_label, table
-from toktrace_app.terminal.lines import Line, count
+from toktrace_app.terminal.lines import Line
 from toktrace_app.terminal.tokens import Labels, model_kind
 
 if TYPE_CHECKING:
     from toktrace.chat import Prompt
 
-_MOST_IN_RUN = 300
+_MAX_IN_RUN = 300
 
 
 def model_title(pipeline: Pipeline, *facts: str) -> Line:
@@ -69,9 +70,13 @@ def token_table(
 def encoding_lines(
     pipeline: Pipeline, text: str, tokens: Tokens, width: int, prompt: Prompt | None = None
 ) -> Iterator[Line]:
-    sizes = count(len(tokens), "token"), count(len(text), "char"), count(len(text.encode()), "byte")
+    sizes = (
+        counted(len(tokens), "token"),
+        counted(len(text), "char"),
+        counted(len(text.encode()), "byte"),
+    )
     yield model_title(pipeline, *sizes)
-    if 0 < len(tokens) <= _MOST_IN_RUN:
+    if 0 < len(tokens) <= _MAX_IN_RUN:
         yield from token_run(pipeline, tokens.ids, width, Line())
     if tokens:
         yield Line()

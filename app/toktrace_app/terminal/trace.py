@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from toktrace.base.wording import counted
 from toktrace.explain.regions import differing_regions
 from toktrace.explain.round_trip import RoundTrip, round_trip
-from toktrace.explain.setting_effects import Mark, marks
+from toktrace.explain.setting_effects import SettingEffect, marks
 from toktrace.pipeline.pipeline import PHASES
 from toktrace.pipeline.record import StageOutput
 from toktrace.pipeline.tokens import Token
-from toktrace.pipeline.trace import Tracing
-from toktrace.stages.values import shown as shown_value
+from toktrace.pipeline.trace import PipelineTrace
+from toktrace.stages.values import format_value as shown_value
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.columns import Cell, Column, flow, sentence, span_label, table
-from toktrace_app.terminal.lines import Line, count, rule
+from toktrace_app.terminal.lines import Line, rule
 from toktrace_app.terminal.steps import step_lines
 from toktrace_app.terminal.token_table import model_title, token_table
 
@@ -23,13 +24,15 @@ if TYPE_CHECKING:
     from toktrace.chat import Prompt
 
 _INDENT = 4
-_MOST_EXAMPLES = 8
+_MAX_EXAMPLES = 8
 
 
-def trace_lines(traces: Sequence[tuple[Tracing, Prompt | None]], width: int) -> Iterator[Line]:
+def trace_lines(
+    traces: Sequence[tuple[PipelineTrace, Prompt | None]], width: int
+) -> Iterator[Line]:
     for index, (tracing, prompt) in enumerate(traces):
         title = Line(f"{chr(ord('A') + index)} " * (len(traces) > 1), "bold")
-        title.extend(model_title(tracing.pipeline, count(len(tracing.tokens), "token")))
+        title.extend(model_title(tracing.pipeline, counted(len(tracing.tokens), "token")))
         yield from [Line()] * (index > 0)
         yield rule(title, Line(), width, focused=True)
         yield from _model(tracing, prompt, width)
@@ -40,7 +43,7 @@ def trace_lines(traces: Sequence[tuple[Tracing, Prompt | None]], width: int) -> 
         yield from _regions(tracings)
 
 
-def _model(tracing: Tracing, prompt: Prompt | None, width: int) -> Iterator[Line]:
+def _model(tracing: PipelineTrace, prompt: Prompt | None, width: int) -> Iterator[Line]:
     asked = tracing.pipeline, tracing.text, tracing.flags
     found = marks(*asked)
     changed_by: dict[int, list[str]] = {}
@@ -74,9 +77,11 @@ def _stage(name: str, kind: str, remark: str = "") -> Line:
     return Line(f"  {name}", "accent").add(f"  {kind}" * bool(kind)).add(f"  {remark}", "dim")
 
 
-def _phases(tracing: Tracing, width: int) -> Iterator[Line]:
+def _phases(tracing: PipelineTrace, width: int) -> Iterator[Line]:
     pipeline, text = tracing.pipeline, tracing.text
-    yield _stage("input", "", f"{count(len(text), 'char')}, {count(len(text.encode()), 'byte')}")
+    yield _stage(
+        "input", "", f"{counted(len(text), 'char')}, {counted(len(text.encode()), 'byte')}"
+    )
     yield from _pieces([text], width)
     before = [(text, False)] if text else []
     absent = [phase for phase in PHASES[:3] if all(s.phase != phase for s in tracing.stages)]
@@ -93,7 +98,7 @@ def _phases(tracing: Tracing, width: int) -> Iterator[Line]:
                 yield from _changes(stage, width)
             before = now
     own = [token.piece for word in tracing.words for token in word.tokens]
-    yield _stage("model", pipeline.model.kind, count(len(own), "token"))
+    yield _stage("model", pipeline.model.kind, counted(len(own), "token"))
     yield from _pieces(own, width)
     kinds = ", ".join(stage.kind for stage in pipeline.post_processor)
     final = [
@@ -122,7 +127,7 @@ def _changes(stage: StageOutput, width: int) -> Iterator[Line]:
 
 
 def _examples(texts: list[str], width: int, role: str = "") -> Iterator[Line]:
-    cells = [(text, role) for text in texts[:_MOST_EXAMPLES]]
+    cells = [(text, role) for text in texts[:_MAX_EXAMPLES]]
     cells += [(f"and {more:,} more", "dim")] if (more := len(texts) - len(cells)) else []
     return flow(cells, width, Line().pad(_INDENT), ";  ")
 
@@ -131,7 +136,7 @@ def _joined(tokens: Iterable[Token]) -> str:
     return "│".join(terminal_text.visible(token.piece) for token in tokens) or "nothing"
 
 
-def _words(tracing: Tracing, width: int) -> Iterator[Line]:
+def _words(tracing: PipelineTrace, width: int) -> Iterator[Line]:
     """A word that comes again with the same tokens is told once."""
     seen = set()
     for word in tracing.words:
@@ -165,7 +170,7 @@ def _round_trip(trip: RoundTrip, width: int) -> Iterator[Line]:
     yield from table(columns, _INDENT)
 
 
-def _marks(tracing: Tracing, found: list[Mark], width: int) -> Iterator[Line]:
+def _marks(tracing: PipelineTrace, found: list[SettingEffect], width: int) -> Iterator[Line]:
     for mark in found:
         values = f" is {shown_value(mark.value)}; with {shown_value(mark.flipped)}:"
         yield (
@@ -188,7 +193,7 @@ def _marks(tracing: Tracing, found: list[Mark], width: int) -> Iterator[Line]:
         yield from _examples(list(dict.fromkeys(changes)), width) if changes else ()
 
 
-def _regions(tracings: list[Tracing]) -> Iterator[Line]:
+def _regions(tracings: list[PipelineTrace]) -> Iterator[Line]:
     data = tracings[0].text.encode()
     regions = differing_regions(data, [tracing.tokens.byte_spans for tracing in tracings])
     columns = [

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
-from toktrace_app.terminal.lines import count
+from toktrace.base.wording import counted
 from toktrace_app.tui import modes, selection
 from toktrace_app.tui.intents import Effect
 from toktrace_app.tui.paste import line_ends_were_rewritten
@@ -21,7 +21,7 @@ Copied = Literal["selected ids", "ids", "pieces"]
 
 def copy(screen: Inspector) -> None:
     if text := screen.state.buffer.selected_text:
-        _put(screen, text, count(len(text), "character") + ". ^Q quits")
+        _put(screen, text, counted(len(text), "character") + ". ^Q quits")
     else:
         screen.app.exit()
 
@@ -69,9 +69,9 @@ def copying(what: Copied) -> Effect:
         def done(ids: list[int]) -> None:
             if what == "pieces":
                 text = json.dumps(list(map(piece, ids)), ensure_ascii=False)
-                _put(screen, text, count(len(ids), "piece"))
+                _put(screen, text, counted(len(ids), "piece"))
             else:
-                _put(screen, str(ids), str(ids) if len(ids) < 6 else count(len(ids), "id"))
+                _put(screen, str(ids), str(ids) if len(ids) < 6 else counted(len(ids), "id"))
 
         screen.in_background(_ids(state, slot, what), done)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from toktrace.base.errors import TokenizerError
-from toktrace.pipeline.document import Document
+from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.text.alignment import Span
 from toktrace_app.tui import modes
 from toktrace_app.tui.buffer import Edit, char_start
@@ -61,9 +61,9 @@ def _restart(state: State, slot: Slot, edit: Edit | None) -> Slot:
     )
 
 
-def _document(state: State, slot: Slot, text: str) -> Document:
+def _document(state: State, slot: Slot, text: str) -> IncrementalEncoding:
     assert slot.pipeline is not None
-    return Document(slot.pipeline, text, state.flags)
+    return IncrementalEncoding(slot.pipeline, text, state.flags)
 
 
 def _failed(slot: Slot, error: Exception) -> Slot:
@@ -162,13 +162,13 @@ def _read(state: State, slot: Slot) -> object:
     return read_ids(slot.pipeline, state.buffer)
 
 
-def _encode(document: Document, data: bytes, window: Span) -> Sight:
+def _encode(document: IncrementalEncoding, data: bytes, window: Span) -> Sight:
     excerpt = document.excerpt(*window)
     assert excerpt is not None
     sight = Sight.of(data, excerpt)
     return sight.indexed()
 
 
-def _count(document: Document) -> int | None:
+def _count(document: IncrementalEncoding) -> int | None:
     document.complete()
     return document.token_count

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
-from toktrace.base.cancellation import paced
+from toktrace.base.cancellation import with_checkpoint
 
 QUICK = "quick"
 SLOW = "slow"
@@ -100,7 +100,7 @@ class Jobs:
 
         checkpoint()
         try:
-            with paced(checkpoint):
+            with with_checkpoint(checkpoint):
                 return Result(job.key, job.run())
         except Exception as error:  # It is shown in the pane that asked, and the app goes on.
             return Result(job.key, error=error)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from toktrace.explain import pasted_ids
-from toktrace.explain.pasted_ids import PastedIds, Reading
+from toktrace.explain.pasted_ids import DecodedIds, PastedIds
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
 from toktrace_app.terminal.tokens import OMITTED_ID
@@ -25,7 +25,7 @@ _STATUSES = {
 @dataclass(frozen=True, eq=False)
 class IdsReading:
     pasted: PastedIds
-    readings: list[Reading]
+    readings: list[DecodedIds]
     """One for each of the pasted rows."""
     sight: Sight
     by_token: dict[TokenKey, Remark]
@@ -51,7 +51,7 @@ def read_ids(pipeline: Pipeline, buffer: Buffer) -> IdsReading:
     return IdsReading(pasted, readings, sight.indexed(), by_token, _summary(readings))
 
 
-def _remarks(reading: Reading) -> list[Remark]:
+def _remarks(reading: DecodedIds) -> list[Remark]:
     remarks = [Remark(token.data.hex(" ").upper(), "dim") for token in reading.tokens]
     for detour in reading.detours:
         for index in detour.indexes:
@@ -62,7 +62,7 @@ def _remarks(reading: Reading) -> list[Remark]:
     return remarks
 
 
-def _summary(readings: list[Reading]) -> Remark | None:
+def _summary(readings: list[DecodedIds]) -> Remark | None:
     statuses = {token.status for reading in readings for token in reading.tokens}
     faults = [_STATUSES[status].text for status in ("out of range", "broken") if status in statuses]
     faults += ["not canonical"] * any(reading.detours for reading in readings)

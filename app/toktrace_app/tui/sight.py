@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 
-from toktrace.pipeline.document import Excerpt
+from toktrace.pipeline.incremental import Excerpt
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Tokens
 from toktrace.text.alignment import Span

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
-from toktrace.pipeline.document import Document
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
+from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
 from toktrace_app.tui.access import Access
@@ -19,7 +19,7 @@ from toktrace_app.tui.launch import Mode, ModelSpec
 from toktrace_app.tui.sight import Pick, Sight
 
 if TYPE_CHECKING:
-    from toktrace.pipeline.trace import Tracing
+    from toktrace.pipeline.trace import PipelineTrace
     from toktrace.tracefile.saved import SavedPipeline
 
 LETTERS = "ABCD"
@@ -56,7 +56,7 @@ class Slot:
 
     # The rest follows from the above and the text; see `settle`.
     inputs: Hashable = None
-    document: Document | None = None
+    document: IncrementalEncoding | None = None
     data: bytes = b""
     """The text that the model is given. In a chat it is what the template made."""
     whole: Sight | None = None
@@ -73,14 +73,14 @@ class Slot:
     def saved(self) -> SavedPipeline | None:
         return cast("SavedPipeline", self.pipeline) if self.saved_from else None
 
-    def tracing(self, text: str, parse_special: bool) -> Tracing:
-        from toktrace.pipeline.trace import Tracing
+    def tracing(self, text: str, parse_special: bool) -> PipelineTrace:
+        from toktrace.pipeline.trace import PipelineTrace
 
         assert self.pipeline is not None
         return (
             self.saved.tracing
             if self.saved
-            else Tracing(self.pipeline, text, EncodeFlags(False, parse_special))
+            else PipelineTrace(self.pipeline, text, EncodeFlags(False, parse_special))
         )
 
 

@@ -11,12 +11,12 @@ from typing import Any
 from toktrace.api.pre_tokenizers import CompositePreTokenizer, PreTokenizer, RegexPreTokenizer
 from toktrace.api.tokenizer import Tokenizer, warn
 from toktrace.base.errors import TokenizerError
-from toktrace.base.gc_control import without_collection
+from toktrace.base.gc_control import gc_paused
 from toktrace.models.bpe import Bpe
 from toktrace.pipeline.options import uncarried_markers
 from toktrace.stages.base import TextStage
 from toktrace.stages.registry import read_stages
-from toktrace.stages.values import brief
+from toktrace.stages.values import format_value_short
 from toktrace.training.arguments import (
     checked_flag,
     checked_merges,
@@ -86,7 +86,7 @@ class BpeTokenizer(Tokenizer):
         if not isinstance(options, BpeOptions):
             raise TokenizerError(f"options must be a BpeOptions, not {type(options).__name__}")
         recipe = _recipe(options)
-        with without_collection():
+        with gc_paused():
             ids = checked_vocabulary(options.vocabulary)
             if not ids:
                 raise TokenizerError("vocabulary is empty")
@@ -119,7 +119,9 @@ def train_bpe(texts: Iterable[str], *, vocab_size: int, **options: Any) -> BpeTo
     given the first free ids.
     """
     if not is_whole(vocab_size) or vocab_size < 1:
-        raise TokenizerError(f"vocab_size must be a whole number above 0, not {brief(vocab_size)}")
+        raise TokenizerError(
+            f"vocab_size must be a whole number above 0, not {format_value_short(vocab_size)}"
+        )
     if learned := sorted({"vocabulary", "merges"} & options.keys()):
         raise TokenizerError(f"train_bpe learns its {learned[0]}, so it cannot be given one")
     recipe = _recipe(BpeOptions({}, **options))
@@ -159,5 +161,6 @@ def _stages(slot: str, value: Any) -> tuple[TextStage, ...] | None:
         return (value._stage,)
     others = "a RegexPreTokenizer, a CompositePreTokenizer or " * (slot == "pre_tokenizer")
     raise TokenizerError(
-        f"{slot} must be {others}a component of tokenizer.json as a dict, not {brief(value)}"
+        f"{slot} must be {others}a component of tokenizer.json as a dict, not "
+        f"{format_value_short(value)}"
     )

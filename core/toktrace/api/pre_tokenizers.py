@@ -10,7 +10,7 @@ from toktrace.pipeline.pipeline import check_text
 from toktrace.stages.base import Splitter, TextStage
 from toktrace.stages.composite import Composite
 from toktrace.stages.pre_tokenizers import Split
-from toktrace.stages.values import brief
+from toktrace.stages.values import format_value_short
 from toktrace.text.literals import Literals
 from toktrace.text.patterns import Pattern
 from toktrace.training.special_tokens import Specials, read_specials
@@ -69,7 +69,7 @@ class CompositePreTokenizer(PreTokenizer):
         if not is_list or not all(isinstance(each, PreTokenizer) for each in self._members):
             raise TokenizerError(
                 "pre_tokenizers must be a list of RegexPreTokenizer or CompositePreTokenizer, "
-                f"not {brief(self._members or pre_tokenizers)}"
+                f"not {format_value_short(self._members or pre_tokenizers)}"
             )
         patterns = tuple(pattern for each in self._members for pattern in each._patterns)
         specials = read_specials(special_tokens, *(each._specials for each in self._members))

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from toktrace.api.tokenizer import Tokenizer, warn
 from toktrace.base.errors import TokenizerError
-from toktrace.base.gc_control import without_collection
+from toktrace.base.gc_control import gc_paused
 from toktrace.formats import sentencepiece
 from toktrace.formats.file import MAX_FILE_BYTES
 from toktrace.pipeline.pipeline import Pipeline
@@ -57,7 +57,7 @@ def _read(stream: BinaryIO) -> Pipeline:
     path = getattr(stream, "name", None)
     place = path if isinstance(path, str) else "model_stream"
     try:
-        with without_collection():
+        with gc_paused():
             data = _contents(stream)
             pipeline = sentencepiece.read(data)
     except (TokenizerError, OSError) as error:

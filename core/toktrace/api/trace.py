@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from toktrace.models.word_steps import Account, MergeAccount, PathAccount, TriesAccount
+from toktrace.models.word_steps import MergeSteps, UnigramSteps, WordPieceSteps, WordSteps
 from toktrace.pipeline import runs
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import PHASES, Pipeline
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 
 if TYPE_CHECKING:
     from toktrace.pipeline.tokens import Token
@@ -37,7 +37,7 @@ class Trace:
     """What a tokenizer did to one text. All but `tokens` is worked out when first asked for."""
 
     def __init__(self, pipeline: Pipeline, text: str, flags: EncodeFlags) -> None:
-        self._tracing = Tracing(pipeline, text, flags)
+        self._tracing = PipelineTrace(pipeline, text, flags)
         self.text = text
         self.tokens = self._tracing.tokens
 
@@ -89,9 +89,9 @@ class Trace:
         return trace_document([tracing.pipeline], self.text, flags=tracing.flags)
 
 
-def _steps(account: Account | None) -> list[Any]:
-    if isinstance(account, MergeAccount):
+def _steps(account: WordSteps | None) -> list[Any]:
+    if isinstance(account, MergeSteps):
         return account.steps
-    if isinstance(account, TriesAccount):
+    if isinstance(account, WordPieceSteps):
         return account.tries
-    return account.chosen if isinstance(account, PathAccount) else []
+    return account.chosen if isinstance(account, UnigramSteps) else []

@@ -10,7 +10,7 @@ _hook: ContextVar[Callable[[], None] | None] = ContextVar("pacing", default=None
 
 
 @contextmanager
-def paced(hook: Callable[[], None]) -> Iterator[None]:
+def with_checkpoint(hook: Callable[[], None]) -> Iterator[None]:
     """Call `hook` often during this thread's work. It may sleep, or raise to cancel."""
     token = _hook.set(hook)
     try:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def without_collection() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """For work that makes many containers and no garbage: collecting could double its time."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -21,7 +21,7 @@ _CUTTERS = {
 }  # fmt: skip
 
 
-class Owned(str):
+class TrackedStr(str):
     """`_owners` has a character for each of the text's: NUL, or a message's index plus one."""
 
     _owners: str
@@ -30,7 +30,7 @@ class Owned(str):
         return self
 
     def __add__(self, other: str) -> str:
-        return concat((self, other)) if type(other) in (str, Owned) else NotImplemented
+        return concat((self, other)) if type(other) in (str, TrackedStr) else NotImplemented
 
     def __radd__(self, other: str) -> str:
         return concat((other, self)) if type(other) is str else NotImplemented
@@ -57,14 +57,14 @@ class _Float(_Number, float):
     pass
 
 
-def _own(text: str, owners: str) -> Owned:
-    made = Owned("".join((text, "")))
+def _own(text: str, owners: str) -> TrackedStr:
+    made = TrackedStr("".join((text, "")))
     made._owners = owners
     return made
 
 
 def _owners(text: str) -> str:
-    return text._owners if isinstance(text, Owned) else _TEMPLATE * len(text)
+    return text._owners if isinstance(text, TrackedStr) else _TEMPLATE * len(text)
 
 
 def message(fields: dict[str, Any], index: int) -> dict[str, Any]:
@@ -116,9 +116,9 @@ def follow(name: str, function: Callable[..., Any], args: list[Any], kwargs: dic
     if name == "join":  # What it joins may have to be read twice.
         args = [list(arg) if isinstance(arg, Iterator) else arg for arg in args]
     result = function(*args, **kwargs)
-    if name in _CUTTERS and isinstance(whole := to_text(args[0]), Owned):
+    if name in _CUTTERS and isinstance(whole := to_text(args[0]), TrackedStr):
         return _located(name, whole, result, next(iter((*args[1:], *kwargs.values())), None))
-    if not isinstance(result, str) or isinstance(result, Owned):
+    if not isinstance(result, str) or isinstance(result, TrackedStr):
         return result
     owners = _owners_in([args, kwargs])
     if not owners - {_TEMPLATE}:
@@ -129,7 +129,7 @@ def follow(name: str, function: Callable[..., Any], args: list[Any], kwargs: dic
     return _own(result, _by_marks(function, args, kwargs, result) or max(owners) * len(result))
 
 
-def _located(name: str, whole: Owned, result: Any, argument: Any) -> Any:
+def _located(name: str, whole: TrackedStr, result: Any, argument: Any) -> Any:
     """The results of stripping or splitting, as slices of the text that they were cut from."""
     if isinstance(result, str):
         if name in ("strip", "trim"):
@@ -162,7 +162,7 @@ def _by_marks(
 
 
 def _marked(leaf: Any) -> Any:
-    if not isinstance(leaf, Owned):
+    if not isinstance(leaf, TrackedStr):
         return leaf
     pieces: list[str] = []
     position = 0
@@ -177,7 +177,7 @@ def _owners_in(value: Any) -> set[str]:
 
     def gather(leaf: Any) -> Any:
         if isinstance(leaf, str):
-            found.update(leaf._owners if isinstance(leaf, Owned) else _TEMPLATE)
+            found.update(leaf._owners if isinstance(leaf, TrackedStr) else _TEMPLATE)
         elif isinstance(leaf, _Number):
             found.add(leaf._owner)
         return leaf

@@ -6,9 +6,9 @@ import json
 from typing import NamedTuple
 
 from toktrace.comparison.pair import Pair
-from toktrace.comparison.suspects import ABSENT, NO_STAGE, SIDES, Suspect, described
+from toktrace.comparison.suspects import ABSENT, NO_STAGE, SIDES, CandidateCause, described
 from toktrace.pipeline.pipeline import Phase, Pipeline
-from toktrace.stages.values import shown
+from toktrace.stages.values import format_value
 
 PRE_KEY = "tokenizer.ggml.pre"
 TYPE_KEYS = {"gguf": "tokenizer.ggml.token_type", "sentencepiece": "pieces.type"}
@@ -27,7 +27,7 @@ class Blame(NamedTuple):
     """Whether changing that alone in one of the two made the difference go away."""
 
 
-def blamed(pair: Pair, suspect: Suspect, confirmed: bool, seen: str = "") -> Blame:
+def blamed(pair: Pair, suspect: CandidateCause, confirmed: bool, seen: str = "") -> Blame:
     """`seen` says what the stage did to the text."""
     a, b = map(_short, suspect.values)
     if suspect.values[0] == suspect.values[1]:
@@ -48,7 +48,7 @@ def blamed(pair: Pair, suspect: Suspect, confirmed: bool, seen: str = "") -> Bla
     )
 
 
-def _instead(pipeline: Pipeline, suspect: Suspect) -> str:
+def _instead(pipeline: Pipeline, suspect: CandidateCause) -> str:
     """What stands in the place of a setting that only the other side has."""
     stages = described(getattr(pipeline, suspect.phase))
     return f"no {suspect.phase}" if stages == NO_STAGE else f"{_short(stages)} instead"
@@ -78,7 +78,9 @@ def traced_to_file(pair: Pair, blame: Blame) -> Blame:
                 own = described(pair.pipelines[other].pre_tokenizer)
                 a, b = (a, own) if other else (own, b)
         return blame._replace(setting=PRE_KEY, values=(a, b), cause=f"{lead}; {blame.cause}")
-    notes = [f"{SIDES[s]} has {PRE_KEY} {shown(n)}" for s, n in zip(sides, names, strict=True)]
+    notes = [
+        f"{SIDES[s]} has {PRE_KEY} {format_value(n)}" for s, n in zip(sides, names, strict=True)
+    ]
     if blame.phase == "pre_tokenizer":
         notes += [
             f"{SIDES[side]} splits by "
@@ -110,7 +112,7 @@ def uses_pre(pipeline: Pipeline) -> bool:
 
 def pre_value(pipeline: Pipeline) -> str:
     name = pipeline.origin.facts.get(PRE_KEY)
-    return shown(name) if name else "missing"
+    return format_value(name) if name else "missing"
 
 
 def quoted(text: str | bytes) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.errors import TokenizerError
-from toktrace.comparison.differences import Difference, Trial
+from toktrace.comparison.differences import Difference, TextComparison
 from toktrace.comparison.pair import Pair
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
@@ -55,7 +55,7 @@ def compare(
     flags: EncodeFlags = DEFAULT_FLAGS,
 ) -> Comparison:
     """Without a text, this hunts for one, which takes seconds."""
-    blank = Trial(_pair(a, b), "", flags)
+    blank = TextComparison(_pair(a, b), "", flags)
     if text is not None:
         check_text(text)
         return _on_text(replace(blank, text=text))
@@ -70,7 +70,7 @@ def compare(
     return replace(found, inventory=listed, hunt=hunted)
 
 
-def _on_text(trial: Trial) -> Comparison:
+def _on_text(trial: TextComparison) -> Comparison:
     a, b = trial.pair.pipelines
     try:
         counts = len(trial.tokens[0]), len(trial.tokens[1])

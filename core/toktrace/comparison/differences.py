@@ -60,7 +60,7 @@ def _difference(kind: Kind, span: Span, blame: Blame, *tokens: list[Token]) -> D
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class TextComparison:
     """One text put through both. Each part is worked out when it is first asked for."""
 
     pair: Pair

@@ -14,9 +14,9 @@ from toktrace.comparison.suspects import SIDES
 from toktrace.explain.regions import Unmatched
 from toktrace.explain.rewrites import option_behind
 from toktrace.pipeline.flags import EncodeFlags
-from toktrace.pipeline.pipeline import PHASES, Phase, Placed
+from toktrace.pipeline.pipeline import PHASES, NamedStage, Phase
 from toktrace.pipeline.record import Change, Piece
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 from toktrace.stages.base import TextStage
 from toktrace.text.alignment import Span, utf8_len
 
@@ -31,7 +31,7 @@ class Evidence(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class DifferenceContext:
     """A short text in which the two differ, and the place where they do."""
 
     pair: Pair
@@ -45,9 +45,9 @@ class Scene:
         return self.text.encode()
 
     @cached_property
-    def traces(self) -> list[Tracing]:
+    def traces(self) -> list[PipelineTrace]:
         return [
-            Tracing(side, self.text, EncodeFlags(False, self.parse_special))
+            PipelineTrace(side, self.text, EncodeFlags(False, self.parse_special))
             for side in self.pair.pipelines
         ]
 
@@ -70,12 +70,12 @@ class Scene:
         return [word for word in self.traces[side].model_input if meets(word.byte_span, span)]
 
 
-def first_evidence(scene: Scene) -> Evidence | None:
+def first_evidence(scene: DifferenceContext) -> Evidence | None:
     """The first stage that treats the region differently. None if the models get the same."""
     return _matching(scene) or _rewriting(scene) or _cutting(scene)
 
 
-def _matching(scene: Scene) -> Evidence | None:
+def _matching(scene: DifferenceContext) -> Evidence | None:
     start, end = scene.region.byte_span
     for side in (0, 1):
         theirs = scene.matches(1 - side)
@@ -93,16 +93,16 @@ def _matching(scene: Scene) -> Evidence | None:
     return None
 
 
-def _differ_in_edge_spaces(scene: Scene) -> bool:
+def _differ_in_edge_spaces(scene: DifferenceContext) -> bool:
     a, b = _given(scene, 0), _given(scene, 1)
     return a != b and a.strip() == b.strip()
 
 
-def _spans(scene: Scene, side: int) -> list[Span]:
+def _spans(scene: DifferenceContext, side: int) -> list[Span]:
     return [span for _, span in scene.tokens(side)]
 
 
-def _given(scene: Scene, side: int) -> bytes:
+def _given(scene: DifferenceContext, side: int) -> bytes:
     """What the model is given for the region, with its spelling undone."""
     spelling, (start, end) = scene.pair.spellings[side], scene.region.byte_span
     own = _spans(scene, side)
@@ -118,7 +118,7 @@ def _given(scene: Scene, side: int) -> bytes:
     return b"".join(parts)
 
 
-def _rewriting(scene: Scene) -> Evidence | None:
+def _rewriting(scene: DifferenceContext) -> Evidence | None:
     given = [_given(scene, side) for side in (0, 1)]
     compared = given
     if not all(it.writes_spaces for it in scene.pair.spellings) and any(map(bytes.strip, given)):
@@ -160,7 +160,7 @@ def _spelled_out(text: bytes, other: bytes) -> str:
     return f"{quoted(text)} ({points})" if points else quoted(text)
 
 
-def _changes(scene: Scene, side: int) -> Iterator[tuple[Placed, Change]]:
+def _changes(scene: DifferenceContext, side: int) -> Iterator[tuple[NamedStage, Change]]:
     trace = scene.traces[side]
     for placed, output in zip(trace.pipeline.text_stages, trace.stages, strict=True):
         if placed.phase != "added_tokens":
@@ -177,7 +177,7 @@ def _is_about_spaces(change: Change) -> bool:
     return not (change.before + change.after).strip(" ▁")
 
 
-def _cutting(scene: Scene) -> Evidence | None:
+def _cutting(scene: DifferenceContext) -> Evidence | None:
     """A cut matters only where the other has a token across it, or marks the edges of words."""
     start, end = scene.region.byte_span
     cuts = [_cuts(scene.traces[side].model_input) for side in (0, 1)]
@@ -203,7 +203,7 @@ def _cuts(words: list[Piece]) -> set[int]:
     return {edge for word in words for edge in word.byte_span}
 
 
-def _words_seen(scene: Scene) -> str:
+def _words_seen(scene: DifferenceContext) -> str:
     near = [word.byte_span for side in (0, 1) for word in scene.words(side, scene.region.byte_span)]
     near.append(scene.region.byte_span)
     hull = min(near)[0], max(end for _, end in near)

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from toktrace.base.errors import TokenizerError
-from toktrace.comparison.differences import Difference, Trial
+from toktrace.comparison.differences import Difference, TextComparison
 from toktrace.comparison.inventory import Inventory
 from toktrace.comparison.probes import probes
 from toktrace.text.alignment import utf8_len
@@ -18,7 +18,7 @@ _BUDGET_BYTES = 400_000
 """A bound on work and not on time, so that every machine tries the same texts."""
 _BUDGET_ONCE_FOUND_BYTES = 80_000
 _COST_OF_A_VERDICT_BYTES = 100
-_MOST_CAUSES = 5
+_MAX_CAUSES = 5
 _JUDGED_A_TEXT = 4
 _NEAR_CHARS = 24
 
@@ -54,7 +54,7 @@ class Hunt:
         }
 
 
-def hunt(blank: Trial, inventory: Inventory) -> Hunt:
+def hunt(blank: TextComparison, inventory: Inventory) -> Hunt:
     """`blank` gives the pair and the flags.
 
     Ids that differ on every text, through renumbering or an added BOS, would end the hunt at once
@@ -63,7 +63,7 @@ def hunt(blank: Trial, inventory: Inventory) -> Hunt:
     families: Counter[str] = Counter()
     found: dict[tuple[str, str], Example] = {}
     size_bytes = entry_count = unencodable_count = verdict_count = 0
-    most_causes = min(_MOST_CAUSES, max(1, inventory.difference_count))
+    most_causes = min(_MAX_CAUSES, max(1, inventory.difference_count))
     trivial, is_complete = None, False
     for family, text, entries in probes(blank.pair, inventory):
         work_bytes = size_bytes + verdict_count * _COST_OF_A_VERDICT_BYTES
@@ -93,7 +93,7 @@ def hunt(blank: Trial, inventory: Inventory) -> Hunt:
     return Hunt(tuple(examples), *counts, tuple(families), unencodable_count, is_complete)
 
 
-def _telling(trial: Trial) -> list[Difference]:
+def _telling(trial: TextComparison) -> list[Difference]:
     """The first few differences that depend on the text."""
     try:
         kinds = () if trial.same else (trial.resegmented(), trial.decoded_otherwise())
@@ -109,14 +109,14 @@ def _cause(difference: Difference) -> tuple[str, str]:
     return difference.phase, difference.setting
 
 
-def _differs(trial: Trial) -> bool:
+def _differs(trial: TextComparison) -> bool:
     try:
         return not trial.same
     except TokenizerError:
         return False
 
 
-def _shrunk(trial: Trial, difference: Difference) -> Example:
+def _shrunk(trial: TextComparison, difference: Difference) -> Example:
     smallest = {trial.text: difference}
 
     def shows_it(text: str) -> bool:

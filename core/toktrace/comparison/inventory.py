@@ -16,7 +16,7 @@ from toktrace.comparison.pair import Pair
 from toktrace.comparison.suspects import ABSENT
 from toktrace.explain.spelling import Spelling
 from toktrace.stages.decoders import fallback_byte
-from toktrace.stages.values import shown
+from toktrace.stages.values import format_value
 
 EXAMPLE_COUNT = 5
 
@@ -104,7 +104,9 @@ def _added_tokens(pair: Pair) -> Iterator[SettingDifference]:
         if a and b:
             for key, value in a.settings().items():
                 if value != (other := getattr(b, key)):
-                    groups.setdefault((f".{key}", shown(value), shown(other)), []).append(content)
+                    groups.setdefault(
+                        (f".{key}", format_value(value), format_value(other)), []
+                    ).append(content)
         else:
             key_ = ("", "present", ABSENT) if a else ("", ABSENT, "present")
             groups.setdefault(key_, []).append(content)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from toktrace.comparison.blame import TYPE_KEYS, Blame, quoted, stored_type
-from toktrace.comparison.evidence import Scene
+from toktrace.comparison.evidence import DifferenceContext
 from toktrace.comparison.suspects import ABSENT, SIDES
 from toktrace.explain.spelling import Spelling
-from toktrace.models.word_steps import Candidate, MergeAccount
+from toktrace.models.word_steps import Candidate, MergeSteps
 
 SCORE_TOLERANCE = 1e-5
 """A score that went through float32 is still the same score."""
 
 
-def model_blame(scene: Scene) -> Blame:
+def model_blame(scene: DifferenceContext) -> Blame:
     a, b = (pipeline.model for pipeline in scene.pair.pipelines)
     found = _missing_piece(scene) or _other_type(scene)
     if found is None and a.kind != b.kind:
@@ -21,7 +21,7 @@ def model_blame(scene: Scene) -> Blame:
     return found or _first_other_merge(scene) or _other_scores(scene) or _unexplained(scene)
 
 
-def lacking(scene: Scene, side: int) -> list[int]:
+def lacking(scene: DifferenceContext, side: int) -> list[int]:
     """The other's tokens in the region that this side has no token for."""
     mine, theirs = scene.pair.spellings[side], scene.pair.spellings[1 - side]
 
@@ -36,7 +36,7 @@ def lacking(scene: Scene, side: int) -> list[int]:
     return [id_ for id_, _ in scene.tokens(1 - side) if not is_known(id_)]
 
 
-def _missing_piece(scene: Scene) -> Blame | None:
+def _missing_piece(scene: DifferenceContext) -> Blame | None:
     missing = [(1 - side, id_) for side in (1, 0) for id_ in lacking(scene, side)]
     if not missing:
         return None
@@ -47,7 +47,7 @@ def _missing_piece(scene: Scene) -> Blame | None:
     return Blame("model", "model.vocab", (ABSENT, present) if owner else (present, ABSENT), cause)
 
 
-def _other_type(scene: Scene) -> Blame | None:
+def _other_type(scene: DifferenceContext) -> Blame | None:
     """SentencePiece matches a USER_DEFINED piece first, and a CONTROL or UNUSED one never."""
     pipelines = scene.pair.pipelines
     keys = [TYPE_KEYS[it.origin.format] for it in pipelines if it.origin.format in TYPE_KEYS]
@@ -62,7 +62,7 @@ def _other_type(scene: Scene) -> Blame | None:
     return None
 
 
-def _first_other_merge(scene: Scene) -> Blame | None:
+def _first_other_merge(scene: DifferenceContext) -> Blame | None:
     """Merges in different places do not affect each other, so order alone is no difference."""
     steps = [_merges_made(scene, side) for side in (0, 1)]
     made = [{_plain(scene.pair.spellings[side], m) for m in steps[side]} for side in (0, 1)]
@@ -92,14 +92,14 @@ def _first_other_merge(scene: Scene) -> Blame | None:
     return Blame("model", setting, (a, b), f"{setting} {order}: A merges {a} where B merges {b}")
 
 
-def _merges_made(scene: Scene, side: int) -> list[Candidate]:
+def _merges_made(scene: DifferenceContext, side: int) -> list[Candidate]:
     """In order, those that went into the region's tokens."""
     spelling = scene.pair.spellings[side]
     texts = [spelling.bytes_of(id_) for id_, _ in scene.tokens(side)]
     return [
         step.merged
         for word in scene.traces[side].words_in(*scene.region.byte_span)
-        if isinstance(word.account, MergeAccount)
+        if isinstance(word.account, MergeSteps)
         for step in word.account.steps
         if any(b"".join(_plain(spelling, step.merged)) in text for text in texts)
     ]
@@ -118,7 +118,7 @@ def _priority(merge: Candidate, by: str) -> str:
     return f"score {merge.priority:g}" if by == "score" else f"rank {merge.priority:.0f}"
 
 
-def _other_scores(scene: Scene) -> Blame | None:
+def _other_scores(scene: DifferenceContext) -> Blame | None:
     mine, theirs = (getattr(pipeline.model, "scores", None) for pipeline in scene.pair.pipelines)
     if mine is None or theirs is None:
         return None
@@ -143,6 +143,6 @@ def _other_scores(scene: Scene) -> Blame | None:
     return Blame("model", "model.scores", (a, b), cause)
 
 
-def _unexplained(scene: Scene) -> Blame:
+def _unexplained(scene: DifferenceContext) -> Blame:
     a, b = (f"{it.model.kind} as {it.origin.engine} runs it" for it in scene.pair.pipelines)
     return Blame("model", "model", (a, b), f"the model is {a} in A and {b} in B")

@@ -8,8 +8,8 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.errors import TokenizerError
-from toktrace.comparison.sameness import Sameness
-from toktrace.comparison.suspects import Suspect, added_token_suspects, stage_suspects
+from toktrace.comparison.sameness import TokenEquivalence
+from toktrace.comparison.suspects import CandidateCause, added_token_suspects, stage_suspects
 from toktrace.explain.regions import Unmatched, unmatched_tokens
 from toktrace.explain.spelling import Spelling
 from toktrace.pipeline import runs
@@ -19,7 +19,7 @@ from toktrace.text.alignment import Span
 if TYPE_CHECKING:
     from toktrace.comparison.blame import Blame
 
-_MOST_BLAMES = 50_000
+_MAX_BLAMES = 50_000
 _ORDINARY = "the tokenizers of the unhurried harbourmaster"
 
 
@@ -38,36 +38,36 @@ class Pair:
     def __init__(self, a: Pipeline, b: Pipeline) -> None:
         self.pipelines = a, b
         self.spellings = Spelling(a), Spelling(b)
-        self.same = Sameness(*self.spellings)
-        self._token_suspects: dict[str, list[Suspect]] = {}
+        self.same = TokenEquivalence(*self.spellings)
+        self._token_suspects: dict[str, list[CandidateCause]] = {}
         self._blames: dict[Hashable, Blame] = {}
-        self._fair: dict[tuple[Suspect, int], bool] = {}
+        self._fair: dict[tuple[CandidateCause, int], bool] = {}
 
     @cached_property
-    def suspects(self) -> list[Suspect]:
+    def suspects(self) -> list[CandidateCause]:
         return stage_suspects(*self.pipelines)
 
-    def token_suspects(self, content: str) -> list[Suspect]:
+    def token_suspects(self, content: str) -> list[CandidateCause]:
         if content not in self._token_suspects:
             self._token_suspects[content] = added_token_suspects(*self.pipelines, content)
         return self._token_suspects[content]
 
     @cached_property
-    def model_swap(self) -> Suspect:
+    def model_swap(self) -> CandidateCause:
         a, b = self.pipelines
         edits = partial(replace, a, model=b.model), partial(replace, b, model=a.model)
-        return Suspect("model", "phase", "model", (a.model.kind, b.model.kind), edits)
+        return CandidateCause("model", "phase", "model", (a.model.kind, b.model.kind), edits)
 
     def remembered(self, key: Hashable, judge: Callable[[], Blame]) -> Blame:
         """A word that is split differently comes again, in this text and after the next key."""
         found = self._blames.get(key)
         if found is None:
-            if len(self._blames) >= _MOST_BLAMES:
+            if len(self._blames) >= _MAX_BLAMES:
                 self._blames.clear()
             found = self._blames[key] = judge()
         return found
 
-    def is_fair(self, suspect: Suspect, side: int) -> bool:
+    def is_fair(self, suspect: CandidateCause, side: int) -> bool:
         """A swap that spoils ordinary text, on which the two agree, may agree by accident."""
         if (suspect, side) not in self._fair:
             both = list(self.pipelines)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from toktrace.base.errors import TokenizerError
 from toktrace.comparison.blame import Blame, blamed, quoted
 from toktrace.comparison.pair import Pair, Split, meets
-from toktrace.comparison.suspects import SIDES, Suspect, described
+from toktrace.comparison.suspects import SIDES, CandidateCause, described
 from toktrace.explain.decoded import Decoded, TextChange
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.pipeline.tokens import Token, Tokens
@@ -100,7 +100,7 @@ def _search(
     phase: Phase,
     agrees: Callable[[Pipeline, int], bool],
     seen: str,
-    more: Iterable[Suspect] = (),
+    more: Iterable[CandidateCause] = (),
 ) -> Blame:
     """The narrowest swap that makes the two agree, or else the phase as a whole."""
     own = [suspect for suspect in pair.suspects if suspect.phase == phase]

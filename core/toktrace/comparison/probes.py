@@ -59,7 +59,7 @@ TRICKY = {
 }  # fmt: skip
 _AROUND_TOKENS = ("{}", "a{}b", "a {} b", "a  {}\n b", "{0}{0}")
 _TOKENS_IN_CONTEXT = 40
-_MOST_SUSPECT_ENTRIES = 300
+_MAX_SUSPECT_ENTRIES = 300
 _ENTRIES_A_TEXT = 64
 _MIXTURES = 400
 _BLOCK_CHARS = 128
@@ -130,7 +130,7 @@ def _from_listings(pair: Pair, inventory: Inventory) -> Iterator[str]:
             continue
         changed = () if listing is inventory.vocabulary else listing.changed
         for spelling, items in ((a, listing.only[0]), (b, listing.only[1]), (a, changed)):
-            for item in items[:_MOST_SUSPECT_ENTRIES]:
+            for item in items[:_MAX_SUSPECT_ENTRIES]:
                 parts = item.split(" ") if listing is inventory.merges else [item]
                 text = _text(spelling, parts)
                 yield from (text, f"a {text} b", f"a{text}")
@@ -140,7 +140,7 @@ def _from_listings(pair: Pair, inventory: Inventory) -> Iterator[str]:
     for first, second in product(merged[:12], repeat=2):
         yield from (first + second[at:] for at in range(len(second)) if first.endswith(second[:at]))
     for spelling in (a, b):
-        yield from islice(_without_a_merge(spelling), _MOST_SUSPECT_ENTRIES)
+        yield from islice(_without_a_merge(spelling), _MAX_SUSPECT_ENTRIES)
 
 
 def _text(spelling: Spelling, pieces: list[str]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from toktrace.explain.spelling import Spelling
 
 
-class Sameness(dict[tuple[int, int], bool]):
+class TokenEquivalence(dict[tuple[int, int], bool]):
     """By a pair of ids, whether a token of A and a token of B are the same piece."""
 
     def __init__(self, a: Spelling, b: Spelling) -> None:

@@ -15,7 +15,7 @@ from toktrace.pipeline.options import stage_options
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.decoders import NoDecoder
-from toktrace.stages.values import from_json, shown, value_type
+from toktrace.stages.values import format_value, from_json, value_type
 from toktrace.text.patterns import Pattern
 
 ABSENT = "absent"
@@ -23,15 +23,15 @@ NO_STAGE = "null"
 SIDES = "AB"
 SEQUENCES: tuple[Phase, ...] = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 
-Grain = Literal["option", "own option", "stage", "phase"]
+Scope = Literal["option", "own option", "stage", "phase"]
 """An `own option` is one that only one of the two has; it is flipped, not swapped."""
 _Edit = Callable[[], Pipeline] | None
 
 
 @dataclass(frozen=True, eq=False)
-class Suspect:
+class CandidateCause:
     phase: Phase
-    grain: Grain
+    grain: Scope
     setting: str
     values: tuple[str, str]
     """A's and B's, for people to read."""
@@ -68,14 +68,14 @@ def described(stages: Sequence[Component]) -> str:
         )
         if telling is None:
             return stage.kind
-        return f"{stage.kind} {shown(getattr(telling, 'source', telling))}"
+        return f"{stage.kind} {format_value(getattr(telling, 'source', telling))}"
 
     return " + ".join(one(it) for it in stages if not isinstance(it, NoDecoder)) or NO_STAGE
 
 
-def stage_suspects(a: Pipeline, b: Pipeline) -> list[Suspect]:
+def stage_suspects(a: Pipeline, b: Pipeline) -> list[CandidateCause]:
     """Everything but the added tokens and the vocabulary, in the order of the phases."""
-    found: list[Suspect] = []
+    found: list[CandidateCause] = []
     for phase in SEQUENCES[:2]:
         found += _sequence_suspects(a, b, phase)
     found += _option_suspects(
@@ -114,7 +114,7 @@ def _option_suspects(
     names: tuple[str, str],
     stages: tuple[Component, Component],
     setters: tuple[_Setter, _Setter],
-) -> Iterator[Suspect]:
+) -> Iterator[CandidateCause]:
     mine, theirs = (stage.settings() for stage in stages)
     for key, value in mine.items():
         other = theirs.get(key, value)
@@ -124,7 +124,7 @@ def _option_suspects(
                 partial(_with_field, setters[1], stages[1], key, value),
             )
             values = _told_apart(value, other)
-            yield Suspect(phase, "option", f"{names[0]}.{key}", values, edits, names)
+            yield CandidateCause(phase, "option", f"{names[0]}.{key}", values, edits, names)
 
 
 def _told_apart(a: Any, b: Any) -> tuple[str, str]:
@@ -132,9 +132,16 @@ def _told_apart(a: Any, b: Any) -> tuple[str, str]:
         a, b = _unshared(a, b), _unshared(b, a)
     if isinstance(a, Pattern) and isinstance(b, Pattern):
         if a.source == b.source:
-            return f"{shown(a.source)} ({a.dialect})", f"{shown(b.source)} ({b.dialect})"
-        return shown(a.source), shown(b.source)
-    return (shown(a), shown(b)) if shown(a) != shown(b) else (shown(a), f"another, {shown(b)}")
+            return (
+                f"{format_value(a.source)} ({a.dialect})",
+                f"{format_value(b.source)} ({b.dialect})",
+            )
+        return format_value(a.source), format_value(b.source)
+    return (
+        (format_value(a), format_value(b))
+        if format_value(a) != format_value(b)
+        else (format_value(a), f"another, {format_value(b)}")
+    )
 
 
 def _unshared(own: Any, other: Any) -> Any:
@@ -144,18 +151,18 @@ def _unshared(own: Any, other: Any) -> Any:
     return {k: _unshared(v, other.get(k)) for k, v in own.items() if v != other.get(k)}
 
 
-def _limit_suspects(a: Pipeline, b: Pipeline, slot: str) -> Iterator[Suspect]:
+def _limit_suspects(a: Pipeline, b: Pipeline, slot: str) -> Iterator[CandidateCause]:
     stages, setters = (getattr(a, slot), getattr(b, slot)), _slot_setters(a, b, slot)
     if all(stages):
         yield from _option_suspects("post_processor", (slot, slot), stages, setters)
     if stages[0] != stages[1]:
-        first, second = (shown(stage.settings()) if stage else ABSENT for stage in stages)
+        first, second = (format_value(stage.settings()) if stage else ABSENT for stage in stages)
         edits = partial(setters[0], stages[1]), partial(setters[1], stages[0])
-        grain: Grain = "phase" if all(stages) else "stage"
-        yield Suspect("post_processor", grain, slot, (first, second), edits)
+        grain: Scope = "phase" if all(stages) else "stage"
+        yield CandidateCause("post_processor", grain, slot, (first, second), edits)
 
 
-def _sequence_suspects(a: Pipeline, b: Pipeline, phase: Phase) -> Iterator[Suspect]:
+def _sequence_suspects(a: Pipeline, b: Pipeline, phase: Phase) -> Iterator[CandidateCause]:
     mine, theirs = getattr(a, phase), getattr(b, phase)
     if mine == theirs:
         return
@@ -180,14 +187,14 @@ def _sequence_suspects(a: Pipeline, b: Pipeline, phase: Phase) -> Iterator[Suspe
         if values[0] == values[1]:
             values = _hidden_differences(old[0], new[0])
         edits = partial(setters[0], *new), partial(setters[1], *old)
-        grain: Grain = "phase" if options and type(old[0]) is type(new[0]) else "stage"
-        yield Suspect(phase, grain, both[0] or both[1], values, edits, both)
+        grain: Scope = "phase" if options and type(old[0]) is type(new[0]) else "stage"
+        yield CandidateCause(phase, grain, both[0] or both[1], values, edits, both)
     whole = _slot_setters(a, b, phase)
     edits = partial(whole[0], theirs), partial(whole[1], mine)
-    yield Suspect(phase, "phase", phase, (described(mine), described(theirs)), edits)
+    yield CandidateCause(phase, "phase", phase, (described(mine), described(theirs)), edits)
 
 
-def _is_moved_split(suspect: Suspect, *sides: Sequence[Component]) -> bool:
+def _is_moved_split(suspect: CandidateCause, *sides: Sequence[Component]) -> bool:
     """ByteLevel's own split is off wherever a Split does that work, which alone means nothing."""
     has_split = any(stage.kind == "Split" for stages in sides for stage in stages)
     return has_split and suspect.setting.endswith(".use_regex")
@@ -199,7 +206,7 @@ def _hidden_differences(a: Component, b: Component) -> tuple[str, str]:
 
     def one(stage: Component, fallback: str) -> str:
         parts = [
-            f"{name}={shown(value)}"
+            f"{name}={format_value(value)}"
             if isinstance(value, bool | int | str | tuple | None)
             else f"{fallback} {name}"
             for name in names
@@ -212,7 +219,7 @@ def _hidden_differences(a: Component, b: Component) -> tuple[str, str]:
 
 def _own_options(
     pipeline: Pipeline, side: int, stage_name: str, other: Pipeline, phase: Phase
-) -> Iterator[Suspect]:
+) -> Iterator[CandidateCause]:
     """Without its partner, how a stage splits says nothing; what it switches on does."""
     shared = {"behavior", "invert"} | {
         option.field.name for option in stage_options(other) if option.slot == phase
@@ -221,15 +228,15 @@ def _own_options(
         if option.name != f"{stage_name}.{option.field.name}" or option.field.name in shared:
             continue
         put = partial(_spliced, pipeline, phase, option.index, option.index + 1)
-        grain: Grain = "own option"
+        grain: Scope = "own option"
         values = other_values(pipeline, option)
         if option.field.name == "unk_surface":  # Other decoders write the piece itself.
             grain, values = "option", [pipeline.piece(pipeline.model.unknown_id or 0)]
         for value in values:
             edit = partial(_with_field, put, option.stage, option.field.name, value)
-            shown_values = _on(side, shown(option.value), ABSENT)
+            shown_values = _on(side, format_value(option.value), ABSENT)
             edits, names = _on(side, edit, None), _on(side, stage_name, "")
-            yield Suspect(phase, grain, option.name, shown_values, edits, names)
+            yield CandidateCause(phase, grain, option.name, shown_values, edits, names)
 
 
 def _on(side: int, own: Any, other: Any) -> tuple[Any, Any]:
@@ -259,19 +266,19 @@ def _lined_up(
                 yield from ((here[:0], range(k, k + 1)) for k in there)
 
 
-def added_token_suspects(a: Pipeline, b: Pipeline, content: str) -> list[Suspect]:
+def added_token_suspects(a: Pipeline, b: Pipeline, content: str) -> list[CandidateCause]:
     """The options of one added token and, last, the token as a whole."""
     name = f"added_tokens[{content}]"
     first, second = (
         next((t for t in side.added_tokens.tokens if t.content == content), None) for side in (a, b)
     )
     setters = partial(_with_token, a, first), partial(_with_token, b, second)
-    found: list[Suspect] = []
+    found: list[CandidateCause] = []
     if first and second:
         found += _option_suspects("added_tokens", (name, name), (first, second), setters)
     edits = _token_edit(a, first, second), _token_edit(b, second, first)
     values = _token_state(a, first), _token_state(b, second)
-    return [*found, Suspect("added_tokens", "stage", name, values, edits)]
+    return [*found, CandidateCause("added_tokens", "stage", name, values, edits)]
 
 
 def _token_edit(pipeline: Pipeline, own: AddedToken | None, other: AddedToken | None) -> _Edit:

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 
 from toktrace.base.errors import TokenizerError
 from toktrace.comparison.blame import Blame, blamed, traced_to_file
-from toktrace.comparison.evidence import Evidence, Scene, first_evidence
+from toktrace.comparison.evidence import DifferenceContext, Evidence, first_evidence
 from toktrace.comparison.model_blame import lacking, model_blame
 from toktrace.comparison.pair import Pair, Split, meets, split
-from toktrace.comparison.suspects import SIDES, Suspect, described
+from toktrace.comparison.suspects import SIDES, CandidateCause, described
 from toktrace.explain.decoded import whole_characters
 from toktrace.explain.regions import Unmatched, unmatched_tokens
 from toktrace.pipeline.options import stage_options
@@ -54,7 +54,7 @@ class TokenBlamer:
 
         return self._pair.remembered(key, judge)
 
-    def _scene(self, region: Unmatched) -> Scene | None:
+    def _scene(self, region: Unmatched) -> DifferenceContext | None:
         pair, (start, end) = self._pair, region.byte_span
         for margin in _MARGINS_BYTES:
             first, last = max(0, start - margin), min(len(self._data), end + margin)
@@ -67,7 +67,7 @@ class TokenBlamer:
             for found in pair.unmatched(a, b):
                 is_there = found.byte_span == (start - first, end - first)
                 if is_there and _ids((a, b), found) == _ids(self._splits, region):
-                    return Scene(pair, text, self._parse_special, (a, b), found)
+                    return DifferenceContext(pair, text, self._parse_special, (a, b), found)
         return None
 
 
@@ -88,7 +88,7 @@ def _from_afar(pair: Pair) -> Blame:
     return Blame("model", "model.scores", engines, cause)
 
 
-def _judge(scene: Scene) -> Blame:
+def _judge(scene: DifferenceContext) -> Blame:
     pair, evidence = scene.pair, first_evidence(scene)
     phase = evidence.phase if evidence else "model"
     suspects = _suspects(scene, evidence)
@@ -106,7 +106,7 @@ def _judge(scene: Scene) -> Blame:
     return _unconfirmed(scene, evidence, suspects)
 
 
-def _through(scene: Scene, suspect: Suspect, evidence: Evidence | None) -> str:
+def _through(scene: DifferenceContext, suspect: CandidateCause, evidence: Evidence | None) -> str:
     """Where a whole stage gets the blame, the part of it that was seen at work."""
     if not evidence or evidence.field in (None, "pattern") or evidence.phase != suspect.phase:
         return ""
@@ -125,7 +125,7 @@ def _through(scene: Scene, suspect: Suspect, evidence: Evidence | None) -> str:
     return f", through {SIDES[evidence.side]}'s {evidence.stage}.{evidence.field}"
 
 
-def _suspects(scene: Scene, evidence: Evidence | None) -> list[Suspect]:
+def _suspects(scene: DifferenceContext, evidence: Evidence | None) -> list[CandidateCause]:
     """The narrowest first, and of equals those of the stage that was seen at work."""
     pair, phase = scene.pair, evidence.phase if evidence else "model"
     matches = scene.matches(0), scene.matches(1)
@@ -135,7 +135,7 @@ def _suspects(scene: Scene, evidence: Evidence | None) -> list[Suspect]:
         candidates += [s for s in pair.token_suspects(content) if s.grain == "option"]
     candidates += [s for s in pair.suspects if s.phase in _PHASES]
 
-    def order(suspect: Suspect) -> tuple[bool, int, bool]:
+    def order(suspect: CandidateCause) -> tuple[bool, int, bool]:
         is_far = suspect.phase != phase and suspect.grain != "option"
         return (
             is_far,
@@ -156,14 +156,14 @@ def _suspects(scene: Scene, evidence: Evidence | None) -> list[Suspect]:
     return sorted(candidates, key=order)
 
 
-def _has_other_words(scene: Scene) -> bool:
+def _has_other_words(scene: DifferenceContext) -> bool:
     words = ([word.text for word in scene.words(side, scene.region.byte_span)] for side in (0, 1))
     models = [pipeline.model for pipeline in scene.pair.pipelines]
     mine, theirs = words
     return mine != theirs and (models[0] is models[1] or not _agrees_with_one_model(scene))
 
 
-def _is_seen(suspect: Suspect, evidence: Evidence | None) -> bool:
+def _is_seen(suspect: CandidateCause, evidence: Evidence | None) -> bool:
     if evidence is None or evidence.phase != suspect.phase:
         return False
     if evidence.phase == "added_tokens":
@@ -171,7 +171,7 @@ def _is_seen(suspect: Suspect, evidence: Evidence | None) -> bool:
     return suspect.stages[evidence.side] == evidence.stage
 
 
-def _swapped(scene: Scene, suspect: Suspect, side: int) -> Split | None:
+def _swapped(scene: DifferenceContext, suspect: CandidateCause, side: int) -> Split | None:
     hybrid = suspect.hybrid(side)
     try:
         return split(hybrid, scene.text, scene.parse_special) if hybrid else None
@@ -179,7 +179,7 @@ def _swapped(scene: Scene, suspect: Suspect, side: int) -> Split | None:
         return None
 
 
-def _agrees(scene: Scene, suspect: Suspect, side: int) -> bool:
+def _agrees(scene: DifferenceContext, suspect: CandidateCause, side: int) -> bool:
     """Whether one side, made like the other in this respect, has the other's tokens here."""
     changed = _swapped(scene, suspect, side)
     if changed is None or changed == scene.splits[side] or not scene.pair.is_fair(suspect, side):
@@ -188,7 +188,7 @@ def _agrees(scene: Scene, suspect: Suspect, side: int) -> bool:
     return _is_clear(scene, scene.pair.unmatched(a, b))
 
 
-def _agrees_with_one_model(scene: Scene) -> bool:
+def _agrees_with_one_model(scene: DifferenceContext) -> bool:
     changed, theirs = _swapped(scene, scene.pair.model_swap, 0), scene.splits[1]
     if changed is None:
         return False
@@ -199,11 +199,11 @@ def _agrees_with_one_model(scene: Scene) -> bool:
     return _is_clear(scene, left)
 
 
-def _is_clear(scene: Scene, regions: Iterator[Unmatched]) -> bool:
+def _is_clear(scene: DifferenceContext, regions: Iterator[Unmatched]) -> bool:
     return not any(meets(region.byte_span, scene.region.byte_span) for region in regions)
 
 
-def _matters(scene: Scene, suspect: Suspect) -> bool:
+def _matters(scene: DifferenceContext, suspect: CandidateCause) -> bool:
     def here(tokens: Split) -> list[int]:
         pairs = zip(*tokens, strict=True)
         return [id_ for id_, span in pairs if meets(span, scene.region.byte_span)]
@@ -212,7 +212,9 @@ def _matters(scene: Scene, suspect: Suspect) -> bool:
     return any(changed is not None and here(changed) != here(now) for changed, now in swaps)
 
 
-def _unconfirmed(scene: Scene, evidence: Evidence, suspects: list[Suspect]) -> Blame:
+def _unconfirmed(
+    scene: DifferenceContext, evidence: Evidence, suspects: list[CandidateCause]
+) -> Blame:
     """Later phases differ too, so no one swap is enough. The first phase gets the blame."""
     pair = scene.pair
     in_phase = [suspect for suspect in suspects if suspect.phase == evidence.phase]

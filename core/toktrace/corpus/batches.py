@@ -16,7 +16,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from toktrace.base.errors import TokenizerError
-from toktrace.corpus.counting import Meter, count_unit
+from toktrace.corpus.counting import TokenCounter, count_unit
 from toktrace.corpus.figures import ByScript
 from toktrace.corpus.lines import Unit
 from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
@@ -29,7 +29,7 @@ _FEW_BATCHES = 3
 _Batch = list[tuple[int, Unit]]
 
 
-class Spread(NamedTuple):
+class DivergentLine(NamedTuple):
     """A line that the models count differently."""
 
     file_index: int
@@ -42,9 +42,9 @@ class Spread(NamedTuple):
         return max(self.token_counts) - min(self.token_counts)
 
 
-def widest(spreads: Iterable[Spread], most: int) -> list[Spread]:
+def widest(spreads: Iterable[DivergentLine], most: int) -> list[DivergentLine]:
     """The largest gaps first. A line that is repeated is listed where it first stands."""
-    found: dict[str, Spread] = {}
+    found: dict[str, DivergentLine] = {}
     for spread in sorted(spreads, key=lambda each: (-each.gap, *each[:2])):
         found.setdefault(spread.text, spread)
     return list(found.values())[:most]
@@ -56,7 +56,7 @@ class Tally:
 
     file_index: int
     models: list[ByScript]
-    spreads: list[Spread] = field(default_factory=list)
+    spreads: list[DivergentLine] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Job:
 
 class _Counter:
     def __init__(self, job: Job) -> None:
-        self._meters = [Meter(each, job.flags) for each in job.pipelines]
+        self._meters = [TokenCounter(each, job.flags) for each in job.pipelines]
         self._most_spreads = job.most_spreads
 
     def __call__(self, batch: _Batch) -> list[Tally]:
@@ -79,7 +79,7 @@ class _Counter:
                 counts = count_unit(unit, self._meters, models)
                 if max(counts) > min(counts):
                     text = unit.text[unit.start : unit.end].rstrip("\r\n") or unit.text[:1]
-                    spreads.append(Spread(file_index, unit.line_number, text, counts))
+                    spreads.append(DivergentLine(file_index, unit.line_number, text, counts))
             tallies.append(Tally(file_index, models, widest(spreads, self._most_spreads)))
         return tallies
 

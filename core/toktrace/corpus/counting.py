@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from toktrace.base.errors import TokenizerError
-from toktrace.corpus.figures import ByScript, Figures
+from toktrace.corpus.figures import ByScript, Stats
 from toktrace.corpus.lines import MARGIN_CHARS, Unit, line_units
 from toktrace.corpus.scripts import script_runs
 from toktrace.explain.decoded import Decoded
@@ -26,13 +26,13 @@ _Runs = list[tuple[int, str]]
 
 def text_figures(pipeline: Pipeline, text: str, parse_special: bool = True) -> ByScript:
     """What `toktrace stats` gives for a file that holds this text."""
-    meter, into = Meter(pipeline, EncodeFlags(False, parse_special)), ByScript()
+    meter, into = TokenCounter(pipeline, EncodeFlags(False, parse_special)), ByScript()
     for unit in line_units([text.removeprefix("\ufeff")]):
         count_unit(unit, [meter], [into])
     return into
 
 
-def count_unit(unit: Unit, meters: Sequence[Meter], into: Sequence[ByScript]) -> list[int]:
+def count_unit(unit: Unit, meters: Sequence[TokenCounter], into: Sequence[ByScript]) -> list[int]:
     """Add a unit to each model's figures, and give each model's number of tokens."""
     text, scripts = unit.text, script_runs(unit.text)
     for start, end, script in _clipped(scripts, unit.start, unit.end):
@@ -58,7 +58,7 @@ def _clipped(scripts: _Runs, low: int, high: int) -> list[tuple[int, int, str]]:
     ]
 
 
-class Meter:
+class TokenCounter:
     """Counts for one model. Truncation and padding are never applied."""
 
     def __init__(self, pipeline: Pipeline, flags: EncodeFlags) -> None:
@@ -99,7 +99,7 @@ class Meter:
         word_end = _WORD_END.search(text, near, limit)
         return word_end.start() if word_end else near, False
 
-    def _count(self, text: str, edges: list[int], ends_line: bool, owners: list[Figures]) -> int:
+    def _count(self, text: str, edges: list[int], ends_line: bool, owners: list[Stats]) -> int:
         """`edges` are the bytes of `text` between which each owner's stretch lies."""
         run = self._pipeline.run(text, self._parse_special)
         ids = runs.ids_of(run)
@@ -131,7 +131,7 @@ class Meter:
         owners[0].changed_lines += is_changed
         return places[-1] - places[0]
 
-    def _add_tokens(self, ids: list[int], figures: Figures) -> None:
+    def _add_tokens(self, ids: list[int], figures: Stats) -> None:
         figures.tokens += len(ids)
         if (unknown_id := self._pipeline.model.unknown_id) is not None:
             figures.unknown_tokens += ids.count(unknown_id)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 
 
 @dataclass(slots=True)
-class Figures:
+class Stats:
     """One model on some text. A line, or a word, counts for the script that it starts in."""
 
     lines: int = 0
@@ -25,7 +25,7 @@ class Figures:
     unproved_cuts: int = 0
     """Cuts in very long lines, each of which may have changed the count by a few tokens."""
 
-    def add(self, other: Figures) -> None:
+    def add(self, other: Stats) -> None:
         for name in _COUNTS:
             setattr(self, name, getattr(self, name) + getattr(other, name))
 
@@ -58,7 +58,7 @@ class Figures:
         return {**asdict(self), **ratios, "lossy": self.is_lossy}
 
 
-_COUNTS = tuple(each.name for each in fields(Figures))
+_COUNTS = tuple(each.name for each in fields(Stats))
 _RATIOS = (
     "bytes_per_token",
     "tokens_per_word",
@@ -76,11 +76,11 @@ def _ratio(part: int, whole: int) -> float | None:
 class ByScript:
     """One model's figures for each script."""
 
-    scripts: dict[str, Figures] = field(default_factory=dict)
+    scripts: dict[str, Stats] = field(default_factory=dict)
 
-    def __getitem__(self, script: str) -> Figures:
+    def __getitem__(self, script: str) -> Stats:
         if script not in self.scripts:
-            self.scripts[script] = Figures()
+            self.scripts[script] = Stats()
         return self.scripts[script]
 
     def add(self, other: ByScript) -> None:
@@ -88,11 +88,11 @@ class ByScript:
             self[script].add(figures)
 
     @property
-    def total(self) -> Figures:
-        total = Figures()
+    def total(self) -> Stats:
+        total = Stats()
         for figures in self.scripts.values():
             total.add(figures)
         return total
 
-    def largest_first(self) -> list[tuple[str, Figures]]:
+    def largest_first(self) -> list[tuple[str, Stats]]:
         return sorted(self.scripts.items(), key=lambda item: (-item[1].bytes, item[0]))

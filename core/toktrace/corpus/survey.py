@@ -8,8 +8,8 @@ from itertools import chain, groupby
 from operator import attrgetter
 
 from toktrace.base.errors import TokenizerError
-from toktrace.corpus.batches import Job, Spread, tallies, widest
-from toktrace.corpus.figures import ByScript, Figures
+from toktrace.corpus.batches import DivergentLine, Job, tallies, widest
+from toktrace.corpus.figures import ByScript, Stats
 from toktrace.corpus.files import CorpusFile, text_blocks
 from toktrace.corpus.lines import Unit, line_units
 from toktrace.corpus.records import record_units
@@ -18,13 +18,13 @@ _REJECTS_NAMED = 3
 
 
 @dataclass
-class Survey:
+class CorpusReport:
     job: Job
     files: Sequence[CorpusFile]
     models: list[ByScript]
-    by_file: dict[int, list[Figures]] = field(default_factory=dict)
+    by_file: dict[int, list[Stats]] = field(default_factory=dict)
     """Each model's figures, for the index of every file that could be read."""
-    spreads: list[Spread] = field(default_factory=list)
+    spreads: list[DivergentLine] = field(default_factory=list)
 
 
 @dataclass
@@ -73,13 +73,15 @@ class Reader:
             self.skip(f"{file.name}: {reject_count - _REJECTS_NAMED:,} more lines")
 
 
-def survey(job: Job, files: Sequence[CorpusFile], reader: Reader, process_count: int) -> Survey:
+def survey(
+    job: Job, files: Sequence[CorpusFile], reader: Reader, process_count: int
+) -> CorpusReport:
     """A file that fails part of the way through counts for nothing."""
-    found = Survey(job, files, [ByScript() for _ in job.pipelines])
+    found = CorpusReport(job, files, [ByScript() for _ in job.pipelines])
     counted = tallies(job, reader.units(files), process_count)
     for index, parts in groupby(counted, attrgetter("file_index")):
         models: list[ByScript] = [ByScript() for _ in job.pipelines]
-        spreads: list[Spread] = []
+        spreads: list[DivergentLine] = []
         for part in parts:
             _add(models, part.models)
             spreads = widest(spreads + part.spreads, job.most_spreads)
@@ -88,7 +90,7 @@ def survey(job: Job, files: Sequence[CorpusFile], reader: Reader, process_count:
             found.by_file[index] = [model.total for model in models]
             found.spreads = widest(found.spreads + spreads, job.most_spreads)
     found.by_file = {
-        index: found.by_file.get(index) or [Figures() for _ in job.pipelines]
+        index: found.by_file.get(index) or [Stats() for _ in job.pipelines]
         for index in range(len(files))
         if index not in reader.failed
     }

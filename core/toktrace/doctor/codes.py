@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from toktrace.doctor.finding import Finding, Severity
 
-MOST_EVIDENCE = 300
+MAX_EVIDENCE = 300
 """Of tokens, ids, lines or settings. A message gives the full count."""
 
 
@@ -119,6 +119,18 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "vocabulary-repeats": _file("warning", "The vocabulary lists a token more than once."),
         "vocabulary-holes": _file("warning", "Some ids have no token."),
         "offsets-cut": _both("warning", "The engine's offsets leave out a real character."),
+        "engine-versions-differ": _file(
+            "warning note", "tokenizers 0.23 and 1.0 give different ids, or one refuses the file."
+        ),
+        "gguf-pre-changed": _file(
+            "note", "llama.cpp has changed how it treats this vocabulary since b9222."
+        ),
+        "gguf-key-unknown": _file(
+            "warning", "A `tokenizer.*` key is not followed, so ids may differ."
+        ),
+        "class-not-followed": _file(
+            "warning", "The ids are the bare file's, since its class is not followed."
+        ),
         "engine-refuses": _file("error", "The home engine cannot use the file as it is."),
         "cannot-encode": _both("error", "Encoding or decoding fails."),
     },
@@ -145,7 +157,7 @@ def report(
     """A finding with a code of the table. `evidence` is its settings, tokens, ids and lines."""
     allowed = CODES[code].severities
     assert severity in (None, *allowed), (code, severity)
-    columns: dict[str, Any] = {n: tuple(islice(v, MOST_EVIDENCE)) for n, v in evidence.items()}
+    columns: dict[str, Any] = {n: tuple(islice(v, MAX_EVIDENCE)) for n, v in evidence.items()}
     return Finding(
         code,
         severity or allowed[0],

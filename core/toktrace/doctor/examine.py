@@ -13,7 +13,7 @@ from toktrace.doctor import file_checks, text_checks
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import SEVERITIES, Finding
 from toktrace.doctor.subject import Subject
-from toktrace.doctor.text_checks.reading import Reading
+from toktrace.doctor.text_checks.context import TextContext
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
 
@@ -61,7 +61,7 @@ def text_findings(
 ) -> list[Finding]:
     """What shows in this text, worst first. Give the `prompt` if the text is a rendered chat."""
     check_text(text)
-    reading = Reading(Subject(pipeline), text, flags, prompt)
+    reading = TextContext(Subject(pipeline), text, flags, prompt)
     return _run(text_checks.CHECKS, reading)
 
 

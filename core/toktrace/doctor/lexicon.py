@@ -13,7 +13,7 @@ from toktrace.text.byte_alphabet import ALPHABET, unspell
 
 _LEAST_SHARE = 0.08
 """Of the entries. Punctuation that merely starts many words of code stays under 4%."""
-_MOST_SAMPLED = 30_000
+_MAX_SAMPLED = 30_000
 _ENOUGH_WORDS = 60
 _FAMILIAR = frozenset(
     [
@@ -69,7 +69,7 @@ class Lexicon:
     @cached_property
     def sample(self) -> list[str]:
         """The ordinary entries; of a large vocabulary, an even spread."""
-        step = len(self.vocabulary.ids) // _MOST_SAMPLED + 1
+        step = len(self.vocabulary.ids) // _MAX_SAMPLED + 1
         spread = islice(self.vocabulary.ids, 0, None, step)
         return [p for p in spread if p and p not in self.reserved and not p.startswith("<0x")]
 

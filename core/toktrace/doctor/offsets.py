@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
-from toktrace.doctor.wording import listed, quoted, setting
+from toktrace.doctor.wording import setting
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.stages.post_processors import ByteLevelProcessing, RobertaProcessing
-from toktrace.stages.values import shown
+from toktrace.stages.values import format_value
 from toktrace.text.alignment import Span
 
 
@@ -66,7 +67,7 @@ def offsets_finding(
         "offsets-cut",
         f"The engine's offsets for {quoted(first.piece)} cover {quoted(first.reported_text)}, not "
         f"{quoted(first.true_text)}: trimming skips a space that is in the token but not at that "
-        f"place in the text. Here {listed(f'{o.name} is {shown(o.value)}' for o in flags)}.",
+        f"place in the text. Here {listed(f'{o.name} is {format_value(o.value)}' for o in flags)}.",
         setting(options) if options else "Set trim_offsets to false on the post_processor.",
         settings=[option.name for option in flags],
         tokens=[cut.piece for cut in found],

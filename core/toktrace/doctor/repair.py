@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from toktrace.base.wording import counted, listed, quoted
 from toktrace.doctor.examine import file_findings, findings, text_findings
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.wording import counted, listed, quoted, setting
+from toktrace.doctor.wording import setting
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import with_options
 from toktrace.pipeline.pipeline import Pipeline
@@ -16,8 +17,8 @@ from toktrace.stages.added_tokens import AddedToken
 if TYPE_CHECKING:
     from toktrace.chat import Prompt
 
-_MOST_PLACEHOLDERS = 10_000
-_MOST_ROUNDS = 20
+_MAX_PLACEHOLDERS = 10_000
+_MAX_ROUNDS = 20
 _ID_CODES = ("id-reassigned", "id-collision")
 
 
@@ -49,7 +50,7 @@ def repair(
     fixed: list[Fixed] = []
     failed: list[Finding] = []
     left = faults(pipeline)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         untried = (finding for finding in left if finding not in failed)
         found = next(((f, fix) for f in untried if (fix := _applied(pipeline, f))), None)
         if found is None:
@@ -86,7 +87,7 @@ def _with_declared_ids(pipeline: Pipeline) -> tuple[Pipeline, str] | None:
         not any(token.declared_id is not None for token in others)
         or len(wanted) < len(others)
         or min(wanted) < len(vocabulary)
-        or len(ids) - len(wanted) > _MOST_PLACEHOLDERS
+        or len(ids) - len(wanted) > _MAX_PLACEHOLDERS
         or not vocabulary.pieces.keys().isdisjoint(ids)
     ):
         return None

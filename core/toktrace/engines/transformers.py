@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from toktrace.base.errors import TokenizerError
-from toktrace.base.gc_control import without_collection
+from toktrace.base.gc_control import gc_paused
 from toktrace.engines.base import engine_errors, label_of, require
 from toktrace.engines.quiet import quietly
 from toktrace.formats import tokenizer_json
@@ -26,7 +26,7 @@ def load_pipeline(name: str) -> Pipeline:
     warnings: list[str] = []
     try:
         tokenizer = load_tokenizer(name)
-        with engine_errors("its pipeline cannot be read back: "), without_collection():
+        with engine_errors("its pipeline cannot be read back: "), gc_paused():
             # These scores are the engine's own floats, not literals that it has yet to round.
             document = json.loads(tokenizer.backend_tokenizer.to_str())
             pipeline = tokenizer_json.read(document, warnings.append)

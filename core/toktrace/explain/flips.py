@@ -14,7 +14,7 @@ NO_MARK = "<none>"
 """Switches a decoder's prefix or suffix off. An empty one would match everywhere instead."""
 
 _USUAL_MARKS = {"prefix": "##", "suffix": "</w>"}
-_MOST_KEPT = 64
+_MAX_KEPT = 64
 _kept: WeakKeyDictionary[Pipeline, dict[Hashable, Pipeline]] = WeakKeyDictionary()
 _lock = threading.Lock()
 
@@ -60,6 +60,6 @@ def variant(pipeline: Pipeline, key: Hashable, make: Callable[[], Pipeline]) -> 
         found = variants.pop(key, None) or make()
         if found is not pipeline:
             variants[key] = found
-        if len(variants) > _MOST_KEPT:
+        if len(variants) > _MAX_KEPT:
             del variants[next(iter(variants))]
     return found

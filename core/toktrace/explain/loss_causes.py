@@ -14,10 +14,10 @@ from toktrace.explain.flips import other_values, variant
 from toktrace.explain.rewrites import change_label, option_behind
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.options import Option, stage_options
-from toktrace.pipeline.pipeline import Phase, Pipeline, Placed
+from toktrace.pipeline.pipeline import NamedStage, Phase, Pipeline
 from toktrace.pipeline.record import Change, StageOutput, record
 from toktrace.stages.base import Decoder, TextStage
-from toktrace.stages.values import shown
+from toktrace.stages.values import format_value
 from toktrace.text.alignment import Span
 
 _LONGEST_RUN_BYTES = 256
@@ -43,7 +43,7 @@ class Cause(NamedTuple):
 class _StageChanges:
     """One stage's changes, searched by input byte."""
 
-    def __init__(self, placed: Placed, output: StageOutput) -> None:
+    def __init__(self, placed: NamedStage, output: StageOutput) -> None:
         self.placed, self._output = placed, output
 
     @cached_property
@@ -232,7 +232,7 @@ class LossCauses:
             option = options.get("model")
             if option and option.value and option.value in after and option.value not in before:
                 own = options.get("decoder")
-                note = f"{option.name} is {shown(option.value)}, and no decoder removes it"
+                note = f"{option.name} is {format_value(option.value)}, and no decoder removes it"
                 return self._decoder_cause(own, f"{option.value} left in", note)
         return None
 
@@ -248,7 +248,8 @@ class LossCauses:
             if own := options.get("decoder"):
                 theirs = options.get("model")
                 if theirs and theirs.value != own.value:
-                    note = f"it is {shown(own.value)}, but {theirs.name} is {shown(theirs.value)}"
+                    mine, other = format_value(own.value), format_value(theirs.value)
+                    note = f"it is {mine}, but {theirs.name} is {other}"
                     return self._decoder_cause(own, "words glued together", note)
                 cause = self._decoded(span, " ", "")
                 return cause if cause.setting else self._decoder_cause(own, "words glued together")

@@ -16,8 +16,8 @@ from toktrace.explain.decoded import (
 )
 from toktrace.explain.loss_causes import Cause, LossCauses
 from toktrace.pipeline import runs
-from toktrace.pipeline.document import Document, Excerpt
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
+from toktrace.pipeline.incremental import Excerpt, IncrementalEncoding
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span, utf8_len
 
@@ -97,20 +97,20 @@ def unreturned_spans(decoded: Decoded, data: bytes) -> list[Span]:
     return [(pair.start, pair.end) for pair in _differences(decoded, data, (0, len(data)))]
 
 
-def excerpt_round_trip(document: Document, excerpt: Excerpt) -> RoundTrip:
+def excerpt_round_trip(document: IncrementalEncoding, excerpt: Excerpt) -> RoundTrip:
     """The round trip of an excerpt alone. Input spans are the document's."""
     return _within(_of_context(document, excerpt), excerpt)[0]
 
 
-def decoded_span_of(document: Document, excerpt: Excerpt) -> Span:
+def decoded_span_of(document: IncrementalEncoding, excerpt: Excerpt) -> Span:
     """Which bytes of the decoded context are the excerpt's."""
     return _within(_of_context(document, excerpt), excerpt)[1]
 
 
-_last: WeakKeyDictionary[Document, tuple[str, RoundTrip]] = WeakKeyDictionary()
+_last: WeakKeyDictionary[IncrementalEncoding, tuple[str, RoundTrip]] = WeakKeyDictionary()
 
 
-def _of_context(document: Document, excerpt: Excerpt) -> RoundTrip:
+def _of_context(document: IncrementalEncoding, excerpt: Excerpt) -> RoundTrip:
     """The last is kept, since the marks of the same excerpt need it too."""
     context, found = _last.get(document, (None, None))
     if found is None or context != excerpt.context:

@@ -15,8 +15,8 @@ from toktrace.explain.mismatches import equal_run
 from toktrace.explain.regions import unmatched_tokens
 from toktrace.explain.round_trip import decoded_span_of
 from toktrace.pipeline import runs
-from toktrace.pipeline.document import Document, Excerpt
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
+from toktrace.pipeline.incremental import Excerpt, IncrementalEncoding
 from toktrace.pipeline.options import stage_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Token, Tokens
@@ -33,7 +33,7 @@ class TokenChange(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Mark:
+class SettingEffect:
     setting: str
     """An option's dotted name, `add_special` or `parse_special`."""
     value: Any
@@ -50,7 +50,7 @@ class _Flips:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.of_stages = [
-            Mark(option.name, option.value, value)
+            SettingEffect(option.name, option.value, value)
             for option in stage_options(pipeline)
             if option.is_marker
             for value in other_values(pipeline, option)[:1]
@@ -78,7 +78,7 @@ class _Encoded:
         return range(first, first + len(self.decoded.ids))
 
 
-def marks(pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> list[Mark]:
+def marks(pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> list[SettingEffect]:
     """One mark for each prefix, suffix or special-token setting that matters to this text."""
     own = runs.ids_and_spans(pipeline.run(text, flags.parse_special))
     now = _Encoded(pipeline, pipeline.finish(*own, flags.add_special))
@@ -105,13 +105,13 @@ def marks(pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> 
     return found
 
 
-def _candidates(now: _Encoded, text: str, flags: EncodeFlags) -> Iterator[Mark]:
+def _candidates(now: _Encoded, text: str, flags: EncodeFlags) -> Iterator[SettingEffect]:
     flips = _flips.get(now.pipeline) or _flips.setdefault(now.pipeline, _Flips(now.pipeline))
     yield from flips.of_stages
-    yield Mark("add_special", flags.add_special, not flags.add_special)
+    yield SettingEffect("add_special", flags.add_special, not flags.add_special)
     present = flips.added.keys() & now.decoded.ids
     if present or (flips.added and not flags.parse_special):
-        yield Mark("parse_special", flags.parse_special, not flags.parse_special)
+        yield SettingEffect("parse_special", flags.parse_special, not flags.parse_special)
     for id_ in sorted(present):
         token = flips.added[id_]
         parts = text.split(token.content)
@@ -121,7 +121,7 @@ def _candidates(now: _Encoded, text: str, flags: EncodeFlags) -> Iterator[Mark]:
             # Some models add dozens of whitespace runs as tokens, which nobody would strip.
             is_worth_it = value or bool(token.content.strip("▁ \t\r\n"))
             if is_worth_it and (token.normalized or any(map(str.isspace, neighbours))):
-                yield Mark(f"added_tokens[{token.content}].{side}", value, not value)
+                yield SettingEffect(f"added_tokens[{token.content}].{side}", value, not value)
 
 
 def _token_changes(now: _Encoded, then: _Encoded) -> Iterator[TokenChange]:
@@ -165,7 +165,7 @@ def _added_changes(now: _Encoded, old: range, then: _Encoded, new: range) -> Ite
         yield TokenChange(None, old, tuple(then.tokens[new.start : new.stop]))
 
 
-def excerpt_marks(document: Document, excerpt: Excerpt) -> list[Mark]:
+def excerpt_marks(document: IncrementalEncoding, excerpt: Excerpt) -> list[SettingEffect]:
     """The marks within an excerpt.
 
     Byte spans are the document's, indexes count `excerpt.tokens`, and decoded spans count the
@@ -187,7 +187,7 @@ def excerpt_marks(document: Document, excerpt: Excerpt) -> list[Mark]:
 class _Window:
     """Carries what was found in an excerpt's context over to the excerpt."""
 
-    document: Document
+    document: IncrementalEncoding
     excerpt: Excerpt
 
     def _moved(self, span: Span) -> Span:
@@ -208,7 +208,7 @@ class _Window:
         spans = document.pipeline.tokenize(self.excerpt.context, document.flags).byte_spans
         return next((i for i, span in enumerate(spans) if span and span[0] >= first), len(spans))
 
-    def tokens(self, mark: Mark) -> Iterator[TokenChange]:
+    def tokens(self, mark: SettingEffect) -> Iterator[TokenChange]:
         count = len(self.excerpt.tokens)
         for span, indexes, instead in mark.tokens:
             start, stop = indexes.start - self._skipped, indexes.stop - self._skipped
@@ -234,7 +234,7 @@ class _Window:
     def _decoded_span(self) -> Span:
         return decoded_span_of(self.document, self.excerpt)
 
-    def decoded(self, mark: Mark) -> Iterator[TextChange]:
+    def decoded(self, mark: SettingEffect) -> Iterator[TextChange]:
         for span, (start, end), before, after in mark.decoded:
             if self._holds(span := self._moved(span)):
                 low, high = self._decoded_span

@@ -7,8 +7,9 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from toktrace.base.wording import counted
 from toktrace.export import shell
-from toktrace.export.shown import Cell, ShownModel, Table, count
+from toktrace.export.shown import Cell, ShownModel, Table
 from toktrace.text.visible import message, visible
 from toktrace.tracefile.records import Json
 
@@ -23,7 +24,7 @@ def trace_markdown(document: Json) -> str:
     text = document["text"]
     blocks = [
         "## Tokenizer trace",
-        f"The text has {count(len(text), 'character')} in {count(len(text.encode()), 'byte')}:",
+        f"The text has {counted(len(text), 'character')} in {counted(len(text.encode()), 'byte')}:",
         _fenced(_shown_text(text), "text"),
         *_reproduction(document),
     ]
@@ -61,7 +62,7 @@ def _reproduction(document: Json) -> Iterator[str]:
 
 def _model(model: ShownModel) -> Iterator[str]:
     record, trip = model.record, model.round_trip
-    yield f"### {_span(model.label)}: {count(len(model.tokens), 'token')}"
+    yield f"### {_span(model.label)}: {counted(len(model.tokens), 'token')}"
     facts = [f"{_span(record['kind'])} from {_span(record['format'])}"]
     facts += [f"SHA-256 {_span(record['sha256'])}"] if record["sha256"] else []
     yield ", ".join(facts) + "."
@@ -83,7 +84,7 @@ def _model(model: ShownModel) -> Iterator[str]:
         if table := model.step_table(account):
             yield from _table(table, "step")
     if (rest := len(record["accounts"]) - _MAX_WORDS) > 0:
-        yield f"… and {count(rest, 'more word')}."
+        yield f"… and {counted(rest, 'more word')}."
     yield "</details>"
 
 
@@ -100,7 +101,7 @@ def _table(table: Table, noun: str) -> Iterator[str]:
         rows = [table.header, ["---"] * len(table.header), *(map(_cell, r) for r in table.rows)]
         yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
     if table.left_out:
-        yield f"… and {count(table.left_out, f'more {noun}')}."
+        yield f"… and {counted(table.left_out, f'more {noun}')}."
 
 
 def _cell(cell: Cell) -> str:

@@ -9,8 +9,9 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from toktrace.base.cancellation import checkpoint
+from toktrace.base.wording import counted
 from toktrace.explain.regions import differing_regions
-from toktrace.export.shown import Cell, ShownModel, Table, count, span_text
+from toktrace.export.shown import Cell, ShownModel, Table, span_text
 from toktrace.text.alignment import Span
 from toktrace.text.visible import glyphs, message, visible
 from toktrace.tracefile.records import Json, to_span
@@ -44,7 +45,7 @@ def trace_fragment(document: Json) -> str:
 
 def _body(document: Json, limits: _Limits) -> str:
     text, models = document["text"], list(ShownModel.all_of(document))
-    facts = [count(len(text), "character"), count(len(text.encode()), "byte")]
+    facts = [counted(len(text), "character"), counted(len(text.encode()), "byte")]
     facts += [
         f"{name} off" for name, on in document["options"].items() if not on and name != "chat"
     ]
@@ -53,7 +54,7 @@ def _body(document: Json, limits: _Limits) -> str:
         spans = [[to_span(t["byte_span"]) for t in m.tokens if t["byte_span"]] for m in models]
         regions = differing_regions(models[0].data, spans)
         facts.append(
-            f"cut differently in {count(len(regions), 'place')}" if regions else "cut alike"
+            f"cut differently in {counted(len(regions), 'place')}" if regions else "cut alike"
         )
     style = files("toktrace.export").joinpath("page.css").read_text("utf-8")
     parts = [
@@ -73,7 +74,7 @@ def _model(model: ShownModel, regions: list[Span], limits: _Limits) -> Iterator[
     about = f"{'byte-level ' * record['byte_level']}{record['kind']} · {record['format']}"
     yield (
         f"<section><h2>{_text(model.label)} <small>{_text(about)}</small>"
-        f"<b>{count(len(model.tokens), 'token')}</b></h2>"
+        f"<b>{counted(len(model.tokens), 'token')}</b></h2>"
     )
     yield f'<div class="tokens">{"".join(_chips(model, regions, limits.tokens))}</div>'
     yield _left_out(len(model.tokens) - limits.tokens, "token")
@@ -88,11 +89,11 @@ def _model(model: ShownModel, regions: list[Span], limits: _Limits) -> Iterator[
     words = "".join(_word(model, account) for account in accounts[: limits.rows])
     words += _left_out(len(accounts) - limits.rows, "word")
     notes = [finding for finding in record["findings"] if finding["severity"] == "note"]
-    yield _fold(f"Steps for {count(len(accounts), 'distinct word')}", words)
+    yield _fold(f"Steps for {counted(len(accounts), 'distinct word')}", words)
     yield _fold("Tokens and ids", _table(model.token_table(limits.rows), "token"))
     yield _fold("Phases", _table(model.phase_table(600), "stage"))
     yield _fold("Changes in the round trip", _table(model.loss_table(limits.rows), "change"))
-    yield _fold(count(len(notes), "note").capitalize(), "".join(map(_finding, notes)))
+    yield _fold(counted(len(notes), "note").capitalize(), "".join(map(_finding, notes)))
     yield _fold("Source", _source(model))
     yield "</section>"
 
@@ -189,7 +190,7 @@ def _cell(cell: Cell) -> str:
 def _left_out(number: int, noun: str) -> str:
     if number <= 0:
         return ""
-    return f"<p><em>… and {count(number, f'more {noun}')}, which the JSON trace has.</em></p>"
+    return f"<p><em>… and {counted(number, f'more {noun}')}, which the JSON trace has.</em></p>"
 
 
 def _text(text: str) -> str:

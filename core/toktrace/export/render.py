@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from toktrace.base.gc_control import without_collection
+from toktrace.base.gc_control import gc_paused
 from toktrace.export.csv_table import SPREADSHEET_MARK, trace_csv
 from toktrace.export.json_text import json_text
 from toktrace.export.markdown import trace_markdown
@@ -48,6 +48,6 @@ def export_text(
         chat=chat,
         saved_as=saved_as,
     )
-    with without_collection():
+    with gc_paused():
         exported = _WRITERS[format_](document)
     return SPREADSHEET_MARK + exported if format_ == "csv" and saved_as else exported

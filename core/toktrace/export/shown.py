@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from toktrace.chat import TokenOrigin
 from toktrace.explain.round_trip import RoundTrip
-from toktrace.models.word_steps import Candidate, MergeAccount, PathAccount, TriesAccount
+from toktrace.models.word_steps import Candidate, MergeSteps, UnigramSteps, WordPieceSteps
 from toktrace.text.byte_alphabet import unspell
 from toktrace.text.visible import message, visible
 from toktrace.tracefile import records
@@ -38,10 +38,6 @@ class Table(NamedTuple):
 
 def code(text: str | bytes) -> Code:
     return Code([visible(text)])
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 def span_text(span: list[int] | None) -> str:
@@ -144,15 +140,15 @@ class ShownModel:
     def step_table(self, row: Json) -> Table | None:
         """How a word was decided, or None where it took no steps."""
         account = records.to_account(row)
-        if isinstance(account, MergeAccount) and account.steps:
+        if isinstance(account, MergeSteps) and account.steps:
             return _merge_table(account)
-        if isinstance(account, TriesAccount) and account.tries:
+        if isinstance(account, WordPieceSteps) and account.tries:
             tries: list[list[Cell]] = [
                 [code(each.piece), "not in the vocabulary" if each.id is None else f"id {each.id}"]
                 for each in account.tries[:_MAX_STEPS]
             ]
             return Table(["tried", "found"], tries, len(account.tries) - len(tries))
-        if isinstance(account, PathAccount):
+        if isinstance(account, UnigramSteps):
             paths: list[list[Cell]] = [
                 [str(place), f"{path.total:.3f}", _clipped(list(path.pieces), 200)]
                 for place, path in enumerate([account.best, *account.runners_up()], 1)
@@ -170,7 +166,7 @@ def distinct_labels(labels: list[str]) -> list[str]:
     return [f"{letter(i)}: {it}" if labels.count(it) > 1 else it for i, it in enumerate(labels)]
 
 
-def _merge_table(account: MergeAccount) -> Table:
+def _merge_table(account: MergeSteps) -> Table:
     parts = list(map(visible, account.symbols))
     rows: list[list[Cell]] = []
     for number, (merged, result, beat) in enumerate(account.steps[:_MAX_STEPS], 1):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from toktrace.base.errors import TokenizerError
-from toktrace.corpus.batches import Spread
-from toktrace.corpus.figures import Figures
-from toktrace.corpus.survey import Survey
+from toktrace.corpus.batches import DivergentLine
+from toktrace.corpus.figures import Stats
+from toktrace.corpus.survey import CorpusReport
 from toktrace.export import shell
 from toktrace.export.csv_table import Cell, csv_text
 from toktrace.export.shown import distinct_labels
@@ -19,7 +19,7 @@ _MAX_COMMAND_CHARS = 1000
 _EXCERPT_CHARS = 250
 
 
-def statistics_document(survey: Survey, skipped: Sequence[str], field: str | None) -> Json:
+def statistics_document(survey: CorpusReport, skipped: Sequence[str], field: str | None) -> Json:
     job = survey.job
     labels = distinct_labels([pipeline.label for pipeline in job.pipelines])
     return {
@@ -49,7 +49,7 @@ def statistics_document(survey: Survey, skipped: Sequence[str], field: str | Non
 
 
 def statistics_csv(document: Json) -> str:
-    return csv_text(["model", "scope", "name", *Figures().to_dict()], _rows(document))
+    return csv_text(["model", "scope", "name", *Stats().to_dict()], _rows(document))
 
 
 def _rows(document: Json) -> Iterator[list[Cell]]:
@@ -62,7 +62,7 @@ def _rows(document: Json) -> Iterator[list[Cell]]:
             yield [model["name"], scope, row.get(scope, ""), *cells]
 
 
-def difference(survey: Survey, spread: Spread) -> Json:
+def difference(survey: CorpusReport, spread: DivergentLine) -> Json:
     """A line too long for a command is stood for by the stretch where the models differ most."""
     job, text = survey.job, spread.text
     if len(text) > _MAX_COMMAND_CHARS:

@@ -16,7 +16,7 @@ from toktrace.models.vocabulary import APART, Vocabulary
 from toktrace.models.wordlevel import WordLevel
 from toktrace.models.wordpiece import WordPiece
 from toktrace.stages.registry import Warn
-from toktrace.stages.values import brief, from_json, value_type
+from toktrace.stages.values import format_value_short, from_json, value_type
 
 MAX_ID = (1 << 31) - 1
 _ALL_BUT_JOINTS = bytes(set(range(256)) - set(b" \0"))
@@ -25,15 +25,18 @@ _TYPES: dict[str, type[Model]] = {each.kind: each for each in (Bpe, WordPiece, W
 
 def read_model(value: Any, warn: Warn) -> Model:
     if not isinstance(value, dict):
-        raise TokenizerError(f"model must be an object, not {brief(value)}")
+        raise TokenizerError(f"model must be an object, not {format_value_short(value)}")
     kind = value.get("type") or _kind_by_shape(value)
     if not isinstance(kind, str) or kind not in _TYPES:
         known = ", ".join(_TYPES)
         raise TokenizerError(
-            f"model has the unknown type {brief(kind)}; the known ones are {known}"
+            f"model has the unknown type {format_value_short(kind)}; the known ones are {known}"
         )
     if "type" in value and not value["type"]:
-        warn(f"model.type is {brief(value['type'])}, which tokenizers refuses; took {kind}")
+        warn(
+            f"model.type is {format_value_short(value['type'])}, which tokenizers refuses; took "
+            f"{kind}"
+        )
     settings = {}
     for field in _TYPES[kind].option_fields():
         # Where a BPE's flag is null, the engine leaves it at its default.
@@ -67,14 +70,14 @@ def _kind_by_shape(value: dict[str, Any]) -> str:
 
 def read_vocabulary(value: Any, place: str, warn: Warn) -> Vocabulary:
     if not isinstance(value, dict):
-        raise TokenizerError(f"{place} must map pieces to ids, not be {brief(value)}")
+        raise TokenizerError(f"{place} must map pieces to ids, not be {format_value_short(value)}")
     ids = list(value.values())
     are_whole = set(map(type, ids)) <= {int}
     are_in_order = are_whole and all(map(eq, ids, count()))
     if not are_in_order and (not are_whole or min(ids) < 0 or max(ids) > MAX_ID):
         piece = next(p for p, i in value.items() if type(i) is not int or not 0 <= i <= MAX_ID)
         raise TokenizerError(
-            f"{place} gives {piece!r:.80} the id {brief(value[piece])}; "
+            f"{place} gives {piece!r:.80} the id {format_value_short(value[piece])}; "
             f"an id is a whole number from 0 to {MAX_ID:,}"
         )
     _check_pieces(value, place)
@@ -98,7 +101,7 @@ def read_merges(
 ) -> Merges:
     """From `"a b"` strings or from pairs. Of two equal merges the later one counts."""
     if not isinstance(value, list):
-        raise TokenizerError(f"model.merges must be a list, not {brief(value)}")
+        raise TokenizerError(f"model.merges must be a list, not {format_value_short(value)}")
     prefix = prefix or ""
     if _are_sound_lines(value, vocabulary, prefix):
         return Merges("pair rank", dict(zip(value, count())), " ", len(prefix))
@@ -151,7 +154,9 @@ def _are_sound_pairs(merges: list[Any], vocabulary: Vocabulary) -> bool:
 def _checked(merge: Any, vocabulary: Vocabulary, prefix: str, place: str) -> Sequence[str]:
     pair = merge.split(" ") if isinstance(merge, str) else merge
     if not isinstance(pair, list | tuple) or [type(part) for part in pair] != [str, str]:
-        raise TokenizerError(f"{place} is {brief(merge)}, but a merge must be a pair of pieces")
+        raise TokenizerError(
+            f"{place} is {format_value_short(merge)}, but a merge must be a pair of pieces"
+        )
     left, right = pair
     result = left + right[len(prefix) :]
     for role, piece in (("needs", left), ("needs", right), ("makes", result)):
@@ -169,7 +174,9 @@ def _checked(merge: Any, vocabulary: Vocabulary, prefix: str, place: str) -> Seq
 
 def _unigram(entries: Any, settings: dict[str, Any]) -> Unigram:
     if not isinstance(entries, list):
-        raise TokenizerError(f"model.vocab must be a list of [piece, score], not {brief(entries)}")
+        raise TokenizerError(
+            f"model.vocab must be a list of [piece, score], not {format_value_short(entries)}"
+        )
     if not (
         set(map(type, entries)) <= {list}
         and set(map(len, entries)) <= {2}
@@ -179,7 +186,7 @@ def _unigram(entries: Any, settings: dict[str, Any]) -> Unigram:
     ):
         index = next(i for i, entry in enumerate(entries) if not _is_scored_piece(entry))
         raise TokenizerError(
-            f"model.vocab[{index}] must be [piece, score], not {brief(entries[index])}"
+            f"model.vocab[{index}] must be [piece, score], not {format_value_short(entries[index])}"
         )
     _check_pieces(pieces, "model.vocab")
     vocabulary = Vocabulary(dict(zip(pieces, count())), pieces=pieces, scores=scores)

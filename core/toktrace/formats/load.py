@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from toktrace.base.errors import TokenizerError
-from toktrace.base.gc_control import without_collection
+from toktrace.base.gc_control import gc_paused
 from toktrace.formats.companions import Companions
 from toktrace.formats.detection import FORMATS, json_kind_of, kind_of
 from toktrace.formats.file import (
@@ -28,7 +28,7 @@ def load_path(
 ) -> Pipeline:
     """With a `root`, nothing outside that folder is read."""
     try:
-        with named_errors(path), without_collection():
+        with named_errors(path), gc_paused():
             if path.is_dir():
                 return _load_folder(Folder(path, root), preset, pattern)
             folder = Folder(path.parent, root)

@@ -19,7 +19,7 @@ from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.byte_decoders import ByteRunsDecoder
 from toktrace.stages.post_processors import AddSpecial
 from toktrace.stages.token_matching import NeverMatchedTokens
-from toktrace.stages.values import brief
+from toktrace.stages.values import format_value_short
 from toktrace.text.byte_alphabet import ALPHABET, spell
 
 MAX_SPECIAL_TOKENS = 100_000
@@ -44,7 +44,8 @@ def read(file: ModelFile) -> Pipeline:
     version = _get(config, "version", str, "config.")
     if version not in _VERSIONS:
         file.warn(
-            f"config.version is {brief(version)}, which mistral-common 1.13.1 refuses; "
+            f"config.version is {format_value_short(version)}, which mistral-common 1.13.1 "
+            "refuses; "
             f"it was read as {_VERSIONS[-1]}"
         )
     size = _get(config, "default_vocab_size", int, "config.")
@@ -57,14 +58,15 @@ def read(file: ModelFile) -> Pipeline:
     entries = _get(document, "vocab", list)
     if not 256 <= size - special_count <= len(entries):
         raise TokenizerError(
-            f"config.default_vocab_size leaves {brief(size - special_count)} ids after the special "
+            f"config.default_vocab_size leaves {format_value_short(size - special_count)} ids "
+            "after the special "
             f"tokens, but it must leave between 256 and the {len(entries):,} that vocab lists"
         )
     pieces = _pieces(entries[: size - special_count])
     ids = dict(zip(pieces, count(special_count)))
     if len(ids) < len(pieces):
         piece = Counter(pieces).most_common(1)[0][0]
-        raise TokenizerError(f"vocab lists the token {brief(piece)} twice; remove one")
+        raise TokenizerError(f"vocab lists the token {format_value_short(piece)} twice; remove one")
     vocabulary = Vocabulary(ids, kinds=dict.fromkeys(range(special_count), "control"))
     bos, eos = ((name, typed_ids[name]) if name in typed_ids else None for name in ("<s>", "</s>"))
     if bos is None:
@@ -87,14 +89,16 @@ def read(file: ModelFile) -> Pipeline:
 def _get(parent: Any, key: str, expected: type[_Value], place: str = "") -> _Value:
     if not isinstance(parent, dict):
         name = place.rstrip(".") or "the file"
-        raise TokenizerError(f"{name} must be an object, not {brief(parent)}")
+        raise TokenizerError(f"{name} must be an object, not {format_value_short(parent)}")
     if key not in parent:
         raise TokenizerError(f"{place}{key} is missing")
     value = parent[key]
     is_negative = type(value) is int and value < 0
     has_surrogate = type(value) is str and value.encode(errors="replace").decode() != value
     if type(value) is not expected or is_negative or has_surrogate:
-        raise TokenizerError(f"{place}{key} must be {_EXPECTED[expected]}, not {brief(value)}")
+        raise TokenizerError(
+            f"{place}{key} must be {_EXPECTED[expected]}, not {format_value_short(value)}"
+        )
     return value
 
 
@@ -122,18 +126,20 @@ def _special_tokens(
     for index, (_, rank) in enumerate(ranked):
         if rank >= special_count:
             raise TokenizerError(
-                f"special_tokens[{index}].rank is {brief(rank)}, but the special tokens end at "
+                f"special_tokens[{index}].rank is {format_value_short(rank)}, but the special "
+                "tokens end at "
                 f"{special_count - 1}"
             )
     ranked += [(f"<SPECIAL_{rank}>", rank) for rank in range(len(ranked), special_count)]
     names, ids = [name for name, _ in ranked], dict(ranked)
     if len(ids) < len(names):
         name = Counter(names).most_common(1)[0][0]
-        raise TokenizerError(f"special_tokens has {brief(name)} twice; rename one")
+        raise TokenizerError(f"special_tokens has {format_value_short(name)} twice; rename one")
     if misplaced := next(((i, *pair) for i, pair in enumerate(ranked) if pair[1] != i), None):
         index, name, rank = misplaced
         file.warn(
-            f"special_tokens[{index}], {brief(name)}, has the rank {brief(rank)}; mistral-common "
+            f"special_tokens[{index}], {format_value_short(name)}, has the rank "
+            f"{format_value_short(rank)}; mistral-common "
             "adds a special token by its rank but decodes it by its place in the list"
         )
     return names, ids
@@ -156,9 +162,13 @@ def _pieces(entries: list[Any]) -> list[str]:
 def _piece(entry: Any, index: int) -> str:
     place = f"vocab[{index}]."
     if (rank := _get(entry, "rank", int, place)) != index:
-        raise TokenizerError(f"{place}rank is {brief(rank)}, but ranks must count up from 0")
+        raise TokenizerError(
+            f"{place}rank is {format_value_short(rank)}, but ranks must count up from 0"
+        )
     encoded = _get(entry, "token_bytes", str, place)
     try:
         return spell(a2b_base64(encoded))
     except ValueError:
-        raise TokenizerError(f"{place}token_bytes is {brief(encoded)}, not base64") from None
+        raise TokenizerError(
+            f"{place}token_bytes is {format_value_short(encoded)}, not base64"
+        ) from None

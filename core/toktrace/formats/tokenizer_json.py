@@ -14,7 +14,7 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken, AddedTokens
 from toktrace.stages.post_processors import Padding, Truncation
 from toktrace.stages.registry import TYPES, Warn, read_component, read_stages
-from toktrace.stages.values import brief
+from toktrace.stages.values import format_value_short
 
 NO_ID = -1
 """For a token that declares no id, until it is numbered."""
@@ -28,7 +28,9 @@ def read(document: Any, warn: Warn) -> Pipeline:
     if not isinstance(document, dict) or "model" not in document:
         raise TokenizerError("has no model, so it is not a tokenizer.json")
     if document.get("version", "1.0") != "1.0":
-        raise TokenizerError(f'version is {brief(document["version"])}; only "1.0" is known')
+        raise TokenizerError(
+            f'version is {format_value_short(document["version"])}; only "1.0" is known'
+        )
     for key in sorted(document.keys() - _KEYS)[:1]:
         warn(f"has the unknown key {key!r:.60}, which tokenizers refuses; it was ignored")
     stages: dict[str, Any] = {slot: read_stages(slot, document.get(slot), warn) for slot in TYPES}
@@ -64,7 +66,7 @@ def _check_replacements(slot: str, stages: tuple[Any, ...]) -> None:
 
 def _added_tokens(entries: Any, warn: Warn) -> Iterable[AddedToken]:
     if not isinstance(entries, list):
-        raise TokenizerError(f"added_tokens must be a list, not {brief(entries)}")
+        raise TokenizerError(f"added_tokens must be a list, not {format_value_short(entries)}")
     for index, entry in enumerate(entries):
         try:
             id_, content = entry["id"], entry["content"].encode().decode()

@@ -17,7 +17,7 @@ from toktrace.stages import normalizers as no
 from toktrace.stages import pre_tokenizers as pre
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.post_processors import TemplateProcessing
-from toktrace.stages.values import brief
+from toktrace.stages.values import format_value_short
 from toktrace.text.patterns import Pattern
 
 _ROLES = tuple(f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask"))
@@ -59,7 +59,7 @@ def _flag(settings: Mapping[str, Any], name: str, default: bool = False) -> bool
     if value is not None and not isinstance(value, bool):
         raise TokenizerError(
             f"{name} in the tokenizer_config.json beside it must be true or false, "
-            f"not {brief(value)}"
+            f"not {format_value_short(value)}"
         )
     return default if value is None else value
 
@@ -135,7 +135,7 @@ def _listed_tokens(companions: Companions) -> Iterator[tuple[int, Any]]:
             if not (key.isascii() and key.isdigit() and len(key) < 11 and isinstance(entry, dict)):
                 raise TokenizerError(
                     f"added_tokens_decoder in the tokenizer_config.json beside it must map ids to "
-                    f"objects, not {brief(key)} to {brief(entry)}"
+                    f"objects, not {format_value_short(key)} to {format_value_short(entry)}"
                 )
             yield int(key), entry
         return
@@ -149,7 +149,8 @@ def _listed_tokens(companions: Companions) -> Iterator[tuple[int, Any]]:
     for piece, id_ in companions.configs.get("added_tokens.json", {}).items():
         if type(id_) is not int:
             raise TokenizerError(
-                f"the added_tokens.json beside it gives {piece!r:.40} the id {brief(id_)}, "
+                f"the added_tokens.json beside it gives {piece!r:.40} the id "
+                f"{format_value_short(id_)}, "
                 "which is not a number"
             )
         yield (

@@ -11,7 +11,7 @@ from toktrace.models.vocabulary import Vocabulary
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
-    from toktrace.models.word_steps import Account
+    from toktrace.models.word_steps import WordSteps
 
 GAP = -1
 """Stands in place of an id, for text that belongs to no token."""
@@ -52,7 +52,7 @@ class Model(Component):
     def look_up(self, part: str, measure: Measure) -> Segments:
         return [self.vocabulary.ids[part]], [measure(part)]
 
-    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
+    def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
         """Encode a word again with the log on.
 
         A long word gives several accounts, one for each stretch that is decided on its own.

@@ -14,7 +14,7 @@ from toktrace.models.vocabulary import BYTE_PIECES
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
-    from toktrace.models.word_steps import Account, MergeAccount
+    from toktrace.models.word_steps import MergeSteps, WordSteps
 
 
 class Bpe(Model):
@@ -103,20 +103,20 @@ class Bpe(Model):
             found.append(unknown)
         return [symbol for symbol, _ in found], [span for _, span in found]
 
-    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        from toktrace.models.word_steps import Account
+    def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
+        from toktrace.models.word_steps import WordSteps
 
         if word in self.whole_words:
             note = "The whole word is in the vocabulary, so no merge is tried (ignore_merges)."
             merged = self._explain_merges(word, None)
             # The merges are still worth showing where they would have come to the same.
             if len(merged) > 1 or merged[0].parts_after(len(merged[0].steps)) != [word]:
-                return [Account(word, (0, utf8_len(word)), note)]
+                return [WordSteps(word, (0, utf8_len(word)), note)]
             merged[0].note = note + " These merges lead to the same piece."
             return list(merged)
         return list(self._explain_merges(word, focus))
 
-    def _explain_merges(self, word: str, focus: Span | None) -> list[MergeAccount]:
+    def _explain_merges(self, word: str, focus: Span | None) -> list[MergeSteps]:
         symbols, spans = self._symbols(word, utf8_len)
         ends = [end for _, end in spans]
         widths = [end - before for before, end in zip([0, *ends], ends, strict=False)]

@@ -15,7 +15,7 @@ from toktrace.models.vocabulary import APART, BYTE_PIECES
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
-    from toktrace.models.word_steps import Account
+    from toktrace.models.word_steps import WordSteps
 
 
 class LateLookupBpe(Bpe):
@@ -100,16 +100,16 @@ class LateLookupBpe(Bpe):
     def _is_whole_run(self, word: str) -> bool:
         return self.whole_newline_runs and not word.strip("\n")
 
-    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        from toktrace.models.word_steps import Account, MergeAccount
+    def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
+        from toktrace.models.word_steps import MergeSteps, WordSteps
 
         ids = self.vocabulary.ids
         if self._is_whole_run(word) and word in ids:
             note = "A run of newlines that is in the vocabulary is taken whole."
-            return [Account(word, (0, utf8_len(word)), note)]
+            return [WordSteps(word, (0, utf8_len(word)), note)]
         accounts = super().explain(word, focus)
         for account in accounts:
-            if isinstance(account, MergeAccount) and not account.note:
+            if isinstance(account, MergeSteps) and not account.note:
                 parts = account.parts_after(len(account.steps))
                 if missing := next((part for part in parts if part not in ids), None):
                     account.note = (

@@ -12,7 +12,7 @@ from toktrace.base.cancellation import checkpoint
 from toktrace.text.alignment import Span
 
 if TYPE_CHECKING:
-    from toktrace.models.word_steps import MergeAccount
+    from toktrace.models.word_steps import MergeSteps
 
 Priority = Literal["pair rank", "result rank", "score"]
 Log = Callable[[list[str], list[int], int], None]
@@ -163,7 +163,7 @@ def last_merge(symbols: list[str], merges: Merges) -> tuple[str, str] | None:
 
 def explain_merges(
     word: str, symbols: list[str], widths: list[int], merges: Merges, focus: Span | None
-) -> list[MergeAccount]:
+) -> list[MergeSteps]:
     """Log the merges of a word; of a long one, stretch by stretch between its final parts."""
     offsets = list(accumulate(widths, initial=0))
     data, accounts = word.encode(), []
@@ -184,10 +184,10 @@ def _stretches(symbols: list[str], merges: Merges) -> Iterator[Span]:
     yield first, len(symbols)
 
 
-def _account(text: str, span: Span, symbols: list[str], merges: Merges) -> MergeAccount:
-    from toktrace.models.word_steps import Candidate, MergeAccount, MergeStep
+def _account(text: str, span: Span, symbols: list[str], merges: Merges) -> MergeSteps:
+    from toktrace.models.word_steps import Candidate, MergeStep, MergeSteps
 
-    account = MergeAccount(text, span, by=merges.by, symbols=tuple(symbols))
+    account = MergeSteps(text, span, by=merges.by, symbols=tuple(symbols))
 
     def log(parts: list[str], waiting: list[int], at: int) -> None:
         now, places = placed(parts)

@@ -15,7 +15,7 @@ from toktrace.text.alignment import Span, utf8_len
 from toktrace.text.literals import Literals
 
 if TYPE_CHECKING:
-    from toktrace.models.word_steps import Account
+    from toktrace.models.word_steps import WordSteps
 
 
 class ScoredBpe(Model):
@@ -80,14 +80,14 @@ class ScoredBpe(Model):
             for half in pair:
                 yield from self._without_unused(half)
 
-    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        from toktrace.models.word_steps import Account
+    def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
+        from toktrace.models.word_steps import WordSteps
 
         accounts, offset = [], 0
         for text, is_frozen in self._stretches(word):
-            found: list[Account]
+            found: list[WordSteps]
             if is_frozen:
-                found = [Account(text, (0, utf8_len(text)), "A user-defined piece never merges.")]
+                found = [WordSteps(text, (0, utf8_len(text)), "A user-defined piece never merges.")]
             else:
                 near = focus and (focus[0] - offset, focus[1] - offset)
                 widths = list(map(utf8_len, text))

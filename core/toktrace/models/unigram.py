@@ -15,7 +15,7 @@ from toktrace.models.base import Measure, Model, Segments, spell_unknown
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
-    from toktrace.models.word_steps import Account
+    from toktrace.models.word_steps import WordSteps
 
 UNKNOWN_PENALTY = 10.0
 _SHORT_WORD = 24
@@ -131,10 +131,10 @@ class Unigram(Model):
             end = back[end]
         return pieces[::-1], best[size]
 
-    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        from toktrace.models.word_steps import Edge, PathAccount
+    def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
+        from toktrace.models.word_steps import Edge, UnigramSteps
 
-        accounts: list[Account] = []
+        accounts: list[WordSteps] = []
         total, end = 0.0, 0
         for part in self._parts(word):
             start, end = end, end + utf8_len(part)
@@ -144,7 +144,7 @@ class Unigram(Model):
             pieces, total = self._viterbi(part, total, log)
             if log is not None:
                 edges = {edge[:2]: Edge(*edge) for edge in log}
-                account = PathAccount(part, (start, end), edges=list(edges.values()))
+                account = UnigramSteps(part, (start, end), edges=list(edges.values()))
                 at = 0
                 for piece in pieces:
                     account.chosen.append(edges[at, at + len(piece)])

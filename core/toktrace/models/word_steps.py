@@ -9,7 +9,7 @@ from toktrace.text.alignment import Span
 
 
 @dataclass
-class Account:
+class WordSteps:
     """How one word, or one stretch of a long word, was decided. This base is a plain lookup."""
 
     text: str
@@ -25,7 +25,7 @@ class Candidate(NamedTuple):
     left: str
     right: str
     priority: float
-    """A rank (lowest first) or a score (highest first), as `MergeAccount.by` says."""
+    """A rank (lowest first) or a score (highest first), as `MergeSteps.by` says."""
 
 
 class MergeStep(NamedTuple):
@@ -36,7 +36,7 @@ class MergeStep(NamedTuple):
 
 
 @dataclass
-class MergeAccount(Account):
+class MergeSteps(WordSteps):
     by: str = ""
     symbols: tuple[str, ...] = ()
     steps: list[MergeStep] = field(default_factory=list)
@@ -57,7 +57,7 @@ class Try(NamedTuple):
 
 
 @dataclass
-class TriesAccount(Account):
+class WordPieceSteps(WordSteps):
     tries: list[Try] = field(default_factory=list)
 
 
@@ -84,7 +84,7 @@ _Trail = tuple[Edge, "_Trail"] | None
 
 
 @dataclass
-class PathAccount(Account):
+class UnigramSteps(WordSteps):
     edges: list[Edge] = field(default_factory=list)
     """Every piece that was weighed, by its start."""
     chosen: list[Edge] = field(default_factory=list)

@@ -12,7 +12,7 @@ from toktrace.text.alignment import Span, utf8_len
 from toktrace.text.literals import Literals
 
 if TYPE_CHECKING:
-    from toktrace.models.word_steps import Account
+    from toktrace.models.word_steps import WordSteps
 
 
 class WordLevel(Model):
@@ -24,7 +24,7 @@ class WordLevel(Model):
         found = self.vocabulary.ids.get(word)
         return [self.required_id(self.unk_token) if found is None else found], [measure(word)]
 
-    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
+    def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
         return _lookups([word], self.vocabulary.ids.__contains__)
 
     @property
@@ -67,7 +67,7 @@ class UnitLookup(Model):
             position = end
         return [*units, *text[position:]]
 
-    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
+    def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
         return _lookups(self._units(word), self._is_known)
 
     def separates(self, before: str, after: str) -> bool:
@@ -79,12 +79,12 @@ class UnitLookup(Model):
         return self.unk_id
 
 
-def _lookups(units: list[str], is_known: Callable[[str], bool]) -> list[Account]:
-    from toktrace.models.word_steps import Account
+def _lookups(units: list[str], is_known: Callable[[str], bool]) -> list[WordSteps]:
+    from toktrace.models.word_steps import WordSteps
 
     accounts, end = [], 0
     for unit in units:
         start, end = end, end + utf8_len(unit)
         outcome = "found" if is_known(unit) else "not found"
-        accounts.append(Account(unit, (start, end), f"Looked up whole, and {outcome}."))
+        accounts.append(WordSteps(unit, (start, end), f"Looked up whole, and {outcome}."))
     return accounts

@@ -9,7 +9,7 @@ from toktrace.models.base import Measure, Model, Segments
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
-    from toktrace.models.word_steps import Account
+    from toktrace.models.word_steps import WordSteps
 
 _Tried = list[tuple[int, str]]
 
@@ -45,8 +45,8 @@ class WordPiece(Model):
             start, prefix = end, self.continuing_subword_prefix
         return ids, widths
 
-    def explain(self, word: str, focus: Span | None = None) -> list[Account]:
-        from toktrace.models.word_steps import TriesAccount, Try
+    def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
+        from toktrace.models.word_steps import Try, WordPieceSteps
 
         tried: _Tried = []
         note = ""
@@ -59,7 +59,7 @@ class WordPiece(Model):
             )
             note = f"{cause}, so the whole word is {self.unk_token}."
         tries = [Try(start, piece, self.vocabulary.ids.get(piece)) for start, piece in tried]
-        return [TriesAccount(word, (0, utf8_len(word)), note, tries)]
+        return [WordPieceSteps(word, (0, utf8_len(word)), note, tries)]
 
     @property
     def unknown_id(self) -> int | None:

@@ -33,7 +33,7 @@ MAX_TEXT_BYTES = 64 << 20
 _Item = TypeVar("_Item")
 
 
-class Placed(NamedTuple):
+class NamedStage(NamedTuple):
     """A stage in its place. Its options are called `name`, a dot, and the field's name."""
 
     phase: Phase
@@ -61,19 +61,23 @@ class Pipeline(Frozen):
     def label(self) -> str:
         return self.origin.name + (" (modified)" if self.changes else "")
 
-    def members(self, phase: Phase) -> list[Placed]:
+    def members(self, phase: Phase) -> list[NamedStage]:
         """The stages of a phase that may have several."""
         stages = getattr(self, phase)
         return [
-            Placed(phase, f"{phase}.{i}" if len(stages) > 1 else phase, s, getattr(s, "steps", ()))
+            NamedStage(
+                phase, f"{phase}.{i}" if len(stages) > 1 else phase, s, getattr(s, "steps", ())
+            )
             for i, s in enumerate(stages)
         ]
 
     @cached_property
-    def text_stages(self) -> tuple[Placed, ...]:
+    def text_stages(self) -> tuple[NamedStage, ...]:
         """Everything before the model, in the order in which it runs."""
         early, late = (
-            [Placed("added_tokens", "added_tokens", self.added_tokens, (found,))] if found else []
+            [NamedStage("added_tokens", "added_tokens", self.added_tokens, (found,))]
+            if found
+            else []
             for found in self.added_tokens.matchers(self.normalize)
         )
         return (*early, *self.members("normalizer"), *late, *self.members("pre_tokenizer"))

@@ -12,7 +12,7 @@ from array import array
 from itertools import accumulate, compress, pairwise
 from struct import Struct
 
-from toktrace.base.gc_control import without_collection
+from toktrace.base.gc_control import gc_paused
 from toktrace.models.base import GAP
 from toktrace.text.alignment import Edits, Span
 
@@ -41,7 +41,7 @@ def ids_of(run: Run) -> list[int]:
 def ids_and_spans(run: Run, offset: int = 0) -> tuple[list[int], list[Span]]:
     ids, widths = _columns(run)
     spans = pairwise(accumulate(widths, initial=offset))
-    with without_collection():
+    with gc_paused():
         if GAP not in ids:
             return ids, list(spans)
         is_token = [id_ != GAP for id_ in ids]

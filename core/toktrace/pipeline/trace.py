@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.models.base import GAP, Segments
-from toktrace.models.word_steps import Account
+from toktrace.models.word_steps import WordSteps
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.record import Piece, StageOutput, record
@@ -23,7 +23,7 @@ class Word(NamedTuple):
     text: str
     byte_span: Span
     tokens: list[Token]
-    account: Account | None
+    account: WordSteps | None
     """None for an added token, which never reaches the model."""
 
 
@@ -34,7 +34,7 @@ class DecoderOutput(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Tracing:
+class PipelineTrace:
     pipeline: Pipeline
     text: str
     flags: EncodeFlags = DEFAULT_FLAGS
@@ -88,7 +88,7 @@ class Tracing:
                 yield from self._explain(piece.part(text, start), inner)
 
     @cached_property
-    def _explained(self) -> dict[tuple[str, Span | None], tuple[Segments, list[Account]]]:
+    def _explained(self) -> dict[tuple[str, Span | None], tuple[Segments, list[WordSteps]]]:
         """Most words of a long text are repeats."""
         return {}
 

@@ -10,7 +10,7 @@ from toktrace.stages.base import Pieces, Seam, Splitter, TextStage
 from toktrace.stages.post_processors import Json
 from toktrace.stages.registry import MAX_STAGES
 from toktrace.stages.steps import PatternSplit
-from toktrace.stages.values import brief
+from toktrace.stages.values import format_value_short
 from toktrace.text.patterns import Pattern
 
 
@@ -25,7 +25,7 @@ class Composite(TextStage, Splitter):
         if not isinstance(self.patterns, list | tuple) or len(self.patterns) > MAX_STAGES:
             raise TokenizerError(
                 f"a composite pre-tokenizer takes a list of at most {MAX_STAGES} patterns, "
-                f"not {brief(self.patterns)}"
+                f"not {format_value_short(self.patterns)}"
             )
         object.__setattr__(self, "patterns", tuple(each.source for each in self.parsed))
 

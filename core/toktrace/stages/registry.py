@@ -12,7 +12,7 @@ from toktrace.stages import decoders as de
 from toktrace.stages import normalizers as no
 from toktrace.stages import post_processors as po
 from toktrace.stages import pre_tokenizers as pre
-from toktrace.stages.values import brief, from_json, to_json, value_type
+from toktrace.stages.values import format_value_short, from_json, to_json, value_type
 from toktrace.text.patterns import Pattern
 
 Warn = Callable[[str], None]
@@ -62,7 +62,9 @@ def read_stages(slot: str, value: Any, warn: Warn, place: str = "") -> tuple[Any
     if value is None and place == slot:
         return (de.NoDecoder(),) if slot == "decoder" else ()
     if not isinstance(value, dict):
-        raise TokenizerError(f"{place} must be an object with a type, not {brief(value)}")
+        raise TokenizerError(
+            f"{place} must be an object with a type, not {format_value_short(value)}"
+        )
     if value.get("type") is None and _MEMBERS[slot] in value:
         if slot != "normalizer":
             warn(f"{place} has no type, which tokenizers refuses; took Sequence")
@@ -74,7 +76,9 @@ def read_stages(slot: str, value: Any, warn: Warn, place: str = "") -> tuple[Any
         return (stage,)
     members = value.get(_MEMBERS[slot])
     if not isinstance(members, list):
-        raise TokenizerError(f"{place}.{_MEMBERS[slot]} must be a list, not {brief(members)}")
+        raise TokenizerError(
+            f"{place}.{_MEMBERS[slot]} must be a list, not {format_value_short(members)}"
+        )
     if place.count(".") >= MAX_DEPTH:
         raise TokenizerError(f"{slot} nests sequences past the limit of {MAX_DEPTH}")
     stages: list[Any] = []
@@ -102,7 +106,7 @@ def _type_of(slot: str, value: dict[str, Any], place: str) -> type[Component]:
         if isinstance(name, str) and each.kind == _ALIASES.get(name, name):
             return each
     known = ", ".join(sorted([*(each.kind for each in TYPES[slot]), "Sequence"]))
-    problem = "has no type" if name is None else f"has the unknown type {brief(name)}"
+    problem = "has no type" if name is None else f"has the unknown type {format_value_short(name)}"
     raise TokenizerError(f"{place} {problem}; the known types are {known}")
 
 
@@ -166,7 +170,7 @@ def _is_needed(component: type[Component], field: Field[Any]) -> bool:
 
 def read_component(component: type[Component], value: Any, place: str, warn: Warn) -> Any:
     if not isinstance(value, dict):
-        raise TokenizerError(f"{place} must be an object, not {brief(value)}")
+        raise TokenizerError(f"{place} must be an object, not {format_value_short(value)}")
     found = {}
     for field in _file_fields(component):
         name = f"{place}.{field.name}"
@@ -175,7 +179,10 @@ def read_component(component: type[Component], value: Any, place: str, warn: War
         elif field.default is MISSING:
             raise TokenizerError(f"{name} is missing")
         elif _is_needed(component, field):
-            warn(f"{name} is missing, which tokenizers refuses; took {brief(field.default)}")
+            warn(
+                f"{name} is missing, which tokenizers refuses; took "
+                f"{format_value_short(field.default)}"
+            )
     return component(**found)
 
 

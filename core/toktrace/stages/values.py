@@ -44,7 +44,7 @@ def from_json(field: Field[Any], value: Any, name: str, current: Any = None) -> 
     if converted is None or (choices and converted not in choices):
         expected = f"one of {', '.join(choices)}" if choices else _EXPECTED[kind]
         raise TokenizerError(
-            f"{name} must be {expected}{' or null' * optional}, not {brief(value)}"
+            f"{name} must be {expected}{' or null' * optional}, not {format_value_short(value)}"
         )
     return converted
 
@@ -104,20 +104,20 @@ def to_json(value: Any) -> Any:
     return value
 
 
-def shown(value: Any) -> str:
+def format_value(value: Any) -> str:
     """A value for people to read: JSON, but with a table summed up."""
     if hasattr(value, "longest_matches"):
         return f"a table of {len(value.data):,} bytes"
     return json.dumps(to_json(value), ensure_ascii=False, default=repr)
 
 
-def brief(value: Any) -> str:
+def format_value_short(value: Any) -> str:
     try:
         if isinstance(value, list | dict):  # A misplaced one may be a whole vocabulary.
             encoder = json.JSONEncoder(ensure_ascii=False, default=repr)
             text = "".join(islice(encoder.iterencode(value), 150))
         else:
-            text = shown(value)
+            text = format_value(value)
         text = text[:61].encode(errors="backslashreplace").decode()
     except (RecursionError, TypeError, ValueError):
         text = type(value).__name__

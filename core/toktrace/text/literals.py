@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from toktrace.text.alignment import Span
 
-_MOST_OPENINGS = 64
+_MAX_OPENINGS = 64
 
 
 class Literals:
@@ -30,7 +30,7 @@ class Literals:
 
     def find(self, text: str, position: int = 0) -> Iterator[Span]:
         """The matches, in characters. They do not overlap."""
-        is_quick_to_rule_out = not position and len(self._firsts) < _MOST_OPENINGS
+        is_quick_to_rule_out = not position and len(self._firsts) < _MAX_OPENINGS
         if not self or (is_quick_to_rule_out and not any(map(text.__contains__, self._firsts))):
             return
         while opening := self._openings.search(text, position):
@@ -68,7 +68,7 @@ class Literals:
     @cached_property
     def _openings(self) -> re.Pattern[str]:
         openings = {string[:2] for string in self.strings}
-        if len(openings) <= _MOST_OPENINGS:
+        if len(openings) <= _MAX_OPENINGS:
             return re.compile("|".join(map(re.escape, sorted(openings))))
         return re.compile(f"[{''.join(map(re.escape, sorted(self._firsts)))}]")
 

@@ -37,7 +37,7 @@ class Glyph(NamedTuple):
     is_stand_in: bool
 
 
-class Lettering:
+class GlyphRenderer:
     """The visible form of every character, given how many cells a display gives to each."""
 
     def __init__(self, char_width: Callable[[str], int]) -> None:
@@ -117,5 +117,5 @@ def _page_width(char: str) -> int:
     return 2 if "\U0001f300" <= char <= "\U0001faff" else 1
 
 
-_PAGE = Lettering(_page_width)
+_PAGE = GlyphRenderer(_page_width)
 visible, message, glyphs = _PAGE.visible, _PAGE.message, _PAGE.glyphs

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from toktrace.base.gc_control import without_collection
+from toktrace.base.gc_control import gc_paused
 from toktrace.chat import Prompt, read_chat, render_chat
 from toktrace.doctor.examine import findings
 from toktrace.explain.round_trip import round_trip
@@ -21,7 +21,7 @@ from toktrace.pipeline import runs
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import PHASES, Pipeline
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 from toktrace.stages.steps import SpellBytes
 from toktrace.tracefile import records
 from toktrace.tracefile.records import Json
@@ -44,7 +44,7 @@ def trace_document(
             models.append(pipeline.record_for(text, flags))
             continue
         prompt = render_chat(pipeline, read_chat(text)) if chat else None
-        tracing = Tracing(pipeline, prompt.text if prompt else text, flags)
+        tracing = PipelineTrace(pipeline, prompt.text if prompt else text, flags)
         models.append(ModelRecord(tracing, prompt))
     return {
         "format": records.FORMAT,
@@ -63,7 +63,7 @@ def trace_document(
 
 def plain(document: Json) -> Json:
     """The document with every part worked out."""
-    with without_collection():
+    with gc_paused():
         return document | {"models": list(map(dict, document["models"]))}
 
 
@@ -81,7 +81,7 @@ def _recorded_in(models: list[Mapping[str, Any]], saved_as: Path | None) -> Json
 class ModelRecord(Mapping[str, Any]):
     """One model's part of the document. A table of tokens does not wait for the findings."""
 
-    def __init__(self, tracing: Tracing, prompt: Prompt | None = None) -> None:
+    def __init__(self, tracing: PipelineTrace, prompt: Prompt | None = None) -> None:
         self._tracing, self._prompt = tracing, prompt
         pipeline, origin = tracing.pipeline, tracing.pipeline.origin
         given = pipeline, tracing.text, tracing.flags

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from toktrace.pipeline.tokens import Token
-from toktrace.stages.values import brief
+from toktrace.stages.values import format_value_short
 from toktrace.text.alignment import Span
 from toktrace.tracefile.records import Json, to_token
 
@@ -138,7 +138,8 @@ def changed_settings(was: Record, now: Record, phase: str) -> list[str]:
     if _kinds(old) != _kinds(new):
         return [f"{phase} was {_kinds(old)}, and is {_kinds(new)}"]
     return [
-        f"{after['stage']}.{key} was {brief(value)}, and is {brief(after['settings'][key])}"
+        f"{after['stage']}.{key} was {format_value_short(value)}, and is "
+        f"{format_value_short(after['settings'][key])}"
         for before, after in zip(old, new, strict=False)
         for key, value in before["settings"].items()
         if after["settings"].get(key, value) != value

@@ -12,7 +12,7 @@ from toktrace.doctor.finding import Finding
 from toktrace.explain.decoded import TextChange
 from toktrace.explain.loss_causes import Cause
 from toktrace.explain.round_trip import Loss, RoundTrip
-from toktrace.explain.setting_effects import Mark, TokenChange
+from toktrace.explain.setting_effects import SettingEffect, TokenChange
 from toktrace.models import word_steps
 from toktrace.pipeline.record import StageOutput
 from toktrace.pipeline.tokens import Token
@@ -44,7 +44,9 @@ def of_stage(phase: str, name: str, stage: Component | None) -> Json:
 
 def _setting(value: Any) -> Any:
     """A normalization table has hundreds of kilobytes, so only its size is kept."""
-    return values.shown(value) if hasattr(value, "longest_matches") else values.to_json(value)
+    return (
+        values.format_value(value) if hasattr(value, "longest_matches") else values.to_json(value)
+    )
 
 
 def of_output(output: StageOutput) -> Json:
@@ -68,19 +70,19 @@ def _number(value: float) -> float:
     return int(value) if abs(value) < 2**53 and value == int(value) else value
 
 
-def of_account(account: word_steps.Account, tokens: list[Token]) -> Json:
+def of_account(account: word_steps.WordSteps, tokens: list[Token]) -> Json:
     row: Json = {"text": account.text, "pieces": [token.piece for token in tokens]}
     if account.note:
         row["note"] = account.note
-    if isinstance(account, word_steps.MergeAccount):
+    if isinstance(account, word_steps.MergeSteps):
         row |= {"by": account.by, "symbols": list(account.symbols)}
         row["merges"] = [
             {"merged": _of_pair(merged), "result": result, "beat": beat and _of_pair(beat)}
             for merged, result, beat in account.steps
         ]
-    elif isinstance(account, word_steps.TriesAccount):
+    elif isinstance(account, word_steps.WordPieceSteps):
         row["tries"] = [[each.start, each.piece, each.id] for each in account.tries]
-    elif isinstance(account, word_steps.PathAccount):
+    elif isinstance(account, word_steps.UnigramSteps):
         for key, edges in (("chosen", account.chosen), ("edges", account.edges)):
             row[key] = [[e.start, e.end, _number(e.score), e.known] for e in edges]
     return row
@@ -90,7 +92,7 @@ def _of_pair(pair: word_steps.Candidate) -> list[Any]:
     return [pair.position, pair.left, pair.right, _number(pair.priority)]
 
 
-def to_account(row: Json) -> word_steps.Account:
+def to_account(row: Json) -> word_steps.WordSteps:
     head = row["text"], (0, utf8_len(row["text"])), row.get("note", "")
     if "merges" in row:
         pair = word_steps.Candidate._make
@@ -98,16 +100,16 @@ def to_account(row: Json) -> word_steps.Account:
             word_steps.MergeStep(pair(s["merged"]), s["result"], s["beat"] and pair(s["beat"]))
             for s in row["merges"]
         ]
-        return word_steps.MergeAccount(*head, row["by"], tuple(row["symbols"]), steps)
+        return word_steps.MergeSteps(*head, row["by"], tuple(row["symbols"]), steps)
     if "tries" in row:
-        return word_steps.TriesAccount(*head, list(map(word_steps.Try._make, row["tries"])))
+        return word_steps.WordPieceSteps(*head, list(map(word_steps.Try._make, row["tries"])))
     if "edges" in row:
         edges, chosen = (list(map(word_steps.Edge._make, row[key])) for key in ("edges", "chosen"))
-        return word_steps.PathAccount(*head, edges, chosen)
-    return word_steps.Account(*head)
+        return word_steps.UnigramSteps(*head, edges, chosen)
+    return word_steps.WordSteps(*head)
 
 
-def of_mark(mark: Mark) -> Json:
+def of_mark(mark: SettingEffect) -> Json:
     return {
         "setting": mark.setting,
         "value": values.to_json(mark.value),
@@ -125,7 +127,7 @@ def of_mark(mark: Mark) -> Json:
     }
 
 
-def to_mark(row: Json) -> Mark:
+def to_mark(row: Json) -> SettingEffect:
     tokens = tuple(
         TokenChange(
             change["byte_span"] and to_span(change["byte_span"]),
@@ -135,7 +137,9 @@ def to_mark(row: Json) -> Mark:
         for change in row["tokens"]
     )
     decoded = tuple(TextChange(*_to_change(change)) for change in row["decoded"])
-    return Mark(row["setting"], row["value"], row["flipped"], tokens, decoded, row["error"])
+    return SettingEffect(
+        row["setting"], row["value"], row["flipped"], tokens, decoded, row["error"]
+    )
 
 
 def _of_change(byte_span: Span, decoded_span: Span, before: str, after: str) -> Json:

@@ -14,7 +14,7 @@ from toktrace.chat import read_chat, render_chat
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import UnknownOptionError, with_options
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 from toktrace.sources.resolve import Confinement
 from toktrace.tracefile.document import ModelRecord
 from toktrace.tracefile.drift import Drift, changed_settings, first_drift, prompt_drift
@@ -80,7 +80,7 @@ def replay(saved: SavedPipeline, pipeline: Pipeline, flags: EncodeFlags = DEFAUL
         return Replay(drift, [], notes)
     # The prompt is as it was, so a chat is from here on a text like any other.
     flags = EncodeFlags(*(is_on and options[name] for name, is_on in flags._asdict().items()))
-    now = ModelRecord(Tracing(pipeline, text, flags))
+    now = ModelRecord(PipelineTrace(pipeline, text, flags))
     try:
         drift = first_drift(saved.record, now, text)
         return Replay(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from toktrace.base.errors import TokenizerError
 from toktrace.doctor.finding import Finding
 from toktrace.explain.round_trip import RoundTrip
-from toktrace.explain.setting_effects import Mark
+from toktrace.explain.setting_effects import SettingEffect
 from toktrace.models.base import GAP, Model
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.pipeline import runs
@@ -20,7 +20,7 @@ from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.record import Change, Piece, StageOutput
 from toktrace.pipeline.tokens import Token, Tokens
-from toktrace.pipeline.trace import DecoderOutput, Tracing, Word
+from toktrace.pipeline.trace import DecoderOutput, PipelineTrace, Word
 from toktrace.text.alignment import Span, utf8_len
 from toktrace.tracefile import records
 from toktrace.tracefile.reading import read_trace
@@ -120,15 +120,15 @@ class SavedPipeline(Pipeline):
         return frozenset(token["id"] for token in self.record["tokens"] if token.get("special"))
 
     @cached_property
-    def tracing(self) -> Tracing:
-        return _SavedTracing(self, self.prompt_text, flags_of(self.document))
+    def tracing(self) -> PipelineTrace:
+        return _SavedTrace(self, self.prompt_text, flags_of(self.document))
 
     @cached_property
     def round_trip(self) -> RoundTrip:
         return records.to_round_trip(self.record["round_trip"])
 
     @cached_property
-    def marks(self) -> list[Mark]:
+    def marks(self) -> list[SettingEffect]:
         return list(map(records.to_mark, self.record["marks"]))
 
     @cached_property
@@ -205,7 +205,7 @@ class _SavedPiece(Piece):
         return (first + start, first + end) if last - first == utf8_len(self.text) else self._span
 
 
-class _SavedTracing(Tracing):
+class _SavedTrace(PipelineTrace):
     pipeline: SavedPipeline
 
     @cached_property

@@ -9,12 +9,14 @@ from typing import Any
 
 from toktrace.base.errors import TokenizerError
 from toktrace.formats.json_models import MAX_ID, read_vocabulary
-from toktrace.stages.values import brief
+from toktrace.stages.values import format_value_short
 
 
 def checked_text(value: Any, name: str) -> str:
     if not isinstance(value, str) or not value:
-        raise TokenizerError(f"{name} must be text that is not empty, not {brief(value)}")
+        raise TokenizerError(
+            f"{name} must be text that is not empty, not {format_value_short(value)}"
+        )
     try:
         value.encode()
     except UnicodeEncodeError:
@@ -30,7 +32,7 @@ def is_whole(value: Any) -> bool:
 def checked_id(value: Any, piece: str, name: str) -> int:
     if not is_whole(value) or not 0 <= value <= MAX_ID:
         raise TokenizerError(
-            f"{name} gives {piece!r} the id {brief(value)}; "
+            f"{name} gives {piece!r} the id {format_value_short(value)}; "
             f"an id is a whole number from 0 to {MAX_ID:,}"
         )
     return operator.index(value)
@@ -38,13 +40,13 @@ def checked_id(value: Any, piece: str, name: str) -> int:
 
 def checked_flag(value: Any, name: str) -> bool:
     if value not in (True, False):
-        raise TokenizerError(f"{name} must be True or False, not {brief(value)}")
+        raise TokenizerError(f"{name} must be True or False, not {format_value_short(value)}")
     return bool(value)
 
 
 def checked_list(value: Any, name: str, of: str) -> list[Any]:
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
-        raise TokenizerError(f"{name} must be {of}, not {brief(value)}")
+        raise TokenizerError(f"{name} must be {of}, not {format_value_short(value)}")
     if hasattr(value, "tolist"):  # An array, whose rows and items are not Python's own.
         return list(value.tolist())
     return list(value.items() if isinstance(value, Mapping) else value)
@@ -66,7 +68,9 @@ def checked_vocabulary(value: Any) -> dict[str, int]:
             case [str(piece), _]:
                 raise TokenizerError(f"vocabulary has the piece {piece!r} twice")
             case _:
-                raise TokenizerError(f"vocabulary has {brief(entry)}, not a piece and its id")
+                raise TokenizerError(
+                    f"vocabulary has {format_value_short(entry)}, not a piece and its id"
+                )
     if len(set(ids.values())) < len(ids):
         ((shared, _),) = Counter(ids.values()).most_common(1)
         first, second, *_ = (piece for piece, id_ in ids.items() if id_ == shared)

@@ -10,7 +10,7 @@ import pytest
 import toktrace
 from tests.support.random_models import random_document, random_text, seeds
 from tests.support.trained import healthy, write
-from toktrace.base.cancellation import paced
+from toktrace.base.cancellation import with_checkpoint
 from toktrace.doctor.codes import CODES
 from toktrace.doctor.examine import file_findings, findings, text_findings
 from toktrace.formats import tokenizer_json
@@ -75,8 +75,8 @@ def test_a_cancelled_run_is_not_remembered_and_a_finished_one_is(tmp_path):
     def cancel():
         raise InterruptedError
 
-    with paced(cancel), pytest.raises(InterruptedError):
+    with with_checkpoint(cancel), pytest.raises(InterruptedError):
         file_findings(pipeline)
     found = file_findings(pipeline)
-    with paced(cancel):
+    with with_checkpoint(cancel):
         assert file_findings(pipeline) == found != []

@@ -8,7 +8,7 @@ from toktrace import TokenizerError
 from toktrace.explain.mismatches import mismatches
 from toktrace.explain.round_trip import excerpt_round_trip, round_trip
 from toktrace.formats import sentencepiece
-from toktrace.pipeline.document import Document
+from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.pipeline.options import with_options
 from toktrace.sources.resolve import open_source
 
@@ -140,7 +140,7 @@ def test_the_losses_account_for_everything_in_sentencepiece(seed):
 def test_excerpts_have_the_losses_of_the_whole_and_none_from_their_edges(name):
     rng, pipeline = random.Random(1), sample(name)
     text = " ".join(random_text(rng, oddness=0.1) for _ in range(200))
-    document, whole = Document(pipeline, text), round_trip(pipeline, text)
+    document, whole = IncrementalEncoding(pipeline, text), round_trip(pipeline, text)
     found, position, count = set(), 0, 0
     while position < document.size_bytes:
         excerpt = document.excerpt(position, position + 1)

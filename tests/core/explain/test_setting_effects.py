@@ -9,8 +9,8 @@ from toktrace.explain.flips import flipped
 from toktrace.explain.regions import differing_regions
 from toktrace.explain.round_trip import excerpt_round_trip, round_trip
 from toktrace.explain.setting_effects import excerpt_marks, marks
-from toktrace.pipeline.document import Document
 from toktrace.pipeline.flags import EncodeFlags
+from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.pipeline.options import with_options
 from toktrace.sources.resolve import open_source
 
@@ -101,7 +101,7 @@ def test_applying_a_mark_gives_what_the_flipped_tokenizer_gives(seed):
 def test_excerpts_mark_the_tokens_that_the_whole_text_marks(name):
     rng, pipeline = random.Random(2), open_source(f"sample:{name}")
     text = f" {ENDING} ".join(random_text(rng, 40, oddness=0.05) for _ in range(40))
-    document, tokens = Document(pipeline, text), pipeline.tokenize(text)
+    document, tokens = IncrementalEncoding(pipeline, text), pipeline.tokenize(text)
 
     def marked(found, among):
         return [

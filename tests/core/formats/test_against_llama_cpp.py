@@ -24,7 +24,7 @@ from tests.support.random_models import charsmap, seeds
 from tests.support.rewrites import swept_chars
 from toktrace.formats.gguf.pre_table import PRE_TABLE
 from toktrace.formats.load import load_path
-from toktrace.pipeline import document
+from toktrace.pipeline import incremental
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.text.byte_alphabet import ALPHABET
 
@@ -140,13 +140,13 @@ def test_the_character_tables(tmp_path):
 
 def assert_blocks_equal_the_whole(pipeline, parts, rng):
     text = "".join(rng.choice([*parts, awkward_text(rng, 3), " the ab "]) for _ in range(40))
-    assert document.Document(pipeline, text).tokens() == pipeline.tokenize(text), text
+    assert incremental.IncrementalEncoding(pipeline, text).tokens() == pipeline.tokenize(text), text
 
 
 @pytest.mark.parametrize("seed", seeds(1))
 @pytest.mark.parametrize("name", DISTINCT_SPLITS)
 def test_documents_are_cut_safely_for_every_split(tmp_path, monkeypatch, name, seed):
-    monkeypatch.setattr(document, "BLOCK_BYTES", 24)
+    monkeypatch.setattr(incremental, "BLOCK_BYTES", 24)
     case = pre_case(name, seed, 7)
     assert_blocks_equal_the_whole(load_path(case.write(tmp_path)), case.texts, random.Random(seed))
 
@@ -154,7 +154,7 @@ def test_documents_are_cut_safely_for_every_split(tmp_path, monkeypatch, name, s
 @pytest.mark.parametrize("seed", seeds(5))
 @pytest.mark.parametrize("model", MODELS)
 def test_documents_are_cut_safely_for_every_type(tmp_path, monkeypatch, model, seed):
-    monkeypatch.setattr(document, "BLOCK_BYTES", 24)
+    monkeypatch.setattr(incremental, "BLOCK_BYTES", 24)
     case = random_case(model, seed, 6)
     pipeline = pickle.loads(pickle.dumps(load_path(case.write(tmp_path))))
     assert_blocks_equal_the_whole(pipeline, case.texts, random.Random(seed))

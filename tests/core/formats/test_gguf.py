@@ -13,10 +13,10 @@ from tests.support.random_models import seeds
 from toktrace.base.errors import TokenizerError
 from toktrace.formats.gguf import read
 from toktrace.formats.load import load_path
-from toktrace.pipeline.document import Document
 from toktrace.pipeline.flags import TEXT_ONLY
+from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.pipeline.options import added_token_options, stage_options, with_options
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 
 TOKENS = ["<unk>", "<s>", "</s>", *"▁abĠ\n12é", "ab", "▁ab", "\n\n"]
 FIELDS = {
@@ -147,7 +147,8 @@ def test_a_merge_without_a_result_falls_apart_and_says_so(load):
     pipeline = load()
     assert pieces_and_spans(pipeline, "12中ab") == [("1", (0, 1)), ("2", (1, 2)), ("ab", (5, 7))]
     assert (
-        "'12' is not in the vocabulary" in Tracing(pipeline, "12", TEXT_ONLY).words[0].account.note
+        "'12' is not in the vocabulary"
+        in PipelineTrace(pipeline, "12", TEXT_ONLY).words[0].account.note
     )
 
 
@@ -186,7 +187,7 @@ def test_a_long_line_can_be_encoded_a_block_at_a_time(load, model):
         token_type=[CONTROL] * 3 + [NORMAL] * 267,
         scores=None,
     )
-    assert Document(pipeline, "ab a " * 9000).excerpt(20_000, 20_100, most_bytes=8000)
+    assert IncrementalEncoding(pipeline, "ab a " * 9000).excerpt(20_000, 20_100, most_bytes=8000)
 
 
 def test_unigram_words_depend_on_each_other_where_sums_are_rounded(load):

@@ -14,7 +14,7 @@ from tests.support.small_models import text_formats, write_files
 from toktrace.base.errors import TokenizerError
 from toktrace.formats.load import load_path
 from toktrace.formats.sentencepiece_schema import model_message
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 from toktrace.sources.samples import sample_folder
 
 ODD_VALUES = [
@@ -64,7 +64,7 @@ def works(path, rng):
     for text in ("", random_text(rng), random_text(rng)):
         with suppress(TokenizerError):
             assert_consistent(pipeline, text)
-            tracing = Tracing(pipeline, text)
+            tracing = PipelineTrace(pipeline, text)
             assert all(word.account or len(word.tokens) == 1 for word in tracing.words)
             pipeline.decode(tracing.tokens.ids, skip_special=True).encode()
     return True

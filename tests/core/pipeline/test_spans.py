@@ -9,7 +9,7 @@ from tests.support.invariants import assert_tiles
 from tests.support.random_models import ours, random_text
 from toktrace import TokenizerError
 from toktrace.pipeline.flags import TEXT_ONLY
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 from toktrace.sources.resolve import open_source
 
 METASPACE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always"}
@@ -75,7 +75,7 @@ def test_spans_tile_the_input_where_nothing_is_lost(name):
 def test_the_record_says_what_each_stage_changed():
     normalizer = {"type": "Sequence", "normalizers": [{"type": "NFKC"}, {"type": "Lowercase"}]}
     tokenizer = pipeline("fia", normalizer=normalizer, pre_tokenizer={"type": "WhitespaceSplit"})
-    stages = Tracing(tokenizer, "ﬁ A").stages
+    stages = PipelineTrace(tokenizer, "ﬁ A").stages
     assert [(s.name, [p.text for p in s.pieces], s.changes) for s in stages] == [
         ("normalizer.0", ["fi A"], [("rewritten", (0, 3), "ﬁ", "fi")]),
         ("normalizer.1", ["fi a"], [("rewritten", (4, 5), "A", "a")]),
@@ -85,7 +85,7 @@ def test_the_record_says_what_each_stage_changed():
 
 @pytest.mark.parametrize("name", ["byte-bpe", "wordpiece", "sp-bpe", "sp-unigram"])
 def test_the_words_at_a_place_are_those_of_the_whole_trace(name):
-    tracing = Tracing(open_source(f"sample:{name}"), "The  tide ﬁlls 港の灯台 at dusk. " * 3)
+    tracing = PipelineTrace(open_source(f"sample:{name}"), "The  tide ﬁlls 港の灯台 at dusk. " * 3)
     for at in range(len(tracing.text.encode())):
         expected = [w for w in tracing.words if w.byte_span[0] <= at < w.byte_span[1]]
         assert not expected or tracing.words_in(at, at + 1) == expected

@@ -16,11 +16,11 @@ from toktrace.doctor.examine import findings
 from toktrace.explain.round_trip import round_trip
 from toktrace.explain.setting_effects import marks
 from toktrace.export.render import FORMATS, export_text
-from toktrace.pipeline.document import Document
 from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
+from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.pipeline.options import with_options
 from toktrace.pipeline.pipeline import PHASES
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 from toktrace.sources.resolve import open_source
 from toktrace.tracefile.reading import schema
 from toktrace.tracefile.replay import recorded_source, replay, with_recorded_options
@@ -56,8 +56,8 @@ def test_a_saved_trace_answers_as_its_model_does(name, tmp_path):
         assert {stage["phase"] for stage in document["models"][0]["phases"]} == set(PHASES)
 
         (absent,) = open_trace(path).pipelines
-        tracing = Tracing(live, text)
-        assert Document(absent, text).tokens() == absent.tracing.tokens == tracing.tokens
+        tracing = PipelineTrace(live, text)
+        assert IncrementalEncoding(absent, text).tokens() == absent.tracing.tokens == tracing.tokens
         assert absent.decode(absent.encode(text)) == live.decode(tracing.tokens.ids)
         assert absent.tracing.decoding() == tracing.decoding()
         assert _stages(absent.tracing) == _stages(tracing)
@@ -198,7 +198,7 @@ def test_any_damage_is_refused_or_harmless(tmp_path):
             outcomes.add("refused")
             continue
         (absent,) = trace.pipelines
-        Document(absent, trace.text).tokens()
+        IncrementalEncoding(absent, trace.text).tokens()
         absent.tracing.words_in(0, 9), absent.marks, absent.findings, absent.round_trip.summary
         replay(absent, live[index])
         for format_ in FORMATS:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
+from toktrace.base.wording import counted
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Token
 from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.lines import Line, count, paragraph
+from toktrace_app.terminal.lines import Line, paragraph
 from toktrace_app.tui import modes, selection
 from toktrace_app.tui.details.tabs import Listing, Row, Work, rows_of, saying
 from toktrace_app.tui.sight import Sight
@@ -106,7 +107,7 @@ def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> List
     differences = answer.comparison.differences
     where = "" if answer.is_whole else " near the selection"
     if differences:
-        head.add(f"✗ {count(len(differences), 'difference')}{where}", "error")
+        head.add(f"✗ {counted(len(differences), 'difference')}{where}", "error")
     else:
         head.add(f"✓ the same ids and decodes{where}", "good")
     head.add("   H", "key", "hunt").add(" hunts for the smallest text that differs", "dim", "hunt")

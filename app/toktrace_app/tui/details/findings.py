@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from toktrace.doctor.finding import Finding
-from toktrace.stages.values import brief
+from toktrace.stages.values import format_value_short
 from toktrace_app.terminal.findings import finding_lines
 from toktrace_app.terminal.lines import Line, paragraph
 from toktrace_app.tui import models, modes, notes, selection
@@ -52,5 +52,5 @@ def apply_fix(state: State, slot_key: int, finding: Finding) -> State:
     state = models.set_options(state, slot_key, finding.options)
     state = replace(state, flags=state.flags._replace(**finding.arguments))
     changes = {**finding.options, **finding.arguments}
-    listed = ", ".join(f"{name} to {brief(value)}" for name, value in changes.items())
+    listed = ", ".join(f"{name} to {format_value_short(value)}" for name, value in changes.items())
     return state.saying(f"Set {listed}." + " r resets it." * bool(finding.options))

@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
+from toktrace.base.wording import counted
 from toktrace.pipeline.options import Option, added_token_options, stage_options
 from toktrace.stages import values
 from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.lines import Line, count
+from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.details.tabs import LazyRows, Listing, Row, Work
 from toktrace_app.tui.intents import Intent, dialog
 from toktrace_app.tui.state import Slot, State
@@ -53,7 +54,9 @@ def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> List
     def row(name: str, value: object, note: Line, action: Intent) -> Row:
         role = "good" if value is True else "dim" if value in (False, None) else "accent"
         line = Line(terminal_text.fit(terminal_text.message(name), name_width) + " ")
-        line.add(terminal_text.message(values.brief(value)), role).pad(name_width + 9).add("  ")
+        line.add(terminal_text.message(values.format_value_short(value)), role).pad(
+            name_width + 9
+        ).add("  ")
         return Row(line.extend(note), action)
 
     def make(index: int) -> Row:
@@ -65,14 +68,16 @@ def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> List
         if option.name not in answer.in_file:
             note = Line("not in the file", "warning")
         elif (before := answer.in_file[option.name]) != option.value:
-            note = Line(f"was {terminal_text.message(values.brief(before))}", "warning")
+            note = Line(
+                f"was {terminal_text.message(values.format_value_short(before))}", "warning"
+            )
         return row(option.name, option.value, note, dialog("option.change", slot.key, option.name))
 
     origin = slot.pipeline.origin
     file_name = Path(origin.path).name if origin.path else origin.format
     head = Line(terminal_text.message(f"{file_name}, as {origin.engine} reads it"), "dim")
     if changes := slot.pipeline.changes:
-        head = Line(f"{count(len(changes), 'change')}  ", "warning")
+        head = Line(f"{counted(len(changes), 'change')}  ", "warning")
         head.add("b", "key", "beside").add(" put beside the original  ", "", "beside")
         head.add("r", "key", "reset").add(" reset", "", "reset")
     return Listing(LazyRows(len(switches) + len(answer.options), make), [head])

@@ -20,7 +20,7 @@ from toktrace_app.tui.state import Slot, State
 
 if TYPE_CHECKING:
     from toktrace.explain.round_trip import Loss
-    from toktrace.explain.setting_effects import Mark
+    from toktrace.explain.setting_effects import SettingEffect
 
 _LABEL_WIDTH = 9
 _QUOTE_WIDTH = 10
@@ -40,7 +40,7 @@ def listing(state: State, slot: Slot, answer: None, width: int) -> Listing:
     trip: Trip = result.value
     noted = state.results.get(("marks", slot.key))
     is_current = state.shows_marks and noted and noted.value and noted.key is trip.sight
-    marks: Sequence[Mark] = noted.value.found if noted and is_current else ()
+    marks: Sequence[SettingEffect] = noted.value.found if noted and is_current else ()
     losses = trip.result.losses
     head = _texts(trip, marks, state.spot, width)
     others = [row for mark in marks for row in _mark_rows(mark, state.spot)]
@@ -57,7 +57,7 @@ def listing(state: State, slot: Slot, answer: None, width: int) -> Listing:
     return Listing(LazyRows(len(losses) + len(others), make), head, first=first)
 
 
-def _texts(trip: Trip, marks: Sequence[Mark], spot: int, width: int) -> list[Line]:
+def _texts(trip: Trip, marks: Sequence[SettingEffect], spot: int, width: int) -> list[Line]:
     """The input over the decoded text, from the same place a little before the selection."""
     (first, last), data, losses = trip.sight.byte_span, trip.sight.data, trip.result.losses
     start = first if spot - first < width // 2 else char_start(data, min(spot, last) - width // 4)
@@ -116,12 +116,12 @@ def _loss_row(loss: Loss) -> Row:
     return Row(line, place=partial(selection.go_to, span=loss.byte_span))
 
 
-def _mark_rows(mark: Mark, spot: int) -> list[Row]:
+def _mark_rows(mark: SettingEffect, spot: int) -> list[Row]:
     """What no token's mark can show: changed decoded text, and tokens that would only appear."""
-    from toktrace.stages.values import brief
+    from toktrace.stages.values import format_value_short
 
     cause = Line("if ", "dim").add(terminal_text.message(mark.setting), "mark")
-    cause.add(f" were {terminal_text.message(brief(mark.flipped))}", "dim")
+    cause.add(f" were {terminal_text.message(format_value_short(mark.flipped))}", "dim")
     changes: list[tuple[Span | None, str, str]] = []
     changes += [(c.byte_span, c.before, c.after) for c in mark.decoded]
     changes += [

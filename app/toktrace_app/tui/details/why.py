@@ -5,10 +5,11 @@ from __future__ import annotations
 from itertools import groupby
 from typing import NamedTuple
 
-from toktrace.models.word_steps import Candidate, MergeAccount, PathAccount, TriesAccount
+from toktrace.base.wording import counted
+from toktrace.models.word_steps import Candidate, MergeSteps, UnigramSteps, WordPieceSteps
 from toktrace.pipeline.trace import Word
 from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.lines import Line, count, paragraph
+from toktrace_app.terminal.lines import Line, paragraph
 from toktrace_app.terminal.tokens import is_byte_level, piece_label
 from toktrace_app.tui import selection
 from toktrace_app.tui.details.tabs import LazyRows, Listing, Row, Work, saying
@@ -69,13 +70,13 @@ def listing(state: State, slot: Slot, answer: Answer | None, width: int) -> List
         note = "An added token: it is matched whole, and never reaches the model."
         return Listing([Row(line) for line in paragraph(note, width, "dim")], head)
     head += paragraph(account.note, width, "warning") if account.note else []
-    if isinstance(account, MergeAccount):
-        head[0].add(f"   {count(len(account.steps), 'merge')}", "dim")
+    if isinstance(account, MergeSteps):
+        head[0].add(f"   {counted(len(account.steps), 'merge')}", "dim")
         return drawer.merges(account, head, state.cursor is not None)
-    if isinstance(account, TriesAccount):
+    if isinstance(account, WordPieceSteps):
         head[0].add("   longest match first", "dim")
         return drawer.tries(account, head)
-    if isinstance(account, PathAccount):
+    if isinstance(account, UnigramSteps):
         head[0].add("   the highest total score wins", "dim")
         return drawer.paths(account, head)
     return Listing((), head)
@@ -98,7 +99,7 @@ class _Drawer:
     def _pair(self, candidate: Candidate) -> str:
         return f"{self.label(candidate.left)} + {self.label(candidate.right)}"
 
-    def merges(self, account: MergeAccount, head: list[Line], is_stepping: bool) -> Listing:
+    def merges(self, account: MergeSteps, head: list[Line], is_stepping: bool) -> Listing:
         longest = max(
             (terminal_text.cell_width(self._pair(s.merged)) for s in account.steps), default=0
         )
@@ -133,7 +134,7 @@ class _Drawer:
             LazyRows(len(account.steps) + 1, row), [*head, heading], shows_cursor=is_stepping
         )
 
-    def tries(self, account: TriesAccount, head: list[Line]) -> Listing:
+    def tries(self, account: WordPieceSteps, head: list[Line]) -> Listing:
         groups = [list(run) for _, run in groupby(account.tries, key=lambda each: each.start)]
         found = (self.label(tried[-1].piece) for tried in groups)
         piece_width = max(
@@ -152,7 +153,7 @@ class _Drawer:
         heading = Line("     id  piece", "dim").pad(piece_width + 11)
         return Listing(rows, [*head, heading.add("tried first, and not in the vocabulary", "dim")])
 
-    def paths(self, account: PathAccount, head: list[Line]) -> Listing:
+    def paths(self, account: UnigramSteps, head: list[Line]) -> Listing:
         best, rows = account.best, []
         for path in (best, *account.runners_up(_RUNNERS_UP)):
             line = Line(f"{path.total:>9.3f} ", "accent")

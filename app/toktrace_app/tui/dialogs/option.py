@@ -21,7 +21,11 @@ def choose(screen: Inspector) -> None:
         return
     known = [*options.stage_options(slot.pipeline), *options.added_token_options(slot.pipeline)]
     choices = [
-        Choice(each.name, values.brief(each.value), partial(change, screen, slot.key, each.name))
+        Choice(
+            each.name,
+            values.format_value_short(each.value),
+            partial(change, screen, slot.key, each.name),
+        )
         for each in known
     ]
     title = f"Options of {slot.pipeline.label}"

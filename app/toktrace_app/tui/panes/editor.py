@@ -8,9 +8,10 @@ from itertools import pairwise
 from textual import events
 from textual.geometry import Offset
 
+from toktrace.base.wording import counted
 from toktrace.text.alignment import Span
 from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.lines import Line, count, rule
+from toktrace_app.terminal.lines import Line, rule
 from toktrace_app.tui import buffer as moves
 from toktrace_app.tui.buffer import Buffer
 from toktrace_app.tui.intents import Intent, setting
@@ -206,7 +207,7 @@ def _title(state: State, width: int) -> Line:
         char = buffer.data[start : moves.next_char(buffer.data, start)].decode()
         code = f"U+{ord(char):04X} at " if char else ""
         right.add(f"{start}..{end} · " if start < end else f"{code}byte {start:,} · ", "dim")
-    right.add(f"{count(buffer.char_count, 'char')} · {count(len(buffer.data), 'byte')}", "dim")
+    right.add(f"{counted(buffer.char_count, 'char')} · {counted(len(buffer.data), 'byte')}", "dim")
     return rule(left, right, width, focused=state.focus == "editor")
 
 

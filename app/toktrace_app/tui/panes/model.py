@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
+from toktrace.base.wording import counted
 from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.lines import Line, count, paragraph, rule
+from toktrace_app.terminal.lines import Line, paragraph, rule
 from toktrace_app.terminal.tokens import model_kind
 from toktrace_app.tui import selection
 from toktrace_app.tui.intents import Intent, setting
@@ -59,7 +60,7 @@ class ModelPane(Canvas):
                 left.add(" (saved)", "mark", "load-saved")
             elif pipeline.changes:
                 left.add(" (modified)", "warning", (self.clicked_elsewhere(), "tab-options"))
-            total = "… tokens" if slot.token_count is None else count(slot.token_count, "token")
+            total = "… tokens" if slot.token_count is None else counted(slot.token_count, "token")
             kind = f" · {model_kind(pipeline)}"
             if left.width + len(kind + total) + min(summary.width, 28) + 11 <= width:
                 left.add(kind, "dim")

@@ -8,6 +8,9 @@ from toktrace.doctor.file_checks import (
     coverage,
     declared_ids,
     decoding,
+    engine_versions,
+    folder_class,
+    llama_cpp,
     lost_text,
     markers,
     special_tokens,
@@ -19,6 +22,9 @@ from toktrace.doctor.file_checks import (
 
 CHECKS = (
     conversion.engine_refuses,
+    *engine_versions.CHECKS,
+    *folder_class.CHECKS,
+    *llama_cpp.CHECKS,
     markers.word_markers,
     markers.case_mismatch,
     decoding.prefix_space_mismatch,

@@ -7,16 +7,17 @@ from typing import Any
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Options, Subject
-from toktrace.doctor.wording import listed, quoted, quoted_list, setting
-from toktrace.pipeline.trace import Tracing
+from toktrace.doctor.wording import setting
+from toktrace.pipeline.trace import PipelineTrace
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.byte_level_specials import respellings
 from toktrace.stages.registry import write_stages
 
-MOST_OPTIONS = 50
+MAX_OPTIONS = 50
 """Each option copies the list of added tokens, so thousands would take too long to try."""
 
 
@@ -25,7 +26,7 @@ def flag_name(token: AddedToken, flag: str) -> str:
 
 
 def flags_set(tokens: list[AddedToken], flag: str, value: bool) -> Options:
-    return {flag_name(t, flag): value for t in tokens} if len(tokens) <= MOST_OPTIONS else {}
+    return {flag_name(t, flag): value for t in tokens} if len(tokens) <= MAX_OPTIONS else {}
 
 
 def flag_evidence(tokens: Collection[AddedToken], flag: str) -> dict[str, Any]:
@@ -82,7 +83,7 @@ def added_token_garbled(subject: Subject) -> Iterator[Finding]:
 def _respelling(subject: Subject, tokens: list[AddedToken]) -> Options:
     """A decoder that first writes these tokens in the byte alphabet."""
     contents = frozenset(token.content for token in tokens)
-    if len(contents) > MOST_OPTIONS or not contents.isdisjoint(subject.model.vocabulary.ids):
+    if len(contents) > MAX_OPTIONS or not contents.isdisjoint(subject.model.vocabulary.ids):
         return {}  # An entry of the vocabulary has to go on meaning its bytes.
     try:
         decoder = write_stages("decoder", (*respellings(contents), *subject.pipeline.decoder))
@@ -112,7 +113,9 @@ def added_token_strips(subject: Subject) -> Iterator[Finding]:
 
 
 def _is_matched(subject: Subject, token: AddedToken, text: str) -> bool:
-    return any(piece.added_id == token.id for piece in Tracing(subject.pipeline, text).model_input)
+    return any(
+        piece.added_id == token.id for piece in PipelineTrace(subject.pipeline, text).model_input
+    )
 
 
 def special_needs_context(subject: Subject) -> Iterator[Finding]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
-from toktrace.doctor.wording import listed, quoted
 
 
 def named_token_missing(subject: Subject) -> Iterator[Finding]:

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from toktrace.base.cancellation import checkpoint
+from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
-from toktrace.doctor.wording import counted, listed, quoted, quoted_list
 from toktrace.stages.base import Splitter, Step
 from toktrace.text.byte_alphabet import unspell
 
@@ -20,14 +20,14 @@ _COMMON_PRES = (
 )
 """One name for each widely used split. Those that cut finer come first, and win a tie."""
 _PLAIN_WORD = re.compile("Ġ?[a-z]+")
-_MOST_TEXTS = 3000
+_MAX_TEXTS = 3000
 _SUSPECT_SHARE = 0.02
 
 
 def _telling_entries(subject: Subject) -> list[str]:
     """The texts of entries that one split might cut and another not."""
     pieces = [piece for piece in subject.lexicon.sample if not _PLAIN_WORD.fullmatch(piece)]
-    texts = (unspell(piece) or b"" for piece in pieces[:: len(pieces) // _MOST_TEXTS + 1])
+    texts = (unspell(piece) or b"" for piece in pieces[:: len(pieces) // _MAX_TEXTS + 1])
     decoded = (text.decode(errors="replace") for text in texts)
     return [text for text in decoded if len(text) > 1 and "\ufffd" not in text]
 

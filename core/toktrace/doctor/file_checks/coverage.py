@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from functools import cache
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import character, counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.decoding import decoders_for
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Options, Subject
-from toktrace.doctor.wording import character, counted, listed, quoted, quoted_list, setting
+from toktrace.doctor.wording import setting
 from toktrace.models.vocabulary import BYTE_PIECES
 from toktrace.pipeline.flags import TEXT_ONLY
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 from toktrace.text.byte_alphabet import ALPHABET
 
 _UNKNOWN = re.compile(r"\W+unk(nown)?\W+", re.IGNORECASE)
@@ -34,7 +35,7 @@ def _characters_by_byte() -> dict[int, list[str]]:
 def _is_lost_in_model(subject: Subject, char: str) -> bool:
     """Whether a character reaches the model, and the model has nothing for it."""
     text = f"{subject.word}{char}{subject.word}"
-    tracing = Tracing(subject.pipeline, text, TEXT_ONLY)
+    tracing = PipelineTrace(subject.pipeline, text, TEXT_ONLY)
     changes = (change for stage in tracing.stages for change in stage.changes)
     is_edited = any(c.kind != "spelled" and c.before and char in c.before for c in changes)
     return not is_edited and not (subject.keeps(text) and char not in subject.dropped(text))

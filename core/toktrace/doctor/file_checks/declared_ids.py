@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from toktrace.base.wording import listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Subject
-from toktrace.doctor.wording import listed, quoted, quoted_list
 from toktrace.stages.added_tokens import AddedToken
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding, Severity
 from toktrace.doctor.subject import CONFIG, Options, Subject
-from toktrace.doctor.wording import listed, quoted, setting
+from toktrace.doctor.wording import setting
 from toktrace.models.bpe import Bpe
 from toktrace.stages.decoders import Ctc, NoDecoder
-from toktrace.stages.values import shown
+from toktrace.stages.values import format_value
 
 BYTE_LEVEL = {
     "type": "ByteLevel",
@@ -128,7 +129,7 @@ def prefix_space_mismatch(subject: Subject) -> Iterator[Finding]:
     fields = ("prepend_scheme", "prepend", "add_prefix_space", "add_dummy_prefix", "start")
     flags = [option for option in subject.options(*fields) if option.slot != "post_processor"]
     flags = [o for o in flags if (o.slot, o.stage.kind) != ("decoder", "ByteLevel")]
-    facts = listed(f"{option.name} is {shown(option.value)}" for option in flags)
+    facts = listed(f"{option.name} is {format_value(option.value)}" for option in flags)
     options = subject.cure(decoders_for(subject), lambda changed: changed.round_trip(text) == text)
     yield report(
         "prefix-space-mismatch",

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
-from toktrace.doctor.wording import counted, listed, quoted, quoted_list
 from toktrace.models.wordpiece import WordPiece
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 from toktrace.stages.base import Rewriter
 from toktrace.stages.normalizers import Replace
-from toktrace.stages.values import shown
+from toktrace.stages.values import format_value
 
 _LOSSES = (
     ("lowercases", "A", "a"),
@@ -67,7 +67,7 @@ def _replacements(subject: Subject) -> dict[str, str]:
 
 def whitespace_lost(subject: Subject) -> Iterator[Finding]:
     def seen(space: str) -> list[str]:
-        tracing = Tracing(subject.pipeline, f"{subject.word}{space}{subject.word}")
+        tracing = PipelineTrace(subject.pipeline, f"{subject.word}{space}{subject.word}")
         return [piece.text for piece in tracing.model_input]
 
     lost = {name: space for name, space in _SPACINGS if seen(space) == seen(" ")}
@@ -82,7 +82,7 @@ def whitespace_lost(subject: Subject) -> Iterator[Finding]:
 
 
 def visible_text_deleted(subject: Subject) -> Iterator[Finding]:
-    for stage in Tracing(subject.pipeline, _PLAIN).stages:
+    for stage in PipelineTrace(subject.pipeline, _PLAIN).stages:
         deleted = "".join(change.before for change in stage.changes if change.kind == "deleted")
         if chars := [char for char in deleted if char in _PLAIN and char != " "]:
             yield report(
@@ -144,7 +144,8 @@ def stored_padding(subject: Subject) -> Iterator[Finding]:
             length += f", rounded up to a multiple of {padding.pad_to_multiple_of}"
         yield report(
             "stored-padding",
-            f"The file stores padding (strategy {shown(padding.strategy)}), so tokenizers pads "
+            f"The file stores padding (strategy {format_value(padding.strategy)}), so tokenizers "
+            "pads "
             f"every input with id {padding.pad_id} to {length}.",
             "Set padding to null, or call no_padding() before saving.",
             settings=("padding", "padding.strategy"),

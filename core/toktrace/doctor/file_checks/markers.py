@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.decoding import (
     BYTE_LEVEL,
@@ -18,9 +19,9 @@ from toktrace.doctor.file_checks.decoding import (
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.lexicon import Marker
 from toktrace.doctor.subject import Options, Subject
-from toktrace.doctor.wording import listed, quoted, quoted_list, setting
+from toktrace.doctor.wording import setting
 from toktrace.pipeline.options import Option
-from toktrace.stages.values import shown
+from toktrace.stages.values import format_value
 
 _MODEL_OPTION = {"prefix": "model.continuing_subword_prefix", "suffix": "model.end_of_word_suffix"}
 
@@ -63,9 +64,12 @@ def _why_unused(subject: Subject, marker: Marker) -> tuple[str, str]:
     name = _MODEL_OPTION[marker.side]
     if marker != ("prefix", "Ġ") and marker.side == "prefix" and len(marker.text) == 1:
         for option in _replacements(subject):
-            return option.name, f"{option.name} is {shown(option.value)}"
+            return option.name, f"{option.name} is {format_value(option.value)}"
     if not marker.is_space:
-        return name, f"{name} is {shown(getattr(subject.model, name.partition('.')[2], None))}"
+        return (
+            name,
+            f"{name} is {format_value(getattr(subject.model, name.partition('.')[2], None))}",
+        )
     kinds = listed(stage.kind for stage in subject.pipeline.pre_tokenizer) or "null"
     needed = "ByteLevel" if marker.text == "Ġ" else "Metaspace"
     return "pre_tokenizer", f"pre_tokenizer is {kinds} and never writes it as {needed} does"
@@ -140,7 +144,7 @@ def _marker_untrained(subject: Subject) -> Iterator[Finding]:
         elif subject.cure(decoders_for(subject), lambda c: c.returns(subject.sentence)):
             continue
         else:
-            value = shown(getattr(subject.model, name.partition(".")[2], None))
+            value = format_value(getattr(subject.model, name.partition(".")[2], None))
             cause = (
                 f"The decoder ({option.stage.kind}) waits for the {side} {mark}, but {name} is "
                 f"{value} and no token carries it: a marker that is given only to the model is "

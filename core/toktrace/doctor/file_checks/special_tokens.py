@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Options, Subject
-from toktrace.doctor.wording import listed, quoted
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.post_processors import (
     BertProcessing,

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from toktrace.base.wording import counted, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.templates import MARKER
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
-from toktrace.doctor.wording import counted, quoted, quoted_list
 
 _BRACKETED = re.compile(r"</?[^\W\d][\w-]*>|\[/?[A-Z][A-Z_]+\]|<<.+>>|<\|.+>|<.+\|>")
 _SPARE = re.compile(r"unused|reserved|extra_id|placeholder|dummy|pad_?\d", re.IGNORECASE)

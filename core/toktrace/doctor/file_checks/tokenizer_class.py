@@ -9,10 +9,11 @@ from importlib.resources import files
 from typing import Any
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Subject
-from toktrace.doctor.wording import described, listed, quoted
+from toktrace.doctor.wording import described
 from toktrace.stages.normalizers import Precompiled
 from toktrace.stages.registry import write_stages
 

@@ -7,16 +7,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.reachability import unreached
 from toktrace.doctor.subject import Subject
-from toktrace.doctor.wording import counted, listed, quoted, quoted_list
 from toktrace.models.bpe import Bpe
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 
 _PLACEHOLDER = re.compile(r"<.+>|\[.+\]|madeupword\d+")
-_MOST_TRIED = 2000
+_MAX_TRIED = 2000
 
 
 def vocabulary_lines(subject: Subject) -> Iterator[Finding]:
@@ -105,7 +105,7 @@ def unreachable_tokens(subject: Subject) -> Iterator[Finding]:
     pieces = [p for p in unreached(model) if p not in skipped and not _PLACEHOLDER.fullmatch(p)]
     if not pieces:
         return
-    whole = {piece: text for piece in pieces[:_MOST_TRIED] if (text := _as_word(subject, piece))}
+    whole = {piece: text for piece in pieces[:_MAX_TRIED] if (text := _as_word(subject, piece))}
     piece, text = next(iter(whole.items()), (pieces[0], None))
     options = subject.cure(
         [{"model.ignore_merges": True}] if whole else [], lambda c: piece in c.pieces(text or "")
@@ -144,7 +144,7 @@ def _as_word(subject: Subject, piece: str) -> str | None:
     # In running text, where a model that never splits has no use for ignore_merges.
     text = f"{subject.word}{text}" if text[:1] == " " else f"{text} {subject.word}"
     try:
-        words = Tracing(subject.pipeline, text).model_input
+        words = PipelineTrace(subject.pipeline, text).model_input
     except TokenizerError:
         return None
     return text if any(word.text == piece for word in words) else None

@@ -1,4 +1,4 @@
-"""The checks of one text: each takes a `Reading` and yields findings."""
+"""The checks of one text: each takes a `TextContext` and yields findings."""
 
 from toktrace.doctor.text_checks import added_tokens, losses, special_tokens, streaming
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.added_tokens import flag_evidence, flags_set
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.text_checks.reading import Reading
+from toktrace.doctor.text_checks.context import TextContext
 from toktrace.doctor.text_checks.special_tokens import unmatched_spans
-from toktrace.doctor.wording import counted, listed, quoted, quoted_list, setting
+from toktrace.doctor.wording import setting
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.text.alignment import Span
 
@@ -21,12 +22,12 @@ def _joins(left: str, right: str) -> bool:
     return all(char.isalnum() and char < _FIRST_UNSPACED_SCRIPT for char in (left, right))
 
 
-def _is_in_word(reading: Reading, span: Span) -> bool:
+def _is_in_word(reading: TextContext, span: Span) -> bool:
     text = reading.at(span)
     return _joins(reading.before(span), text[:1]) or _joins(text[-1:], reading.after(span))
 
 
-def added_inside_word(reading: Reading) -> Iterator[Finding]:
+def added_inside_word(reading: TextContext) -> Iterator[Finding]:
     subject = reading.subject
     inside = [
         (subject.added[token.piece], span)
@@ -55,7 +56,7 @@ def added_inside_word(reading: Reading) -> Iterator[Finding]:
     )
 
 
-def added_not_matched(reading: Reading) -> Iterator[Finding]:
+def added_not_matched(reading: TextContext) -> Iterator[Finding]:
     subject = reading.subject
     flagged = [
         piece
@@ -77,7 +78,7 @@ def added_not_matched(reading: Reading) -> Iterator[Finding]:
 
 
 def _missed(
-    reading: Reading, missed: dict[AddedToken, list[Span]], flag: str, cause: str
+    reading: TextContext, missed: dict[AddedToken, list[Span]], flag: str, cause: str
 ) -> Iterator[Finding]:
     if not missed:
         return
@@ -100,7 +101,7 @@ def _missed(
     )
 
 
-def added_matched_loosely(reading: Reading) -> Iterator[Finding]:
+def added_matched_loosely(reading: TextContext) -> Iterator[Finding]:
     subject = reading.subject
     loose = [
         (added, span)

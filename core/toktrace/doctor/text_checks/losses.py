@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from toktrace.base.wording import character, counted, listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.coverage import unknown_token_options
 from toktrace.doctor.file_checks.decoding import is_cleanup_applied
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.offsets import offsets_finding
-from toktrace.doctor.text_checks.reading import Reading
-from toktrace.doctor.wording import character, counted, listed, quoted, setting
+from toktrace.doctor.text_checks.context import TextContext
+from toktrace.doctor.wording import setting
 from toktrace.explain.round_trip import Loss
 
 _LIMIT = "model.max_input_chars_per_word"
@@ -37,7 +38,7 @@ def _code(loss: Loss) -> str:
     return "text-garbled" if is_garbled else "text-normalized"
 
 
-def losses(reading: Reading) -> Iterator[Finding]:
+def losses(reading: TextContext) -> Iterator[Finding]:
     groups: defaultdict[str, list[Loss]] = defaultdict(list)
     for loss in reading.round_trip.losses:
         groups[_code(loss)].append(loss)
@@ -69,7 +70,7 @@ def _changes(group: list[Loss]) -> str:
     )
 
 
-def _dropped(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+def _dropped(reading: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
     subject, lost = reading.subject, group[0].original
     if group[0].cause.phase != "model":
         message = f"{_culprits(group)} deletes {_originals(group)} before the model sees the text."
@@ -88,7 +89,7 @@ def _dropped(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> t
     )
 
 
-def _unknown(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+def _unknown(reading: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
     id_ = reading.subject.model.unknown_id or 0
     piece = reading.subject.pipeline.piece(id_) or ""
     evidence.update(tokens=(piece,), ids=(id_,))
@@ -99,7 +100,7 @@ def _unknown(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> t
     )
 
 
-def _too_long(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+def _too_long(reading: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
     word = max((loss.original for loss in group), key=len)
     limit = reading.subject.model.settings()["max_input_chars_per_word"]
     # WordPiece takes quadratic time in a word's length, which is why there is a limit.
@@ -112,7 +113,7 @@ def _too_long(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> 
     )
 
 
-def _absorbed(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+def _absorbed(reading: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
     example = evidence["example"]
     flags = dict.fromkeys(evidence["settings"], False)
     spaces = sum(map(str.isspace, reading.subject.round_trip(example)))
@@ -129,7 +130,7 @@ def _absorbed(reading: Reading, group: list[Loss], evidence: dict[str, Any]) -> 
     )
 
 
-def _normalized(_: Reading, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
+def _normalized(_: TextContext, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
     labels = listed(loss.cause.label for loss in group)
     return (
         f"Normalizing by {_culprits(group)} changes the text in {counted(len(group), 'place')} "
@@ -139,7 +140,7 @@ def _normalized(_: Reading, group: list[Loss], __: dict[str, Any]) -> tuple[str,
     )
 
 
-def _respaced(_: Reading, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
+def _respaced(_: TextContext, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
     labels = listed(f"{loss.cause.label} by {loss.cause.culprit}" for loss in group)
     return (
         f"The spacing comes back changed in {counted(len(group), 'place')}: {labels}.",
@@ -147,7 +148,7 @@ def _respaced(_: Reading, group: list[Loss], __: dict[str, Any]) -> tuple[str, s
     )
 
 
-def _garbled(_: Reading, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
+def _garbled(_: TextContext, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
     return (
         f"{_culprits(group)} garbles the text in {counted(len(group), 'place')}: "
         f"{_changes(group)}.",
@@ -166,7 +167,7 @@ _DESCRIPTIONS = {
 }
 
 
-def text_truncated(reading: Reading) -> Iterator[Finding]:
+def text_truncated(reading: TextContext) -> Iterator[Finding]:
     limit = reading.subject.stored.truncation
     if limit is None or len(reading.tokens) <= limit.max_length:
         return
@@ -184,7 +185,7 @@ def text_truncated(reading: Reading) -> Iterator[Finding]:
         )
 
 
-def text_cleaned_up(reading: Reading) -> Iterator[Finding]:
+def text_cleaned_up(reading: TextContext) -> Iterator[Finding]:
     if not is_cleanup_applied(reading.subject):
         return
     if spans := [found.span() for found in _CLEANED_SPACE.finditer(reading.data)]:
@@ -199,7 +200,7 @@ def text_cleaned_up(reading: Reading) -> Iterator[Finding]:
         )
 
 
-def nul_in_text(reading: Reading) -> Iterator[Finding]:
+def nul_in_text(reading: TextContext) -> Iterator[Finding]:
     if spans := [found.span() for found in re.finditer(b"\0", reading.data)]:
         at = spans[0][0]
         held = [id_ for id_, (start, end) in reading.own if start <= at < end]
@@ -218,7 +219,7 @@ def nul_in_text(reading: Reading) -> Iterator[Finding]:
         )
 
 
-def text_offsets_cut(reading: Reading) -> Iterator[Finding]:
+def text_offsets_cut(reading: TextContext) -> Iterator[Finding]:
     return offsets_finding(
         reading.subject, reading.text, reading.flags.parse_special, has_spans=True
     )

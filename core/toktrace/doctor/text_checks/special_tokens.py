@@ -7,19 +7,20 @@ from collections.abc import Iterator
 from typing import Any
 
 from toktrace.base.cancellation import checkpoint
+from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.decoding import metaspace
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Options, Subject
-from toktrace.doctor.text_checks.reading import Reading
-from toktrace.doctor.wording import counted, listed, quoted, quoted_list, setting
+from toktrace.doctor.text_checks.context import TextContext
+from toktrace.doctor.wording import setting
 from toktrace.pipeline.flags import PLAIN_TEXT
-from toktrace.pipeline.trace import Tracing
-from toktrace.stages.values import shown
+from toktrace.pipeline.trace import PipelineTrace
+from toktrace.stages.values import format_value
 from toktrace.text.alignment import Span
 
 
-def special_doubled(reading: Reading) -> Iterator[Finding]:
+def special_doubled(reading: TextContext) -> Iterator[Finding]:
     subject, tokens = reading.subject, reading.tokens
     for role, end, edge in (("bos", "starts", tokens[:4]), ("eos", "ends", tokens[:-5:-1])):
         solid = [token for token in edge if token.piece.strip("▁ĠĊ \n")]
@@ -45,13 +46,13 @@ def special_doubled(reading: Reading) -> Iterator[Finding]:
         )
 
 
-def _as_plain_text(reading: Reading, piece: str) -> dict[str, bool]:
+def _as_plain_text(reading: TextContext, piece: str) -> dict[str, bool]:
     pipeline = reading.subject.pipeline
     is_plain = pipeline.id_of(piece) not in pipeline.encode(piece, PLAIN_TEXT)
     return {"parse_special": False} if is_plain else {}
 
 
-def control_parsed(reading: Reading) -> Iterator[Finding]:
+def control_parsed(reading: TextContext) -> Iterator[Finding]:
     special, bos = reading.subject.pipeline.special_ids, reading.subject.role("bos")
     typed = [
         (token, span)
@@ -73,7 +74,7 @@ def control_parsed(reading: Reading) -> Iterator[Finding]:
         )
 
 
-def control_in_message(reading: Reading) -> Iterator[Finding]:
+def control_in_message(reading: TextContext) -> Iterator[Finding]:
     if reading.prompt is None:
         return
     from toktrace.chat import typed_controls
@@ -92,7 +93,7 @@ def control_in_message(reading: Reading) -> Iterator[Finding]:
         )
 
 
-def unmatched_spans(reading: Reading, pieces: list[str]) -> dict[str, list[Span]]:
+def unmatched_spans(reading: TextContext, pieces: list[str]) -> dict[str, list[Span]]:
     """Where these pieces are typed in the text, but no added token was matched."""
     taken = bytearray(len(reading.data))
     for _, (start, end) in reading.matched:
@@ -107,7 +108,7 @@ def unmatched_spans(reading: Reading, pieces: list[str]) -> dict[str, list[Span]
     return found
 
 
-def control_not_parsed(reading: Reading) -> Iterator[Finding]:
+def control_not_parsed(reading: TextContext) -> Iterator[Finding]:
     pipeline = reading.subject.pipeline
     controls = [pipeline.piece(id_) or "" for id_ in sorted(pipeline.special_ids)]
     can_match = any(placed.phase == "added_tokens" for placed in pipeline.text_stages)
@@ -154,7 +155,7 @@ def control_not_parsed(reading: Reading) -> Iterator[Finding]:
 def _inserted_after(subject: Subject, piece: str, following: str) -> str | None:
     """The name of the stage that puts a space between an added token and this character."""
     at = len(piece.encode())
-    for stage in Tracing(subject.pipeline, piece + following).stages:
+    for stage in PipelineTrace(subject.pipeline, piece + following).stages:
         for change in stage.changes:
             if change.byte_span == (at, at) and change.after and not change.before:
                 return stage.name
@@ -171,7 +172,7 @@ def _ways_to_prefix_once(subject: Subject) -> Iterator[Options]:
         yield {option.name: False}
 
 
-def space_after_special(reading: Reading) -> Iterator[Finding]:
+def space_after_special(reading: TextContext) -> Iterator[Finding]:
     subject, pipeline = reading.subject, reading.subject.pipeline
     if subject.model.kind == "WordPiece":
         return  # Every word starts anew there, with or without a space.
@@ -194,7 +195,9 @@ def space_after_special(reading: Reading) -> Iterator[Finding]:
         + subject.options("add_dummy_prefix", "add_space_prefix")
         if option.name.startswith(f"{name}.")
     ]
-    cause = listed(f"{option.name} is {shown(option.value)}" for option in flags) or f"Of {name}"
+    cause = (
+        listed(f"{option.name} is {format_value(option.value)}" for option in flags) or f"Of {name}"
+    )
     if pipeline.origin.format == "gguf":
         cause = "tokenizer.ggml.add_space_prefix is true"
     options = subject.cure(

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from toktrace.base.cancellation import checkpoint
+from toktrace.base.wording import counted, listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.text_checks.reading import Reading
-from toktrace.doctor.wording import counted, listed, quoted
+from toktrace.doctor.text_checks.context import TextContext
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.decoders import NoDecoder
 from toktrace.text.alignment import Span
@@ -16,7 +16,7 @@ from toktrace.text.alignment import Span
 _SHOWN_TOKENS = 6
 
 
-def _alone(reading: Reading) -> dict[int, str]:
+def _alone(reading: TextContext) -> dict[int, str]:
     decoded = {}
     for id_ in {id_ for id_, _ in reading.own}:
         checkpoint()
@@ -24,13 +24,13 @@ def _alone(reading: Reading) -> dict[int, str]:
     return decoded
 
 
-def streaming(reading: Reading) -> Iterator[Finding]:
+def streaming(reading: TextContext) -> Iterator[Finding]:
     alone = _alone(reading)
     yield from _split_characters(reading, alone)
     yield from _dropped_spaces(reading, alone)
 
 
-def _split_characters(reading: Reading, alone: dict[int, str]) -> Iterator[Finding]:
+def _split_characters(reading: TextContext, alone: dict[int, str]) -> Iterator[Finding]:
     pipeline = reading.subject.pipeline
     broken = {
         id_
@@ -60,7 +60,7 @@ def _split_characters(reading: Reading, alone: dict[int, str]) -> Iterator[Findi
     )
 
 
-def _dropped_spaces(reading: Reading, alone: dict[int, str]) -> Iterator[Finding]:
+def _dropped_spaces(reading: TextContext, alone: dict[int, str]) -> Iterator[Finding]:
     pipeline, own = reading.subject.pipeline, reading.own
     if any(isinstance(stage, NoDecoder) for stage in pipeline.decoder):
         return  # Its spaces were never the text's.

@@ -38,7 +38,7 @@ class Detour(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class DecodedIds:
     tokens: list[ReadToken]
     """One for each id that was given, in order."""
     text: str
@@ -100,7 +100,9 @@ def _ranges(indexes: list[int]) -> str:
     return ", ".join(shown[:_NAMED_IN_REMARK]) + (", …" if len(shown) > _NAMED_IN_REMARK else "")
 
 
-def read_ids(pipeline: Pipeline, ids: Sequence[int | None], skip_special: bool = False) -> Reading:
+def read_ids(
+    pipeline: Pipeline, ids: Sequence[int | None], skip_special: bool = False
+) -> DecodedIds:
     """None stands for ids that a printout left out."""
     spelling = Spelling(pipeline)
     known = {id_: _token(spelling, id_) for id_ in set(ids)}
@@ -117,7 +119,7 @@ def read_ids(pipeline: Pipeline, ids: Sequence[int | None], skip_special: bool =
             detours += _detours(spelling, stretch, start, tokens[after : after + 1])
         start += len(stretch)
     highest = max([max(pipeline.model.vocabulary.pieces, default=0), *spelling.added])
-    return Reading(tokens, pipeline.decode(decodable, skip_special), detours, highest)
+    return DecodedIds(tokens, pipeline.decode(decodable, skip_special), detours, highest)
 
 
 def _token(spelling: Spelling, id_: int | None) -> ReadToken:

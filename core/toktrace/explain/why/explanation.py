@@ -16,11 +16,11 @@ from toktrace.explain.why.obstacles import (
     model_obstacle,
     stage_obstacle,
 )
-from toktrace.models.word_steps import Account, MergeAccount, PathAccount, TriesAccount
+from toktrace.models.word_steps import MergeSteps, UnigramSteps, WordPieceSteps, WordSteps
 from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Token
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 from toktrace.stages.added_tokens import AddedToken
 
 Reach = Literal["own text", "in context", "not reached"]
@@ -45,18 +45,18 @@ class Explanation:
     """The text that gives it or, if none does, its own."""
     tokens: tuple[Token, ...] = ()
     """What `text` encodes as."""
-    account: Account | None = None
+    account: WordSteps | None = None
     """The model's steps towards it, or away from it."""
 
     def to_dict(self) -> dict[str, Any]:
         names = "id", "piece", "kind", "reach", "code", "reason", "setting", "text"
         found = {name: getattr(self, name) for name in names}
         found |= {"bytes": self.data.hex(), "tokens": [t._asdict() for t in self.tokens]}
-        if isinstance(self.account, MergeAccount):
+        if isinstance(self.account, MergeSteps):
             unit = "score" if self.account.by == "score" else "rank"
             merged = (step.merged for step in self.account.steps)
             found["merges"] = [{"left": m.left, "right": m.right, unit: m.priority} for m in merged]
-        elif isinstance(self.account, PathAccount):
+        elif isinstance(self.account, UnigramSteps):
             paths = self.account.best, *self.account.runners_up()
             found["paths"] = [{"pieces": path.pieces, "score": path.total} for path in paths]
         return found
@@ -107,11 +107,11 @@ class _Inquiry:
     def _giving(self, texts: Iterable[str]) -> str | None:
         return examples.first_giving(self.spelling, self.id, texts, self.parse_special)
 
-    def _tracing(self, text: str) -> Tracing:
-        return Tracing(self.pipeline, text, EncodeFlags(False, self.parse_special))
+    def _tracing(self, text: str) -> PipelineTrace:
+        return PipelineTrace(self.pipeline, text, EncodeFlags(False, self.parse_special))
 
     def _result(
-        self, reach: Reach, why: Obstacle, text: str | None, account: Account | None = None
+        self, reach: Reach, why: Obstacle, text: str | None, account: WordSteps | None = None
     ) -> Explanation:
         try:
             tokens = () if text is None else tuple(self._tracing(text).tokens)
@@ -234,7 +234,7 @@ class _Inquiry:
     def _reached(self, text: str) -> Explanation:
         words = self._tracing(text).words
         account = next((w.account for w in words if any(t.id == self.id for t in w.tokens)), None)
-        code = {MergeAccount: "merges", PathAccount: "best-path", TriesAccount: "longest-match"}
+        code = {MergeSteps: "merges", UnigramSteps: "best-path", WordPieceSteps: "longest-match"}
         why = Obstacle(code.get(type(account), "lookup"), _how(account))
         return self._result("own text", why, text, account)
 
@@ -260,16 +260,16 @@ class _Inquiry:
         return Obstacle("needs-context", reason, setting)
 
 
-def _how(account: Account | None) -> str:
-    if isinstance(account, MergeAccount) and not account.note:
+def _how(account: WordSteps | None) -> str:
+    if isinstance(account, MergeSteps) and not account.note:
         count = len(account.steps)
         if not count:
             return "It is one of the symbols that merging starts from."
         return "One merge builds it." if count == 1 else f"{count} merges build it."
-    if isinstance(account, PathAccount):
+    if isinstance(account, UnigramSteps):
         best, others = account.best, account.runners_up(1)
         lead = "".join(f", ahead of {in_a_row(o.pieces)} at {o.total:.4f}" for o in others)
         return f"It is on the best path, which scores {best.total:.4f}{lead}."
-    if isinstance(account, TriesAccount):
+    if isinstance(account, WordPieceSteps):
         return "It is the longest piece that fits."
     return account.note if account else ""

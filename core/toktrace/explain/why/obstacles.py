@@ -8,10 +8,10 @@ from typing import NamedTuple
 from toktrace.explain.spelling import Spelling
 from toktrace.models.merging import explain_merges
 from toktrace.models.unigram import Unigram
-from toktrace.models.word_steps import Account, MergeAccount, PathAccount
+from toktrace.models.word_steps import MergeSteps, UnigramSteps, WordSteps
 from toktrace.models.wordpiece import WordPiece
 from toktrace.pipeline.record import StageOutput
-from toktrace.pipeline.trace import Tracing
+from toktrace.pipeline.trace import PipelineTrace
 from toktrace.text.alignment import utf8_len
 
 
@@ -26,7 +26,7 @@ def in_a_row(pieces: Iterable[str], joint: str = " + ") -> str:
     return joint.join(f'"{piece}"' for piece in pieces[:12]) + (" …" if len(pieces) > 12 else "")
 
 
-def stage_obstacle(spelling: Spelling, tracing: Tracing, text: str) -> Obstacle | None:
+def stage_obstacle(spelling: Spelling, tracing: PipelineTrace, text: str) -> Obstacle | None:
     """The stage after which `text` no longer lies whole in one word, if there is one."""
     forms = {text, text.replace(" ", spelling.space_mark), spelling.spelled(text)}
     culprit = None
@@ -59,7 +59,7 @@ def _blamed(spelling: Spelling, stage: StageOutput) -> Obstacle:
     )
 
 
-def model_account(spelling: Spelling, piece: str) -> Account | None:
+def model_account(spelling: Spelling, piece: str) -> WordSteps | None:
     """What a BPE or Unigram model does with just the piece's characters, wherever they stand."""
     model, word = spelling.pipeline.model, spelling.unmarked(piece)
     merges = spelling.merges
@@ -75,7 +75,7 @@ def model_account(spelling: Spelling, piece: str) -> Account | None:
     return accounts[0] if len(accounts) == 1 else None
 
 
-def model_obstacle(spelling: Spelling, piece: str, account: Account | None) -> Obstacle | None:
+def model_obstacle(spelling: Spelling, piece: str, account: WordSteps | None) -> Obstacle | None:
     """Why the model never gives a piece. Neighbours could only take its characters away."""
     model = spelling.pipeline.model
     if isinstance(model, WordPiece):
@@ -83,7 +83,7 @@ def model_obstacle(spelling: Spelling, piece: str, account: Account | None) -> O
             return None
         reason = f"A word of {length} characters is past max_input_chars_per_word, and unknown."
         return Obstacle("too-long", reason, "model.max_input_chars_per_word")
-    if isinstance(account, PathAccount) and isinstance(model, Unigram) and piece in model.scores:
+    if isinstance(account, UnigramSteps) and isinstance(model, Unigram) and piece in model.scores:
         best, score = account.best, model.scores[piece]
         if best.pieces == (piece,):
             return None
@@ -92,7 +92,7 @@ def model_obstacle(spelling: Spelling, piece: str, account: Account | None) -> O
             f"{score:.4f}: {best.total - score:.4g} more."
         )
         return Obstacle("outscored", reason)
-    if isinstance(account, MergeAccount):
+    if isinstance(account, MergeSteps):
         parts = account.parts_after(len(account.steps))
         if parts != [piece]:
             return _merge_obstacle(spelling, piece, account, parts)
@@ -100,7 +100,7 @@ def model_obstacle(spelling: Spelling, piece: str, account: Account | None) -> O
 
 
 def _merge_obstacle(
-    spelling: Spelling, piece: str, account: MergeAccount, parts: list[str]
+    spelling: Spelling, piece: str, account: MergeSteps, parts: list[str]
 ) -> Obstacle:
     model, merges = spelling.pipeline.model, spelling.merges
     assert merges is not None

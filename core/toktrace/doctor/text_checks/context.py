@@ -19,7 +19,7 @@ _CONTEXT_BYTES = 24
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextContext:
     subject: Subject
     text: str
     flags: EncodeFlags = DEFAULT_FLAGS

@@ -71,7 +71,7 @@ class _Blocks:
         return None if None in columns else sum(map(len, columns))
 
 
-class Document:
+class IncrementalEncoding:
     """Its text never changes; `edited` makes the next document, which shares the finished work.
 
     A block is encoded with the context that proved its cuts, and the context's tokens are thrown
@@ -88,11 +88,11 @@ class Document:
     def size_bytes(self) -> int:
         return self._blocks.bytes[-1]
 
-    def edited(self, byte_start: int, byte_end: int, inserted: str) -> Document:
+    def edited(self, byte_start: int, byte_end: int, inserted: str) -> IncrementalEncoding:
         """The document with these bytes replaced. Nothing is encoded until it is asked for."""
         blocks = self._blocks
         start, end = self._char_at(blocks, byte_start), self._char_at(blocks, byte_end)
-        new = Document(self.pipeline, "", self.flags)
+        new = IncrementalEncoding(self.pipeline, "", self.flags)
         new.text = "".join((self.text[:start], inserted, self.text[end:]))
         first = max(0, bisect_right(blocks.chars, start - CONTEXT_CHARS) - 1)
         stop = min(len(blocks.items), bisect_left(blocks.chars, end + CONTEXT_CHARS))

@@ -12,11 +12,11 @@ from tests.support.random_models import (
     seeds,
 )
 from toktrace import TokenizerError
-from toktrace.base.cancellation import paced
+from toktrace.base.cancellation import with_checkpoint
 from toktrace.formats import sentencepiece
-from toktrace.pipeline import document as document_module
-from toktrace.pipeline.document import Document
+from toktrace.pipeline import incremental as document_module
 from toktrace.pipeline.flags import EncodeFlags
+from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.sources.resolve import open_source
 
 SAMPLES = ["byte-bpe", "suffix-bpe", "wordpiece", "sp-bpe", "split-sequence"]
@@ -34,7 +34,7 @@ def long_text(rng, parts=20):
 
 def assert_edits_are_exact(pipeline, rng):
     flags = rng.random() < 0.7, rng.random() < 0.7
-    document = Document(pipeline, long_text(rng), EncodeFlags(*flags))
+    document = IncrementalEncoding(pipeline, long_text(rng), EncodeFlags(*flags))
     for _ in range(6):
         text, size = document.text, document.size_bytes
         whole = pipeline.tokenize(text, EncodeFlags(*flags))
@@ -90,7 +90,7 @@ def test_samples(name, seed):
 def test_an_edit_in_a_long_text_encodes_little(name, sentence):
     text = sentence * 4000
     middle = len(sentence.encode()) * 2000
-    document = Document(open_source(f"sample:{name}"), text)
+    document = IncrementalEncoding(open_source(f"sample:{name}"), text)
     assert document.excerpt(middle, middle + 100, most_bytes=8000).first_index is None
     assert document.token_count is None
     document.complete()
@@ -99,15 +99,15 @@ def test_an_edit_in_a_long_text_encodes_little(name, sentence):
 
 
 def test_without_a_proved_cut_the_whole_text_is_needed():
-    document = Document(open_source("sample:sp-unigram"), "The tide turns. " * 1000)
+    document = IncrementalEncoding(open_source("sample:sp-unigram"), "The tide turns. " * 1000)
     assert document.excerpt(0, 10, most_bytes=5000) is None
     assert document.excerpt(0, 10).byte_span == (0, 16_000)
 
 
 def test_completing_can_be_cancelled_and_taken_up_again():
     pipeline, text = open_source("sample:byte-bpe"), "The tide turns. " * 3000
-    document, calls = Document(pipeline, text), iter(range(40))
-    with pytest.raises(StopIteration), paced(calls.__next__):
+    document, calls = IncrementalEncoding(pipeline, text), iter(range(40))
+    with pytest.raises(StopIteration), with_checkpoint(calls.__next__):
         document.complete()
     assert document.token_count is None
     assert document.tokens() == pipeline.tokenize(text)

@@ -1,0 +1,3 @@
+"""What a folder's class changes when it has no tokenizer.json."""
+
+CHECKS = ()

@@ -1,0 +1,3 @@
+"""What depends on the version of llama.cpp that runs a GGUF."""
+
+CHECKS = ()
