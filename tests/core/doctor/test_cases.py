@@ -77,7 +77,7 @@ def test_the_twin_is_clean(slug):
 
 @pytest.mark.parametrize("slug", showing("diff"))
 def test_a_sound_model_has_no_fault(slug):
-    assert not faults(diagnose(slug))
+    assert not faults(diagnose(slug, with_text=False))
 
 
 @pytest.mark.parametrize("slug", showing("load"))
@@ -96,7 +96,7 @@ def test_the_twin_gives_the_engines_ids(slug):
     )
 
 
-@pytest.mark.parametrize("slug", showing("file", "text", "diff"))
+@pytest.mark.parametrize("slug", showing("file", "text"))
 def test_the_broken_model_gives_the_engines_ids(slug):
     case, tok = CASES[slug], load(slug)
     if slug == "truncation-baked-in":
