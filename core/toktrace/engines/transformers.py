@@ -16,7 +16,8 @@ from toktrace.engines.base import engine_errors, label_of, require
 from toktrace.engines.quiet import quietly
 from toktrace.formats import tokenizer_json
 from toktrace.formats.companions import Companions
-from toktrace.formats.folder import Folder
+from toktrace.formats.file import recording_files
+from toktrace.formats.folder import Folder, by_preference
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedTokens
 
@@ -38,6 +39,7 @@ def load_pipeline(name: str) -> Pipeline:
     class_name = type(tokenizer).__name__
     named = tokenizer.special_tokens_map.items()
     templates = tokenizer.chat_template or {}
+    configs, files = _configs_and_files(name, folder, tokenizer)
     origin = replace(
         pipeline.origin,
         name=f"transformers:{folder.resolve().name if folder else name.rpartition('/')[2]}",
@@ -47,7 +49,8 @@ def load_pipeline(name: str) -> Pipeline:
         notes=(f"transformers:{name}: {label_of('transformers')} built a {class_name}",),
         named_tokens={role: token for role, token in named if isinstance(token, str)},
         chat_templates={"default": templates} if isinstance(templates, str) else dict(templates),
-        configs=_configs(name, folder),
+        configs=configs,
+        files=files,
         facts={**pipeline.origin.facts, "transformers_model": name, "tokenizer_class": class_name},
     )
     # A live tokenizer's ids are its true ones, whatever reading it from a file would make them.
@@ -98,15 +101,24 @@ def _local_folder(name: str) -> Path | None:
     return None
 
 
-def _configs(name: str, folder: Path | None) -> dict[str, Any]:
-    """The JSON files beside the model, from the cache that transformers has just filled."""
+def _configs_and_files(
+    name: str, folder: Path | None, tokenizer: Any
+) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """The JSON files beside the model, and all its files, from a folder or the hub's cache."""
     if folder is None:
         from huggingface_hub import try_to_load_from_cache
 
         model, _, revision = name.partition("@")
         cached = try_to_load_from_cache(model, "tokenizer_config.json", revision=revision or None)
         folder = Path(cached).parent if isinstance(cached, str) else None
-    return dict(Companions(Folder(folder)).configs) if folder else {}
+    if folder is None:
+        return {}, ()
+    place = Folder(folder)
+    with recording_files() as files:
+        for each in (*by_preference(place.names), *tokenizer.vocab_files_names.values()):
+            if (folder / each).is_file() and not each.endswith(".gguf"):
+                place.file(folder / each)
+        return dict(Companions(place).configs), tuple(files)
 
 
 @contextmanager

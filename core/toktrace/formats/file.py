@@ -8,6 +8,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -20,6 +21,19 @@ MAX_LINE_FILE_BYTES = 128 << 20
 MAX_LINES = 4_000_000
 FETCH_AGAIN = "if the download was cut, fetch it again"
 HEAD_BYTES = 4096
+
+_files_read: ContextVar[list[str]] = ContextVar("files_read")
+
+
+@contextmanager
+def recording_files() -> Iterator[list[str]]:
+    """Collect the absolute path of each ModelFile that is used meanwhile, for `Origin.files`."""
+    paths: list[str] = []
+    token = _files_read.set(paths)
+    try:
+        yield paths
+    finally:
+        _files_read.reset(token)
 
 
 class ModelFile:
@@ -34,7 +48,18 @@ class ModelFile:
         if message not in self.warnings:
             self.warnings.append(message)
 
+    def record(self) -> None:
+        """Count this among the model's files. Reading more than its `head` does so too."""
+        paths = _files_read.get([])
+        path = os.path.abspath(self.path)  # noqa: PTH100 (resolve would leave the hub's snapshot)
+        if self._given is None and path not in paths:
+            paths.append(path)
+
     def open(self) -> BinaryIO:
+        self.record()
+        return self._open()
+
+    def _open(self) -> BinaryIO:
         return self.path.open("rb") if self._given is None else io.BytesIO(self._given)
 
     @cached_property
@@ -43,7 +68,7 @@ class ModelFile:
 
     @cached_property
     def head(self) -> bytes:
-        with self.open() as file:
+        with self._open() as file:
             return file.read(HEAD_BYTES)
 
     @cached_property

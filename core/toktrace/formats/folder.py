@@ -23,7 +23,9 @@ _OTHER_NAMES = (
     *("*tokenizer*.json", "tekken*.json", "*.model", "*.model.v[0-9]*", "*.spm", "*.tiktoken"),
     *("*vocab*.json", "*vocab*.txt", "*.gguf"),
 )
-_NOT_MODELS = ("*config*.json", "mmproj*", ".*")
+_NOT_MODELS = ("*config*.json", "*mmproj*", ".*")
+_LATER_PART = r"-(?!00001)\d{5}-of-\d{5}\.gguf$"
+_QUANTIZED = r"(?<![a-z])[it]?q\d"
 SUBFOLDERS = ("tokenizer", "original")
 """Where diffusers and Meta's checkpoints keep theirs."""
 
@@ -53,7 +55,13 @@ class Folder:
         return {name.lower(): name for name in self.names}
 
     def file(self, path: Path) -> ModelFile:
-        """An entry that nobody named, which must be an ordinary file: a pipe might never end."""
+        """A file of the model, which counts as one even if it turns out to be damaged."""
+        file = self._ordinary_file(path)
+        file.record()
+        return file
+
+    def _ordinary_file(self, path: Path) -> ModelFile:
+        """An entry that nobody named must be an ordinary file: a pipe might never end."""
         if not is_within(path, self.root):
             raise TokenizerError("is outside the shared folder")
         path.stat()
@@ -65,7 +73,7 @@ class Folder:
         """The files whose start can be read, for telling them by content."""
         for name in [name for name in self.names if not name.startswith(".")][:most]:
             with suppress(OSError, TokenizerError):
-                if (file := self.file(self.path / name)).head:
+                if (file := self._ordinary_file(self.path / name)).head:
                     yield file
 
     @property
@@ -93,9 +101,24 @@ def by_preference(names: Iterable[str]) -> list[str]:
     for name in names:
         lower = name.lower()
         rank = next((i for i, each in enumerate(patterns) if _matches(lower, each)), None)
-        if rank is not None and not any(_matches(lower, each) for each in _NOT_MODELS):
-            ranked.append((rank, name))
-    return [name for _, name in sorted(ranked)]
+        if rank is not None and may_hold_tokenizer(name):
+            ranked.append((rank, "imatrix" in lower or "lora" in lower, name))
+    return [name for *_, name in sorted(ranked)]
+
+
+def may_hold_tokenizer(name: str) -> bool:
+    """False for a config, a vision projector, an importance matrix or a later part of a GGUF.
+
+    `x-imatrix.gguf` is the matrix, but `x-Q4_K_M-imatrix.gguf` is a model quantized with one.
+    """
+    lower = name.lower()
+    if lower.endswith(".gguf"):
+        is_matrix = "imatrix" in lower and (
+            lower.startswith("imatrix") or ".imatrix." in lower or not re.search(_QUANTIZED, lower)
+        )
+        if is_matrix or re.search(_LATER_PART, lower):
+            return False
+    return not any(_matches(lower, each) for each in _NOT_MODELS)
 
 
 def _matches(name: str, pattern: str) -> bool:

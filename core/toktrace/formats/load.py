@@ -16,6 +16,7 @@ from toktrace.formats.file import (
     NamedError,
     named_errors,
     open_file,
+    recording_files,
 )
 from toktrace.formats.folder import SUBFOLDERS, Folder, by_preference
 from toktrace.pipeline.pipeline import Pipeline
@@ -40,8 +41,10 @@ def load_path(
 
 
 def _load(file: ModelFile, folder: Folder, preset: str | None, pattern: str | None) -> Pipeline:
-    companions = Companions(folder)
-    pipeline = _read(file, folder, companions, preset, pattern)
+    with recording_files() as files:
+        file.record()
+        companions = Companions(folder)
+        pipeline = _read(file, folder, companions, preset, pattern)
     origin = pipeline.origin
     own_warnings = (f"{file.path}: {message}" for message in file.warnings)
     origin = replace(
@@ -49,6 +52,7 @@ def _load(file: ModelFile, folder: Folder, preset: str | None, pattern: str | No
         name=folder.label_of(file.path),
         source=str(file.path),
         path=os.path.abspath(file.path),  # noqa: PTH100 (resolve would leave the hub's snapshot)
+        files=tuple(files),
         sha256=origin.sha256 or file.sha256,
         warnings=(*own_warnings, *origin.warnings, *companions.warnings),
         # What the model's own file says comes first, since that is all its engine reads.
@@ -99,20 +103,34 @@ def _load_folder(folder: Folder, preset: str | None, pattern: str | None) -> Pip
             break
     else:
         raise TokenizerError(f"is a folder with no tokenizer in it; it needs {FORMATS}")
-    path, others = place.path / names[0], names[1:]
-    try:
-        with named_errors(path):
-            pipeline = _load(place.file(path), place, preset, pattern)
-    except NamedError as error:
-        raise NamedError(
-            f"{error}{f' (the folder also has {_listed(others)})' * bool(others)}"
-        ) from None
+    while True:
+        path, others = place.path / names[0], names[1:]
+        try:
+            with named_errors(path):
+                pipeline = _load(place.file(path), place, preset, pattern)
+            break
+        except NamedError as error:
+            if not (others and _is_gguf_without_vocabulary(place, path)):
+                also = f" (the folder also has {_listed(others)})" if others else ""
+                raise NamedError(f"{error}{also}") from None
+            names = others
     notes = pipeline.origin.notes
     if others or place is not folder:
         taken = path.relative_to(folder.path)
         notes = (f"{folder.path}: {choice_note(str(taken), others)}", *notes)
     origin = replace(pipeline.origin, name=place.label, source=str(folder.path), notes=notes)
     return replace(pipeline, origin=origin)
+
+
+def _is_gguf_without_vocabulary(folder: Folder, path: Path) -> bool:
+    """An adapter, a projector or an importance matrix, under a name that does not say so."""
+    from toktrace.formats.gguf.metadata import read_metadata
+
+    with suppress(TokenizerError, OSError):
+        file = folder.file(path)
+        with file.open() as stream:
+            return "tokenizer.ggml.tokens" not in read_metadata(stream, file.size).entries
+    return False
 
 
 def choice_note(taken: str, others: list[str]) -> str:

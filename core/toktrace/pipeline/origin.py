@@ -15,6 +15,8 @@ class Origin(Frozen):
     source: str = ""
     """What to give `load` to get it again."""
     path: str | None = None
+    files: tuple[str, ...] = ()
+    """The absolute path of every file that the load read. Links are not followed."""
     sha256: str | None = None
     format: str = "tokenizer.json"
     engine: str = "tokenizers"
