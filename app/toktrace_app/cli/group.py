@@ -14,6 +14,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from toktrace import TokenizerError, TokenizerWarning
+from toktrace.base.errors import os_cause
 from toktrace_app.cli import stderr
 
 # Each is the `command` of the module with its name.
@@ -68,6 +69,7 @@ def complete_command(incomplete: str) -> list[CompletionItem]:
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
+    stderr.ignore_write_failures()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -93,7 +95,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except TokenizerError as error:
         stderr.error(str(error))
     except OSError as error:
-        stderr.error(": ".join(str(x) for x in (error.filename, error.strerror or error) if x))
+        stderr.error(f"{error.filename}: {os_cause(error)}" if error.filename else os_cause(error))
         _abandon_output()
     except MemoryError:
         stderr.error("out of memory; try a shorter text")

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -15,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toktrace import TokenizerError
-from toktrace.base.writing import write_atomically
+from toktrace.base.writing import Content, would_overwrite, write_atomically
 from toktrace.text.visible import message
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import grouped
@@ -49,7 +51,7 @@ class Output:
     def write(self, text: str) -> None:
         """Write a whole result exactly. Only a terminal gets stand-ins for what it would obey."""
         if self.path is not None:
-            write_atomically(self.path, text)
+            _save(self.path, text)
             return
         if self.is_terminal:
             text = _UNPRINTABLE.sub(_stand_in, text.replace("\r\n", "\n"))
@@ -76,10 +78,27 @@ class Output:
 
         rows = map(painter(self.has_colour), lines)
         if self.path is not None:
-            write_atomically(self.path, "".join(rows))
+            _save(self.path, rows)
             return
         while page := "".join(islice(rows, 200)):
             _send(page)
+
+
+def _save(path: Path, content: Content) -> None:
+    """Write a file. Meanwhile SIGTERM and SIGHUP exit in order, so no temporary file is left.
+
+    At other times they keep their default action, which does not wait for a long call into C.
+    """
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup
+    try:
+        for number in numbers:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+        write_atomically(path, content)
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _send(text: str) -> None:
@@ -100,13 +119,7 @@ def protect(path: str | os.PathLike[str] | int, role: str) -> None:
     """Refuse to go on if -o names this file (or file descriptor), which is `role` to us."""
     ctx = click.get_current_context(silent=True)
     target = ctx.params.get("output_path") if ctx else None
-    if target is None:
-        return
-    try:
-        is_same = target.is_file() and os.path.samestat(target.stat(), os.stat(path))  # noqa: PTH116
-    except (OSError, ValueError):
-        return
-    if is_same:
+    if target is not None and str(target) != "-" and would_overwrite(target, [path]):
         raise TokenizerError(f"-o {target} would overwrite {role}; choose another name")
 
 

@@ -2,15 +2,39 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
+from toktrace.base.errors import bounded
 from toktrace.text.visible import message
 
 _CLEAR_LINE = "\r\x1b[K"
+
+
+class _Lossy(io.FileIO):
+    """A file that drops what it cannot write."""
+
+    def write(self, data: Any, /) -> int:
+        with suppress(OSError):
+            return super().write(data) or len(data)
+        return len(data)
+
+
+def ignore_write_failures() -> None:
+    """Keep a closed, full or broken standard error from changing the exit status."""
+    if sys.stderr is None:  # Fill its descriptor too, or the next file opened would take it.
+        if (null := os.open(os.devnull, os.O_WRONLY)) != 2:
+            os.dup2(null, 2)
+            os.close(null)
+        os.set_inheritable(2, True)
+    elif sys.stderr is not sys.__stderr__ or (os.name == "nt" and sys.stderr.isatty()):
+        return  # It is the caller's own stream, or a Windows console, which takes no bytes.
+    stream = io.BufferedWriter(_Lossy(2, "w", closefd=False))
+    sys.stderr = io.TextIOWrapper(stream, "utf-8", "backslashreplace", line_buffering=True)
 
 
 def is_terminal(stream: IO[Any] | None) -> bool:
@@ -40,11 +64,9 @@ def error(text: str) -> None:
 
 
 def _say(label: str, colour: str, text: str) -> None:
-    if sys.stderr is None:
-        return
     head = f"\x1b[1;{colour}m{label}:\x1b[0m" if has_colour(sys.stderr) else f"{label}:"
     clear = _CLEAR_LINE if _has_cursor(sys.stderr) else ""
-    print(clear + head, message(text), file=sys.stderr, flush=True)
+    print(clear + head, message(bounded(text)), file=sys.stderr, flush=True)
 
 
 @contextmanager

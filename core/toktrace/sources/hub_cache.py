@@ -85,7 +85,7 @@ class Snapshot:
                 store(_ref(self.hub_id), self.commit.encode())
 
 
-def store(path: Path, data: bytes | bytearray) -> None:
+def store(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     replace_file(path, data)
 
