@@ -12,6 +12,7 @@ import click
 
 from toktrace import TokenizerError
 from toktrace.base.reading import check_encoding
+from toktrace.base.wording import counted, listed
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import Command
 from toktrace_app.cli.inputs import encoding_flag
@@ -138,11 +139,16 @@ def _write(
     from toktrace.export.statistics import statistics_csv, statistics_document
 
     document = statistics_document(found, skipped, field)
+    counts = (counted(count, f"{why} record") for why, count in found.left_out.items())
+    left_out = f"The figures leave out {listed(counts)}." if found.left_out else ""
+    if left_out and (format_ != "table" or not output.is_terminal):
+        stderr.note(left_out)
     if format_ == "json":
         output.json(document)
     elif format_ == "csv":
         output.csv(statistics_csv(document))
     else:
+        from toktrace_app.terminal.lines import Line
         from toktrace_app.terminal.stats import difference_lines, figure_lines
 
         labels = [model["name"] for model in document["models"]]
@@ -155,7 +161,8 @@ def _write(
             add_special=found.job.flags.add_special,
             field=field,
         )
-        output.lines([*tables, *difference_lines(labels, document["differences"])])
+        notes = [Line(left_out)] if left_out else []
+        output.lines([*tables, *notes, *difference_lines(labels, document["differences"])])
 
 
 @contextmanager

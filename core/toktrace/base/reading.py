@@ -1,17 +1,26 @@
-"""Reading a user's text byte for byte: a UTF-8 BOM and every CR stay in it."""
+"""Read files, and turn bytes into text. Every reader in toktrace decodes through this module.
+
+A text to tokenize is kept exactly, with any UTF-8 byte order mark (BOM) and every CR. A document
+(a model's file or a trace) and a corpus lose their BOM. No encoding is guessed from statistics.
+"""
 
 from __future__ import annotations
 
 import codecs
+import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from toktrace.base.errors import TokenizerError
+from toktrace.base.errors import TokenizerError, os_cause
 
 MAX_TEXT_BYTES = 64 << 20
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKS = (
+"""The most that is tokenized at once."""
+# UTF-32's little-endian BOM starts with UTF-16's, so it is tried first.
+_BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -26,33 +35,98 @@ class DecodedText(NamedTuple):
 
 
 def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> DecodedText:
-    name = os.fspath(path)
-    try:
-        with Path(path).open("rb") as file:
-            if os.fstat(file.fileno()).st_size > MAX_TEXT_BYTES:
-                raise _too_large(name)
-            return read_stream(file, name, encoding)
-    except TokenizerError:
-        raise
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise TokenizerError(f"{name}: cannot be read: {cause}") from None
+    """A text to tokenize, from a file."""
+    return decode_text(read_bytes(path, MAX_TEXT_BYTES, "one text"), os.fspath(path), encoding)
 
 
 def read_stream(stream: IO[bytes], name: str, encoding: str | None = None) -> DecodedText:
-    """Reads no more than the limit, however much there is."""
+    """A text to tokenize, from a stream that may never end."""
     data = stream.read(MAX_TEXT_BYTES + 1)
-    if len(data) > MAX_TEXT_BYTES:
-        raise _too_large(name)
+    _check_size(name, len(data), MAX_TEXT_BYTES, "one text")
     return decode_text(data, name, encoding)
 
 
+def read_bytes(path: str | os.PathLike[str], limit_bytes: int, kind: str) -> bytes:
+    """A whole file or pipe. `kind` says what the limit is for, as in `a trace`."""
+    name = os.fspath(path)
+    try:
+        with Path(path).open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            data = file.read(limit_bytes + 1) if size <= limit_bytes else b""
+    except (OSError, ValueError) as error:
+        raise TokenizerError(f"{name}: {read_problem(error)}") from None
+    _check_size(name, max(size, len(data)), limit_bytes, kind)
+    return data
+
+
+def read_problem(error: Exception) -> str:
+    """Why a file could not be read. It follows the file's name and a colon."""
+    if isinstance(error, FileNotFoundError):
+        if error.filename and Path(error.filename).is_symlink():
+            target = Path(error.filename).readlink()
+            return f"is a link to {target}, which does not exist; fetch or copy the file again"
+        return "no such file or folder"
+    if isinstance(error, PermissionError):
+        return "permission denied; make it readable, or copy it to a folder that is"
+    return f"cannot be read: {os_cause(error)}"
+
+
+def decode_text(data: bytes, name: str, encoding: str | None = None) -> DecodedText:
+    """A text to tokenize: in `encoding`, else as its BOM says, else in UTF-8."""
+    notice = None
+    if encoding is not None:
+        check_encoding(encoding)
+    elif encoding := marked_encoding(data):
+        notice = f"{name}: decoded from {encoding.upper()}; byte offsets count its UTF-8 form"
+    with _decoding_errors(name, encoding, len(data)):
+        text = data.decode(encoding or "utf-8")
+        size = len(text.encode()) if encoding else len(data)
+    _check_size(name, size, MAX_TEXT_BYTES, "one text")
+    return DecodedText(text, notice)
+
+
+def decode_blocks(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterator[str]:
+    """Like `decode_text`, for a corpus of any size: block by block, and without its BOM."""
+    head = next(blocks, b"")
+    encoding = encoding or marked_encoding(head)
+    decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
+    byte_count = 0
+    for block in chain([head], blocks, [b""]):
+        byte_count += len(block)
+        with _decoding_errors(name, encoding, byte_count):
+            text = decoder.decode(block, final=not block)
+            if encoding:
+                text.encode()  # Some codecs can spell a lone surrogate.
+        yield text.removeprefix("\ufeff") if byte_count == len(block) else text
+
+
+def document_encoding(head: bytes) -> str:
+    """The codec that `json.loads` would take: told by a BOM, or by where the zero bytes are."""
+    return json.detect_encoding(head)
+
+
+def decode_document(data: bytes) -> str:
+    """A model's file or a trace, without its BOM. The caller puts the file's name on an error."""
+    encoding = document_encoding(data[:4])
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        offset = _offset(error, len(data))
+        line = data[:offset].decode(encoding, "replace").count("\n") + 1
+        is_cut = error.end == len(error.object)
+        raise TokenizerError(
+            f"is not valid {encoding[:6].upper().rstrip('-')} at byte {offset}, in line {line}; "
+            + ("if the download was cut, fetch it again" if is_cut else "save it as UTF-8")
+        ) from None
+
+
 def marked_encoding(head: bytes) -> str | None:
-    """`utf-16` or `utf-32`, if these first bytes are that encoding's byte order mark."""
-    return next((encoding for mark, encoding in _MARKS if head.startswith(mark)), None)
+    """`utf-16` or `utf-32`, if these first bytes are that encoding's BOM."""
+    return next((encoding for bom, encoding in _BOMS if head.startswith(bom)), None)
 
 
 def check_encoding(encoding: str) -> None:
+    """Refuse a name that is no codec for text."""
     try:
         "".encode(encoding)
     except (LookupError, ValueError):
@@ -61,35 +135,27 @@ def check_encoding(encoding: str) -> None:
         ) from None
 
 
-def decode_text(data: bytes, name: str, encoding: str | None = None) -> DecodedText:
-    """Errors and the notice start with `name`."""
-    notice = None
-    if encoding is not None:
-        check_encoding(encoding)
-    elif encoding := marked_encoding(data):
-        notice = f"{name}: decoded from {encoding.upper()}; byte offsets count its UTF-8 form"
+@contextmanager
+def _decoding_errors(name: str, encoding: str | None, byte_count: int) -> Iterator[None]:
+    """Reword a codec's error. `byte_count` is how many bytes the codec has been given."""
     try:
-        text = data.decode(encoding or "utf-8")
-        size = len(text.encode()) if encoding else len(data)
+        yield
     except UnicodeDecodeError as error:
-        # Codecs that strip a mark report their offsets from after it.
-        offset = len(data) - len(error.object) + error.start
-        raise invalid_bytes(name, encoding, offset, error.object[error.start : error.end]) from None
+        found = error.object[error.start : error.end][:4].hex(" ").upper()
+        raise TokenizerError(
+            f"{name}: not valid {(encoding or 'utf-8').upper()} at byte "
+            f"{_offset(error, byte_count)} ({found}); "
+            "name its encoding with --encoding, such as latin-1"
+        ) from None
     except UnicodeError as error:
         raise TokenizerError(f"{name}: cannot be read as {encoding}: {error}") from None
-    if size > MAX_TEXT_BYTES:
-        raise _too_large(name)
-    return DecodedText(text, notice)
 
 
-def invalid_bytes(name: str, encoding: str | None, offset: int, found: bytes) -> TokenizerError:
-    return TokenizerError(
-        f"{name}: not valid {(encoding or 'utf-8').upper()} at byte {offset} "
-        f"({found[:4].hex(' ').upper()}); name its encoding with --encoding, such as latin-1"
-    )
+def _offset(error: UnicodeDecodeError, byte_count: int) -> int:
+    """Counted from the end, since a codec leaves a BOM and earlier blocks out of its own count."""
+    return byte_count - len(error.object) + error.start
 
 
-def _too_large(name: str) -> TokenizerError:
-    return TokenizerError(
-        f"{name}: is past the limit of {MAX_TEXT_BYTES >> 20} MB of text at once; take a part of it"
-    )
+def _check_size(name: str, size: int, limit_bytes: int, kind: str) -> None:
+    if size > limit_bytes:
+        raise TokenizerError(f"{name}: is past the limit of {limit_bytes >> 20} MB for {kind}")

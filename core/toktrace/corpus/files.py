@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bz2
-import codecs
 import gzip
 import lzma
 import os
@@ -17,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
 from toktrace.base.errors import TokenizerError
-from toktrace.base.reading import invalid_bytes, marked_encoding
+from toktrace.base.reading import decode_blocks, read_problem
 
 STANDARD_INPUT = "-"
 _BLOCK_BYTES = 1 << 16
@@ -62,7 +61,7 @@ def find_files(paths: Iterable[str], skip: Callable[[str], None]) -> list[Corpus
             else:
                 skip(f"{name}: is not an ordinary file")
         except (OSError, ValueError) as error:
-            skip(_unreadable(name, error))
+            skip(f"{name}: {read_problem(error)}")
     return list(found.values())
 
 
@@ -79,13 +78,17 @@ def text_blocks(
             else:
                 stored = cast(BufferedReader, sys.stdin.buffer)
             stream = _unpacked(stored)
-            for text, offset in _decoded(stream, file.name, encoding):
-                advance(offset if file.size_bytes is None else stored.tell())
-                yield text
-    except TokenizerError:
-        raise
-    except (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError) as error:
-        raise TokenizerError(_unreadable(file.name, error)) from None
+
+            def blocks() -> Iterator[bytes]:
+                done_bytes = 0
+                while block := stream.read(_BLOCK_BYTES):
+                    done_bytes += len(block)
+                    advance(done_bytes if file.size_bytes is None else stored.tell())
+                    yield block
+
+            yield from decode_blocks(blocks(), file.name, encoding)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise TokenizerError(f"{file.name}: {read_problem(error)}") from None
 
 
 def _unpacked(stored: BufferedReader) -> IO[bytes]:
@@ -94,27 +97,3 @@ def _unpacked(stored: BufferedReader) -> IO[bytes]:
         if re.match(mark, head):
             return cast(IO[bytes], unpack(stored))
     return stored
-
-
-def _decoded(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[tuple[str, int]]:
-    block = stream.read(_BLOCK_BYTES)
-    encoding = encoding or marked_encoding(block)
-    decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
-    offset = 0
-    while True:
-        is_first, offset = offset == 0, offset + len(block)
-        try:
-            text = decoder.decode(block, final=not block)
-        except UnicodeDecodeError as error:
-            at = offset - len(error.object) + error.start
-            raise invalid_bytes(name, encoding, at, error.object[error.start : error.end]) from None
-        if encoding:
-            text.encode()  # Some codecs can spell a lone surrogate.
-        yield text.removeprefix("\ufeff") if is_first else text, offset
-        if not block:
-            return
-        block = stream.read(_BLOCK_BYTES)
-
-
-def _unreadable(name: str, error: Exception) -> str:
-    return f"{name}: cannot be read: {getattr(error, 'strerror', None) or error}"

@@ -25,16 +25,26 @@ _SET_ASIDE = "\udc00set aside:"
 
 
 def record_units(
-    blocks: Iterable[str], field: str, reject: Callable[[int, str], None]
+    blocks: Iterable[str],
+    field: str,
+    reject: Callable[[int, str], None],
+    empty: Callable[[], None],
 ) -> Iterator[Unit]:
-    """The `field` of each line of JSON, whole. `reject` is told of each line that has none."""
+    """The `field` of each line of JSON, whole. A blank line is no record.
+
+    `reject` is told of each line that has no such text, and `empty` of each where it is "".
+    """
     with SpooledTemporaryFile(LONG_CHARS) as spool:
         for number, record in enumerate(_records(blocks, spool), 1):
+            if record.is_blank:
+                continue
             try:
                 text = record.text_of(field)
             except ValueError as error:
                 reject(number, str(error))
             else:
+                if text == [""]:
+                    empty()
                 yield from record_parts(number, text)
 
 
@@ -68,6 +78,11 @@ class _Record:
             if len(self._unread) > LONG_CHARS:
                 self._scan()
 
+    @property
+    def is_blank(self) -> bool:
+        parts = (*self._outline, self._unread)
+        return not self._fault and self._string_start is None and not any(map(str.strip, parts))
+
     def text_of(self, field: str) -> Iterable[str]:
         """The field in blocks. Raises ValueError, before any block, if it cannot be had."""
         if self._outline:
@@ -75,7 +90,7 @@ class _Record:
         if self._fault or self._string_start is not None:
             raise ValueError(self._fault or "not valid JSON (a string is not closed)")
         line = "".join(self._outline) + self._unread
-        text = _field_of(line, field) if line.strip() else ""
+        text = _field_of(line, field)
         try:
             if text not in self._set_aside:
                 text.encode()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby
@@ -25,6 +26,8 @@ class CorpusReport:
     by_file: dict[int, list[Stats]] = field(default_factory=dict)
     """Each model's figures, for the index of every file that could be read."""
     spreads: list[DivergentLine] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    """How many records were `empty` or `invalid`, and so are in no figure."""
 
 
 @dataclass
@@ -36,6 +39,7 @@ class Reader:
     field_name: str | None = None
     encoding: str | None = None
     failed: set[int] = field(default_factory=set, init=False)
+    left_out: Counter[str] = field(default_factory=Counter, init=False)
 
     def units(self, files: Sequence[CorpusFile]) -> Iterator[tuple[int, Unit]]:
         done_bytes = 0
@@ -56,7 +60,7 @@ class Reader:
         if self.field_name is None or not is_json:
             yield from line_units(blocks)
             return
-        reject_count, has_text = 0, False
+        reject_count, empty_count, has_text = 0, 0, False
 
         def reject(line_number: int, reason: str) -> None:
             nonlocal reject_count
@@ -64,9 +68,14 @@ class Reader:
             if reject_count <= _REJECTS_NAMED:
                 self.skip(f"{file.name}:{line_number}: {reason}")
 
-        for unit in record_units(blocks, self.field_name, reject):
+        def empty() -> None:
+            nonlocal empty_count
+            empty_count += 1
+
+        for unit in record_units(blocks, self.field_name, reject, empty):
             has_text = True
             yield unit
+        self.left_out += Counter(empty=empty_count, invalid=reject_count)
         if reject_count and not has_text:
             raise TokenizerError(f"{file.name}: no line has text in the field {self.field_name!r}")
         if reject_count > _REJECTS_NAMED:
@@ -94,6 +103,7 @@ def survey(
         for index in range(len(files))
         if index not in reader.failed
     }
+    found.left_out = reader.left_out
     return found
 
 

@@ -61,7 +61,7 @@ def test_invalid_text_is_refused_at_its_byte_until_its_encoding_is_named():
     [
         ([MODEL], "There is no input"),
         ([MODEL, "-t", "a", "-f", "b"], "one input"),
-        ([MODEL, "-f", "nowhere.txt"], "nowhere.txt: cannot be read"),
+        ([MODEL, "-f", "nowhere.txt"], "nowhere.txt: no such file or folder"),
         ([MODEL, "-f", "."], "cannot be read"),
         ([MODEL, "-t", "a", "--encoding", "rot13"], "not a text encoding"),
         ([MODEL, "-t", "a", "--format", "xml"], "toktrace encode --help"),

@@ -88,7 +88,10 @@ def test_one_huge_line_is_never_held():
 def test_one_huge_record_is_never_held():
     blocks = chain(['{"id": 1, "text": "'], repeat("tide\\n" * 10_000, 400), ['", "n": 2}\n'])
     tracemalloc.start()
-    size = sum(unit.end - unit.start for unit in records.record_units(blocks, "text", pytest.fail))
+    size = sum(
+        unit.end - unit.start
+        for unit in records.record_units(blocks, "text", pytest.fail, pytest.fail)
+    )
     peak_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert size == 20_000_000
@@ -128,7 +131,7 @@ def test_long_records_read_as_json_reads_them(monkeypatch):
         text, found = "\n".join(written), {}
         blocks = (text[at : at + size] for at in range(0, len(text), size))
         for unit in records.record_units(
-            blocks, "text", lambda n, _, found=found: found.setdefault(n)
+            blocks, "text", lambda n, _, found=found: found.setdefault(n), lambda: None
         ):
             found[unit.line_number] = unit.text
         assert found == expected
