@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from toktrace.doctor.finding import Finding, Severity
+from toktrace.doctor.finding import Finding, FixKind, Severity
 
 MAX_EVIDENCE = 300
 """Of tokens, ids, lines or settings. A message gives the full count."""
@@ -151,6 +151,7 @@ def report(
     example: str | None = None,
     byte_spans: Iterable[tuple[int, int]] = (),
     options: Mapping[str, Any] | None = None,
+    fix_kind: FixKind = "guess",
     arguments: Mapping[str, bool] | None = None,
     **evidence: Iterable[Any],
 ) -> Finding:

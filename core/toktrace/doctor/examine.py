@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
-from weakref import WeakKeyDictionary
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
+from toktrace.base.memo import cached_on_owner
 from toktrace.doctor import file_checks, text_checks
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import SEVERITIES, Finding
@@ -40,17 +40,19 @@ _FLAG_FAULTS = {
     "added-not-matched": "special-needs-space",
 }
 """Likewise, but only where the file's finding names every setting that the text's does."""
-_remembered: WeakKeyDictionary[Pipeline, list[Finding]] = WeakKeyDictionary()
 
 
 def file_findings(pipeline: Pipeline) -> list[Finding]:
     """What shows without a text, worst first. It may take seconds, once for each pipeline."""
-    if pipeline not in _remembered:
-        found = _run(file_checks.CHECKS, Subject(pipeline))
-        if any(finding.code in _CAUSES["cannot-encode"] for finding in found):
-            found = [finding for finding in found if finding.code != "cannot-encode"]
-        _remembered[pipeline] = found
-    return list(_remembered[pipeline])
+    return list(_file_findings(pipeline))
+
+
+@cached_on_owner
+def _file_findings(pipeline: Pipeline) -> list[Finding]:
+    found = _run(file_checks.CHECKS, Subject(pipeline))
+    if any(finding.code in _CAUSES["cannot-encode"] for finding in found):
+        return [finding for finding in found if finding.code != "cannot-encode"]
+    return found
 
 
 def text_findings(
@@ -61,8 +63,8 @@ def text_findings(
 ) -> list[Finding]:
     """What shows in this text, worst first. Give the `prompt` if the text is a rendered chat."""
     check_text(text)
-    reading = TextContext(Subject(pipeline), text, flags, prompt)
-    return _run(text_checks.CHECKS, reading)
+    context = TextContext(Subject(pipeline), text, flags, prompt)
+    return _run(text_checks.CHECKS, context)
 
 
 def findings(

@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+FixKind = Literal["repair", "guess"]
+"""A repair sets what the files themselves show to be right. A guess assumes what was meant."""
 
 
 @dataclass(frozen=True)

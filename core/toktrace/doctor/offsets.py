@@ -61,7 +61,9 @@ def offsets_finding(
     flags = [o for o in flags if o.slot == "post_processor" or o.field.name == "add_prefix_space"]
     flips = [{o.name: not o.value} for o in flags if o.slot == "post_processor"]
     flips.sort(key=lambda flip: "trim_offsets" in next(iter(flip)))
-    options = subject.cure(flips, lambda changed: not cuts(changed, text, parse_special))
+    options = subject.first_working_fix(
+        flips, lambda changed: not cuts(changed, text, parse_special)
+    )
     first = found[0]
     yield report(
         "offsets-cut",

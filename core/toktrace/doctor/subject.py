@@ -61,8 +61,8 @@ class Subject:
     def words(self) -> list[str]:
         """A few ordinary words that this vocabulary was made for."""
         words = self.lexicon.words
-        kept = list(filter(self._stays, words)) or words
-        sound = list(filter(self.keeps, kept))
+        kept = list(filter(self._survives_normalizer, words)) or words
+        sound = list(filter(self.covers, kept))
         return (sound if len(sound) > 2 else kept)[:3]
 
     @cached_property
@@ -70,12 +70,14 @@ class Subject:
         """Ordinary words and, if the model can spell one, a word of several tokens."""
         for phrase in _PHRASES:
             words = phrase.split()
-            is_spelled = all(map(self._stays, words)) and self.keeps(phrase)
+            is_spelled = all(map(self._survives_normalizer, words)) and self.covers(phrase)
             if is_spelled and len(self.ids(words[-1])) > 1 and self.lexicon.has_letters(phrase):
                 return phrase
-        words = [word for word in self.lexicon.words if self._stays(word)]
+        words = [word for word in self.lexicon.words if self._survives_normalizer(word)]
         joined = (a + b for a in self.words for b in (*words[3:], *self.words, *"aeinost"))
-        long = next((word for word in joined if self.keeps(word) and len(self.ids(word)) > 1), None)
+        long = next(
+            (word for word in joined if self.covers(word) and len(self.ids(word)) > 1), None
+        )
         return " ".join(filter(None, [*self.words[:2], long, *self.words[2:]]))
 
     @property
@@ -137,11 +139,11 @@ class Subject:
     def round_trip(self, text: str) -> str:
         return self.pipeline.decode(self.ids(text))
 
-    def returns(self, text: str) -> bool:
+    def round_trips(self, text: str) -> bool:
         """Whether a text comes back, give or take the space that many models put at one end."""
         return self.round_trip(text).strip(" ") == text
 
-    def keeps(self, text: str) -> bool:
+    def covers(self, text: str) -> bool:
         """Whether all but the whitespace of a text ends up in tokens that are not unknown."""
         try:
             return not self.dropped(text).strip() and self.model.unknown_id not in self.ids(text)
@@ -165,16 +167,20 @@ class Subject:
     def changed(self, options: Options) -> Subject:
         return Subject(with_options(self.stored, options), self)
 
-    def cure(self, candidates: Iterable[Options], is_cured: Callable[[Subject], bool]) -> Options:
+    def first_working_fix(
+        self, candidates: Iterable[Options], is_fixed: Callable[[Subject], bool]
+    ) -> Options:
         """The first of these sets of options that works, or none."""
         for options in candidates:
             try:
-                if options and is_cured(self.changed(options)):
+                if options and is_fixed(self.changed(options)):
                     return options
             except TokenizerError:
                 continue  # It does not fit this model, or breaks it.
         return {}
 
-    def _stays(self, word: str) -> bool:
+    keeps, returns, cure = covers, round_trips, first_working_fix
+
+    def _survives_normalizer(self, word: str) -> bool:
         """Whether the normalizer leaves a word as it is, but for markers around it."""
         return word in self.pipeline.normalize(word)

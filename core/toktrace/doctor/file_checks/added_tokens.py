@@ -89,7 +89,7 @@ def _respelling(subject: Subject, tokens: list[AddedToken]) -> Options:
         decoder = write_stages("decoder", (*respellings(contents), *subject.pipeline.decoder))
     except TokenizerError:
         return {}
-    return subject.cure(
+    return subject.first_working_fix(
         [{"decoder": decoder}],
         lambda changed: all(changed.pipeline.decode([t.id]) == t.content for t in tokens),
     )
@@ -132,7 +132,7 @@ def _missed(subject: Subject, tokens: list[AddedToken], flag: str, cause: str) -
     missed = [token for token in tokens if not _is_matched(subject, token, probes[token])]
     if not missed:
         return
-    options = subject.cure(
+    options = subject.first_working_fix(
         [flags_set(missed, flag, False)],
         lambda changed: all(_is_matched(changed, token, probes[token]) for token in missed),
     )
@@ -160,7 +160,7 @@ def added_token_cuts_words(subject: Subject) -> Iterator[Finding]:
             cut[token] = word
     if not cut:
         return
-    options = subject.cure(
+    options = subject.first_working_fix(
         [flags_set(list(cut), "single_word", True)],
         lambda changed: not any(_is_matched(changed, *pair) for pair in cut.items()),
     )

@@ -38,7 +38,7 @@ def _is_lost_in_model(subject: Subject, char: str) -> bool:
     tracing = PipelineTrace(subject.pipeline, text, TEXT_ONLY)
     changes = (change for stage in tracing.stages for change in stage.changes)
     is_edited = any(c.kind != "spelled" and c.before and char in c.before for c in changes)
-    return not is_edited and not (subject.keeps(text) and char not in subject.dropped(text))
+    return not is_edited and not (subject.covers(text) and char not in subject.dropped(text))
 
 
 def _lost_bytes(subject: Subject, symbols: dict[int, list[str]]) -> dict[int, str]:
@@ -69,12 +69,14 @@ def unknown_token_options(subject: Subject) -> Iterator[Options]:
             yield {"model.unk_id": known[piece]}
 
 
-def _fallback_cure(subject: Subject, text: str) -> Options:
+def _byte_fallback_fix(subject: Subject, text: str) -> Options:
     on = {"model.byte_fallback": True}
     if not subject.options("byte_fallback") or not subject.model.vocabulary.byte_pieces(text):
         return {}
     decoders = ({}, *decoders_for(subject.changed(on)))
-    return subject.cure(({**on, **more} for more in decoders), lambda c: c.returns(text))
+    return subject.first_working_fix(
+        ({**on, **more} for more in decoders), lambda c: c.round_trips(text)
+    )
 
 
 def uncovered_characters(subject: Subject) -> Iterator[Finding]:
@@ -93,7 +95,7 @@ def _byte_symbols_missing(subject: Subject) -> Iterator[Finding]:
     if not lost:
         return
     char = next((char for char in lost.values() if char.isprintable()), next(iter(lost.values())))
-    text = f"a{char}b" if subject.keeps("ab") else f"{subject.word}{char}{subject.word}"
+    text = f"a{char}b" if subject.covers("ab") else f"{subject.word}{char}{subject.word}"
     has_unknown = subject.model.unknown_id is not None
     fate = "becomes the unknown token" if has_unknown else "is dropped, as there is no unk_token"
     if subject.origin.engine in ("tiktoken", "mistral-common"):
@@ -140,7 +142,7 @@ def _without_bytes(subject: Subject) -> Iterator[Finding]:
     text = f"{subject.word}{char} {subject.word}"
     outcome = _outcome(subject, text)
     names = tuple(option.name for option in subject.options("unk_token", "unk_id"))
-    if options := _fallback_cure(subject, text):
+    if options := _byte_fallback_fix(subject, text):
         yield report(
             "byte-fallback-off",
             "The vocabulary has the byte tokens <0x00> to <0xFF>, but model.byte_fallback is "
@@ -163,7 +165,9 @@ def _without_bytes(subject: Subject) -> Iterator[Finding]:
             example=text,
         )
         return
-    options = subject.cure(unknown_token_options(subject), lambda c: char not in c.dropped(text))
+    options = subject.first_working_fix(
+        unknown_token_options(subject), lambda c: char not in c.dropped(text)
+    )
     first = f"{setting(options)} That makes the loss visible." if options else "Add an unk token."
     fix = (
         f"{first} To lose nothing, turn on byte_fallback and add the tokens <0x00> to <0xFF> and "

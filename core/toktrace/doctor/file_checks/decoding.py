@@ -69,7 +69,7 @@ def _sequence(*members: Any) -> Options:
 def decoding_probe(subject: Subject) -> str:
     """The ordinary sentence, with a letter that takes bytes to spell if the model can do that."""
     wider = f"{subject.sentence} {subject.rare_letter}"
-    return wider if subject.keeps(wider) else subject.sentence
+    return wider if subject.covers(wider) else subject.sentence
 
 
 def decoder_mismatch(subject: Subject) -> Iterator[Finding]:
@@ -78,9 +78,11 @@ def decoder_mismatch(subject: Subject) -> Iterator[Finding]:
     text = decoding_probe(subject)
     if not subject.words or any(isinstance(stage, Ctc) for stage in decoders):
         return
-    if subject.returns(text) or text.partition(" ")[0] not in subject.pipeline.normalize(text):
+    if subject.round_trips(text) or text.partition(" ")[0] not in subject.pipeline.normalize(text):
         return
-    options = subject.cure(decoders_for(subject), lambda changed: changed.returns(text))
+    options = subject.first_working_fix(
+        decoders_for(subject), lambda changed: changed.round_trips(text)
+    )
     outcome = f"{quoted(text)} decodes as {quoted(subject.round_trip(text))}"
     marks = listed(f"the {side} {quoted(mark)}" for side, mark in subject.lexicon.markers)
     if options:
@@ -118,7 +120,7 @@ def decoder_mismatch(subject: Subject) -> Iterator[Finding]:
 def prefix_space_mismatch(subject: Subject) -> Iterator[Finding]:
     """Encoding puts a space first and decoding keeps it, or decoding strips one never put there."""
     text = subject.sentence
-    if not subject.words or not subject.returns(text):
+    if not subject.words or not subject.round_trips(text):
         return
     if subject.round_trip(text).startswith(" "):
         cause = "Encoding puts a space before the text, and the decoder keeps it"
@@ -130,7 +132,9 @@ def prefix_space_mismatch(subject: Subject) -> Iterator[Finding]:
     flags = [option for option in subject.options(*fields) if option.slot != "post_processor"]
     flags = [o for o in flags if (o.slot, o.stage.kind) != ("decoder", "ByteLevel")]
     facts = listed(f"{option.name} is {format_value(option.value)}" for option in flags)
-    options = subject.cure(decoders_for(subject), lambda changed: changed.round_trip(text) == text)
+    options = subject.first_working_fix(
+        decoders_for(subject), lambda changed: changed.round_trip(text) == text
+    )
     yield report(
         "prefix-space-mismatch",
         f"{cause}: {quoted(text)} comes back as {quoted(subject.round_trip(text))}."
@@ -181,7 +185,9 @@ def decoder_cleans_spaces(subject: Subject) -> Iterator[Finding]:
     text = f"{subject.word} , {subject.word} ."
     for option in subject.options("cleanup", "clean_spaces", slot="decoder"):
         if option.value and (now := subject.round_trip(text)).count(" ") < text.count(" "):
-            options = subject.cure([{option.name: False}], lambda changed: changed.returns(text))
+            options = subject.first_working_fix(
+                [{option.name: False}], lambda changed: changed.round_trips(text)
+            )
             yield report(
                 "decoder-cleans-spaces",
                 f"{option.name} is true, so decoding removes the space before punctuation: "

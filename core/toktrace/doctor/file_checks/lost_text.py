@@ -116,7 +116,7 @@ def word_length_limit(subject: Subject) -> Iterator[Finding]:
         else "Raise it if long words matter.",
         settings=(name,),
         example=text,
-        options=subject.cure(raised, lambda changed: changed.keeps(text)),
+        options=subject.first_working_fix(raised, lambda changed: changed.covers(text)),
     )
 
 
@@ -131,7 +131,9 @@ def stored_truncation(subject: Subject) -> Iterator[Finding]:
             "Set truncation to null, or call no_truncation() before saving.",
             settings=("truncation", "truncation.max_length"),
             example=" ".join([subject.word] * count) if count <= 64 else None,
-            options=subject.cure([{"truncation": None}], lambda c: not c.stored.truncation),
+            options=subject.first_working_fix(
+                [{"truncation": None}], lambda c: not c.stored.truncation
+            ),
         )
 
 
@@ -151,7 +153,7 @@ def stored_padding(subject: Subject) -> Iterator[Finding]:
             settings=("padding", "padding.strategy"),
             ids=(padding.pad_id,),
             example=subject.word,
-            options=subject.cure([{"padding": None}], lambda c: not c.stored.padding),
+            options=subject.first_working_fix([{"padding": None}], lambda c: not c.stored.padding),
         )
 
 

@@ -109,15 +109,17 @@ def _ways_to_use(subject: Subject, marker: Marker) -> Iterator[Options]:
 def _with_decoder(subject: Subject, ways: Iterator[Options], marker: Marker) -> Options:
     """The first way that brings the marker into use, with a new decoder if it needs one."""
 
-    def is_cured(changed: Subject) -> bool:
-        return _uses(changed, marker) and changed.returns(decoding_probe(changed))
+    def is_fixed(changed: Subject) -> bool:
+        return _uses(changed, marker) and changed.round_trips(decoding_probe(changed))
 
     for way in ways:
         try:
             decoders = list(decoders_for(subject.changed(way)))
         except TokenizerError:
             continue
-        if options := subject.cure(({**way, **more} for more in ({}, *decoders)), is_cured):
+        if options := subject.first_working_fix(
+            ({**way, **more} for more in ({}, *decoders)), is_fixed
+        ):
             return options
     return {}
 
@@ -139,9 +141,11 @@ def _marker_untrained(subject: Subject) -> Iterator[Finding]:
                 f"{'the last piece' if side == 'suffix' else 'any later piece'} of a word is "
                 "never found."
             )
-        elif subject.lexicon.markers or subject.returns(text):
+        elif subject.lexicon.markers or subject.round_trips(text):
             continue  # Harmless, or only the decoder is wrong.
-        elif subject.cure(decoders_for(subject), lambda c: c.returns(subject.sentence)):
+        elif subject.first_working_fix(
+            decoders_for(subject), lambda c: c.round_trips(subject.sentence)
+        ):
             continue
         else:
             value = format_value(getattr(subject.model, name.partition(".")[2], None))
@@ -150,7 +154,7 @@ def _marker_untrained(subject: Subject) -> Iterator[Finding]:
                 f"{value} and no token carries it: a marker that is given only to the model is "
                 "erased by training."
             )
-        undo = subject.cure([{name: None}], lambda c: c.returns(subject.sentence))
+        undo = subject.first_working_fix([{name: None}], lambda c: c.round_trips(subject.sentence))
         retrain = RETRAIN.format(mark)
         if side == "prefix":
             retrain = f"Retrain with continuing_subword_prefix={mark} given to the trainer."
@@ -177,7 +181,7 @@ def _space_mark_unknown(subject: Subject) -> Iterator[Finding]:
     for name, mark in marks.items():
         if subject.model.vocabulary.holds(mark) or subject.lexicon.marker_on("suffix"):
             continue
-        if " " in text and not (subject.keeps(text) and subject.returns(text)):
+        if " " in text and not (subject.covers(text) and subject.round_trips(text)):
             writer = "the ByteLevel pre_tokenizer" if mark == "Ġ" else f"Metaspace ({name})"
             yield report(
                 "marker-untrained",
@@ -217,7 +221,7 @@ def case_mismatch(subject: Subject) -> Iterator[Finding]:
         )
     elif not lowercases and len(words) > 1000 and not capitals:
         text = subject.word.capitalize()
-        if subject.keeps(text):
+        if subject.covers(text):
             return
         message = (
             f"The vocabulary has no capitals, but the text is not lowercased ({name}). "
@@ -225,9 +229,9 @@ def case_mismatch(subject: Subject) -> Iterator[Finding]:
         )
     else:
         return
-    options = subject.cure(
+    options = subject.first_working_fix(
         ({flag.name: not lowercases} for flag in flags),
-        lambda changed: changed.keeps(text) and changed.ids(text) != subject.ids(text),
+        lambda changed: changed.covers(text) and changed.ids(text) != subject.ids(text),
     )
     yield report(
         "case-mismatch",

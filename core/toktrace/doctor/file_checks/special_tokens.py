@@ -37,7 +37,9 @@ def _template(subject: Subject, before: list[int], after: list[int]) -> Options:
     kept = [stage for stage in pipeline.post_processor if isinstance(stage, ByteLevelProcessing)]
     stages = (*kept, TemplateProcessing.around(first, last))
     options = {"post_processor": write_stages("post_processor", stages)}
-    return subject.cure([options], lambda c: added_around(c.pipeline) == (before, after))
+    return subject.first_working_fix(
+        [options], lambda c: added_around(c.pipeline) == (before, after)
+    )
 
 
 def _template_fix(subject: Subject, before: list[int], after: list[int]) -> str:
@@ -179,7 +181,7 @@ def stale_special_id(subject: Subject) -> Iterator[Finding]:
             f"{'has no token' if holder is None else f'is {quoted(holder)}'}; "
             + ("the vocabulary lacks it." if real is None else f"its id is {real}.")
         )
-    options = subject.cure([_renumbered(subject, stale)], lambda c: not _stale_ids(c))
+    options = subject.first_working_fix([_renumbered(subject, stale)], lambda c: not _stale_ids(c))
     right = listed(f"{pipeline.id_of(each.piece)} for {quoted(each.piece)}" for each in stale)
     yield report(
         "stale-special-id",

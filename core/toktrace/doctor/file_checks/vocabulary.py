@@ -107,7 +107,7 @@ def unreachable_tokens(subject: Subject) -> Iterator[Finding]:
         return
     whole = {piece: text for piece in pieces[:_MAX_TRIED] if (text := _as_word(subject, piece))}
     piece, text = next(iter(whole.items()), (pieces[0], None))
-    options = subject.cure(
+    options = subject.first_working_fix(
         [{"model.ignore_merges": True}] if whole else [], lambda c: piece in c.pieces(text or "")
     )
     message = (

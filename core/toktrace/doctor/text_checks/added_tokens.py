@@ -22,24 +22,24 @@ def _joins(left: str, right: str) -> bool:
     return all(char.isalnum() and char < _FIRST_UNSPACED_SCRIPT for char in (left, right))
 
 
-def _is_in_word(reading: TextContext, span: Span) -> bool:
-    text = reading.at(span)
-    return _joins(reading.before(span), text[:1]) or _joins(text[-1:], reading.after(span))
+def _is_in_word(context: TextContext, span: Span) -> bool:
+    text = context.at(span)
+    return _joins(context.before(span), text[:1]) or _joins(text[-1:], context.after(span))
 
 
-def added_inside_word(reading: TextContext) -> Iterator[Finding]:
-    subject = reading.subject
+def added_inside_word(context: TextContext) -> Iterator[Finding]:
+    subject = context.subject
     inside = [
         (subject.added[token.piece], span)
-        for token, span in reading.matched
-        if _is_in_word(reading, span)
+        for token, span in context.matched
+        if _is_in_word(context, span)
     ]
     if not inside:
         return
     tokens = list(dict.fromkeys(token for token, _ in inside))
-    example = reading.around(inside[0][1])
+    example = context.around(inside[0][1])
     count = subject.ids(example).count(tokens[0].id)
-    options = subject.cure(
+    options = subject.first_working_fix(
         [flags_set(tokens, "single_word", True)],
         lambda changed: changed.ids(example).count(tokens[0].id) < count,
     )
@@ -56,36 +56,36 @@ def added_inside_word(reading: TextContext) -> Iterator[Finding]:
     )
 
 
-def added_not_matched(reading: TextContext) -> Iterator[Finding]:
-    subject = reading.subject
+def added_not_matched(context: TextContext) -> Iterator[Finding]:
+    subject = context.subject
     flagged = [
         piece
         for piece, token in subject.added.items()
         if (token.single_word or token.normalized)
-        and (reading.flags.parse_special or not token.special)
+        and (context.flags.parse_special or not token.special)
     ]
-    found = {subject.added[piece]: at for piece, at in unmatched_spans(reading, flagged).items()}
+    found = {subject.added[piece]: at for piece, at in unmatched_spans(context, flagged).items()}
     touched = {
         token: spans
         for token, all_spans in found.items()
         if token.single_word
         # Staying out of words is what the flag is for, unless the token is a control token.
-        if (spans := [s for s in all_spans if token.special or not _is_in_word(reading, s)])
+        if (spans := [s for s in all_spans if token.special or not _is_in_word(context, s)])
     }
     late = {token: spans for token, spans in found.items() if not token.single_word}
-    yield from _missed(reading, touched, "single_word", "a letter, digit or underscore touches it")
-    yield from _missed(reading, late, "normalized", "the text lacks its normalized form there")
+    yield from _missed(context, touched, "single_word", "a letter, digit or underscore touches it")
+    yield from _missed(context, late, "normalized", "the text lacks its normalized form there")
 
 
 def _missed(
-    reading: TextContext, missed: dict[AddedToken, list[Span]], flag: str, cause: str
+    context: TextContext, missed: dict[AddedToken, list[Span]], flag: str, cause: str
 ) -> Iterator[Finding]:
     if not missed:
         return
     first = next(iter(missed))
-    example = reading.around(missed[first][0])
-    count = reading.subject.ids(example).count(first.id)
-    options = reading.subject.cure(
+    example = context.around(missed[first][0])
+    count = context.subject.ids(example).count(first.id)
+    options = context.subject.first_working_fix(
         [flags_set(list(missed), flag, False)],
         lambda changed: changed.ids(example).count(first.id) > count,
     )
@@ -101,23 +101,23 @@ def _missed(
     )
 
 
-def added_matched_loosely(reading: TextContext) -> Iterator[Finding]:
-    subject = reading.subject
+def added_matched_loosely(context: TextContext) -> Iterator[Finding]:
+    subject = context.subject
     loose = [
         (added, span)
-        for token, span in reading.matched
+        for token, span in context.matched
         if (added := subject.added[token.piece]).normalized
-        and reading.at(span).strip() != token.piece.strip().replace("▁", " ").strip()
-        and reading.at(span).strip() != token.piece.strip()
+        and context.at(span).strip() != token.piece.strip().replace("▁", " ").strip()
+        and context.at(span).strip() != token.piece.strip()
     ]
     if not loose:
         return
     tokens = list(dict.fromkeys(token for token, _ in loose))
-    typed = reading.at(loose[0][1])
-    options = subject.cure(
+    typed = context.at(loose[0][1])
+    options = subject.first_working_fix(
         [flags_set(tokens, "normalized", False)], lambda c: tokens[0].id not in c.ids(typed)
     )
-    pairs = listed(f"{quoted(reading.at(s))} as {quoted(t.content)}" for t, s in loose[:100])
+    pairs = listed(f"{quoted(context.at(s))} as {quoted(t.content)}" for t, s in loose[:100])
     yield report(
         "added-matched-loosely",
         f"Because normalized is true, other spellings match an added token: {pairs}.",

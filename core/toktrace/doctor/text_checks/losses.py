@@ -38,17 +38,17 @@ def _code(loss: Loss) -> str:
     return "text-garbled" if is_garbled else "text-normalized"
 
 
-def losses(reading: TextContext) -> Iterator[Finding]:
+def losses(context: TextContext) -> Iterator[Finding]:
     groups: defaultdict[str, list[Loss]] = defaultdict(list)
-    for loss in reading.round_trip.losses:
+    for loss in context.round_trip.losses:
         groups[_code(loss)].append(loss)
     for code, group in groups.items():
         evidence: dict[str, Any] = {
             "settings": dict.fromkeys(loss.cause.setting or loss.cause.stage for loss in group),
             "byte_spans": [loss.byte_span for loss in group],
-            "example": reading.around(group[0].byte_span),
+            "example": context.around(group[0].byte_span),
         }
-        message, fix = _DESCRIPTIONS[code](reading, group, evidence)
+        message, fix = _DESCRIPTIONS[code](context, group, evidence)
         yield report(code, message, fix, **evidence)
 
 
@@ -70,14 +70,14 @@ def _changes(group: list[Loss]) -> str:
     )
 
 
-def _dropped(reading: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
-    subject, lost = reading.subject, group[0].original
+def _dropped(context: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+    subject, lost = context.subject, group[0].original
     if group[0].cause.phase != "model":
         message = f"{_culprits(group)} deletes {_originals(group)} before the model sees the text."
         return message, "Make the pattern cover every character, or keep what it splits on."
     lacks = "a byte symbol" if subject.spelling.is_byte_level else "a token"
     example = evidence["example"]
-    options = evidence["options"] = subject.cure(
+    options = evidence["options"] = subject.first_working_fix(
         unknown_token_options(subject), lambda changed: lost[0] not in changed.dropped(example)
     )
     return (
@@ -89,9 +89,9 @@ def _dropped(reading: TextContext, group: list[Loss], evidence: dict[str, Any]) 
     )
 
 
-def _unknown(reading: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
-    id_ = reading.subject.model.unknown_id or 0
-    piece = reading.subject.pipeline.piece(id_) or ""
+def _unknown(context: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+    id_ = context.subject.model.unknown_id or 0
+    piece = context.subject.pipeline.piece(id_) or ""
     evidence.update(tokens=(piece,), ids=(id_,))
     return (
         f"The vocabulary cannot spell {_originals(group)}, so the model sees only the unknown "
@@ -100,12 +100,14 @@ def _unknown(reading: TextContext, group: list[Loss], evidence: dict[str, Any]) 
     )
 
 
-def _too_long(reading: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+def _too_long(context: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
     word = max((loss.original for loss in group), key=len)
-    limit = reading.subject.model.settings()["max_input_chars_per_word"]
+    limit = context.subject.model.settings()["max_input_chars_per_word"]
     # WordPiece takes quadratic time in a word's length, which is why there is a limit.
     raised = [{_LIMIT: max(100, len(word))}] if len(word) <= 1000 else []
-    options = evidence["options"] = reading.subject.cure(raised, lambda c: c.keeps(word))
+    options = evidence["options"] = context.subject.first_working_fix(
+        raised, lambda c: c.covers(word)
+    )
     return (
         f"{quoted(word)} has {len(word):,} characters, more than {_LIMIT} ({limit}), so the whole "
         f"word becomes the unknown token ({counted(len(group), 'place')}).",
@@ -113,11 +115,11 @@ def _too_long(reading: TextContext, group: list[Loss], evidence: dict[str, Any])
     )
 
 
-def _absorbed(reading: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
+def _absorbed(context: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
     example = evidence["example"]
     flags = dict.fromkeys(evidence["settings"], False)
-    spaces = sum(map(str.isspace, reading.subject.round_trip(example)))
-    options = evidence["options"] = reading.subject.cure(
+    spaces = sum(map(str.isspace, context.subject.round_trip(example)))
+    options = evidence["options"] = context.subject.first_working_fix(
         [flags], lambda changed: sum(map(str.isspace, changed.round_trip(example))) >= spaces
     )
     # A mask stands for a word with its leading space, so absorbing that is its job.
@@ -167,16 +169,16 @@ _DESCRIPTIONS = {
 }
 
 
-def text_truncated(reading: TextContext) -> Iterator[Finding]:
-    limit = reading.subject.stored.truncation
-    if limit is None or len(reading.tokens) <= limit.max_length:
+def text_truncated(context: TextContext) -> Iterator[Finding]:
+    limit = context.subject.stored.truncation
+    if limit is None or len(context.tokens) <= limit.max_length:
         return
-    count = min(len(reading.tokens) - limit.max_length, len(reading.own))
-    lost = reading.own[-count:] if limit.direction == "Right" else reading.own[:count]
+    count = min(len(context.tokens) - limit.max_length, len(context.own))
+    lost = context.own[-count:] if limit.direction == "Right" else context.own[:count]
     if lost:
         yield report(
             "text-truncated",
-            f"This text has {len(reading.tokens):,} tokens, and the stored truncation "
+            f"This text has {len(context.tokens):,} tokens, and the stored truncation "
             f"(max_length {limit.max_length}) makes the engine drop {count:,} of them.",
             "Set truncation to null.",
             settings=("truncation",),
@@ -185,41 +187,41 @@ def text_truncated(reading: TextContext) -> Iterator[Finding]:
         )
 
 
-def text_cleaned_up(reading: TextContext) -> Iterator[Finding]:
-    if not is_cleanup_applied(reading.subject):
+def text_cleaned_up(context: TextContext) -> Iterator[Finding]:
+    if not is_cleanup_applied(context.subject):
         return
-    if spans := [found.span() for found in _CLEANED_SPACE.finditer(reading.data)]:
+    if spans := [found.span() for found in _CLEANED_SPACE.finditer(context.data)]:
         yield report(
             "text-cleaned-up",
             f"transformers removes {counted(len(spans), 'space')} of this text when it decodes, "
             "because clean_up_tokenization_spaces is true.",
             "Set clean_up_tokenization_spaces to false.",
             settings=("clean_up_tokenization_spaces",),
-            example=reading.around(spans[0]),
+            example=context.around(spans[0]),
             byte_spans=spans,
         )
 
 
-def nul_in_text(reading: TextContext) -> Iterator[Finding]:
-    if spans := [found.span() for found in re.finditer(b"\0", reading.data)]:
+def nul_in_text(context: TextContext) -> Iterator[Finding]:
+    if spans := [found.span() for found in re.finditer(b"\0", context.data)]:
         at = spans[0][0]
-        held = [id_ for id_, (start, end) in reading.own if start <= at < end]
-        pieces = [reading.subject.pipeline.piece(id_) or "" for id_ in held]
+        held = [id_ for id_, (start, end) in context.own if start <= at < end]
+        pieces = [context.subject.pipeline.piece(id_) or "" for id_ in held]
         fate = f"encodes it as {listed(map(quoted, pieces))}" if held else "drops it"
         yield report(
             "nul-in-text",
             f"The text holds a NUL (U+0000) at byte {at:,}. The tokenizer {fate}, but any caller "
             "that passes C strings stops there, and loses "
-            f"{counted(len(reading.data) - at, 'byte')}.",
+            f"{counted(len(context.data) - at, 'byte')}.",
             "Pass the text with an explicit byte length, or remove the NUL.",
             tokens=pieces,
             ids=held,
-            example=reading.around(spans[0]),
+            example=context.around(spans[0]),
             byte_spans=spans,
         )
 
 
-def text_offsets_cut(reading: TextContext) -> Iterator[Finding]:
+def text_offsets_cut(context: TextContext) -> Iterator[Finding]:
     return offsets_finding(
-        reading.subject, reading.text, reading.flags.parse_special, has_spans=True
+        context.subject, context.text, context.flags.parse_special, has_spans=True
     )

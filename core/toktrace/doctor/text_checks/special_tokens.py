@@ -20,8 +20,8 @@ from toktrace.stages.values import format_value
 from toktrace.text.alignment import Span
 
 
-def special_doubled(reading: TextContext) -> Iterator[Finding]:
-    subject, tokens = reading.subject, reading.tokens
+def special_doubled(context: TextContext) -> Iterator[Finding]:
+    subject, tokens = context.subject, context.tokens
     for role, end, edge in (("bos", "starts", tokens[:4]), ("eos", "ends", tokens[:-5:-1])):
         solid = [token for token in edge if token.piece.strip("▁ĠĊ \n")]
         if len(solid) < 2 or solid[0].id != solid[1].id or solid[1].byte_span is None:
@@ -29,7 +29,7 @@ def special_doubled(reading: TextContext) -> Iterator[Finding]:
         (id_, piece, outer_span), is_added = solid[0], solid[0].byte_span is None
         if not is_added and piece != subject.role(role):
             continue
-        writer = "The text already" if reading.prompt is None else "The rendered chat already"
+        writer = "The text already" if context.prompt is None else "The rendered chat already"
         cause = f"{writer} {end} with {quoted(piece)}, and post_processor adds another"
         fix = "Encode it with add_special_tokens=False (--no-add-special)."
         if not is_added:
@@ -46,20 +46,20 @@ def special_doubled(reading: TextContext) -> Iterator[Finding]:
         )
 
 
-def _as_plain_text(reading: TextContext, piece: str) -> dict[str, bool]:
-    pipeline = reading.subject.pipeline
+def _as_plain_text(context: TextContext, piece: str) -> dict[str, bool]:
+    pipeline = context.subject.pipeline
     is_plain = pipeline.id_of(piece) not in pipeline.encode(piece, PLAIN_TEXT)
     return {"parse_special": False} if is_plain else {}
 
 
-def control_parsed(reading: TextContext) -> Iterator[Finding]:
-    special, bos = reading.subject.pipeline.special_ids, reading.subject.role("bos")
+def control_parsed(context: TextContext) -> Iterator[Finding]:
+    special, bos = context.subject.pipeline.special_ids, context.subject.role("bos")
     typed = [
         (token, span)
-        for token, span in reading.matched
+        for token, span in context.matched
         if token.id in special and not (token.piece == bos and span[0] == 0)
     ]
-    if typed and reading.prompt is None:
+    if typed and context.prompt is None:
         yield report(
             "control-parsed",
             f"{quoted_list(token.piece for token, _ in typed)} in the text is parsed as a control "
@@ -70,16 +70,16 @@ def control_parsed(reading: TextContext) -> Iterator[Finding]:
             tokens=dict.fromkeys(token.piece for token, _ in typed),
             ids=dict.fromkeys(token.id for token, _ in typed),
             byte_spans=[span for _, span in typed],
-            arguments=_as_plain_text(reading, typed[0][0].piece),
+            arguments=_as_plain_text(context, typed[0][0].piece),
         )
 
 
-def control_in_message(reading: TextContext) -> Iterator[Finding]:
-    if reading.prompt is None:
+def control_in_message(context: TextContext) -> Iterator[Finding]:
+    if context.prompt is None:
         return
     from toktrace.chat import typed_controls
 
-    if typed := typed_controls(reading.subject.pipeline, reading.prompt, reading.tokens):
+    if typed := typed_controls(context.subject.pipeline, context.prompt, context.tokens):
         places = listed(f"{quoted(token.piece)} in {origin.label}" for token, origin in typed)
         yield report(
             "control-in-message",
@@ -93,28 +93,28 @@ def control_in_message(reading: TextContext) -> Iterator[Finding]:
         )
 
 
-def unmatched_spans(reading: TextContext, pieces: list[str]) -> dict[str, list[Span]]:
+def unmatched_spans(context: TextContext, pieces: list[str]) -> dict[str, list[Span]]:
     """Where these pieces are typed in the text, but no added token was matched."""
-    taken = bytearray(len(reading.data))
-    for _, (start, end) in reading.matched:
+    taken = bytearray(len(context.data))
+    for _, (start, end) in context.matched:
         taken[start:end] = b"\1" * (end - start)
-    chars, found = set(reading.text), {}
+    chars, found = set(context.text), {}
     for piece in pieces:
-        if piece.strip() and chars.issuperset(piece) and piece in reading.text:
+        if piece.strip() and chars.issuperset(piece) and piece in context.text:
             checkpoint()
-            spans = (each.span() for each in re.finditer(re.escape(piece.encode()), reading.data))
+            spans = (each.span() for each in re.finditer(re.escape(piece.encode()), context.data))
             if free := [span for span in spans if taken.find(1, *span) < 0]:
                 found[piece] = free
     return found
 
 
-def control_not_parsed(reading: TextContext) -> Iterator[Finding]:
-    pipeline = reading.subject.pipeline
+def control_not_parsed(context: TextContext) -> Iterator[Finding]:
+    pipeline = context.subject.pipeline
     controls = [pipeline.piece(id_) or "" for id_ in sorted(pipeline.special_ids)]
     can_match = any(placed.phase == "added_tokens" for placed in pipeline.text_stages)
-    matchable = reading.subject.added if can_match else {}
+    matchable = context.subject.added if can_match else {}
     spans = unmatched_spans(
-        reading, [p for p in controls if p not in matchable or not reading.flags.parse_special]
+        context, [p for p in controls if p not in matchable or not context.flags.parse_special]
     )
     if not spans:
         return
@@ -136,7 +136,7 @@ def control_not_parsed(reading: TextContext) -> Iterator[Finding]:
             "That is right for other people's text. Parse special tokens in a prompt of your own.",
             "note",
             settings=("parse_special",),
-            arguments={"parse_special": True} if first in reading.subject.pieces(first) else {},
+            arguments={"parse_special": True} if first in context.subject.pieces(first) else {},
             **evidence,
         )
         return
@@ -172,16 +172,16 @@ def _ways_to_prefix_once(subject: Subject) -> Iterator[Options]:
         yield {option.name: False}
 
 
-def space_after_special(reading: TextContext) -> Iterator[Finding]:
-    subject, pipeline = reading.subject, reading.subject.pipeline
+def space_after_special(context: TextContext) -> Iterator[Finding]:
+    subject, pipeline = context.subject, context.subject.pipeline
     if subject.model.kind == "WordPiece":
         return  # Every word starts anew there, with or without a space.
-    starts = {span[0] for _, span in reading.matched}
+    starts = {span[0] for _, span in context.matched}
     stages: dict[tuple[str, str], str | None] = {}
     spans = []
-    for token, span in reading.matched:
-        following = reading.after(span)
-        if following and span[1] not in starts and not reading.at(span)[-1:].isspace():
+    for token, span in context.matched:
+        following = context.after(span)
+        if following and span[1] not in starts and not context.at(span)[-1:].isspace():
             key = token.piece, following
             if key not in stages:
                 stages[key] = _inserted_after(subject, *key)
@@ -200,10 +200,10 @@ def space_after_special(reading: TextContext) -> Iterator[Finding]:
     )
     if pipeline.origin.format == "gguf":
         cause = "tokenizer.ggml.add_space_prefix is true"
-    options = subject.cure(
+    options = subject.first_working_fix(
         _ways_to_prefix_once(subject), lambda c: not _inserted_after(c, piece, following)
     )
-    example = reading.around(spans[0])
+    example = context.around(spans[0])
     yield report(
         "space-after-special",
         f"{cause}, so a prefix space is put before every stretch of text, also the one after "

@@ -16,28 +16,28 @@ from toktrace.text.alignment import Span
 _SHOWN_TOKENS = 6
 
 
-def _alone(reading: TextContext) -> dict[int, str]:
+def _alone(context: TextContext) -> dict[int, str]:
     decoded = {}
-    for id_ in {id_ for id_, _ in reading.own}:
+    for id_ in {id_ for id_, _ in context.own}:
         checkpoint()
-        decoded[id_] = reading.subject.pipeline.decode([id_])
+        decoded[id_] = context.subject.pipeline.decode([id_])
     return decoded
 
 
-def streaming(reading: TextContext) -> Iterator[Finding]:
-    alone = _alone(reading)
-    yield from _split_characters(reading, alone)
-    yield from _dropped_spaces(reading, alone)
+def streaming(context: TextContext) -> Iterator[Finding]:
+    alone = _alone(context)
+    yield from _split_characters(context, alone)
+    yield from _dropped_spaces(context, alone)
 
 
-def _split_characters(reading: TextContext, alone: dict[int, str]) -> Iterator[Finding]:
-    pipeline = reading.subject.pipeline
+def _split_characters(context: TextContext, alone: dict[int, str]) -> Iterator[Finding]:
+    pipeline = context.subject.pipeline
     broken = {
         id_
         for id_, text in alone.items()
-        if "\ufffd" in text and pipeline.piece(id_) not in reading.subject.added
+        if "\ufffd" in text and pipeline.piece(id_) not in context.subject.added
     }
-    partial = [(i, s) for i, s in reading.own if i in broken and "\ufffd" not in reading.at(s)]
+    partial = [(i, s) for i, s in context.own if i in broken and "\ufffd" not in context.at(s)]
     if not partial:
         return
     runs: list[Span] = []
@@ -45,7 +45,7 @@ def _split_characters(reading: TextContext, alone: dict[int, str]) -> Iterator[F
         if runs and start <= runs[-1][1]:
             start = runs.pop()[0]
         runs.append((start, end))
-    texts = [text for span in runs[:100] if (text := reading.at(span).strip())]
+    texts = [text for span in runs[:100] if (text := context.at(span).strip())]
     yield report(
         "stream-splits-character",
         f"Part of a UTF-8 character is in {counted(len(partial), 'token')}, as in "
@@ -60,8 +60,8 @@ def _split_characters(reading: TextContext, alone: dict[int, str]) -> Iterator[F
     )
 
 
-def _dropped_spaces(reading: TextContext, alone: dict[int, str]) -> Iterator[Finding]:
-    pipeline, own = reading.subject.pipeline, reading.own
+def _dropped_spaces(context: TextContext, alone: dict[int, str]) -> Iterator[Finding]:
+    pipeline, own = context.subject.pipeline, context.own
     if any(isinstance(stage, NoDecoder) for stage in pipeline.decoder):
         return  # Its spaces were never the text's.
     loses: dict[tuple[int, int], bool] = {}
