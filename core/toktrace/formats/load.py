@@ -25,7 +25,12 @@ _MAX_GUESS_BYTES = 64 << 20
 
 
 def load_path(
-    path: Path, *, preset: str | None = None, pattern: str | None = None, root: Path | None = None
+    path: Path,
+    *,
+    preset: str | None = None,
+    pattern: str | None = None,
+    root: Path | None = None,
+    as_folder: bool = False,
 ) -> Pipeline:
     """With a `root`, nothing outside that folder is read."""
     try:
