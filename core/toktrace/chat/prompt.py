@@ -1,4 +1,4 @@
-"""The prompt that a model's template makes of a chat, as `apply_chat_template` makes it."""
+"""Render a chat as `apply_chat_template` does, and tell which message each token came from."""
 
 from __future__ import annotations
 
@@ -49,9 +49,18 @@ class Prompt:
     text: str
     parts: tuple[MessagePart, ...]
     """In order. Everything between them is the template's."""
+    is_exact: bool = True
+    """False if the template defeated tracking, so that `parts` is a guess. The text is exact."""
+
+    @property
+    def caveat(self) -> str | None:
+        """The warning to show beside the tokens' origins, if they need one."""
+        if self.is_exact:
+            return None
+        return "token origins are approximate: the template rewrites messages in an untraceable way"
 
     def origin(self, byte_span: Span | None) -> TokenOrigin:
-        """A token with any of a message's text is the message's.
+        """Where a token came from. If any of its text is a message's, it is that message's.
 
         Whitespace at its ends does not count, since a template's token may have absorbed that.
         """
@@ -91,7 +100,7 @@ def render_chat(pipeline: Pipeline, chat: Chat) -> Prompt:
             )
         messages[-1] = _tagged(messages[-1], "content" if continues is True else str(continues))
     try:
-        text, runs = render(template, messages, variables)
+        text, runs, is_exact = render(template, messages, variables)
     except TokenizerError as error:
         raise TokenizerError(f"{pipeline.origin.name}: the chat template {error}") from None
     if continues:
@@ -103,11 +112,11 @@ def render_chat(pipeline: Pipeline, chat: Chat) -> Prompt:
         char_index, byte_index = end, first + len(text[start:end].encode())
         if first < byte_index:
             parts.append(MessagePart((first, byte_index), index, str(messages[index].get("role"))))
-    return Prompt(chat, template, text, tuple(parts))
+    return Prompt(chat, template, text, tuple(parts), is_exact)
 
 
 def _template(pipeline: Pipeline, asked: object, tools: object) -> str:
-    """`get_chat_template`: what is asked for is a template's name, or else a template."""
+    """Choose the template as `get_chat_template` does: `asked` is a name, or else a source."""
     templates, name = pipeline.origin.chat_templates, pipeline.origin.name
     if isinstance(asked, str):
         return templates.get(asked, asked)
@@ -127,7 +136,7 @@ def _template(pipeline: Pipeline, asked: object, tools: object) -> str:
 
 
 def _prepared(message: dict[str, Any]) -> dict[str, Any]:
-    """`_normalize_chat_messages` drops nulls; `_alias_reasoning_fields` copies the reasoning."""
+    """Drop nulls and copy the reasoning: `_normalize_chat_messages`, `_alias_reasoning_fields`."""
     message = {key: value for key, value in message.items() if value is not None}
     key = next((key for key in _REASONING_KEYS if key in message), None)
     if key is None:

@@ -1,4 +1,8 @@
-"""The worker process: Jinja's sandbox, set up as `_compile_jinja_template` in transformers does."""
+"""Render chat templates in Jinja's sandbox. This runs in the process that worker.py starts.
+
+The environment matches `_compile_jinja_template` in transformers. Each chat is rendered twice:
+plainly for the text, and with `TrackedStr` values to find which parts come from which message.
+"""
 
 from __future__ import annotations
 
@@ -25,12 +29,25 @@ from toktrace.chat import tracked_str
 MAX_PROMPT_CHARS = 64 << 20
 MAX_MEMORY_BYTES = 1 << 30
 # What a template may write besides a multiple of what it is given.
-_OWN_CHARS, _GROWTH = 1 << 20, 16
+_BASE_CHARS, _GROWTH = 1 << 20, 16
 _MAX_POWER_BITS = 1 << 16
 
 
 class _Refusal(Exception):
-    """The message continues "the chat template"."""
+    """A limit was passed, or the template raised. The message follows "the chat template"."""
+
+
+_Templates = tuple[jinja2.Template, jinja2.Template]
+"""One source, compiled for the plain sandbox and for the tracking one."""
+# How a template that has just rendered plainly can fail on tracked values.
+_TRACKING_ERRORS = (
+    _Refusal,
+    jinja2.TemplateError,
+    TypeError,
+    ValueError,
+    MemoryError,
+    RecursionError,
+)
 
 
 class _Generation(Extension):
@@ -69,15 +86,15 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().call_binop(context, operator, left, right)
 
 
-class _FollowingSandbox(_Sandbox):
-    """The same, but every way of making text from text keeps each character's owner."""
+class _TrackingSandbox(_Sandbox):
+    """A sandbox whose filters, string methods and operators keep each character's owner."""
 
     concat = staticmethod(tracked_str.concat)
 
     def __init__(self) -> None:
         super().__init__()
         self.finalize = tracked_str.to_text
-        self.filters = {name: tracked_str.following(name, f) for name, f in self.filters.items()}
+        self.filters = {name: tracked_str.track_filter(name, f) for name, f in self.filters.items()}
         self.filters["~"] = lambda values: tracked_str.concat(map(tracked_str.to_text, values))
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -93,11 +110,11 @@ class _FollowingSandbox(_Sandbox):
         own = {
             key: value for key, value in kwargs.items() if key not in ("_loop_vars", "_block_vars")
         }
-        return tracked_str.follow(name, run, [text, *args], own)
+        return tracked_str.tracked_call(name, run, [text, *args], own)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         call = super().call_binop
-        return tracked_str.follow(
+        return tracked_str.tracked_call(
             operator, lambda a, b: call(context, operator, a, b), [left, right], {}
         )
 
@@ -127,36 +144,45 @@ def _raise_exception(message: object) -> NoReturn:
     raise _Refusal(f"refuses this chat: {message}")
 
 
-@lru_cache(maxsize=8)
-def _compiled(source: str) -> tuple[jinja2.Template, jinja2.Template]:
-    following = _FollowingSandbox()
-    tree = _ConcatAsFilter().visit(following.parse(source)).set_environment(following)
-    return _Sandbox().from_string(source), following.from_string(tree)
+def parse_template(source: str) -> nodes.Template:
+    """The syntax tree. Parsing runs nothing, so it needs no worker process."""
+    return _Sandbox().parse(source)
 
 
-def _limited(chunks: Iterable[str], most_chars: int) -> Iterator[str]:
+def _compile(source: str) -> _Templates:
+    tracking = _TrackingSandbox()
+    tree = _ConcatAsFilter().visit(tracking.parse(source)).set_environment(tracking)
+    return _Sandbox().from_string(source), tracking.from_string(tree)
+
+
+def _limited(chunks: Iterable[str], max_chars: int) -> Iterator[str]:
     count = 0
     for chunk in chunks:
-        if (count := count + len(chunk)) > most_chars:
-            raise _Refusal(f"writes more than the limit of {most_chars:,} characters for this chat")
+        if (count := count + len(chunk)) > max_chars:
+            raise _Refusal(f"writes more than the limit of {max_chars:,} characters for this chat")
         yield chunk
 
 
-def _render(source: str, messages: list[Any], variables: dict[str, Any], most_chars: int) -> Any:
-    """The text comes from the plain sandbox; the second rendering only finds the owners."""
-    plain, following = _compiled(source)
+def _render(
+    templates: _Templates, messages: list[Any], variables: dict[str, Any], max_chars: int
+) -> dict[str, Any]:
+    plain, tracking = templates
     variables = {"strftime_now": datetime.now().strftime, **variables}
-    text = "".join(_limited(plain.generate(variables, messages=messages), most_chars))
-    marked = [tracked_str.message(message, index) for index, message in enumerate(messages)]
-    with suppress(Exception):
-        chunks = following.generate(variables, messages=marked)
-        if (followed := tracked_str.concat(_limited(chunks, most_chars))) == text:
-            return {"text": text, "runs": tracked_str.runs(followed)}
-    # The template draws at random, or relies on text that is marked safe for HTML.
-    return {"text": text, "runs": tracked_str.by_search(text, messages)}
+    text = "".join(_limited(plain.generate(variables, messages=messages), max_chars))
+    tracked = [tracked_str.track_message(message, index) for index, message in enumerate(messages)]
+    try:
+        chunks = tracking.generate(variables, messages=tracked)
+        again = tracked_str.concat(_limited(chunks, max_chars))
+    except _TRACKING_ERRORS:
+        again = None
+    if again is not None and again == text:
+        return {"text": text, "runs": tracked_str.runs(again), "exact": tracked_str.is_exact(again)}
+    # The template draws at random, or relies on a value's exact type, as HTML-safe text does.
+    return {"text": text, "runs": tracked_str.by_search(text, messages), "exact": False}
 
 
 def _failure(error: Exception) -> str:
+    """Describe an error in words that follow "the chat template"."""
     if isinstance(error, _Refusal):
         return str(error)[:1000]
     if isinstance(error, MemoryError):
@@ -171,7 +197,7 @@ def _failure(error: Exception) -> str:
 
 
 def _end_after(cpu_seconds: float) -> None:
-    """The timer's signal ends the process, even inside C. Zero means never."""
+    """End this process after so much CPU time, even inside C. Zero means never."""
     if hasattr(signal, "setitimer"):
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
 
@@ -183,13 +209,14 @@ def serve() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    compiled = lru_cache(maxsize=8)(_compile)
     for line in sys.stdin.buffer:
         try:
             seconds, (source, messages, variables) = json.loads(line)
             _end_after(seconds)
-            most_chars = min(_OWN_CHARS + _GROWTH * len(line), MAX_PROMPT_CHARS)
-            reply = json.dumps(_render(source, messages, variables, most_chars))
-        except Exception as error:
+            max_chars = min(_BASE_CHARS + _GROWTH * len(line), MAX_PROMPT_CHARS)
+            reply = json.dumps(_render(compiled(source), messages, variables, max_chars))
+        except Exception as error:  # A template can raise anything. The parent reports it.
             reply = json.dumps({"error": _failure(error)})
         _end_after(0)
         print(reply, flush=True)

@@ -1,7 +1,7 @@
-"""Rendering in a process of its own, which can be ended.
+"""Run chat templates in a child process, with limits on time and memory.
 
-A template is a program from a file. Jinja's sandbox keeps it from reaching out, but not from
-looping or from filling the memory inside one call into C, where no thread could stop it.
+A template is a program from a file. Jinja's sandbox denies it files and Python's internals, but it
+could still loop or fill the memory inside one call into C, where no thread could stop it.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
@@ -26,6 +26,13 @@ _SECONDS_PER_MB = 1.0
 _WALL_FACTOR = 5
 _POLL_SECONDS = 0.02
 _START = "from toktrace.chat.sandbox import serve; serve()"
+
+
+class Rendering(NamedTuple):
+    text: str
+    runs: list[tuple[int, int, int]]
+    """(start, end, message index), in characters, for each part that comes from a message."""
+    exact: bool
 
 
 class _Worker:
@@ -65,7 +72,7 @@ class _Worker:
             pass
 
 
-# Starting one costs a tenth of a second, and the app renders at every key.
+# Idle workers are reused: starting one costs a tenth of a second, and the app renders at every key.
 _idle: list[_Worker] = []
 
 
@@ -84,13 +91,8 @@ def _take_idle() -> _Worker | None:
     return None
 
 
-def render(
-    template: str, messages: list[dict[str, Any]], variables: dict[str, Any]
-) -> tuple[str, list[tuple[int, int, int]]]:
-    """The text, and (start, end, message index) in characters for each part that is a message's.
-
-    An error's message continues "the chat template".
-    """
+def render(template: str, messages: list[dict[str, Any]], variables: dict[str, Any]) -> Rendering:
+    """A TokenizerError's message is worded to follow "the chat template"."""
     try:
         job = json.dumps([template, messages, variables])
         worker = _take_idle() or _Worker()
@@ -113,4 +115,4 @@ def render(
     result = json.loads(reply)
     if "error" in result:
         raise TokenizerError(result["error"])
-    return result["text"], result["runs"]
+    return Rendering(**result)

@@ -1,1 +1,1 @@
-"""Questions about a pipeline and a text: round trips, what-ifs, comparisons."""
+"""Explain what a tokenizer did: the round trip, the effects of settings, how a token is built."""

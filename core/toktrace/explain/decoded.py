@@ -1,35 +1,43 @@
-"""A decoded text that knows which token wrote each of its bytes."""
+"""Decode tokens, and find which bytes of the decoded text each token produced.
+
+Many decoders join their pieces, so the boundaries have to be recovered. Take `low`, `er</w>` and
+`it</w>` under a decoder that joins them into "lower it":
+
+1. Decode each piece between two dummy pieces, to guess its text: "low", "er " and "it ".
+2. Diff the joined guesses against the real output. Here the last space is missing.
+3. Cut the real output where the guesses end, moved by that diff: `ends` is [3, 6, 8].
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
+from toktrace.base.memo import cached_on_owner
 from toktrace.explain.mismatches import mismatches
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Tokens
 from toktrace.stages.base import Decoder
-from toktrace.stages.decoders import fallback_byte
-from toktrace.text.alignment import Span, utf8_len
+from toktrace.stages.decoders import decoder_outputs, fallback_byte
+from toktrace.text.alignment import Span, is_inside_character, utf8_len
+from toktrace.text.alignment import whole_characters as whole_characters
 from toktrace.text.byte_alphabet import unspell
 
 _BEFORE, _AFTER = "Q", "Z"
-_guesses: WeakKeyDictionary[Pipeline, dict[tuple[int, bool], dict[bytes, bytes]]] = (
-    WeakKeyDictionary()
-)
+_MAX_CACHED_CHARS = 200
+_TextMismatches = tuple[tuple[Span, str, str], ...]
 
 
 class TextChange(NamedTuple):
     """A place where a second decoded text differs from a first."""
 
     byte_span: Span
-    """The input of the tokens that wrote it."""
+    """The input bytes of the tokens that produced it."""
     decoded_span: Span
     """UTF-8 bytes of the first decoded text."""
     before: str
@@ -62,27 +70,31 @@ class Decoded:
 
     @cached_property
     def ends(self) -> list[int]:
-        """For each token, the byte of the decoded text at which its share ends."""
+        """For each token, the byte of the decoded text at which its own text ends."""
         if not self.ids:
             return []
         pieces = self.pipeline.decoder_input(self.ids)
-        shares: list[bytes] | None = None  # None while each token still has a piece of its own.
-        known = _guesses.setdefault(self.pipeline, {})
-        for index, stage in enumerate(self.pipeline.decoder):
+        texts: list[bytes] | None = None  # None while each token still has a piece of its own.
+        known, decoders = _known_guesses(self.pipeline), self.pipeline.decoder
+        for index, output in enumerate(decoder_outputs(decoders, pieces)):
             checkpoint()
-            output = stage.decode(pieces)
-            if shares is not None or not stage.keeps_pieces:
-                is_fused = shares is not None and len(pieces) == 1
-                shares = shares or list(map(str.encode, pieces))
+            stage = decoders[index]
+            if texts is not None or not stage.keeps_pieces:
+                is_fused = texts is not None and len(pieces) == 1
+                texts = texts or list(map(str.encode, pieces))
                 guesses = known.setdefault((index, is_fused), {})
-                for share in set(shares).difference(guesses):
-                    guesses[share] = _guess(stage, share, is_fused)
-                shares = _fitted(list(map(guesses.__getitem__, shares)), "".join(output).encode())
+                for token_text in set(texts).difference(guesses):
+                    guesses[token_text] = _guess(stage, token_text, is_fused)
+                texts = _cut_like(list(map(guesses.__getitem__, texts)), "".join(output).encode())
             pieces = output
-        return list(accumulate(map(utf8_len, pieces) if shares is None else map(len, shares)))
+        return list(accumulate(map(utf8_len, pieces) if texts is None else map(len, texts)))
 
     def changes_to(self, other: Decoded) -> list[TextChange]:
-        """The two are lined up wherever both have a token that ends at the same input byte."""
+        """Diff two decodings of one input, such as before and after a setting is flipped.
+
+        They are cut wherever both have a token that ends at the same input byte, and compared
+        part by part, so that each change has a span in the input.
+        """
         if self.text == other.text:
             return []
         if self.ids and (self.text == " " + other.text or other.text == " " + self.text):
@@ -91,21 +103,27 @@ class Decoded:
                 return [TextChange(span, (0, 0), "", " ")]
             return [TextChange(span, (0, 1), " ", "")]
         found = []
-        for (first, last), (start, end), (other_start, other_end) in self._unequal(other):
+        for (first, last), (start, end), (other_start, other_end) in self._unequal_parts(other):
             was, now = self.data[start:end].decode(), other.data[other_start:other_end].decode()
-            for span, before, after in text_mismatches(was, now):
+            for span, before, after in self.text_mismatches(was, now):
                 shifted = start + span[0], start + span[1]
                 found.append(TextChange((first, last), shifted, before, after))
         return found
 
-    def _unequal(self, other: Decoded) -> Iterator[tuple[Span, Span, Span]]:
-        theirs = other._stops
-        stops = [(at, end, theirs[at]) for at, end in self._stops.items() if at in theirs]
+    def text_mismatches(self, before: str, after: str) -> _TextMismatches:
+        """Each stretch in which two texts differ: its bytes in `before`, and both versions."""
+        is_short = len(before) + len(after) < _MAX_CACHED_CHARS
+        return (_cached_diff(self.pipeline) if is_short else _diff)(before, after)
+
+    def _unequal_parts(self, other: Decoded) -> Iterator[tuple[Span, Span, Span]]:
+        """The parts that differ, as spans of the input, of this text and of the other."""
+        theirs = other._token_ends
+        cuts = [(at, end, theirs[at]) for at, end in self._token_ends.items() if at in theirs]
         last_byte = max((it.byte_spans[-1][1] for it in (self, other) if it.ids), default=0)
-        stops.append((last_byte, len(self.data), len(other.data)))
-        stops.append(stops[-1])  # Takes up a space that was left for the next word.
+        cuts.append((last_byte, len(self.data), len(other.data)))
+        cuts.append(cuts[-1])  # Takes up a space that was left for the next word.
         first = start = other_start = 0
-        for last, end, other_end in stops:
+        for last, end, other_end in cuts:
             was, now = self.data[start:end], other.data[other_start:other_end]
             if was != now:
                 # One decoder writes the space after a word where another writes it before the next.
@@ -119,34 +137,27 @@ class Decoded:
             first, start, other_start = last, end, other_end
 
     @cached_property
-    def _stops(self) -> dict[int, int]:
-        """From the input byte at which a token ends to the decoded one, between characters."""
-        stops, data, reached = {}, self.data, 0
+    def _token_ends(self) -> dict[int, int]:
+        """Map each token's end in the input to its end in the text, if no character is split."""
+        cuts, data, reached = {}, self.data, 0
         for (_, at), end in zip(self.byte_spans, self.ends, strict=True):
             if at >= reached and not is_inside_character(data, end):
-                stops[at], reached = end, at
-        return stops
+                cuts[at], reached = end, at
+        return cuts
 
 
-def is_inside_character(data: bytes, position: int) -> bool:
-    return position < len(data) and data[position] & 0xC0 == 0x80
+@cached_on_owner
+def _known_guesses(pipeline: Pipeline) -> dict[tuple[int, bool], dict[bytes, bytes]]:
+    """The results of `_guess`, by the decoder's index and `is_fused`."""
+    return {}
 
 
-def whole_characters(data: bytes, start: int, end: int) -> Span:
-    while is_inside_character(data, start):
-        start -= 1
-    while is_inside_character(data, end):
-        end += 1
-    return start, end
+@cached_on_owner
+def _cached_diff(pipeline: Pipeline) -> Callable[[str, str], _TextMismatches]:
+    return lru_cache(maxsize=8192)(_diff)
 
 
-def text_mismatches(before: str, after: str) -> tuple[tuple[Span, str, str], ...]:
-    """Each differing stretch: its bytes in `before`, and both of its texts."""
-    is_short = len(before) + len(after) < 200
-    return (_remembered_mismatches if is_short else _text_mismatches)(before, after)
-
-
-def _text_mismatches(before: str, after: str) -> tuple[tuple[Span, str, str], ...]:
+def _diff(before: str, after: str) -> _TextMismatches:
     found, done, position = [], 0, 0
     for start, end, after_start, after_end in mismatches(before, after):
         first = position + utf8_len(before[done:start])
@@ -155,28 +166,25 @@ def _text_mismatches(before: str, after: str) -> tuple[tuple[Span, str, str], ..
     return tuple(found)
 
 
-_remembered_mismatches = lru_cache(maxsize=8192)(_text_mismatches)
-
-
-def _guess(stage: Decoder, share: bytes, is_fused: bool) -> bytes:
-    """What a decoder makes of one token in the middle of a text."""
+def _guess(stage: Decoder, token_text: bytes, is_fused: bool) -> bytes:
+    """Decode one token as if in mid-text. `is_fused`: an earlier decoder joined the pieces."""
     try:
-        piece = share.decode()
+        piece = token_text.decode()
         pieces = [_BEFORE, piece, _AFTER]
         text = "".join(stage.decode(["".join(pieces)] if is_fused else pieces))
     except (UnicodeDecodeError, TokenizerError):
-        return share
+        return token_text
     if _BEFORE not in text or _AFTER not in text:
-        return share
+        return token_text
     text = text[text.index(_BEFORE) + 1 : text.rindex(_AFTER)]
     if "\ufffd" in text and "\ufffd" not in piece:
         byte = fallback_byte(piece)
-        return (unspell(piece) or share) if byte is None else bytes([byte])
+        return (unspell(piece) or token_text) if byte is None else bytes([byte])
     return text.encode()
 
 
-def _fitted(guesses: list[bytes], actual: bytes) -> list[bytes]:
-    """Cut the real output where the guesses end. They need only be right most of the time."""
+def _cut_like(guesses: list[bytes], actual: bytes) -> list[bytes]:
+    """Cut the real output where the guesses end, allowing for those that were wrong."""
     guessed = b"".join(guesses)
     if guessed == actual or not guesses:
         return guesses
@@ -185,11 +193,11 @@ def _fitted(guesses: list[bytes], actual: bytes) -> list[bytes]:
         return [guesses[0][1:], *guesses[1:]]
     wrong = mismatches(guessed, actual)
     pending = next(wrong, None)
-    shares, shift, done = [], 0, 0
+    texts, shift, done = [], 0, 0
     for end in accumulate(map(len, guesses[:-1])):
         while pending and pending[0] < end and pending[1] <= end:
             shift, pending = pending[3] - pending[1], next(wrong, None)
         cut = min(end + shift, pending[3]) if pending else end + shift
-        shares.append(actual[done:cut])
+        texts.append(actual[done:cut])
         done = cut
-    return [*shares, actual[done:]]
+    return [*texts, actual[done:]]

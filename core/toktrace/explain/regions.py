@@ -1,4 +1,13 @@
-"""Where token lists cut one text differently. They are compared by input bytes, never by index."""
+"""Find where two tokenizations of one text differ, by input bytes and never by token index.
+
+    text   at 1045 now
+    A      at│ 10│45│ now      0..2  2..5        5..7        7..11
+    B      at│ │10│4│5│ now    0..2  2..3 3..5   5..6 6..7   7..11
+
+`differing_regions` looks only at the spans, and gives 2..5 and 5..7. `unmatched_tokens` also asks
+whether the tokens are the same, and gives each stretch with its tokens: for 2..5, token 1 of A and
+tokens 1 and 2 of B. Both lists are in step again at byte 7, though their indexes differ.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +16,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from toktrace.base.cancellation import checkpoint
-from toktrace.explain.decoded import is_inside_character
-from toktrace.text.alignment import Span
+from toktrace.text.alignment import Span, whole_characters
 
 _SPACES = frozenset(b" \t\n\r\v\f")
 
@@ -19,7 +27,7 @@ def differing_regions(
     """The stretches that are not cut alike in every list, in order and in whole characters.
 
     `data` is the UTF-8 text from byte `offset` on, and spans beyond it are ignored. Whitespace
-    that one list leaves to no token is no part of a word in the others either.
+    that one list drops is trimmed from the spans of every list, so ` cd` and `cd` are cut alike.
     """
     stop = offset + len(data)
     lists = [
@@ -28,7 +36,7 @@ def differing_regions(
     ]
     if all(spans == lists[0] for spans in lists):
         return []
-    unowned = {
+    dropped = {
         at
         for spans in lists
         for (_, end), (start, _) in pairwise([(offset, offset), *spans, (stop, stop)])
@@ -36,24 +44,22 @@ def differing_regions(
         for at in range(end, start)
         if data[at - offset] in _SPACES
     }
-    cuts = [{_trimmed(s, unowned) for s in spans} if unowned else set(spans) for spans in lists]
+    cuts = [{_trimmed(s, dropped) for s in spans} if dropped else set(spans) for spans in lists]
     regions: list[Span] = []
     for start, end in sorted(set.union(*cuts) - set.intersection(*cuts)):
-        while is_inside_character(data, start - offset):
-            start -= 1
-        while is_inside_character(data, end - offset):
-            end += 1
+        low, high = whole_characters(data, start - offset, end - offset)
+        start, end = low + offset, high + offset
         if regions and start < regions[-1][1]:
             start, end = regions[-1][0], max(end, regions.pop()[1])
         regions.append((start, end))
     return regions
 
 
-def _trimmed(span: Span, unowned: set[int]) -> Span:
+def _trimmed(span: Span, dropped: set[int]) -> Span:
     start, end = span
-    while start < end and start in unowned:
+    while start < end and start in dropped:
         start += 1
-    while start < end and end - 1 in unowned:
+    while start < end and end - 1 in dropped:
         end -= 1
     return (start, end) if start < end else span
 
@@ -78,7 +84,12 @@ def unmatched_tokens(
     i = j = 0
     count_a, count_b = len(a), len(b)
     while i < count_a or j < count_b:
-        if i < count_a and j < count_b and is_same(i, j) and (a[i] == b[j] or _fit(a, i, b, j)):
+        if (
+            i < count_a
+            and j < count_b
+            and is_same(i, j)
+            and (a[i] == b[j] or _can_pair(a, i, b, j))
+        ):
             i, j = i + 1, j + 1
             continue
         checkpoint()
@@ -95,15 +106,16 @@ def unmatched_tokens(
         yield from _without_same_ends(found, a, b, is_same)
 
 
-def _fit(a: Sequence[Span], i: int, b: Sequence[Span], j: int) -> bool:
-    a_goes_on = i + 1 < len(a) and a[i + 1][0] < b[j][1]
-    return not a_goes_on and not (j + 1 < len(b) and b[j + 1][0] < a[i][1])
+def _can_pair(a: Sequence[Span], i: int, b: Sequence[Span], j: int) -> bool:
+    """Whether two tokens can be paired: neither overlaps the other's successor."""
+    overlaps_next_a = i + 1 < len(a) and a[i + 1][0] < b[j][1]
+    return not overlaps_next_a and not (j + 1 < len(b) and b[j + 1][0] < a[i][1])
 
 
 def _without_same_ends(
     found: Unmatched, a: Sequence[Span], b: Sequence[Span], is_same: Callable[[int, int], bool]
 ) -> Iterator[Unmatched]:
-    """A token of no width draws in the one after it, which may well be the same in both."""
+    """Drop equal tokens from the end of a stretch, where a zero-width token pulled them in."""
     left, right = found.a, found.b
     if len(left) == len(right) and all(map(is_same, left, right)):
         return

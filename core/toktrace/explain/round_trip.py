@@ -1,29 +1,36 @@
-"""The decoded text against the input: every loss, and the stage that caused it."""
+"""Encode a text, decode it again, and list what does not come back, each with its cause.
+
+Under BERT, "The  🤗" comes back as "the [UNK]":
+
+1. Pair each token's input with its decoded text: "The" with "the", "🤗" with " [UNK]".
+2. Whitespace moves between tokens, so strip it from the pairs and compare the gaps on their own:
+   "The" with "the", two spaces with one, "🤗" with "[UNK]".
+3. Diff each unequal pair down to characters, unless it is an unknown token: "T" → "t" at 0..1,
+   " " → "" at 4..5, "🤗" → "[UNK]" at 5..9.
+4. Ask `LossCauses` for the cause of each, and join neighbours that have the same one.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from toktrace.base.cancellation import checkpoint
-from toktrace.explain.decoded import (
-    Decoded,
-    is_inside_character,
-    text_mismatches,
-    whole_characters,
-)
-from toktrace.explain.loss_causes import Cause, LossCauses
+from toktrace.base.memo import cached_on_owner
+from toktrace.explain.decoded import Decoded
+from toktrace.explain.loss_causes import Cause, LossCauses, LossKind
 from toktrace.pipeline import runs
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.incremental import Excerpt, IncrementalEncoding
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.text.alignment import Span, utf8_len
+from toktrace.text.alignment import Span, is_inside_character, utf8_len, whole_characters
 
 _TRUNCATED = Cause(
-    "post_processor", "truncation", "Truncation", "truncation.max_length", "truncated"
-)
+    "post_processor", "truncation", "Truncation", "truncation.max_length", "truncated",
+    loss_kind=LossKind.TRUNCATED,
+)  # fmt: skip
+_KINDS_THAT_QUOTE = LossKind.UNKNOWN, LossKind.DROPPED, LossKind.GARBLED
 _LABELS_IN_SUMMARY = 4
 _CHARS_IN_SUMMARY = 8
 
@@ -36,6 +43,10 @@ class Loss(NamedTuple):
     original: str
     decoded: str
     cause: Cause
+
+    @property
+    def kind(self) -> LossKind:
+        return self.cause.loss_kind
 
 
 @dataclass(frozen=True)
@@ -61,14 +72,14 @@ class RoundTrip:
         groups: dict[str, list[Loss]] = {}
         for loss in self.losses:
             groups.setdefault(loss.cause.label, []).append(loss)
-        parts = [_summed_up(label, losses) for label, losses in groups.items()]
+        parts = [_summary_part(label, losses) for label, losses in groups.items()]
         if len(parts) > _LABELS_IN_SUMMARY:
             parts[_LABELS_IN_SUMMARY - 1 :] = [f"and {len(parts) - _LABELS_IN_SUMMARY + 1} more"]
         return ", ".join(parts) or "exact"
 
 
-def _summed_up(label: str, losses: list[Loss]) -> str:
-    if not label.startswith(("lost as", "dropped by", "garbled by")):
+def _summary_part(label: str, losses: list[Loss]) -> str:
+    if losses[0].kind not in _KINDS_THAT_QUOTE:
         return label
     first, *others = dict.fromkeys(loss.original for loss in losses)
     quoted = first if len(first) <= _CHARS_IN_SUMMARY else first[:_CHARS_IN_SUMMARY] + "…"
@@ -99,28 +110,30 @@ def unreturned_spans(decoded: Decoded, data: bytes) -> list[Span]:
 
 def excerpt_round_trip(document: IncrementalEncoding, excerpt: Excerpt) -> RoundTrip:
     """The round trip of an excerpt alone. Input spans are the document's."""
-    return _within(_of_context(document, excerpt), excerpt)[0]
+    return _clipped(_context_round_trip(document, excerpt), excerpt)[0]
 
 
 def decoded_span_of(document: IncrementalEncoding, excerpt: Excerpt) -> Span:
     """Which bytes of the decoded context are the excerpt's."""
-    return _within(_of_context(document, excerpt), excerpt)[1]
+    return _clipped(_context_round_trip(document, excerpt), excerpt)[1]
 
 
-_last: WeakKeyDictionary[IncrementalEncoding, tuple[str, RoundTrip]] = WeakKeyDictionary()
+@cached_on_owner
+def _last_context(document: IncrementalEncoding) -> list[tuple[str, RoundTrip] | None]:
+    return [None]
 
 
-def _of_context(document: IncrementalEncoding, excerpt: Excerpt) -> RoundTrip:
-    """The last is kept, since the marks of the same excerpt need it too."""
-    context, found = _last.get(document, (None, None))
-    if found is None or context != excerpt.context:
-        flags = document.flags
-        found = round_trip(document.pipeline, excerpt.context, flags)
-        _last[document] = excerpt.context, found
-    return found
+def _context_round_trip(document: IncrementalEncoding, excerpt: Excerpt) -> RoundTrip:
+    """The round trip of the text around an excerpt. Setting effects need it too, so it is kept."""
+    slot, context = _last_context(document), excerpt.context
+    last = slot[0]
+    if last is None or last[0] != context:
+        last = slot[0] = context, round_trip(document.pipeline, context, document.flags)
+    return last[1]
 
 
-def _within(whole: RoundTrip, excerpt: Excerpt) -> tuple[RoundTrip, Span]:
+def _clipped(whole: RoundTrip, excerpt: Excerpt) -> tuple[RoundTrip, Span]:
+    """Clip the context's round trip to the excerpt, and say which decoded bytes that keeps."""
     shift = excerpt.context_start
     start, end = (edge - shift for edge in excerpt.byte_span)
     is_last = end == utf8_len(excerpt.context)
@@ -149,6 +162,7 @@ def _within(whole: RoundTrip, excerpt: Excerpt) -> tuple[RoundTrip, Span]:
 
 
 def _kept_span(data: bytes, spans: list[Span], room: slice) -> Span:
+    """The input bytes that are left when truncation keeps only the tokens in `room`."""
     kept = spans[room]
     if len(kept) == len(spans):
         return 0, len(data)
@@ -169,7 +183,7 @@ class _Pair(NamedTuple):
 
 
 def _token_pairs(decoded: Decoded, data: bytes) -> Iterator[tuple[int, int, int, int, bool]]:
-    """A pair a token, or for several where they share a character on either side."""
+    """Step 1. Tokens that returned a character, in the input or the output, make one pair."""
     unknown_id, output = decoded.pipeline.model.unknown_id, decoded.data
     is_ascii = data.isascii() and output.isascii()
     first = last = low = high = 0
@@ -187,19 +201,21 @@ def _token_pairs(decoded: Decoded, data: bytes) -> Iterator[tuple[int, int, int,
 
 
 def _unequal_pairs(decoded: Decoded, data: bytes, kept: Span) -> Iterator[_Pair]:
-    """Whitespace moves between tokens, so the stretches between words are compared apart."""
+    """Step 2: the words, and the gaps between them, that do not come back equal."""
     output = decoded.data
     done, decoded_done = kept[0], 0
     for start, end, low, high, is_unknown in _token_pairs(decoded, data):
-        source, share = data[start:end], output[low:high]
-        word, decoded_word = source.strip(), share.strip()
+        source, returned = data[start:end], output[low:high]
+        word, decoded_word = source.strip(), returned.strip()
         if is_unknown and word != decoded_word:
-            if share[:1] == share[-1:] == b" ":  # SentencePiece's " ⁇ " brings its own spaces.
-                decoded_word = share.lstrip() if word and source[:1] == b" " else share
+            if (
+                returned[:1] == returned[-1:] == b" "
+            ):  # SentencePiece's " ⁇ " brings its own spaces.
+                decoded_word = returned.lstrip() if word and source[:1] == b" " else returned
             word = source.strip(b" ") or source
         elif not word or not decoded_word:
             continue
-        start, low = start + source.index(word), low + share.index(decoded_word)
+        start, low = start + source.index(word), low + returned.index(decoded_word)
         if data[done:start] != output[decoded_done:low]:
             yield _Pair(done, start, decoded_done, low)
         done, decoded_done = start + len(word), low + len(decoded_word)
@@ -210,6 +226,7 @@ def _unequal_pairs(decoded: Decoded, data: bytes, kept: Span) -> Iterator[_Pair]
 
 
 def _differences(decoded: Decoded, data: bytes, kept: Span) -> list[_Pair]:
+    """Step 3: the smallest stretches that differ."""
     found: list[_Pair] = []
     for pair in _unequal_pairs(decoded, data, kept):
         checkpoint()
@@ -217,9 +234,9 @@ def _differences(decoded: Decoded, data: bytes, kept: Span) -> list[_Pair]:
             found.append(pair)
             continue
         source = data[pair.start : pair.end].decode()
-        share = decoded.data[pair.decoded_start : pair.decoded_end].decode()
+        returned = decoded.data[pair.decoded_start : pair.decoded_end].decode()
         growth = pair.decoded_start - pair.start
-        for (first, last), _, after in text_mismatches(source, share):
+        for (first, last), _, after in decoded.text_mismatches(source, returned):
             start, end = pair.start + first, pair.start + last
             new = _Pair(start, end, start + growth, start + growth + utf8_len(after))
             growth = new.decoded_end - end
@@ -243,6 +260,7 @@ def _is_replacement(first: _Pair, second: _Pair) -> bool:
 
 
 def _losses(causes: LossCauses, kept: Span) -> Iterator[Loss]:
+    """Step 4, and the text that truncation cuts off."""
     data, output = causes.data, causes.decoded.data
     if kept[0]:
         yield Loss((0, kept[0]), (0, 0), data[: kept[0]].decode(), "", _TRUNCATED)
@@ -257,14 +275,12 @@ def _losses(causes: LossCauses, kept: Span) -> Iterator[Loss]:
                 now = after[index : index + 1]
                 end, high = start + utf8_len(char), low + utf8_len(now)
                 if char != now:
-                    yield Loss(
-                        (start, end), (low, high), char, now, causes.of((start, end), char, now)
-                    )
+                    cause = causes.of((start, end), char, now)
+                    yield Loss((start, end), (low, high), char, now, cause)
                 start, low = end, high
         else:
-            yield Loss(
-                (start, end), (low, high), before, after, causes.of((start, end), before, after)
-            )
+            cause = causes.of((start, end), before, after)
+            yield Loss((start, end), (low, high), before, after, cause)
     if kept[1] < len(data):
         at = len(output)
         yield Loss((kept[1], len(data)), (at, at), data[kept[1] :].decode(), "", _TRUNCATED)

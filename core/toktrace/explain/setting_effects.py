@@ -1,4 +1,8 @@
-"""Marks: which tokens and which decoded text would change if one setting were flipped."""
+"""Flip each prefix, suffix and special-token setting, and report what changes in one text.
+
+For "the tide" under GPT-2, flipping `pre_tokenizer.add_prefix_space` turns `the` into `Ġthe` and
+puts a space before the decoded text. Trace files and the app call such an effect a mark.
+"""
 
 from __future__ import annotations
 
@@ -6,12 +10,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.memo import cached_on_owner
+from toktrace.base.sequences import common_prefix_length
 from toktrace.explain.decoded import Decoded, TextChange
 from toktrace.explain.flips import flipped, other_values
-from toktrace.explain.mismatches import equal_run
 from toktrace.explain.regions import unmatched_tokens
 from toktrace.explain.round_trip import decoded_span_of
 from toktrace.pipeline import runs
@@ -45,20 +49,26 @@ class SettingEffect:
     """Why the text cannot be encoded with the setting flipped."""
 
 
-class _Flips:
-    """What can be flipped in one pipeline, worked out once."""
-
-    def __init__(self, pipeline: Pipeline) -> None:
-        self.of_stages = [
-            SettingEffect(option.name, option.value, value)
-            for option in stage_options(pipeline)
-            if option.is_marker
-            for value in other_values(pipeline, option)[:1]
-        ]
-        self.added: dict[int, AddedToken] = {t.id: t for t in pipeline.added_tokens.tokens}
+class _Flip(NamedTuple):
+    effect: SettingEffect
+    """With no changes filled in yet."""
+    slot: str
+    """The field of the pipeline on which the setting acts."""
 
 
-_flips: WeakKeyDictionary[Pipeline, _Flips] = WeakKeyDictionary()
+@cached_on_owner
+def _stage_flips(pipeline: Pipeline) -> list[_Flip]:
+    return [
+        _Flip(SettingEffect(option.name, option.value, value), option.slot)
+        for option in stage_options(pipeline)
+        if option.is_marker
+        for value in other_values(pipeline, option)[:1]
+    ]
+
+
+@cached_on_owner
+def _added_by_id(pipeline: Pipeline) -> dict[int, AddedToken]:
+    return {token.id: token for token in pipeline.added_tokens.tokens}
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,48 +82,49 @@ class _Encoded:
 
     @cached_property
     def own(self) -> range:
-        """The places of the text's own tokens."""
+        """The indexes of the tokens that the post-processor did not add."""
         spans = self.tokens.byte_spans
         first = next((i for i, span in enumerate(spans) if span), len(spans))
         return range(first, first + len(self.decoded.ids))
 
 
 def marks(pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> list[SettingEffect]:
-    """One mark for each prefix, suffix or special-token setting that matters to this text."""
+    """One effect for each setting whose flip changes this text's tokens or decoding."""
     own = runs.ids_and_spans(pipeline.run(text, flags.parse_special))
-    now = _Encoded(pipeline, pipeline.finish(*own, flags.add_special))
+    current = _Encoded(pipeline, pipeline.finish(*own, flags.add_special))
     found = []
-    for mark in _candidates(now, text, flags):
+    for effect, slot in _candidates(current, text, flags):
         try:
-            is_flag = mark.setting in flags._fields
-            other = pipeline if is_flag else flipped(pipeline, mark.setting, mark.flipped)
-            other_flags = flags.flipped(mark.setting) if is_flag else flags
-            if mark.setting.startswith(("add_special", "post_processor", "decoder")):
-                then = _Encoded(other, other.finish(*own, other_flags.add_special))
+            is_flag = effect.setting in flags._fields
+            other = pipeline if is_flag else flipped(pipeline, effect.setting, effect.flipped)
+            other_flags = flags.flipped(effect.setting) if is_flag else flags
+            if slot in ("post_processor", "decoder"):
+                changed = _Encoded(other, other.finish(*own, other_flags.add_special))
             else:
-                then = _Encoded(other, other.tokenize(text, other_flags))
-            tokens = tuple(_token_changes(now, then))
-            is_unchanged = (
-                not mark.setting.startswith("decoder") and then.decoded.ids == now.decoded.ids
-            )
-            decoded = () if is_unchanged else tuple(now.decoded.changes_to(then.decoded))
+                changed = _Encoded(other, other.tokenize(text, other_flags))
+            tokens = tuple(_token_changes(current, changed))
+            is_unchanged = slot != "decoder" and changed.decoded.ids == current.decoded.ids
+            decoded = () if is_unchanged else tuple(current.decoded.changes_to(changed.decoded))
         except TokenizerError as error:
-            found.append(replace(mark, error=str(error)))
+            found.append(replace(effect, error=str(error)))
         else:
             if tokens or decoded:
-                found.append(replace(mark, tokens=tokens, decoded=decoded))
+                found.append(replace(effect, tokens=tokens, decoded=decoded))
     return found
 
 
-def _candidates(now: _Encoded, text: str, flags: EncodeFlags) -> Iterator[SettingEffect]:
-    flips = _flips.get(now.pipeline) or _flips.setdefault(now.pipeline, _Flips(now.pipeline))
-    yield from flips.of_stages
-    yield SettingEffect("add_special", flags.add_special, not flags.add_special)
-    present = flips.added.keys() & now.decoded.ids
-    if present or (flips.added and not flags.parse_special):
-        yield SettingEffect("parse_special", flags.parse_special, not flags.parse_special)
+def _candidates(current: _Encoded, text: str, flags: EncodeFlags) -> Iterator[_Flip]:
+    def switch(setting: str, value: bool, slot: str) -> _Flip:
+        return _Flip(SettingEffect(setting, value, not value), slot)
+
+    yield from _stage_flips(current.pipeline)
+    yield switch("add_special", flags.add_special, "post_processor")
+    added = _added_by_id(current.pipeline)
+    present = added.keys() & current.decoded.ids
+    if present or (added and not flags.parse_special):
+        yield switch("parse_special", flags.parse_special, "added_tokens")
     for id_ in sorted(present):
-        token = flips.added[id_]
+        token = added[id_]
         parts = text.split(token.content)
         beside = {"lstrip": [p[-1:] for p in parts[:-1]], "rstrip": [p[:1] for p in parts[1:]]}
         for side, neighbours in beside.items():
@@ -121,52 +132,61 @@ def _candidates(now: _Encoded, text: str, flags: EncodeFlags) -> Iterator[Settin
             # Some models add dozens of whitespace runs as tokens, which nobody would strip.
             is_worth_it = value or bool(token.content.strip("▁ \t\r\n"))
             if is_worth_it and (token.normalized or any(map(str.isspace, neighbours))):
-                yield SettingEffect(f"added_tokens[{token.content}].{side}", value, not value)
+                yield switch(f"added_tokens[{token.content}].{side}", value, "added_tokens")
 
 
-def _token_changes(now: _Encoded, then: _Encoded) -> Iterator[TokenChange]:
-    if now.tokens.ids == then.tokens.ids:
+def _token_changes(current: _Encoded, changed: _Encoded) -> Iterator[TokenChange]:
+    """Diff the tokens before the text, of the text, and after it."""
+    if current.tokens.ids == changed.tokens.ids:
         return
-    mine, theirs = now.own, then.own
-    if not mine or not theirs or now.pipeline.layout(True).count(None) > 1:
-        yield from _as_one_change(now, then)
+    mine, theirs = current.own, changed.own
+    if not mine or not theirs or current.pipeline.layout(True).count(None) > 1:
+        yield from _as_one_change(current, changed)
         return
-    yield from _added_changes(now, range(mine.start), then, range(theirs.start))
-    a, b = now.decoded, then.decoded
+    yield from _trimmed_change(current, range(mine.start), changed, range(theirs.start))
+    a, b = current.decoded, changed.decoded
     if a.ids != b.ids:
         # Most flips change only the start, so the equal rest is passed over in bulk.
         rest = min(
-            equal_run(x[::-1], 0, y[::-1], 0)
+            common_prefix_length(x[::-1], y[::-1])
             for x, y in ((a.ids, b.ids), (a.byte_spans, b.byte_spans))
         )
         here, there = (side.byte_spans[: len(side.ids) - rest] for side in (a, b))
         for span, old, new in unmatched_tokens(here, there, lambda i, j: a.ids[i] == b.ids[j]):
-            instead = then.tokens[theirs.start + new.start : theirs.start + new.stop]
+            instead = changed.tokens[theirs.start + new.start : theirs.start + new.stop]
             indexes = range(mine.start + old.start, mine.start + old.stop)
             yield TokenChange(span, indexes, tuple(instead))
-    after, other_after = range(mine.stop, len(now.tokens)), range(theirs.stop, len(then.tokens))
-    yield from _added_changes(now, after, then, other_after)
+    after, other_after = (
+        range(mine.stop, len(current.tokens)),
+        range(theirs.stop, len(changed.tokens)),
+    )
+    yield from _trimmed_change(current, after, changed, other_after)
 
 
-def _as_one_change(now: _Encoded, then: _Encoded) -> Iterator[TokenChange]:
+def _as_one_change(current: _Encoded, changed: _Encoded) -> Iterator[TokenChange]:
     """For when the text has no tokens to line up by, or a template repeats them."""
-    for change in _added_changes(now, range(len(now.tokens)), then, range(len(then.tokens))):
-        spans = [*now.decoded.byte_spans, *then.decoded.byte_spans]
+    for change in _trimmed_change(
+        current, range(len(current.tokens)), changed, range(len(changed.tokens))
+    ):
+        spans = [*current.decoded.byte_spans, *changed.decoded.byte_spans]
         yield change._replace(byte_span=(spans[0][0], spans[-1][1]) if spans else None)
 
 
-def _added_changes(now: _Encoded, old: range, then: _Encoded, new: range) -> Iterator[TokenChange]:
-    a, b = now.tokens.ids, then.tokens.ids
+def _trimmed_change(
+    current: _Encoded, old: range, changed: _Encoded, new: range
+) -> Iterator[TokenChange]:
+    """One change for two ranges of tokens, less the ids that they start and end with alike."""
+    a, b = current.tokens.ids, changed.tokens.ids
     while old and new and a[old[0]] == b[new[0]]:
         old, new = old[1:], new[1:]
     while old and new and a[old[-1]] == b[new[-1]]:
         old, new = old[:-1], new[:-1]
     if old or new:
-        yield TokenChange(None, old, tuple(then.tokens[new.start : new.stop]))
+        yield TokenChange(None, old, tuple(changed.tokens[new.start : new.stop]))
 
 
 def excerpt_marks(document: IncrementalEncoding, excerpt: Excerpt) -> list[SettingEffect]:
-    """The marks within an excerpt.
+    """The effects within an excerpt.
 
     Byte spans are the document's, indexes count `excerpt.tokens`, and decoded spans count the
     decoded text of `excerpt_round_trip`.
@@ -175,17 +195,19 @@ def excerpt_marks(document: IncrementalEncoding, excerpt: Excerpt) -> list[Setti
     found = marks(document.pipeline, excerpt.context, flags)
     if excerpt.byte_span == (0, document.size_bytes):
         return found
-    window = _Window(document, excerpt)
+    clipper = _Clipper(document, excerpt)
     clipped = (
-        replace(mark, tokens=tuple(window.tokens(mark)), decoded=tuple(window.decoded(mark)))
-        for mark in found
+        replace(
+            effect, tokens=tuple(clipper.tokens(effect)), decoded=tuple(clipper.decoded(effect))
+        )
+        for effect in found
     )
-    return [mark for mark in clipped if mark.tokens or mark.decoded or mark.error]
+    return [effect for effect in clipped if effect.tokens or effect.decoded or effect.error]
 
 
 @dataclass
-class _Window:
-    """Carries what was found in an excerpt's context over to the excerpt."""
+class _Clipper:
+    """Clips the effects found in an excerpt's context to the excerpt, and shifts their spans."""
 
     document: IncrementalEncoding
     excerpt: Excerpt
@@ -193,7 +215,7 @@ class _Window:
     def _moved(self, span: Span) -> Span:
         return span[0] + self.excerpt.context_start, span[1] + self.excerpt.context_start
 
-    def _holds(self, span: Span) -> bool:
+    def _overlaps(self, span: Span) -> bool:
         (start, end), (first, last) = span, self.excerpt.byte_span
         if start < end:
             return start < last and first < end
@@ -208,9 +230,9 @@ class _Window:
         spans = document.pipeline.tokenize(self.excerpt.context, document.flags).byte_spans
         return next((i for i, span in enumerate(spans) if span and span[0] >= first), len(spans))
 
-    def tokens(self, mark: SettingEffect) -> Iterator[TokenChange]:
+    def tokens(self, effect: SettingEffect) -> Iterator[TokenChange]:
         count = len(self.excerpt.tokens)
-        for span, indexes, instead in mark.tokens:
+        for span, indexes, instead in effect.tokens:
             start, stop = indexes.start - self._skipped, indexes.stop - self._skipped
             if span is None:
                 at = (
@@ -218,7 +240,7 @@ class _Window:
                 )
                 if at not in self.excerpt.byte_span:
                     continue
-            elif not self._holds(span := self._moved(span)):
+            elif not self._overlaps(span := self._moved(span)):
                 continue
             moved = (
                 t._replace(byte_span=t.byte_span and self._moved(t.byte_span)) for t in instead
@@ -234,9 +256,9 @@ class _Window:
     def _decoded_span(self) -> Span:
         return decoded_span_of(self.document, self.excerpt)
 
-    def decoded(self, mark: SettingEffect) -> Iterator[TextChange]:
-        for span, (start, end), before, after in mark.decoded:
-            if self._holds(span := self._moved(span)):
+    def decoded(self, effect: SettingEffect) -> Iterator[TextChange]:
+        for span, (start, end), before, after in effect.decoded:
+            if self._overlaps(span := self._moved(span)):
                 low, high = self._decoded_span
                 start, end = (min(max(edge, low), high) - low for edge in (start, end))
                 yield TextChange(span, (start, end), before, after)

@@ -1,4 +1,7 @@
-"""What a piece stands for, with the byte alphabet, `▁`, `##` and `</w>` undone."""
+"""Convert between a vocabulary's pieces and the plain text that they stand for.
+
+`Ġcat`, `▁cat`, `##cat` and `cat</w>` stand for " cat", " cat", "cat" and "cat".
+"""
 
 from __future__ import annotations
 
@@ -10,18 +13,18 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.record import record
 from toktrace.stages.base import Rewriter
 from toktrace.stages.decoders import ByteFallback, fallback_byte
-from toktrace.stages.steps import SpellBytes
+from toktrace.stages.steps import SpellBytes, spells_bytes
 from toktrace.text.byte_alphabet import spell, unspell
 
 
 class Spelling:
-    """Read from the stages that encode, so it holds even where the decoder is wrong."""
+    """How one tokenizer writes its pieces, going by how it encodes: its decoder may be wrong."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
         self._spellers = [s for s in pipeline.steps if isinstance(s, Rewriter) and s.is_spelling]
         self.writes_spaces = bool(self._spellers)
-        self.is_byte_level = any(isinstance(step, SpellBytes) for step in self._spellers)
+        self.is_byte_level = spells_bytes((*pipeline.normalizer, *pipeline.pre_tokenizer))
         self.prefix: str = getattr(pipeline.model, "continuing_subword_prefix", None) or ""
         self.suffix: str = getattr(pipeline.model, "end_of_word_suffix", None) or ""
         self.merges: Merges | None = getattr(pipeline.model, "merges", None)
@@ -46,6 +49,7 @@ class Spelling:
         return bool(self.is_byte_level or self.prefix or self.suffix or self.space_mark != " ")
 
     def is_like(self, other: Spelling) -> bool:
+        """Whether both write the same text as the same pieces."""
         names = ("is_byte_level", "writes_spaces", "space_mark", "prefix", "suffix")
         return all(getattr(self, name) == getattr(other, name) for name in names)
 
@@ -60,16 +64,17 @@ class Spelling:
         return bool(self.suffix) and piece.endswith(self.suffix) and piece != self.suffix
 
     def unmarked(self, piece: str) -> str:
-        """A piece as it lies in the word that the model is given."""
+        """A piece without its subword prefix and end-of-word suffix."""
         piece = piece.removeprefix(self.prefix) if self.continues_word(piece) else piece
         return piece.removesuffix(self.suffix) if self.ends_word(piece) else piece
 
     def spelled(self, text: str) -> str:
+        """Plain text as pieces write it: " é" is `ĠÃ©` at byte level."""
         text = text.replace(" ", self.space_mark)
         return spell(text.encode()) if self.is_byte_level else text
 
     def plain(self, text: str) -> bytes:
-        """The bytes that a stretch of the model's input stands for."""
+        """The inverse of `spelled`."""
         data = (self.is_byte_level and unspell(text)) or text.encode()
         return data.replace(self.space_mark.encode(), b" ")
 
@@ -84,7 +89,7 @@ class Spelling:
         return fallback_byte(self.pipeline.piece(id_) or "") if has_bytes else None
 
     def bytes_of(self, id_: int) -> bytes:
-        """They may start or end inside a character."""
+        """The bytes that a token stands for. They may start or end inside a character."""
         if id_ not in self._known:
             self._known[id_] = self._bytes_of(id_, self.pipeline.piece(id_) or "")
         return self._known[id_]
@@ -118,6 +123,6 @@ class Spelling:
             piece = self.pipeline.piece(id_) or ""
             if self.prefix and not self.suffix and not self.is_byte_level:
                 is_apart = bool(parts) and not self.continues_word(piece)
-            parts.append(b" " * is_apart + self.bytes_of(id_))
+            parts.append((b" " if is_apart else b"") + self.bytes_of(id_))
             is_apart = self.ends_word(piece)
         return b"".join(parts)

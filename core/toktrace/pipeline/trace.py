@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.record import Piece, StageOutput, record
 from toktrace.pipeline.tokens import Token, Tokens
+from toktrace.stages.decoders import decoder_outputs
 from toktrace.text.alignment import Span, utf8_len
 
 
@@ -118,22 +120,15 @@ class PipelineTrace:
     def decoding(self, skip_special: bool = False) -> list[DecoderOutput]:
         """The pieces after each decoder. The last one's, joined, are the decoded text."""
         pieces = self.pipeline.decoder_input(self.tokens.ids, skip_special)
-        outputs = []
-        for placed, stage in zip(
-            self.pipeline.members("decoder"), self.pipeline.decoder, strict=True
-        ):
-            pieces = stage.decode(pieces)
-            outputs.append(DecoderOutput(placed.name, stage.kind, pieces))
-        return outputs
+        stages = self.pipeline.members("decoder")
+        outputs = decoder_outputs(self.pipeline.decoder, pieces)
+        return [
+            DecoderOutput(named.name, named.stage.kind, output)
+            for named, output in zip(stages, outputs, strict=True)
+        ]
 
 
 def _reaching(piece: Piece, source_byte: int) -> int:
     """The first byte of a piece that comes from beyond a byte of the user's text."""
-    low, high = 0, utf8_len(piece.text)
-    while low < high:
-        middle = (low + high) // 2
-        if piece.source_span(middle, middle)[0] > source_byte:
-            high = middle
-        else:
-            low = middle + 1
-    return low
+    offsets = range(utf8_len(piece.text))
+    return bisect_right(offsets, source_byte, key=lambda at: piece.source_span(at, at)[0])

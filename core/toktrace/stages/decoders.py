@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from toktrace.base.component import option
@@ -21,6 +22,17 @@ _CLEANUPS = (
     (" do not", " don't"),
     *((" " + ending, ending) for ending in ("'s", "'ve", "'re")),
 )
+
+
+def decoder_outputs(decoders: Iterable[Decoder], pieces: list[str]) -> Iterator[list[str]]:
+    """Run a chain of decoders, and give the pieces after each."""
+    for decoder in decoders:
+        pieces = decoder.decode(pieces)
+        yield pieces
+
+
+def decoded_text(decoders: Iterable[Decoder], pieces: list[str]) -> str:
+    return "".join([pieces, *decoder_outputs(decoders, pieces)][-1])
 
 
 def fallback_byte(piece: str) -> int | None:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 
 from toktrace.base.errors import TokenizerError
-from toktrace.stages.base import Pieces, Rewriter, Seam, Splitter
+from toktrace.stages.base import Pieces, Rewriter, Seam, Splitter, TextStage
 from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, prepend, replace_all, splice
 from toktrace.text.byte_alphabet import spell_aligned
 from toktrace.text.patterns import Pattern
@@ -51,6 +51,11 @@ class SpellBytes(EachCharacter):
 
     def __init__(self) -> None:
         super().__init__(spell_aligned)
+
+
+def spells_bytes(stages: Iterable[TextStage]) -> bool:
+    """Whether these stages make a tokenizer byte-level: one rewrites text in the byte alphabet."""
+    return any(isinstance(step, SpellBytes) for stage in stages for step in stage.steps)
 
 
 class Prefix(Rewriter):

@@ -13,6 +13,20 @@ def utf8_len(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode())
 
 
+def is_inside_character(data: bytes, position: int) -> bool:
+    """Whether cutting UTF-8 at this byte would split a character."""
+    return position < len(data) and data[position] & 0xC0 == 0x80
+
+
+def whole_characters(data: bytes, start: int, end: int) -> Span:
+    """Widen a byte span until neither end splits a character."""
+    while is_inside_character(data, start):
+        start -= 1
+    while is_inside_character(data, end):
+        end += 1
+    return start, end
+
+
 class Edits:
     """The changes that one rewrite made, in order, counted in UTF-8 bytes.
 

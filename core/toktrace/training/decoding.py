@@ -15,7 +15,7 @@ from toktrace.stages.decoders import (
     WordPieceDecoder,
 )
 from toktrace.stages.pre_tokenizers import Metaspace
-from toktrace.stages.steps import SpellBytes
+from toktrace.stages.steps import spells_bytes as spells_bytes
 from toktrace.text.byte_alphabet import spell
 from toktrace.text.patterns import Pattern
 from toktrace.text.patterns.oniguruma import escape
@@ -25,10 +25,6 @@ from toktrace.training.words import count_words
 _SPELLED_SPACE = spell(b" ")
 _SPELLED = r"[!-~\x{A1}-\x{AC}\x{AE}-\x{143}]"
 _PROBE = "a b"
-
-
-def spells_bytes(stages: Iterable[TextStage]) -> bool:
-    return any(isinstance(step, SpellBytes) for stage in stages for step in stage.steps)
 
 
 def decoders_for(

@@ -16,7 +16,8 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.base import TextStage
 from toktrace.stages.post_processors import AddSpecial
 from toktrace.stages.pre_tokenizers import ByteLevel, Whitespace
-from toktrace.training.decoding import decoders_for, spells_bytes
+from toktrace.stages.steps import spells_bytes
+from toktrace.training.decoding import decoders_for
 from toktrace.training.merges import Markers
 from toktrace.training.special_tokens import Specials, added_tokens
 

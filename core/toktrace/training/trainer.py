@@ -8,8 +8,8 @@ from itertools import count
 
 from toktrace.base.errors import TokenizerError
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.steps import spells_bytes
 from toktrace.text.byte_alphabet import ALPHABET
-from toktrace.training.decoding import spells_bytes
 from toktrace.training.merges import Markers, Pair, learn_merges
 from toktrace.training.recipe import Recipe
 from toktrace.training.special_tokens import Specials

@@ -1,4 +1,7 @@
-"""The account of one token. A token is called reached only with a text that was seen to give it."""
+"""Explain one token: the steps that build it from its own text, or what prevents that.
+
+A token counts as reached only if some text was encoded and really gave it.
+"""
 
 from __future__ import annotations
 
@@ -10,10 +13,10 @@ from toktrace.base.errors import TokenizerError
 from toktrace.explain.spelling import Spelling
 from toktrace.explain.why import examples
 from toktrace.explain.why.obstacles import (
-    Obstacle,
-    in_a_row,
-    model_account,
+    Reason,
     model_obstacle,
+    model_steps,
+    quote_pieces,
     stage_obstacle,
 )
 from toktrace.models.word_steps import MergeSteps, UnigramSteps, WordPieceSteps, WordSteps
@@ -36,7 +39,7 @@ class Explanation:
     """Its own text, which may start or end inside a character."""
     reach: Reach = "not reached"
     code: str = ""
-    """How it is reached by its own text, or else what is in the way."""
+    """Such as `merges` or `outmerged`: how its own text produces it, or why not."""
     reason: str = ""
     """The same in words. It quotes pieces unescaped."""
     setting: str | None = None
@@ -69,13 +72,13 @@ def explain_token(pipeline: Pipeline, id_: int, parse_special: bool = True) -> E
         raise TokenizerError(
             f"{pipeline.origin.name} has no token with the id {id_}; its highest id is {highest}"
         )
-    found = _Inquiry(pipeline, id_, piece, parse_special).explain()
+    found = _Explainer(pipeline, id_, piece, parse_special).explain()
     if id_ in pipeline.layout(add_special=True):
         return replace(found, reason=f"{found.reason} The post-processor adds it to every text.")
     return found
 
 
-class _Inquiry:
+class _Explainer:
     def __init__(self, pipeline: Pipeline, id_: int, piece: str, parse_special: bool) -> None:
         self.pipeline, self.id, self.piece, self.parse_special = pipeline, id_, piece, parse_special
         self.spelling = Spelling(pipeline)
@@ -94,27 +97,27 @@ class _Inquiry:
             return self._unknown()
         if (twin := self.pipeline.id_of(self.piece)) != self.id:
             reason = f"The same piece also has the id {twin}, which is the one that encoding gives."
-            return self._result("not reached", Obstacle("duplicate", reason), None)
+            return self._result("not reached", Reason("duplicate", reason), None)
         if self.added:
             return self._added(self.added)
         if self.kind == "byte":
             return self._byte()
         try:
-            return self._whole(self.data.decode())
+            return self._of_whole_text(self.data.decode())
         except UnicodeDecodeError:
-            return self._partial()
+            return self._of_partial_character()
 
-    def _giving(self, texts: Iterable[str]) -> str | None:
+    def _first_text_giving(self, texts: Iterable[str]) -> str | None:
         return examples.first_giving(self.spelling, self.id, texts, self.parse_special)
 
-    def _tracing(self, text: str) -> PipelineTrace:
+    def _trace(self, text: str) -> PipelineTrace:
         return PipelineTrace(self.pipeline, text, EncodeFlags(False, self.parse_special))
 
     def _result(
-        self, reach: Reach, why: Obstacle, text: str | None, account: WordSteps | None = None
+        self, reach: Reach, why: Reason, text: str | None, account: WordSteps | None = None
     ) -> Explanation:
         try:
-            tokens = () if text is None else tuple(self._tracing(text).tokens)
+            tokens = () if text is None else tuple(self._trace(text).tokens)
         except TokenizerError:
             tokens = ()
         return Explanation(
@@ -123,17 +126,17 @@ class _Inquiry:
 
     def _unknown(self) -> Explanation:
         role = "It stands for text that the model has no piece for."
-        if text := self._giving(examples.RARE_CHARACTERS):
-            return self._result("in context", Obstacle("unknown", role), text)
-        text = self._giving([self.piece])
+        if text := self._first_text_giving(examples.RARE_CHARACTERS):
+            return self._result("in context", Reason("unknown", role), text)
+        text = self._first_text_giving([self.piece])
         if getattr(self.pipeline.model, "byte_fallback", False) or self.spelling.is_byte_level:
             role += " This model spells such text in bytes instead."
         role += " Typed out, it is matched as an added token." if text and self.added else ""
-        return self._result("own text" if text else "not reached", Obstacle("unknown", role), text)
+        return self._result("own text" if text else "not reached", Reason("unknown", role), text)
 
     def _added(self, token: AddedToken) -> Explanation:
         name = f"added_tokens[{token.content}]"
-        if self._giving([token.content]) is not None:
+        if self._first_text_giving([token.content]) is not None:
             when = "after" if token.normalized else "before"
             reason = (
                 f"It is an added token: it is matched whole, {when} normalizing, with no merges."
@@ -145,102 +148,103 @@ class _Inquiry:
                 (token.rstrip, "It absorbs the whitespace after it (rstrip)."),
             ):
                 reason += f" {effect}" if flag else ""
-            return self._result("own text", Obstacle("added-token", reason, name), token.content)
+            return self._result("own text", Reason("added-token", reason, name), token.content)
         if self.id in self.pipeline.encode(token.content, TEXT_ONLY):
             reason = "It is a special token, and parse_special is off, so its text is plain text."
-            why = Obstacle("not-parsed", reason, "parse_special")
+            why = Reason("not-parsed", reason, "parse_special")
         elif not any(placed.phase == "added_tokens" for placed in self.pipeline.text_stages):
             why = self._control()
         else:
-            tracing = self._tracing(token.content)
-            why = stage_obstacle(self.spelling, tracing, token.content) or self._control()
-        example = self._giving(examples.in_contexts(self.spelling, token.content))
+            trace = self._trace(token.content)
+            why = stage_obstacle(self.spelling, trace, token.content) or self._control()
+        example = self._first_text_giving(examples.in_contexts(self.spelling, token.content))
         return self._result(
             "in context" if example else "not reached", why, example or token.content
         )
 
-    def _control(self) -> Obstacle:
+    def _control(self) -> Reason:
         reason = f"It is a control token: {self.pipeline.origin.engine} never matches it in text."
-        return Obstacle("control", f"{reason} A program has to put its id among the others.")
+        return Reason("control", f"{reason} A program has to put its id among the others.")
 
     def _byte(self) -> Explanation:
         byte = self.data[0]
         is_ascii = byte < 0x80
-        example = self._giving([chr(byte)] if is_ascii else examples.completions(self.data))
+        example = self._first_text_giving(
+            [chr(byte)] if is_ascii else examples.completions(self.data)
+        )
         if example is not None:
             reason = f"It spells the byte {byte:02X} of a character that has no piece of its own."
-            why = Obstacle("byte-fallback", reason, "model.byte_fallback")
+            why = Reason("byte-fallback", reason, "model.byte_fallback")
             return self._result("own text" if is_ascii else "in context", why, example)
         if not getattr(self.pipeline.model, "byte_fallback", False):
             reason = "It is a fallback byte, but model.byte_fallback is off."
-            why = Obstacle("no-byte-fallback", reason, "model.byte_fallback")
+            why = Reason("no-byte-fallback", reason, "model.byte_fallback")
         elif not is_ascii:
-            why = self._no_character()
+            why = self._no_text_holds_it()
         else:
             reason = "Bytes spell only characters that have no piece, and this one has its own."
-            tracing = self._tracing(f"a{chr(byte)}a")
+            trace = self._trace(f"a{chr(byte)}a")
             has_piece = self.pipeline.id_of(self.spelling.spelled(chr(byte))) is not None
-            found = None if has_piece else stage_obstacle(self.spelling, tracing, chr(byte))
-            why = found or Obstacle("has-piece", reason)
+            found = None if has_piece else stage_obstacle(self.spelling, trace, chr(byte))
+            why = found or Reason("has-piece", reason)
         return self._result("not reached", why, chr(byte) if is_ascii else None)
 
-    def _no_character(self) -> Obstacle:
+    def _no_text_holds_it(self) -> Reason:
         written = self.data.hex(" ").upper()
         if next(examples.completions(self.data), None) is None:
-            return Obstacle("not-utf8", f"No valid UTF-8 text holds {written}.")
+            return Reason("not-utf8", f"No valid UTF-8 text holds {written}.")
         reason = f"{written} is part of a character, and every character tried took other tokens."
-        return Obstacle("part-of-character", reason)
+        return Reason("part-of-character", reason)
 
-    def _partial(self) -> Explanation:
-        account = model_account(self.spelling, self.piece)
+    def _of_partial_character(self) -> Explanation:
+        account = model_steps(self.spelling, self.piece)
         if why := model_obstacle(self.spelling, self.piece, account):
             return self._result("not reached", why, None, account)
         wholes = list(examples.completions(self.data))
-        example = self._giving(wholes) or self._giving(
+        example = self._first_text_giving(wholes) or self._first_text_giving(
             before + whole + after for whole in wholes for before, after in (("a", ""), ("", "a"))
         )
         if example is None:
-            return self._result("not reached", self._no_character(), None, account)
-        reason = (
-            f"It starts or ends inside a character, so it has no text of its own. {_how(account)}"
-        )
-        return self._result("in context", Obstacle("part-of-character", reason), example, account)
+            return self._result("not reached", self._no_text_holds_it(), None, account)
+        how = _describe_steps(account)
+        reason = f"It starts or ends inside a character, so it has no text of its own. {how}"
+        return self._result("in context", Reason("part-of-character", reason), example, account)
 
-    def _whole(self, text: str) -> Explanation:
+    def _of_whole_text(self, text: str) -> Explanation:
         # A first space may be the one that the tokenizer itself puts before a text.
         own = text
         for shorter in [text[1:]] if text.startswith(" ") else []:
-            words = [piece.text for piece in self._tracing(shorter).model_input]
+            words = [piece.text for piece in self._trace(shorter).model_input]
             own = shorter if "".join(words).startswith(self.spelling.spelled(" ")) else own
-        if self._giving([own, text]) is not None:
-            return self._reached(own if self._giving([own]) is not None else text)
+        if self._first_text_giving([own, text]) is not None:
+            return self._reached(own if self._first_text_giving([own]) is not None else text)
         if self.kind == "control":
             return self._result("not reached", self._control(), own)
         if self.kind == "unused":
             reason = "It is marked unused, so the model never gives it."
-            return self._result("not reached", Obstacle("unused", reason), own)
-        account = model_account(self.spelling, self.piece)
+            return self._result("not reached", Reason("unused", reason), own)
+        account = model_steps(self.spelling, self.piece)
         never = model_obstacle(self.spelling, self.piece, account)
-        early = stage_obstacle(self.spelling, self._tracing(own), text)
+        early = stage_obstacle(self.spelling, self._trace(own), text)
         if never and not getattr(self.pipeline.model, "ignore_merges", False):
             return self._result("not reached", early or never, own, None if early else account)
-        example = self._giving(examples.in_contexts(self.spelling, text))
-        why = early or self._misplaced(own, text, example)
+        example = self._first_text_giving(examples.in_contexts(self.spelling, text))
+        why = early or self._needs_context(own, text, example)
         if example is None:
             return self._result("not reached", why, own)
-        why = why._replace(reason=f"{why.reason} {_how(account)}".strip())
+        why = why._replace(reason=f"{why.reason} {_describe_steps(account)}".strip())
         return self._result("in context", why, example, account)
 
     def _reached(self, text: str) -> Explanation:
-        words = self._tracing(text).words
+        words = self._trace(text).words
         account = next((w.account for w in words if any(t.id == self.id for t in w.tokens)), None)
         code = {MergeSteps: "merges", UnigramSteps: "best-path", WordPieceSteps: "longest-match"}
-        why = Obstacle(code.get(type(account), "lookup"), _how(account))
+        why = Reason(code.get(type(account), "lookup"), _describe_steps(account))
         return self._result("own text", why, text, account)
 
-    def _misplaced(self, own: str, text: str, example: str | None) -> Obstacle:
-        """The piece belongs at a place in a word that its text alone does not stand in."""
-        spelling, tracing = self.spelling, self._tracing(own)
+    def _needs_context(self, own: str, text: str, example: str | None) -> Reason:
+        """Explain a piece that fits only at some place in a word, as `##ing` does."""
+        spelling, trace = self.spelling, self._trace(own)
         if spelling.continues_word(self.piece):
             joined, setting = f"a{text}", "model.continuing_subword_prefix"
             reason = f'"{spelling.prefix}" marks it as continuing a word, so it cannot start one.'
@@ -248,19 +252,19 @@ class _Inquiry:
             joined, setting = f"{text}a", "model.end_of_word_suffix"
             reason = f'It lacks "{spelling.suffix}", so it cannot end a word.'
         else:
-            words = [piece.text for piece in tracing.model_input]
+            words = [piece.text for piece in trace.model_input]
             joined = f"a{text}"
-            reason = f"Alone, its text reaches the model as {in_a_row(words, ', ')}."
-            changed = (s.name for s in tracing.stages if any(not c.before for c in s.changes))
+            reason = f"Alone, its text reaches the model as {quote_pieces(words, ', ')}."
+            changed = (s.name for s in trace.stages if any(not c.before for c in s.changes))
             setting = next(changed, "model")
         if example is None:
-            if cut := stage_obstacle(spelling, self._tracing(joined), joined):
+            if cut := stage_obstacle(spelling, self._trace(joined), joined):
                 return cut._replace(reason=f'{reason} Nor does "{joined}" help. {cut.reason}')
             reason += " None of the texts tried round it gave it either."
-        return Obstacle("needs-context", reason, setting)
+        return Reason("needs-context", reason, setting)
 
 
-def _how(account: WordSteps | None) -> str:
+def _describe_steps(account: WordSteps | None) -> str:
     if isinstance(account, MergeSteps) and not account.note:
         count = len(account.steps)
         if not count:
@@ -268,7 +272,7 @@ def _how(account: WordSteps | None) -> str:
         return "One merge builds it." if count == 1 else f"{count} merges build it."
     if isinstance(account, UnigramSteps):
         best, others = account.best, account.runners_up(1)
-        lead = "".join(f", ahead of {in_a_row(o.pieces)} at {o.total:.4f}" for o in others)
+        lead = "".join(f", ahead of {quote_pieces(o.pieces)} at {o.total:.4f}" for o in others)
         return f"It is on the best path, which scores {best.total:.4f}{lead}."
     if isinstance(account, WordPieceSteps):
         return "It is the longest piece that fits."

@@ -1,4 +1,4 @@
-"""From what a user types to the tokens that it could mean."""
+"""Look up the tokens that a typed piece or plain text could mean, and suggest near misses."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import difflib
 from toktrace.explain.spelling import Spelling
 from toktrace.pipeline.pipeline import Pipeline
 
-_LONGEST_COMPARED = 200
+_MAX_COMPARED_CHARS = 200
 
 
 def find_tokens(pipeline: Pipeline, typed: str) -> list[int]:
@@ -32,7 +32,7 @@ def near_pieces(pipeline: Pipeline, typed: str, count: int = 5) -> list[str]:
         return spelling.unmarked(piece).removeprefix(space).casefold()
 
     is_spelled = typed.startswith(space) and space != " "
-    wanted = bare(typed if is_spelled else spelling.spelled(typed))[:_LONGEST_COMPARED]
+    wanted = bare(typed if is_spelled else spelling.spelled(typed))[:_MAX_COMPARED_CHARS]
     head, tail = wanted[:2], wanted[-2:]
     alike: dict[str, list[str]] = {}
     for _, piece in pipeline.entries():

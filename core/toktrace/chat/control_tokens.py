@@ -1,4 +1,4 @@
-"""The two things that most often go wrong between a chat and its ids."""
+"""Find two faults in a chat's tokens: a doubled BOS, and control tokens typed in a message."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def typed_controls(
     """The control tokens that were parsed out of a message's own text.
 
     An added token that is not special counts if the template uses it, as many do `<tool_call>`,
-    except in the assistant's messages, where it is at home.
+    except in the assistant's messages, where it belongs.
     """
     markers = {
         token.id
