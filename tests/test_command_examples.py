@@ -1,12 +1,17 @@
-"""Every `toktrace` line in the docs and in --help parses. Those that need only samples run."""
+"""Every `toktrace` line in the docs and in --help parses. Those that need only samples run.
+
+An example of `diff` or `doctor` is there to show a finding, so it must exit with 1, unless it has
+`--fix` or is listed in NO_FINDING. Every other example must exit with 0.
+"""
 
 import contextlib
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
-from itertools import groupby
+from itertools import groupby, takewhile
 from pathlib import Path
 
 import click
@@ -20,6 +25,7 @@ BLOCK = re.compile(r"^ *```(sh|bash|shell|console)\n(.*?)^ *```", re.MULTILINE |
 MODELS = ("model", "models", "a", "b")
 FILES = ("paths", "files", "trace", "trace_path")
 HELPERS = {"echo", "printf", "cat", "head", "tail", "wc"}
+NO_FINDING = set()
 
 
 def lines_of(page):
@@ -52,10 +58,42 @@ def can_run(words, folder):
         ):
             raise
         return False
+    if len(words) < 2 or words[1] not in COMMANDS.keys() - {"serve"}:
+        return False
     values = [params.get(name) or () for name in (*MODELS, *FILES)]
     named = [str(v) for value in values for v in (value if isinstance(value, tuple) else [value])]
-    is_here = all(n == "-" or n.startswith("sample:") or (folder / n).exists() for n in named)
-    return is_here and len(words) > 1 and words[1] in COMMANDS.keys() - {"serve"}
+    return all(n == "-" or n.startswith("sample:") or (folder / n).exists() for n in named)
+
+
+def needs_only_samples(words):
+    """Judged from the words alone, so that a fault in `can_run` cannot excuse an example."""
+    if len(words) < 3 or words[0] != "toktrace" or words[1] not in COMMANDS.keys() - {"serve"}:
+        return False
+    count = 2 if words[1] == "diff" else 1
+    models = list(takewhile(lambda word: not word.startswith("-"), words[2:]))
+    models = models if words[1] in ("trace", "stats") else models[:count]
+    return bool(models) and all(word.startswith("sample:") for word in models)
+
+
+def expected_status(commands):
+    return int(
+        any(
+            words[:2] in (["toktrace", "diff"], ["toktrace", "doctor"])
+            and not {"--fix", "--help"} & set(words)
+            and shlex.join(words) not in NO_FINDING
+            for words in commands
+        )
+    )
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """With copies of the project's files that examples read."""
+    shutil.copy(ROOT / "README.md", tmp_path)
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    (tmp_path / "sample_models").mkdir()
+    shutil.copy(ROOT / "sample_models/text.txt", tmp_path / "sample_models")
+    return tmp_path
 
 
 def run_examples(lines, folder):
@@ -66,29 +104,32 @@ def run_examples(lines, folder):
         commands = commands_in(line) if re.search(r"\btoktrace\b|^echo|^printf", line) else []
         if commands and all([can_run(words, folder) for words in commands]):  # noqa: C419
             done = subprocess.run(
-                ["bash", "-c", start + line],
+                ["bash", "-o", "pipefail", "-c", start + line],
                 cwd=folder,
                 env=os.environ | {"TOKTRACE_DEBUG": "1"},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
             )
-            assert done.returncode in (0, 1), (line, done.stderr)
+            assert done.returncode == expected_status(commands), (line, done.stderr)
             assert not re.search("^(error:|Traceback)", done.stderr, re.M), (line, done.stderr)
             ran += 1
+        else:
+            assert not commands or not all(map(needs_only_samples, commands)), f"not run: {line}"
     return ran
 
 
 @pytest.mark.parametrize("name", ["app", *COMMANDS])
-def test_the_examples_in_help(name, tmp_path):
+def test_the_examples_in_help(name, folder):
     examples = load_command(name).examples
     assert examples
-    assert run_examples(examples, tmp_path) or name in ("serve", "check", "stats")
+    assert run_examples(examples, folder) or name in ("serve", "check")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_in_the_docs(page, tmp_path):
-    assert run_examples(lines_of(page), tmp_path) or page.name != "commands.md"
+def test_the_examples_in_the_docs(page, folder):
+    has_example = re.search(r"^[ $]*toktrace (?!serve)\w+ sample:", page.read_text("utf-8"), re.M)
+    assert run_examples(lines_of(page), folder) or not has_example
 
 
 def test_the_commands_page_names_every_command_and_flag():

@@ -41,6 +41,8 @@ def test_to_dict_is_the_trace_file_and_is_the_callers_own():
     exported = export_text([tokenizer._pipeline], AWKWARD, "json", flags=TEXT_ONLY)
     trace.to_dict()["models"][0]["tokens"].clear()
     assert trace.to_dict() == json.loads(exported)
+    tokens = trace.to_dict()["models"][0]["tokens"]
+    assert [token["id"] for token in tokens] == tokenizer.encode(AWKWARD, add_special=False)
 
 
 def test_a_notebook_gets_a_fragment_with_the_text_escaped():

@@ -136,6 +136,24 @@ def test_a_messages_text_is_followed_through_the_template(expression, content, e
     assert bracketed(render_chat(model(template), chat(content))) == expected
 
 
+@pytest.mark.parametrize(
+    ("expression", "expected", "is_exact"),
+    [
+        ("'<' + c | trim + '>'", "<«0:hi»>", True),
+        ("'<' + c | center(4) + '>'", "<«0: hi »>", True),
+        ("('<' + c) | center(5) | length", "5", True),
+        ("('<' + c) | center(5)", "«0: <hi »", False),
+        ("('<' + c) | center(5) | replace('h', 'H')", "«0: <Hi »", False),
+        ("'<' + c | e", "&lt;«0:hi»", False),
+    ],
+)
+def test_a_prompt_says_when_its_parts_are_a_guess(expression, expected, is_exact):
+    template = f"{{% set c = messages[0].content %}}{{{{ {expression} }}}}"
+    prompt = render_chat(model(template), chat("hi"))
+    assert (bracketed(prompt), prompt.is_exact) == (expected, is_exact)
+    assert (prompt.caveat is None) == is_exact
+
+
 def test_a_message_that_repeats_the_template_is_told_from_it():
     pipeline = model(CHATML)
     prompt = render_chat(pipeline, chat("<|im_start|>user\n", "<|im_end|>"))

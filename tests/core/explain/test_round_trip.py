@@ -5,6 +5,7 @@ import pytest
 from tests.support import random_models
 from tests.support.random_models import random_text, seeds
 from toktrace import TokenizerError
+from toktrace.explain.loss_causes import LossKind
 from toktrace.explain.mismatches import mismatches
 from toktrace.explain.round_trip import excerpt_round_trip, round_trip
 from toktrace.formats import sentencepiece
@@ -112,20 +113,45 @@ def test_a_character_that_the_model_drops_inside_a_token():
         ((1, 3), "é", "", "model.unk_token"),
         ((4, 5), "x", "", "model.unk_token"),
     ]
+    assert round_trip(pipeline, "aéb").losses[0].kind is LossKind.DROPPED
 
 
-@pytest.mark.parametrize("seed", seeds(40))
-def test_the_losses_account_for_all_that_the_engine_decodes_otherwise(seed):
-    rng = random.Random(seed)
-    document = random_models.random_document(rng) | {"post_processor": None}
-    pipeline, engine = random_models.ours(document), random_models.theirs(document)
-    for text in [random_text(rng) for _ in range(8)]:
-        try:
+@pytest.mark.parametrize(
+    ("name", "settings", "text", "kind"),
+    [
+        ("wordpiece", {}, "A", LossKind.REWRITTEN),
+        ("wordpiece", {}, "🤗", LossKind.UNKNOWN),
+        ("wordpiece", {"model.max_input_chars_per_word": 3}, "tide", LossKind.TOO_LONG),
+        ("sp-bpe", {}, "a▁b", LossKind.GARBLED),
+        ("byte-bpe", {f"added_tokens[{ENDING}].lstrip": True}, f"a {ENDING}", LossKind.ABSORBED),
+        (
+            "byte-bpe",
+            {"truncation": {"max_length": 1}, "truncation.enabled": True},
+            "a sea",
+            LossKind.TRUNCATED,
+        ),
+    ],
+)
+def test_each_kind_of_loss(name, settings, text, kind):
+    assert [loss.kind for loss in round_trip(sample(name, settings), text).losses] == [kind]
+
+
+@pytest.mark.parametrize("batch", seeds(4))
+def test_the_losses_account_for_all_that_the_engine_decodes_otherwise(batch):
+    lossy = 0
+    for rng in map(random.Random, range(batch * 10, batch * 10 + 10)):
+        document = random_models.random_document(rng) | {"post_processor": None}
+        pipeline, engine = random_models.ours(document), random_models.theirs(document)
+        for text in [random_text(rng) for _ in range(8)]:
+            try:
+                ids = pipeline.encode(text)
+            except TokenizerError:  # The model has no unknown token for this text.
+                continue
             result = round_trip(pipeline, text)
-        except TokenizerError:
-            continue
-        assert result.decoded == engine.decode(pipeline.encode(text), skip_special_tokens=False)
-        assert_accounts_for_everything(result, text.encode())
+            assert result.decoded == engine.decode(ids, skip_special_tokens=False)
+            assert_accounts_for_everything(result, text.encode())
+            lossy += bool(result.losses)
+    assert lossy > 40
 
 
 @pytest.mark.parametrize("seed", seeds(6))

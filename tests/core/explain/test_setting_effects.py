@@ -1,4 +1,6 @@
+import gc
 import random
+import weakref
 
 import pytest
 
@@ -71,15 +73,22 @@ def test_flipped_pipelines_are_kept_but_not_without_bound():
     assert flipped(pipeline, name, 1) is not first
 
 
-@pytest.mark.parametrize("seed", seeds(40))
-def test_applying_a_mark_gives_what_the_flipped_tokenizer_gives(seed):
-    rng = random.Random(seed)
+@pytest.mark.parametrize("batch", seeds(4))
+def test_applying_a_mark_gives_what_the_flipped_tokenizer_gives(batch):
+    rngs = map(random.Random, range(batch * 10, batch * 10 + 10))
+    checked = [mark for rng in rngs for mark in checked_marks(rng)]
+    assert sum(bool(mark.tokens) for mark in checked) > 20
+    assert sum(bool(mark.decoded) for mark in checked) > 20
+
+
+def checked_marks(rng):
     pipeline = random_models.ours(random_models.random_document(rng))
     for text in [random_text(rng) for _ in range(5)]:
         try:
-            found = [mark for mark in marks(pipeline, text) if not mark.error]
-        except TokenizerError:
+            pipeline.encode(text)
+        except TokenizerError:  # The model has no unknown token for this text.
             continue
+        found = [mark for mark in marks(pipeline, text) if not mark.error]
         for mark in found:
             change = {mark.setting: mark.flipped}
             flags = change if mark.setting.endswith("_special") else {}
@@ -93,6 +102,17 @@ def test_applying_a_mark_gives_what_the_flipped_tokenizer_gives(seed):
                 for _, (start, end), _, after in reversed(mark.decoded):
                     decoded[start:end] = after.encode()
                 assert decoded.decode() == round_trip(other, text, EncodeFlags(**flags)).decoded
+            yield mark
+
+
+def test_a_pipeline_and_its_flipped_copies_are_freed_together():
+    pipeline = with_options(open_source("sample:wordpiece"), {"decoder.cleanup": False})
+    assert marks(pipeline, "The tides") and round_trip(pipeline, "The tides").losses
+    held = pipeline, pipeline.decoder[0], flipped(pipeline, "decoder.prefix", "@@")
+    references = list(map(weakref.ref, held))
+    del pipeline, held
+    gc.collect()
+    assert [reference() for reference in references] == [None] * 3
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,7 @@ def assert_edits_are_exact(pipeline, rng):
 @pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize("batch", seeds(8))
 def test_random_pipelines(batch):
+    checked = 0
     for seed in range(batch * 15, batch * 15 + 15):
         rng = random.Random(seed)
         try:
@@ -69,6 +70,8 @@ def test_random_pipelines(batch):
         except TokenizerError:
             continue
         assert_edits_are_exact(pipeline, rng)
+        checked += 1
+    assert checked > 10
 
 
 @pytest.mark.usefixtures("small_blocks")

@@ -23,7 +23,9 @@ SHORT_TEXTS = ["".join(chars) for size in range(1, 5) for chars in product("ab \
 
 
 def test_facts_allow_everything_that_a_match_does():
-    for pattern in random_patterns(1, 150):
+    patterns = list(random_patterns(1, 150))
+    assert len(patterns) > 100
+    for pattern in patterns:
         for match in {found for text in SHORT_TEXTS for found in pattern.split(text)[1::2]}:
             assert all(map(pattern.can_consume, match)), pattern
             assert all(pattern.can_join(*pair) for pair in pairwise(match)), pattern
