@@ -1,1 +1,1 @@
-"""A name becomes files: a path, a folder, a sample or a hub id."""
+"""Find the files that a MODEL argument names: on disk, among the samples, or on the hub."""

@@ -1,4 +1,4 @@
-"""An OpenAI encoding's bare name becomes its rank file, by way of tiktoken's own cache."""
+"""Find or download the rank file of an OpenAI encoding (`cl100k_base`), in tiktoken's cache."""
 
 from __future__ import annotations
 

@@ -1,14 +1,16 @@
-"""From a hub id to a pipeline: out of the cache at once if that is current, else fetched."""
+"""Load a hub id: from the cache if its copy is current, else after a download."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
 
+from huggingface_hub import constants
+
 from toktrace.base.errors import TokenizerError
 from toktrace.formats.load import choice_note, load_path
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.sources.hub_cache import Snapshot, is_offline
+from toktrace.sources.hub_cache import Snapshot
 from toktrace.sources.hub_ids import HubId
 
 TIMEOUT_SECONDS = 10
@@ -32,7 +34,8 @@ def open_hub(
         return message
 
     try:
-        pipeline = load_path(snapshot.files[choices[0]], preset=preset, pattern=pattern)
+        path, as_folder = snapshot.files[choices[0]], choices[0] != hub_id.file
+        pipeline = load_path(path, preset=preset, pattern=pattern, as_folder=as_folder)
     except TokenizerError as error:
         raise TokenizerError(short(str(error))) from None
     origin = replace(
@@ -51,15 +54,16 @@ def _locate(
 ) -> tuple[Snapshot, list[str], list[str]]:
     """The snapshot, the files in it that the id may mean, and what to tell the user."""
     cached = Snapshot.cached(hub_id)
-    if cached and (is_offline() or cached.is_current):
+    if cached and (constants.HF_HUB_OFFLINE or cached.is_current):
         return cached, cached.choices, []
     # A bare word, or one with a slash, may as well be a mistyped path.
-    start = f"{name}: " + "no such file or folder, and " * (name == hub_id.repo)
-    if is_offline():
+    start = f"{name}: no such file or folder, and " if name == hub_id.repo else f"{name}: "
+    if constants.HF_HUB_OFFLINE:
         raise TokenizerError(
             f"{start}the hub's cache has no such tokenizer; unset HF_HUB_OFFLINE to download it"
         )
-    from toktrace.sources.hub_fetch import UnavailableError, fetch
+    from toktrace.sources.hub_fetch import fetch
+    from toktrace.sources.hub_http import UnavailableError
 
     try:
         timeout = TIMEOUT_WITH_A_COPY_SECONDS if cached else TIMEOUT_SECONDS

@@ -1,31 +1,26 @@
-"""The hub's cache, read by its documented layout: its library is slow to import."""
+"""Read and fill the Hugging Face cache directly, following its documented layout.
+
+huggingface_hub's own cache functions take longer to import than a cached tokenizer takes to load.
+Files are stored in a snapshot as plain files, as that library does where it cannot make links.
+"""
 
 from __future__ import annotations
 
 import os
+import posixpath
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from huggingface_hub import constants
+
 from toktrace.base.writing import replace_file
-from toktrace.sources.hub_ids import HubId, files_beside
+from toktrace.sources.hub_ids import CLASS_CONFIGS, HubId, files_beside
 
 FRESH_SECONDS = 24 * 3600
 """How long a branch or a tag is trusted to stay at the commit that the hub last gave."""
-
-
-def is_offline() -> bool:
-    value = os.environ.get("HF_HUB_OFFLINE") or os.environ.get("TRANSFORMERS_OFFLINE") or ""
-    return value.upper() in ("1", "ON", "YES", "TRUE")
-
-
-def cache_folder() -> Path:
-    get = os.environ.get
-    home = get("HF_HOME") or f"{get('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
-    folder = get("HF_HUB_CACHE") or get("HUGGINGFACE_HUB_CACHE") or f"{home}/hub"
-    return Path(os.path.expandvars(os.path.expanduser(folder)))  # noqa: PTH111 (Path's can raise)
 
 
 class Snapshot:
@@ -48,7 +43,11 @@ class Snapshot:
             with suppress(OSError, ValueError):
                 commit = _ref(hub_id).read_text().strip()
         snapshot = cls(hub_id, commit)
-        return snapshot if commit.isalnum() and snapshot.choices else None
+        if not commit.isalnum() or not snapshot.choices:
+            return None
+        # Another program may have fetched only the config of a model that has a vocabulary.
+        is_config = posixpath.basename(snapshot.choices[0]) in CLASS_CONFIGS
+        return None if is_config and not snapshot._is_complete else snapshot
 
     @cached_property
     def files(self) -> dict[str, Path]:
@@ -66,14 +65,20 @@ class Snapshot:
 
     @property
     def is_current(self) -> bool:
-        """Whether asking the hub would add nothing. Another program may have fetched only some."""
-        wanted = (*self.hub_id.rivals(self.choices[0]), *files_beside(self.choices[0]))
+        """Whether asking the hub would add nothing."""
+        if not self._is_complete:
+            return False
+        if self.hub_id.revision == self.commit:
+            return True
         with suppress(OSError):
-            if all(name in self.files or (self._absent / name).exists() for name in wanted):
-                if self.hub_id.revision == self.commit:
-                    return True
-                return 0 <= time.time() - _ref(self.hub_id).stat().st_mtime + 1 < FRESH_SECONDS
+            return 0 <= time.time() - _ref(self.hub_id).stat().st_mtime + 1 < FRESH_SECONDS
         return False
+
+    @property
+    def _is_complete(self) -> bool:
+        """Whether each file that matters is either here or known not to exist."""
+        wanted = (*self.hub_id.rivals(self.choices[0]), *files_beside(self.choices[0]))
+        return all(name in self.files or os.path.exists(self._absent / name) for name in wanted)  # noqa: PTH110 (Path's can raise)
 
     def record(self, absent: Iterable[str]) -> None:
         """Note, in the hub's own way, what it has just said. A read-only cache stays as it is."""
@@ -85,13 +90,13 @@ class Snapshot:
                 store(_ref(self.hub_id), self.commit.encode())
 
 
-def store(path: Path, data: bytes) -> None:
+def store(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(path, data)
+    replace_file(path, content)
 
 
 def _repository(hub_id: HubId) -> Path:
-    return cache_folder() / f"models--{hub_id.repo.replace('/', '--')}"
+    return Path(constants.HF_HUB_CACHE) / f"models--{hub_id.repo.replace('/', '--')}"
 
 
 def _ref(hub_id: HubId) -> Path:

@@ -1,4 +1,4 @@
-"""From what a user names to a pipeline."""
+"""Resolve a MODEL argument (a path, sample, preset, hub id or URL) and load it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from toktrace.base.component import Frozen
-from toktrace.base.errors import TokenizerError
+from toktrace.base.errors import TokenizerError, bounded
+from toktrace.base.wording import quoted
 from toktrace.formats.folder import Folder, is_within
 from toktrace.formats.load import load_path
 from toktrace.pipeline.pipeline import Pipeline
@@ -38,25 +39,27 @@ def open_source(
     """Warnings are not raised but kept, in the pipeline's `origin`."""
     name = os.fsdecode(source)
     if not name or "\0" in name:
-        raise TokenizerError(f"{name!r} names no model; give a file, a folder or a hub id")
+        raise _not_a_name(name)
     if path := _existing_path(name, confined):
         root = confined.root if confined else None
         pipeline = load_path(path, preset=preset, pattern=pattern, root=root)
-        return _renamed(pipeline, source=name)
+        return _finished(pipeline, source=name)
+    if "\n" in name.strip() or name.lstrip("\ufeff \r\n").startswith("{"):
+        raise _not_a_name(name)
     if not isinstance(source, str):
         raise _no_such_file(name)
     if name.startswith("sample:"):
         from toktrace.sources.samples import sample_folder
 
         folder = sample_folder(name.removeprefix("sample:"))
-        return _renamed(load_path(folder), name=folder.name, source=name, notes=())
+        return _finished(load_path(folder), name=folder.name, source=name, notes=())
     if confined and (name.startswith("transformers:") or not confined.downloads):
         allowed = "samples and the files in the shared folder" if confined.root else "samples"
         raise TokenizerError(f"{name}: no such file or folder; only {allowed} can be opened here")
     if name.startswith("transformers:"):
         from toktrace.engines.transformers import load_pipeline
 
-        return _renamed(load_pipeline(name.removeprefix("transformers:")), source=name)
+        return _finished(load_pipeline(name.removeprefix("transformers:")), source=name)
     return _open_named(name, preset, pattern, progress, may_list=confined is None)
 
 
@@ -82,25 +85,38 @@ def _existing_path(name: str, confined: Confinement | None) -> Path | None:
 def _open_named(
     name: str, preset: str | None, pattern: str | None, progress: Progress | None, may_list: bool
 ) -> Pipeline:
-    """A preset's name or a hub id."""
+    """Load a preset's name, a hub id or a hub URL."""
+    from huggingface_hub import constants
+
     from toktrace.formats.presets import PRESETS
     from toktrace.sources.hub import open_hub
-    from toktrace.sources.hub_cache import Snapshot, is_offline
+    from toktrace.sources.hub_cache import Snapshot
     from toktrace.sources.hub_ids import HubId
+    from toktrace.sources.hub_urls import parse_url
 
     if name in PRESETS:
         from toktrace.sources.encodings import encoding_file
 
-        path = encoding_file(name, offline=is_offline())
+        path = encoding_file(name, offline=constants.HF_HUB_OFFLINE)
         pipeline = load_path(path, preset=preset or name, pattern=pattern)
-        return _renamed(pipeline, name=name, source=name)
-    hub_id = HubId.parse(name)
+        return _finished(pipeline, name=name, source=name)
+    hub_id = parse_url(name) or HubId.parse(name)
     if hub_id is None:
         raise _no_such_file(name, may_list)
     owner = name.partition("/")[0]
     if may_list and name == hub_id.repo and os.path.lexists(owner) and not Snapshot.cached(hub_id):
         raise _no_such_file(name, may_list, f" (for the hub's model, write {name}@main)")
-    return open_hub(name, hub_id, preset, pattern, progress)
+    return _finished(open_hub(name, hub_id, preset, pattern, progress))
+
+
+def _not_a_name(name: str) -> TokenizerError:
+    advice = "give a file, a folder or a hub id"
+    if name:
+        advice = (
+            "a model is loaded by its name (a path or a hub id), not from a file's content; "
+            "save it to a file and give that path"
+        )
+    return TokenizerError(f"{quoted(name)} names no model; {advice}")
 
 
 def _no_such_file(name: str, may_list: bool = False, remark: str = "") -> TokenizerError:
@@ -113,5 +129,8 @@ def _no_such_file(name: str, may_list: bool = False, remark: str = "") -> Tokeni
     return TokenizerError(f"{name}: no such file or folder{hint}{remark}")
 
 
-def _renamed(pipeline: Pipeline, /, **changes: Any) -> Pipeline:
-    return replace(pipeline, origin=replace(pipeline.origin, **changes))
+def _finished(pipeline: Pipeline, /, **changes: Any) -> Pipeline:
+    """Apply `changes` to the origin, and bound its messages, which every front shows."""
+    origin = replace(pipeline.origin, **changes)
+    warnings, notes = tuple(map(bounded, origin.warnings)), tuple(map(bounded, origin.notes))
+    return replace(pipeline, origin=replace(origin, warnings=warnings, notes=notes))

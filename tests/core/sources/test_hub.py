@@ -7,16 +7,17 @@ import re
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from huggingface_hub import constants, scan_cache_dir
+from huggingface_hub import constants, hf_hub_download, scan_cache_dir
 
 from toktrace.base.errors import TokenizerError
-from toktrace.sources.hub_cache import cache_folder
 from toktrace.sources.hub_ids import HubId
+from toktrace.sources.hub_urls import parse_url
 from toktrace.sources.resolve import Confinement, open_source
 from toktrace.sources.samples import sample_folder
 
@@ -49,6 +50,9 @@ class Handler(BaseHTTPRequestHandler):
         repo, revision, name = match.groups()
         hub.requests.append(name)
         commit = hashlib.sha1(b"".join(hub.files.values())).hexdigest()
+        hub.tokens.add(self.headers["Authorization"])
+        if self.headers["Authorization"] == "Bearer expired":
+            return self.answer(401, X_Error_Message="Invalid credentials in Authorization header")
         if hub.status:
             return self.answer(hub.status)
         if repo not in ("org/model", "model"):
@@ -67,6 +71,8 @@ class Handler(BaseHTTPRequestHandler):
         etag = hashlib.sha1(data).hexdigest()
         if span := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or ""):
             data, status = data[int(span[1]) : int(span[2]) + 1], 206
+        if self.command == "GET" and hub.mishaps.get(name):
+            return hub.mishaps[name].pop()(self, data, commit)
         if self.command == "GET":
             hub.sent[name] = hub.sent.get(name, 0) + len(data)
         return self.answer(status, data, X_Repo_Commit=commit, ETag=f'"{etag}"')
@@ -74,8 +80,8 @@ class Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
 
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
+@contextmanager
+def serving():
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.files = {
         "tokenizer.json": sample_bytes("byte-bpe"),
@@ -87,11 +93,28 @@ def hub(tmp_path, monkeypatch):
     }
     server.requests, server.sent = [], {}
     server.lists, server.status, server.token = True, None, None
-    address = f"http://127.0.0.1:{server.server_port}"
+    server.tokens, server.mishaps, server.closing = set(), {}, threading.Event()
+    server.address = f"http://127.0.0.1:{server.server_port}"
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield server
+    server.closing.set()
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    with serving() as server:
+        point_at(server.address, tmp_path, monkeypatch)
+        yield server
+
+
+def point_at(address, tmp_path, monkeypatch):
     template = address + "/{repo_id}/resolve/{revision}/{filename}"
     monkeypatch.setattr(constants, "ENDPOINT", address)
     monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("HF_ENDPOINT", address)
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("HF_TOKEN", "made-up")
@@ -99,10 +122,6 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
     monkeypatch.delenv("TRANSFORMERS_OFFLINE", raising=False)
     monkeypatch.chdir(tmp_path)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
 
 
 def same_ids(pipeline, sample):
@@ -110,7 +129,7 @@ def same_ids(pipeline, sample):
 
 
 def make_stale():
-    os.utime(cache_folder() / "models--org--model/refs/main", (0, 0))
+    os.utime(Path(constants.HF_HUB_CACHE) / "models--org--model/refs/main", (0, 0))
 
 
 def test_a_download_takes_the_tokenizer_and_its_configs_alone(hub):
@@ -123,16 +142,16 @@ def test_a_download_takes_the_tokenizer_and_its_configs_alone(hub):
     assert set(hub.sent) == set(hub.files) - {"model.safetensors", "original/tokenizer.model"}
     size = len(hub.files["tokenizer.json"])
     assert events[-1] == ("tokenizer.json", size, size)
-    assert not scan_cache_dir(cache_folder()).warnings
+    assert not scan_cache_dir(constants.HF_HUB_CACHE).warnings
 
 
 @pytest.mark.parametrize("lists", [True, False])
-def test_the_second_load_needs_neither_the_hub_nor_its_library(hub, lists):
+def test_the_second_load_needs_neither_the_hub_nor_its_client(hub, lists):
     hub.lists = lists
     open_source("org/model")
     hub.requests.clear()
     code = "import sys, toktrace; toktrace.load('org/model'); "
-    code += "assert 'huggingface_hub' not in sys.modules"
+    code += "assert 'huggingface_hub.utils' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
     assert hub.requests == []
 
@@ -154,7 +173,7 @@ def test_offline_mode_takes_the_cache_or_says_so(hub, monkeypatch):
     open_source("org/model")
     make_stale()
     hub.requests.clear()
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     assert same_ids(open_source("org/model"), "byte-bpe")
     with pytest.raises(TokenizerError, match=r"no such file.*HF_HUB_OFFLINE"):
         open_source("org/other")
@@ -188,7 +207,7 @@ def test_only_the_metadata_of_a_gguf_is_fetched(hub):
     assert remote.encode(TEXT) == local.encode(TEXT)
     assert remote.origin.sha256 == local.origin.sha256
     assert hub.sent["Q4/model.gguf"] < len(WEIGHTS) / 2
-    assert not scan_cache_dir(cache_folder()).warnings
+    assert not scan_cache_dir(constants.HF_HUB_CACHE).warnings
     hub.requests.clear()
     open_source("org/model")
     assert hub.requests == []
@@ -258,3 +277,152 @@ def test_an_id_cannot_name_a_place_outside_the_cache():
     )
     for name in ("org/model:../x", "org/model:/etc/x", "org/model@../x", "../model", "C:\\model"):
         assert HubId.parse(name) is None
+
+
+@pytest.mark.parametrize(
+    ("url", "hub_id"),
+    [
+        ("https://huggingface.co/org/name", "org/name"),
+        ("HTTP://www.HuggingFace.co/org/name/?library=transformers#top", "org/name"),
+        ("huggingface.co/org/name.git", "org/name"),
+        ("hf.co/org/name:Q4_K_M", "org/name:Q4_K_M"),
+        ("https://hf.co/org/name/tree/main", "org/name"),
+        ("https://hf.co/org/tree/tree/v1/a/b/", "org/tree@v1:a/b"),
+        ("https://hf.co/gpt2/blob/main/vocab.json", "gpt2:vocab.json"),
+        ("https://hf.co/org/name/resolve/v1/a%20b.gguf?download=true", "org/name@v1:a b.gguf"),
+        ("https://hf.co/org/name/blob/refs%2Fpr%2F3/x.json", "org/name@refs/pr/3:x.json"),
+        ("https://hf.co/org/name/raw/refs/pr/3/x.json", "org/name@refs/pr/3:x.json"),
+        ("https://hf.co/org/name/discussions/4", "org/name"),
+    ],
+)
+def test_a_url_means_a_hub_id(url, hub_id):
+    assert parse_url(url) == HubId.parse(hub_id)
+
+
+def test_a_url_is_fetched_from_the_endpoint(hub):
+    assert same_ids(open_source("hf.co/org/model"), "byte-bpe")
+    assert same_ids(open_source(f"{hub.address}/org/model/tree/v1/original"), "sp-bpe")
+
+
+@pytest.mark.parametrize("path", ["", "datasets/a/b", "a/b/c", "a/b/blob/main/%2E%2E/x"])
+def test_another_page_of_the_hub_is_refused(path):
+    with pytest.raises(TokenizerError, match="not a model's page"):
+        parse_url(f"https://huggingface.co/{path}")
+
+
+def test_a_url_of_another_host_is_never_called(hub):
+    with serving() as other:
+        for address in (other.address, other.address.replace("//", "//huggingface.co@")):
+            with pytest.raises(TokenizerError, match="only URLs of the Hugging Face hub"):
+                open_source(f"{address}/org/model/resolve/main/tokenizer.json")
+        assert other.requests == hub.requests == []
+
+
+def test_the_token_does_not_follow_a_redirect(hub):
+    with serving() as storage:
+
+        def redirect(handler, _, commit):
+            handler.answer(302, Location=storage.address + handler.path, X_Repo_Commit=commit)
+
+        hub.mishaps["tokenizer.json"] = [redirect]
+        assert same_ids(open_source("org/model"), "byte-bpe")
+        assert (hub.tokens, storage.tokens) == ({"Bearer made-up"}, {None})
+
+
+QUANTIZED = [
+    *("a-imatrix.gguf", "imatrix.gguf", "mmproj-F16.gguf", "mtp-Q8_0.gguf", "README.md"),
+    *("m-BF16.gguf", "m.f16.gguf", "m-IQ4_XS.gguf", "m-Q4_K_M.gguf", "m-UD-Q4_K_M.gguf"),
+    *("m-Q6_K_L.gguf", "big/m-Q6_K-00002-of-00002.gguf", "big/m-Q6_K-00001-of-00002.gguf"),
+    *("Q8_0/model-00001-of-00002.gguf", "Q8_0/model-00002-of-00002.gguf"),
+]
+
+
+@pytest.mark.parametrize(
+    ("tag", "chosen"),
+    [
+        (None, "m-Q4_K_M.gguf"),
+        ("latest", "m-Q4_K_M.gguf"),
+        ("q4_k_m", "m-Q4_K_M.gguf"),
+        ("UD-Q4_K_M", "m-UD-Q4_K_M.gguf"),
+        ("F16", "m.f16.gguf"),
+        ("Q6_K", "big/m-Q6_K-00001-of-00002.gguf"),
+        ("q8_0", "Q8_0/model-00001-of-00002.gguf"),
+        ("M-iq4_xs.gguf", "m-IQ4_XS.gguf"),
+    ],
+)
+def test_a_quantization_picks_its_model(tag, chosen):
+    choices = HubId("org/model", file=tag).choices(QUANTIZED)
+    assert choices[0] == chosen
+    assert not re.search("imatrix|mmproj|00002-of", " ".join(choices))
+
+
+def test_a_quantization_is_fetched_once_and_a_missing_one_lists_the_others(hub):
+    data = (Path(__file__).parents[2] / "cases/gguf-missing-pre/fixed/vocab.gguf").read_bytes()
+    hub.files |= {"m-Q8_0.gguf": data, "small/m-Q2_K.gguf": data}
+    assert open_source("org/model:q2_k").origin.path.endswith("small/m-Q2_K.gguf")
+    hub.requests.clear()
+    assert open_source("org/model:q2_k").origin.format == "gguf"
+    assert hub.requests == []
+    with pytest.raises(TokenizerError, match="quantization 'Q5_0'; it has Q8_0 and Q2_K"):
+        open_source("org/model:Q5_0")
+
+
+@pytest.mark.parametrize(("token", "cause"), [("expired", "invalid"), ("sécret", "a character")])
+def test_a_bad_token_is_named_but_not_shown(hub, monkeypatch, token, cause):
+    monkeypatch.setenv("HF_TOKEN", token)
+    with pytest.raises(TokenizerError, match=f"the token in HF_TOKEN.* {cause}") as raised:
+        open_source("org/model")
+    assert "cret" not in str(raised.value)
+
+
+def cut(handler, data, commit):
+    handler.answer(200, data[:10], Content_Length=len(data), X_Repo_Commit=commit)
+
+
+def silence(handler, *_):
+    handler.server.closing.wait()
+
+
+def stall(*arguments):
+    cut(*arguments)
+    silence(*arguments)
+
+
+def trickle(handler, *arguments):
+    cut(handler, *arguments)
+    with suppress(OSError):
+        while not handler.server.closing.wait(0.02):
+            handler.wfile.write(b" ")
+
+
+def push(handler, data, _):
+    handler.answer(200, data, X_Repo_Commit="0" * 40)
+
+
+@pytest.mark.parametrize(
+    ("file", "mishap", "cause"),
+    [
+        ("tokenizer.json", silence, "stalled"),
+        ("tokenizer.json", stall, "tokenizer.json stalled after 10 bytes"),
+        ("tokenizer_config.json", stall, "tokenizer_config.json stalled"),
+        ("tokenizer.json", trickle, "tokenizer.json stalled"),
+        ("tokenizer.json", cut, "tokenizer.json was cut after 10 bytes"),
+        ("tokenizer.json", push, "changed during the download"),
+    ],
+)
+def test_a_failed_download_says_why_and_keeps_nothing(hub, monkeypatch, file, mishap, cause):
+    hub.mishaps[file] = [mishap] * 9
+    with monkeypatch.context() as patch, pytest.raises(TokenizerError, match=cause):
+        patch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.5)
+        open_source("org/model")
+    kept = {path.name for path in Path(constants.HF_HUB_CACHE).rglob("*") if path.is_file()}
+    assert kept <= {"tokenizer_config.json", "chat_template.jinja", "tools.jinja"} - {file}
+    hub.mishaps[file] = [cut]
+    assert same_ids(open_source("org/model"), "byte-bpe")
+
+
+def test_the_cache_is_shared_with_huggingface_hub(hub):
+    hf_hub_download("org/model", "tokenizer_config.json")
+    path = open_source("org/model").origin.path
+    assert hf_hub_download("org/model", "tokenizer.json") == path
+    assert all(size == len(hub.files[name]) for name, size in hub.sent.items())

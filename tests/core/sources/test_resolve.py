@@ -118,3 +118,13 @@ def test_links_beside_a_shared_model_are_confined_too(tmp_path, confined):
     (confined.root / "tokenizer").symlink_to("../private")
     with pytest.raises(TokenizerError, match="no tokenizer in it"):
         open_source(".", confined=confined)
+
+
+@pytest.mark.parametrize(
+    "content", ['{"version": "1.0"}', "a 0\nb 1\n", "{" * 10**6, b"\n\0\xff"], ids=range(4)
+)
+def test_a_files_content_is_not_its_name(content):
+    with pytest.raises(
+        TokenizerError, match=r"^.{,90} names no model; .*not from a file's content"
+    ):
+        open_source(content)
