@@ -31,7 +31,7 @@ def ignore_write_failures() -> None:
             os.dup2(null, 2)
             os.close(null)
         os.set_inheritable(2, True)
-    elif sys.stderr is not sys.__stderr__ or (os.name == "nt" and sys.stderr.isatty()):
+    elif sys.stderr is not sys.__stderr__ or (os.name == "nt" and is_terminal(sys.stderr)):
         return  # It is the caller's own stream, or a Windows console, which takes no bytes.
     stream = io.BufferedWriter(_Lossy(2, "w", closefd=False))
     sys.stderr = io.TextIOWrapper(stream, "utf-8", "backslashreplace", line_buffering=True)

@@ -16,6 +16,7 @@ from toktrace.models.bpe import Bpe
 from toktrace.pipeline.options import uncarried_markers
 from toktrace.stages.base import TextStage
 from toktrace.stages.registry import read_stages
+from toktrace.stages.steps import spells_bytes
 from toktrace.stages.values import format_value_short
 from toktrace.training.arguments import (
     checked_flag,
@@ -24,7 +25,6 @@ from toktrace.training.arguments import (
     checked_vocabulary,
     is_whole,
 )
-from toktrace.training.decoding import spells_bytes
 from toktrace.training.merges import Markers
 from toktrace.training.recipe import Recipe
 from toktrace.training.special_tokens import read_specials
