@@ -1,11 +1,11 @@
 """Decode tokens, and find which bytes of the decoded text each token produced.
 
-Many decoders join their pieces, so the boundaries have to be recovered. Take `low`, `er</w>` and
-`it</w>` under a decoder that joins them into "lower it":
+Many decoders join their pieces, so the boundaries have to be recovered. Llama's chain replaces `▁`,
+fuses the pieces and strips the first space, turning `▁low`, `er`, `▁it` into "lower it":
 
-1. Decode each piece between two dummy pieces, to guess its text: "low", "er " and "it ".
-2. Diff the joined guesses against the real output. Here the last space is missing.
-3. Cut the real output where the guesses end, moved by that diff: `ends` is [3, 6, 8].
+1. Decode each piece between two dummy pieces, to guess its text: " low", "er" and " it".
+2. Diff the joined guesses against the real output. Here the first space is missing.
+3. Cut the real output where the guesses end, moved by that diff: `ends` is [3, 5, 8].
 """
 
 from __future__ import annotations
