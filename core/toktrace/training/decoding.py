@@ -15,7 +15,7 @@ from toktrace.stages.decoders import (
     WordPieceDecoder,
 )
 from toktrace.stages.pre_tokenizers import Metaspace
-from toktrace.stages.steps import spells_bytes as spells_bytes
+from toktrace.stages.steps import spells_bytes
 from toktrace.text.byte_alphabet import spell
 from toktrace.text.patterns import Pattern
 from toktrace.text.patterns.oniguruma import escape
