@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
@@ -28,19 +27,21 @@ def command(
 ) -> int:
     """Show where two models differ, and which setting is to blame.
 
-    With no text, compare their settings, vocabularies and merges, and hunt for the smallest text
-    on which they differ. Standard input is read only with -f -. The exit status is 1 if they
-    differ.
+    With no text, compare their settings, vocabularies, merges, chat templates, special tokens and
+    stop ids, and hunt for the smallest text on which they differ. With --chat, each renders its
+    own template. Standard input is read only with -f -. The exit status is 1 if they differ.
     """
     from toktrace.comparison.comparison import compare
 
     text = input_.given()
+    if input_.chat and text is not None:
+        from toktrace.chat import read_chat
+
+        chat = read_chat(text)
+    else:
+        chat = None
     first, second = flags.load([a, b])
-    if text is not None:
-        messages, text = text, input_.text_for(first, text)
-        if second.origin.chat_templates and input_.text_for(second, messages) != text:
-            stderr.warn("the two chat templates render this differently; both are given A's text")
-    comparison = compare(first, second, text, flags.encode)
+    comparison = compare(first, second, chat or text, flags.encode)
     if output.format(format_, _FORMATS) == "json":
         output.json(comparison.to_dict())
     else:

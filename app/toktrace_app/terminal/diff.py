@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from toktrace.base.wording import counted
+from toktrace.base.wording import counted, listed
 from toktrace.comparison.comparison import Comparison
+from toktrace.comparison.declared.declarations import Status
 from toktrace.comparison.differences import Difference
 from toktrace.comparison.hunt import Hunt
-from toktrace.comparison.inventory import EXAMPLE_COUNT, Inventory, Listing
+from toktrace.comparison.inventory import EXAMPLE_COUNT, Inventory, ListComparison
 from toktrace.pipeline.tokens import Token
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.lines import Line, paragraph
@@ -21,12 +23,17 @@ _HEADINGS = {
     "decoded": "decoded differently",
     "renumbered": "renumbered",
     "refused": "refused by one",
+    "prompt": "rendered differently",
+    "declared": "declared differently",
 }
+_SCOPE_TITLES = {
+    Status.SAME: ("Declared alike", "dim"),
+    Status.NOT_COMPARED: ("Not compared", "warning"),
+}
+KINDS_WITHOUT_A_PLACE = ("renumbered", "declared")
 
 
-def comparison_lines(
-    comparison: Comparison, width: int, places_a_cause: int = 10
-) -> Iterator[Line]:
+def comparison_lines(comparison: Comparison, width: int, max_places: int = 10) -> Iterator[Line]:
     """Differences are grouped by setting, and each group shows its first few places."""
     for side, label in zip("AB", comparison.labels, strict=True):
         yield Line(f"{side} ", "bold").add(terminal_text.message(label))
@@ -54,25 +61,57 @@ def comparison_lines(
         places = f" in {len(group):,} places" if len(group) > 1 else ""
         yield heading.add(_HEADINGS[kind] + places, "dim").clipped(width)
         cause = None
-        for difference in group[:places_a_cause]:
+        for difference in group[:max_places]:
             yield from difference_lines(difference, data, width, repeats=difference.cause == cause)
             cause = difference.cause
-        if len(group) > places_a_cause:
-            yield Line(f"  and {len(group) - places_a_cause:,} more; --format json has all", "dim")
+        if len(group) > max_places:
+            yield Line(f"  and {len(group) - max_places:,} more; --format json has all", "dim")
     if comparison.hunt:
         yield from _hunt(comparison.hunt, width)
+    yield from scope_lines(comparison, width)
 
 
 def verdict(comparison: Comparison) -> Line:
     counts = comparison.token_counts
-    if counts is None and not comparison.same:
-        return Line("✗ only one of the two can encode it", "error")
-    if counts is None:
-        return Line("✓ no difference found", "good")
-    if comparison.same:
-        return Line(f"✓ same: {counted(counts[0], 'token')}, equal ids and equal decodes", "good")
-    line = Line(f"✗ {counted(len(comparison.differences), 'difference')}", "error")
-    return line.add(f" · {counted(counts[0], 'token')} in A, {counts[1]:,} in B", "dim")
+    if not comparison.same:
+        line = Line(f"✗ {counted(len(comparison.differences), 'difference')}", "error")
+        if counts:
+            line.add(f" · {counted(counts[0], 'token')} in A, {counts[1]:,} in B", "dim")
+        if all(difference.kind == "decoded" for difference in comparison.differences):
+            line.add(" · the ids are equal", "dim")
+        return line
+    if counts:
+        equal = listed(f"equal {name}" for name in comparison.checked)
+        return Line(f"✓ same: {counted(counts[0], 'token')}, {equal}", "good")
+    if comparison.inventory and comparison.inventory.difference_count:
+        return Line("✓ no difference found on the texts tried, despite those above", "good")
+    return Line("✓ no difference found on the texts tried", "good")
+
+
+def scope_lines(comparison: Comparison, width: int) -> Iterator[Line]:
+    """What the verdict does and does not cover."""
+    groups: dict[Status, dict[str, list[str]]] = {status: {} for status in Status}
+    for found in comparison.declared:
+        groups[found.status].setdefault(found.note, []).append(found.setting)
+    sentences = [(note, "warning") for note in comparison.notes]
+    if comparison.hunt:
+        for status, (title, role) in _SCOPE_TITLES.items():
+            parts = [
+                listed(names, len(names)) + (f" ({note})" if note else "")
+                for note, names in groups[status].items()
+            ]
+            if parts:
+                sentences.append((f"{title}: {'; '.join(parts)}.", role))
+    else:
+        blamed = {difference.setting for difference in comparison.differences}
+        differing = chain.from_iterable(groups[Status.DIFFERENT].values())
+        if others := [name for name in differing if name not in blamed]:
+            also = f"Beyond this input, the models differ in {listed(others)}"
+            sentences.append((f"{also}: compare them with no input to see how.", "warning"))
+    if sentences and not comparison.hunt:
+        yield Line()
+    for sentence, role in sentences:
+        yield from paragraph(sentence, width, role)
 
 
 def difference_lines(
@@ -81,8 +120,10 @@ def difference_lines(
     """`data` is the text as UTF-8. `repeats` leaves out a cause that was just given."""
     start, end = difference.byte_span
     lines = []
-    if difference.kind != "renumbered":
-        place = Line(f"  bytes {start}..{end}  ", "dim")
+    has_place = difference.kind not in KINDS_WITHOUT_A_PLACE
+    if has_place:
+        whose = " of A's prompt" if difference.kind == "prompt" else ""
+        place = Line(f"  bytes {start}..{end}{whose}  ", "dim")
         lines.append(
             place.add_text(data[start : min(end, start + _MAX_SOURCE_BYTES)], "bold").clipped(width)
         )
@@ -93,7 +134,7 @@ def difference_lines(
             )
     if not repeats:
         confirmed = " (confirmed by changing it)" if difference.confirmed else ""
-        lead = Line("  " if difference.kind == "renumbered" else "    ")
+        lead = Line("    " if has_place else "  ")
         lines += paragraph(difference.cause + confirmed, width, lead=lead)
     for line in lines:
         line.targets = [(0, width, difference)]
@@ -119,7 +160,7 @@ def _inventory(inventory: Inventory, width: int) -> Iterator[Line]:
     yield Line()
     settings = inventory.settings
     yield Line("Settings    ", "bold").add(
-        f"{counted(len(settings), 'difference')}" if settings else "the same"
+        counted(len(settings), "difference") if settings else "no difference among those compared"
     )
     for setting, a, b in settings:
         name, first, second = map(terminal_text.message, (setting, a, b))
@@ -146,7 +187,7 @@ def _inventory(inventory: Inventory, width: int) -> Iterator[Line]:
             yield from _listing(title, listing, width)
 
 
-def _listing(title: str, listing: Listing, width: int) -> Iterator[Line]:
+def _listing(title: str, listing: ListComparison, width: int) -> Iterator[Line]:
     a, b = listing.counts
     sizes = f"{a:,} in both" if a == b else f"{a:,} in A, {b:,} in B"
     yield (
@@ -175,11 +216,14 @@ def _hunt(hunt: Hunt, width: int) -> Iterator[Line]:
         yield line.add("  ").add(difference.phase, "accent").clipped(width)
         yield from paragraph(difference.cause, width, lead=Line("    "))
     yield Line()
-    entries = f", with {hunt.entry_count:,} vocabulary entries" if hunt.entry_count else ""
-    tried = f"{counted(hunt.text_count, 'text')} ({counted(hunt.size_bytes, 'byte')}{entries})"
-    sentences = [f"Tried {tried}: {', '.join(hunt.families)}."]
-    if hunt.unencodable_count:
-        sentences.append(f"Of those, {hunt.unencodable_count:,} could not be encoded.")
-    if not hunt.is_complete and not hunt.examples:
+    effort = hunt.effort
+    entries = f", with {effort.entry_count:,} vocabulary entries" if effort.entry_count else ""
+    tried = f"{counted(effort.text_count, 'text')} ({counted(effort.size_bytes, 'byte')}{entries})"
+    sentences = [f"Tried {tried}: {', '.join(effort.families)}."]
+    if effort.unencodable_count:
+        sentences.append(f"Of those, {effort.unencodable_count:,} could not be encoded.")
+    if not effort.is_complete and not hunt.examples:
         sentences.append("It stopped at its limit of work, so the entries are a sample.")
+    if not hunt.examples:
+        sentences.append("None of them differs, which is no proof that no other text does.")
     yield from paragraph(" ".join(sentences), width, "dim")

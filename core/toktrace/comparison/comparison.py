@@ -1,31 +1,48 @@
-"""Comparing two pipelines, on a text or without one."""
+"""Comparing two models: on a text, on a chat, or as a whole."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.memo import cached_on_owner
+from toktrace.comparison.candidates import SIDES
+from toktrace.comparison.declared.all_declarations import compare_declarations
+from toktrace.comparison.declared.declarations import Declaration, Status
 from toktrace.comparison.differences import Difference, TextComparison
-from toktrace.comparison.pair import Pair
+from toktrace.comparison.pair import ModelPair
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
 
 if TYPE_CHECKING:
+    from toktrace.chat import Chat, Prompt
     from toktrace.comparison.hunt import Hunt
     from toktrace.comparison.inventory import Inventory
+
+_ON_A_TEXT = ("ids", "decodes")
 
 
 @dataclass(frozen=True)
 class Comparison:
     same: bool
-    """Equal ids, and equal decodes once the tokens that the post-processor adds are left out."""
+    """Whether all that is in `checked` agrees.
+
+    On a text: equal ids, and equal decodes once the post-processor's tokens are left out. On a
+    chat: that, and equal prompts. With neither: no such text was found, and nothing that both
+    models declare differs.
+    """
     text: str | None
-    """The text given or, without one, the counterexample found. None if there is neither."""
+    """The text given, A's prompt, or the counterexample found. None if there is none."""
     differences: list[Difference]
     labels: tuple[str, str] = field(repr=False)
+    checked: tuple[str, ...] = field(default=_ON_A_TEXT, repr=False)
     token_counts: tuple[int, int] | None = field(default=None, repr=False)
+    declared: tuple[Declaration, ...] = field(default=(), repr=False)
+    """Templates, special tokens, stop ids and configs. They count only without a text or chat."""
+    prompts: tuple[str | None, str | None] | None = field(default=None, repr=False)
+    """For a chat, each model's own. None for one that has no template, or refuses the chat."""
+    notes: tuple[str, ...] = field(default=(), repr=False)
     inventory: Inventory | None = field(default=None, repr=False)
     hunt: Hunt | None = field(default=None, repr=False)
 
@@ -37,45 +54,115 @@ class Comparison:
             "differences": [difference.to_dict() for difference in self.differences],
             "a": self.labels[0],
             "b": self.labels[1],
+            "checked": list(self.checked),
+            "declared": [declaration.to_dict() for declaration in self.declared],
+            "notes": list(self.notes),
+            **({"prompts": dict(zip("ab", self.prompts, strict=True))} if self.prompts else {}),
             **(self.inventory.to_dict() if self.inventory else {}),
             **({"hunt": self.hunt.to_dict()} if self.hunt else {}),
         }
 
 
-@lru_cache(maxsize=3)
-def _pair(a: Pipeline, b: Pipeline) -> Pair:
-    """The app compares one model with up to three others after every key."""
-    return Pair(a, b)
-
-
 def compare(
-    a: Pipeline,
-    b: Pipeline,
-    text: str | None = None,
-    flags: EncodeFlags = DEFAULT_FLAGS,
+    a: Pipeline, b: Pipeline, given: str | Chat | None = None, flags: EncodeFlags = DEFAULT_FLAGS
 ) -> Comparison:
-    """Without a text, this hunts for one, which takes seconds."""
-    blank = TextComparison(_pair(a, b), "", flags)
-    if text is not None:
-        check_text(text)
-        return _on_text(replace(blank, text=text))
-    from toktrace.comparison.hunt import hunt
-    from toktrace.comparison.inventory import inventory
-
-    listed = inventory(blank.pair)
-    hunted = hunt(blank, listed)
-    found = Comparison(True, None, [], (a.label, b.label))
-    if hunted.examples:
-        found = _on_text(replace(blank, text=hunted.examples[0].text))
-    return replace(found, inventory=listed, hunt=hunted)
+    """With nothing given, this hunts for a text that differs, which takes seconds."""
+    return compare_pair(ModelPair(a, b), given, flags)
 
 
-def _on_text(trial: TextComparison) -> Comparison:
-    a, b = trial.pair.pipelines
+def compare_pair(pair: ModelPair, given: str | Chat | None, flags: EncodeFlags) -> Comparison:
+    """For a caller that compares many texts, and keeps the pair for its caches."""
+    if given is None:
+        return _as_a_whole(pair, flags)
+    found = _on_text(pair, given, flags) if isinstance(given, str) else _on_chat(pair, given, flags)
+    return replace(found, declared=_declared(pair))
+
+
+@cached_on_owner
+def _declared(pair: ModelPair) -> tuple[Declaration, ...]:
+    return compare_declarations(*pair.pipelines, try_chats=False)
+
+
+def _on_text(pair: ModelPair, text: str, flags: EncodeFlags) -> Comparison:
+    check_text(text)
+    compared = TextComparison(pair, text, flags)
     try:
-        counts = len(trial.tokens[0]), len(trial.tokens[1])
+        counts = len(compared.tokens[0]), len(compared.tokens[1])
     except TokenizerError:
-        if refused := trial.refused():
-            return Comparison(False, trial.text, [refused], (a.label, b.label))
+        if refusal := compared.refusal():
+            return Comparison(False, text, [refusal], pair.labels)
         raise
-    return Comparison(trial.same, trial.text, trial.differences(), (a.label, b.label), counts)
+    differences = compared.differences()
+    return Comparison(compared.same, text, differences, pair.labels, token_counts=counts)
+
+
+def _as_a_whole(pair: ModelPair, flags: EncodeFlags) -> Comparison:
+    from toktrace.comparison.hunt import hunt
+    from toktrace.comparison.inventory import SettingDifference, inventory, unreached_ids
+
+    listed = inventory(pair)
+    hunted = hunt(pair, listed, flags)
+    if hunted.examples:
+        found = _on_text(pair, hunted.examples[0].text, flags)
+    else:
+        found = Comparison(True, None, list(unreached_ids(pair, listed)), pair.labels)
+    declared = compare_declarations(*pair.pipelines, try_chats=True)
+    differing = [it for it in declared if it.status is Status.DIFFERENT]
+    named = {it.setting for it in found.differences}
+    differences = [
+        *found.differences,
+        *(d.to_difference() for d in differing if d.setting not in named),
+    ]
+    more = (SettingDifference(it.setting, it.a, it.b) for it in differing if not it.is_in_pipeline)
+    compared = (it.setting for it in declared if it.status is not Status.NOT_COMPARED)
+    return replace(
+        found,
+        same=found.same and not differences,
+        differences=differences,
+        checked=(*_ON_A_TEXT, "vocabulary", *compared),
+        declared=declared,
+        inventory=replace(listed, settings=(*listed.settings, *more)),
+        hunt=hunted,
+    )
+
+
+def _on_chat(pair: ModelPair, chat: Chat, flags: EncodeFlags) -> Comparison:
+    """Each renders its own prompt. Both then encode A's, to show how the tokenizers differ."""
+    from toktrace.comparison.blame.prompts import chat_refusal, prompt_differences
+
+    a, b = pair.pipelines
+    mine, theirs = _render(a, chat), _render(b, chat)
+    if not isinstance(mine, TokenizerError) and not isinstance(theirs, TokenizerError):
+        found = _on_text(pair, mine.text, flags)
+        found = replace(found, checked=("prompts", *_ON_A_TEXT), prompts=(mine.text, theirs.text))
+        if mine.text == theirs.text:
+            return found
+        differences = [*prompt_differences(a, b, chat, mine, theirs), *found.differences]
+        counts = found.token_counts and (found.token_counts[0], len(b.encode(theirs.text, flags)))
+        return replace(found, same=False, differences=differences, token_counts=counts)
+    side = int(isinstance(theirs, TokenizerError))
+    error, prompt = (theirs, mine) if side else (mine, theirs)
+    if isinstance(prompt, TokenizerError):
+        raise TokenizerError("; ".join(dict.fromkeys(map(str, (mine, theirs)))))
+    found = _on_text(pair, prompt.text, flags)
+    found = replace(found, prompts=(prompt.text, None) if side else (None, prompt.text))
+    if not pair.pipelines[side].origin.chat_templates:
+        note = (
+            f"The prompts were not compared: {SIDES[side]} has no chat template, "
+            f"so it was given the prompt of {SIDES[1 - side]}."
+        )
+        return replace(found, notes=(note, *found.notes))
+    differences = [
+        chat_refusal(pair.pipelines[side], side, chat, prompt, str(error)),
+        *found.differences,
+    ]
+    return replace(found, same=False, differences=differences, checked=("prompts", *_ON_A_TEXT))
+
+
+def _render(pipeline: Pipeline, chat: Chat) -> Prompt | TokenizerError:
+    from toktrace.chat import render_chat
+
+    try:
+        return render_chat(pipeline, chat)
+    except TokenizerError as error:
+        return error

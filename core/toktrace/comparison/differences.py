@@ -4,26 +4,33 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
-from toktrace.comparison.blame import Blame, quoted
-from toktrace.comparison.pair import Pair, Split, split
-from toktrace.comparison.postprocess_causes import DecodingBlamer, Frame, frame_differences
-from toktrace.comparison.refusals import refusal
-from toktrace.comparison.token_blame import TokenBlamer
-from toktrace.explain.decoded import Decoded, whole_characters
+from toktrace.base.wording import counted, quoted
+from toktrace.comparison.blame.causes import Blame
+from toktrace.comparison.blame.decoder import DecodingBlamer
+from toktrace.comparison.blame.post_processor import (
+    PostProcessed,
+    post_processor_differences,
+)
+from toktrace.comparison.blame.refusals import blame_refusal
+from toktrace.comparison.blame.tokens import TokenBlamer
+from toktrace.comparison.pair import ModelPair, TextTokens, text_tokens
+from toktrace.explain.decoded import Decoded
 from toktrace.explain.regions import Unmatched
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Phase
 from toktrace.pipeline.tokens import Token, Tokens
-from toktrace.text.alignment import Span
+from toktrace.text.alignment import Span, whole_characters
 
-Kind = Literal["tokens", "post_processor", "decoded", "renumbered", "refused"]
+Kind = Literal["tokens", "post_processor", "decoded", "renumbered", "refused", "prompt", "declared"]
+DeclaredPhase = Literal["chat_template", "special_tokens", "generation", "config"]
+"""Where a difference lies that is in no phase of the pipeline."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,7 @@ class Difference:
     kind: Kind
     """`tokens` where the text is split differently, `renumbered` where only the ids differ."""
     byte_span: Span
-    phase: Phase
+    phase: Phase | DeclaredPhase
     """The first phase that differs."""
     cause: str
     setting: str
@@ -43,9 +50,12 @@ class Difference:
     """Whether changing that alone in one of the two made the difference go away."""
     a_tokens: tuple[Token, ...] = ()
     b_tokens: tuple[Token, ...] = ()
+    cause_key: Hashable = field(default=None, repr=False, compare=False)
+    """Equal for differences that have one cause, such as added tokens that differ in one way."""
 
     def to_dict(self) -> dict[str, Any]:
         found = {**vars(self), "byte_span": list(self.byte_span)}
+        del found["cause_key"]
         for side in ("a_tokens", "b_tokens"):
             found[side] = [
                 {"id": id_, "piece": piece, "byte_span": span and list(span)}
@@ -55,15 +65,17 @@ class Difference:
 
 
 def _difference(kind: Kind, span: Span, blame: Blame, *tokens: list[Token]) -> Difference:
-    phase, setting, (a, b), cause, confirmed = blame
-    return Difference(kind, span, phase, cause, setting, a, b, confirmed, *map(tuple, tokens))
+    phase, setting, (a, b), cause, confirmed, option, token = blame
+    a_tokens, b_tokens = map(tuple, tokens or ((), ()))
+    key = phase, setting if token is None else None, option
+    return Difference(kind, span, phase, cause, setting, a, b, confirmed, a_tokens, b_tokens, key)
 
 
 @dataclass(frozen=True, eq=False)
 class TextComparison:
     """One text put through both. Each part is worked out when it is first asked for."""
 
-    pair: Pair
+    pair: ModelPair
     text: str
     flags: EncodeFlags
 
@@ -72,13 +84,13 @@ class TextComparison:
         return self.text.encode()
 
     @cached_property
-    def splits(self) -> tuple[Split, Split]:
+    def splits(self) -> tuple[TextTokens, TextTokens]:
         return self._split(0), self._split(1)
 
-    def _split(self, side: int) -> Split:
+    def _split(self, side: int) -> TextTokens:
         pipeline = self.pair.pipelines[side]
         try:
-            return split(pipeline, self.text, self.flags.parse_special)
+            return text_tokens(pipeline, self.text, self.flags.parse_special)
         except TokenizerError as error:
             raise TokenizerError(f"{pipeline.label}: {error}") from None
 
@@ -111,29 +123,29 @@ class TextComparison:
         return [] if self.splits_alike else list(self.pair.unmatched(*self.splits))
 
     @cached_property
-    def _frames(self) -> list[Frame]:
+    def _post_processed(self) -> list[PostProcessed]:
         layouts = (pipeline.layout(self.flags.add_special) for pipeline in self.pair.pipelines)
-        return list(map(Frame.of, self.tokens, layouts))
+        return list(map(PostProcessed.of, self.tokens, layouts))
 
-    def refused(self) -> Difference | None:
+    def refusal(self) -> Difference | None:
         """Where just one of the two cannot encode the text, which makes all else here raise."""
-        found = refusal(self.pair, self.text, self.flags.parse_special)
+        found = blame_refusal(self.pair, self.text, self.flags.parse_special)
         return found and _difference("refused", *found)
 
     def differences(self) -> list[Difference]:
-        """Resegmenting in the order of the text, then added ids, decoding and renumbering."""
+        """Other splits in the order of the text, then added ids, decoding and renumbering."""
         if self.same:
             return []
-        framing = frame_differences(
-            self.pair, self.splits, self._frames, self.flags.add_special, len(self._data)
+        added_or_cut = post_processor_differences(
+            self.pair, self.splits, self._post_processed, self.flags.add_special, len(self._data)
         )
         return [
-            *self.resegmented(),
+            *self.split_differences(),
             *(
                 _difference("post_processor", span, blame, *tokens)
-                for span, blame, tokens in framing
+                for span, blame, tokens in added_or_cut
             ),
-            *self.decoded_otherwise(),
+            *self.decode_differences(),
             *self._renumbered(),
         ]
 
@@ -143,12 +155,13 @@ class TextComparison:
 
     def _kept(self, side: int) -> Span:
         """The part of the input that truncation leaves."""
-        spans = self._frames[side].kept
+        spans = self._post_processed[side].kept
         if len(spans) >= len(self.splits[side].ids):
             return 0, len(self._data)
         return (spans[0][0], spans[-1][1]) if spans else (0, 0)
 
-    def resegmented(self) -> Iterator[Difference]:
+    def split_differences(self) -> Iterator[Difference]:
+        """Where the text is split differently. Neighbours with one cause are joined."""
         blamer = TokenBlamer(self.pair, self._data, self.flags.parse_special, self.splits)
         starts, ends = zip(self._kept(0), self._kept(1), strict=True)
         run: tuple[Unmatched, Blame] | None = None
@@ -177,7 +190,7 @@ class TextComparison:
             "tokens", span, blame, self._tokens(0, region.a), self._tokens(1, region.b)
         )
 
-    def decoded_otherwise(self) -> Iterator[Difference]:
+    def decode_differences(self) -> Iterator[Difference]:
         """Where the same tokens decode differently. Other tokens may well give another text."""
         if self.decodes_alike:
             return
@@ -210,7 +223,7 @@ class TextComparison:
                 if a[x] != b[y]:
                     yield self._tokens(0, range(x, x + 1))[0], self._tokens(1, range(y, y + 1))[0]
             i, j = region.a.stop, region.b.stop
-        mine, theirs = self._frames
+        mine, theirs = self._post_processed
         for ends in ((mine.before, theirs.before), (mine.after, theirs.after)):
             for first, second in zip(*ends, strict=False):
                 if first.id != second.id and self.pair.same[first.id, second.id]:
@@ -239,9 +252,9 @@ class TextComparison:
 def renumbering(shifts: Counter[int], noun: str) -> str:
     """Sums up how many have each difference of B's id from A's."""
     total, (shift, count) = shifts.total(), shifts.most_common(1)[0]
-    counted = f"{total:,} {noun} is" if total == 1 else f"{total:,} {noun}s are"
+    subject = counted(total, f"{noun} is", f"{noun}s are")
     how = f"{abs(shift):,} {'higher' if shift > 0 else 'lower'} in B"
     if count == total:
-        return f"{counted} renumbered (same piece, id {how})"
+        return f"{subject} renumbered (same piece, id {how})"
     most = f", for {count:,} of them {how}" if count * 2 > total else ""
-    return f"{counted} renumbered (same piece, other id{most})"
+    return f"{subject} renumbered (same piece, other id{most})"

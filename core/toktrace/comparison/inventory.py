@@ -9,16 +9,19 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from toktrace.base.cancellation import checkpoint
-from toktrace.comparison.blame import PRE_KEY, pre_value, uses_pre
-from toktrace.comparison.differences import renumbering
-from toktrace.comparison.model_blame import SCORE_TOLERANCE
-from toktrace.comparison.pair import Pair
-from toktrace.comparison.suspects import ABSENT
+from toktrace.base.wording import quoted
+from toktrace.comparison.blame.causes import PRE_KEY, pre_value, uses_pre
+from toktrace.comparison.blame.model import SCORE_TOLERANCE
+from toktrace.comparison.candidates import ABSENT
+from toktrace.comparison.differences import Difference, renumbering
+from toktrace.comparison.pair import ModelPair
 from toktrace.explain.spelling import Spelling
 from toktrace.stages.decoders import fallback_byte
 from toktrace.stages.values import format_value
 
 EXAMPLE_COUNT = 5
+_WORD_END = b"\xff\xff"
+"""Stands for `</w>` and its like. No text has these bytes."""
 
 
 class SettingDifference(NamedTuple):
@@ -28,7 +31,7 @@ class SettingDifference(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Listing:
+class ListComparison:
     """How two lists differ, be they pieces or merges."""
 
     counts: tuple[int, int]
@@ -54,10 +57,10 @@ class Listing:
 @dataclass(frozen=True)
 class Inventory:
     settings: tuple[SettingDifference, ...]
-    vocabulary: Listing
-    merges: Listing | None
+    vocabulary: ListComparison
+    merges: ListComparison | None
     """None unless both list their merges."""
-    scores: Listing | None
+    scores: ListComparison | None
     """None unless both score their pieces."""
 
     @property
@@ -75,11 +78,27 @@ class Inventory:
         }
 
 
-def inventory(pair: Pair) -> Inventory:
+def inventory(pair: ModelPair) -> Inventory:
     return Inventory(tuple(_settings(pair)), _vocabulary(pair), _merges(pair), _scores(pair))
 
 
-def _settings(pair: Pair) -> Iterator[SettingDifference]:
+def unreached_ids(pair: ModelPair, listed: Inventory) -> Iterator[Difference]:
+    """An id that no text gives can still be generated, so it must decode alike in both."""
+    a, b = pair.pipelines
+    for piece in (*listed.vocabulary.changed, *listed.vocabulary.only[0]):
+        id_ = a.id_of(piece)
+        if id_ is None or b.piece(id_) is None:
+            continue
+        first, second = (quoted(side.decode([id_])) for side in (a, b))
+        if first != second:
+            cause = f"model.vocab differs: id {id_} decodes as {first} in A and as {second} in B"
+            yield Difference(
+                "declared", (0, 0), "model", cause, "model.vocab", first, second, False
+            )
+            return
+
+
+def _settings(pair: ModelPair) -> Iterator[SettingDifference]:
     a, b = pair.pipelines
     yield from _added_tokens(pair)
     first, second = (pre_value(it) if uses_pre(it) else ABSENT for it in (a, b))
@@ -90,12 +109,12 @@ def _settings(pair: Pair) -> Iterator[SettingDifference]:
     mine, theirs = (spelling.merges for spelling in pair.spellings)
     if mine and theirs and mine.by != theirs.by:
         yield SettingDifference("model.merges", f"by {mine.by}", f"by {theirs.by}")
-    for suspect in pair.suspects:
-        if suspect.grain in ("option", "stage"):
-            yield SettingDifference(suspect.setting, *suspect.values)
+    for candidate in pair.candidates:
+        if candidate.scope in ("option", "stage"):
+            yield SettingDifference(candidate.setting, *candidate.values)
 
 
-def _added_tokens(pair: Pair) -> Iterator[SettingDifference]:
+def _added_tokens(pair: ModelPair) -> Iterator[SettingDifference]:
     """Thousands may differ in one way, so each way is told once."""
     mine, theirs = ({t.content: t for t in side.added.values()} for side in pair.spellings)
     groups: dict[tuple[str, str, str], list[str]] = {}
@@ -115,7 +134,7 @@ def _added_tokens(pair: Pair) -> Iterator[SettingDifference]:
         yield SettingDifference(f"added_tokens[{contents[0]}]{option}{more}", first, second)
 
 
-def _vocabulary(pair: Pair) -> Listing:
+def _vocabulary(pair: ModelPair) -> ListComparison:
     mine, theirs = (dict(side.entries()) for side in pair.pipelines)
     counts = len(mine), len(theirs)
     if pair.spellings[0].is_byte_level == pair.spellings[1].is_byte_level:
@@ -136,7 +155,7 @@ def _vocabulary(pair: Pair) -> Listing:
         tuple(theirs[id_] for key, id_ in b.items() if key not in a),
     )
     note = renumbering(Counter(new - old for old, new in moved), "piece") if moved else ""
-    return Listing(counts, only, tuple(mine[old] for old, _ in moved), note)
+    return ListComparison(counts, only, tuple(mine[old] for old, _ in moved), note)
 
 
 def _entry(spelling: Spelling, id_: int, piece: str) -> bytes:
@@ -145,27 +164,27 @@ def _entry(spelling: Spelling, id_: int, piece: str) -> bytes:
         return piece.encode()
     starts_word = bool(spelling.prefix) and not spelling.continues_word(piece)
     text = spelling.plain(spelling.unmarked(piece))
-    return b" " * starts_word + text + b"\xff\xff" * spelling.ends_word(piece)
+    return (b" " if starts_word else b"") + text + (_WORD_END if spelling.ends_word(piece) else b"")
 
 
-def _merges(pair: Pair) -> Listing | None:
+def _merges(pair: ModelPair) -> ListComparison | None:
     mine, theirs = (spelling.merges for spelling in pair.spellings)
     if not (mine and theirs and mine.joint and theirs.joint):
         return None
     a, b = ([f"{left} {right}" for left, right in table.pairs()] for table in (mine, theirs))
     checkpoint()
     if a == b:
-        return Listing((len(a), len(b)), ((), ()))
+        return ListComparison((len(a), len(b)), ((), ()))
     ranks, in_a = {merge: rank for rank, merge in enumerate(b)}, set(a)
     shared = [merge for merge in a if merge in ranks]
     swapped = (m for both in pairwise(shared) if ranks[both[0]] > ranks[both[1]] for m in both)
     changed = tuple(dict.fromkeys(swapped))
     only = tuple(m for m in a if m not in ranks), tuple(m for m in b if m not in in_a)
     note = f"{len(changed):,} merges are in another order" if changed else ""
-    return Listing((len(a), len(b)), only, changed, note)
+    return ListComparison((len(a), len(b)), only, changed, note)
 
 
-def _scores(pair: Pair) -> Listing | None:
+def _scores(pair: ModelPair) -> ListComparison | None:
     a, b = (pipeline.model.vocabulary for pipeline in pair.pipelines)
     if a.scores is None or b.scores is None:
         return None
@@ -175,4 +194,4 @@ def _scores(pair: Pair) -> Listing | None:
         if piece in b.ids and abs(a.scores[id_] - b.scores[b.ids[piece]]) > SCORE_TOLERANCE
     )
     note = f"{len(changed):,} of the shared pieces have another score" if changed else ""
-    return Listing((len(a.scores), len(b.scores)), ((), ()), changed, note)
+    return ListComparison((len(a.scores), len(b.scores)), ((), ()), changed, note)

@@ -1,6 +1,8 @@
+import gc
 import io
 import json
 import random
+import weakref
 from pathlib import Path
 
 import pytest
@@ -10,8 +12,11 @@ import toktrace
 from tests.support import random_models
 from tests.support.random_models import random_text, seeds
 from toktrace import TokenizerError
+from toktrace.api.tokenizer import pipeline_of
 from toktrace.comparison.comparison import compare
-from toktrace.comparison.hunt import shrink
+from toktrace.comparison.search.counterexamples import ProbeResult, find_counterexamples
+from toktrace.comparison.search.probes import tricky_probes
+from toktrace.comparison.search.shrinking import shrink
 from toktrace.explain.flips import other_values
 from toktrace.formats import sentencepiece
 from toktrace.pipeline.flags import EncodeFlags
@@ -102,8 +107,13 @@ def test_the_hunt_finds_one_changed_setting_and_a_minimal_text(name, setting, va
     assert all(compare(a, b, other).same for other in shorter)
 
 
-@pytest.mark.parametrize("seed", seeds(40))
-def test_one_flipped_option_gets_all_the_blame(seed):
+def test_one_flipped_option_gets_all_the_blame():
+    verdicts = [same for seed in seeds(40) for same in flipped_verdicts(seed)]
+    assert verdicts.count(True) > 200
+    assert verdicts.count(False) > 60
+
+
+def flipped_verdicts(seed):
     rng = random.Random(seed)
     if seed % 4:
         a = random_models.ours(random_models.random_document(rng))
@@ -120,11 +130,17 @@ def test_one_flipped_option_gets_all_the_blame(seed):
                 continue
             assert {d.setting for d in comparison.differences} == (
                 set() if comparison.same else {setting}
-            )
+            ), seed
+            yield comparison.same
 
 
-@pytest.mark.parametrize("seed", seeds(30))
-def test_same_means_what_the_engine_says_and_a_difference_has_a_cause(seed):
+def test_same_means_what_the_engine_says_and_a_difference_has_a_cause():
+    verdicts = [same for seed in seeds(30) for same in mixed_verdicts(seed)]
+    assert verdicts.count(True) > 30
+    assert verdicts.count(False) > 30
+
+
+def mixed_verdicts(seed):
     rng = random.Random(seed)
     first, other = (random_models.random_document(rng) | {"post_processor": None} for _ in range(2))
     second = first | {key: other[key] for key in rng.sample(sorted(other), 2)}
@@ -139,9 +155,10 @@ def test_same_means_what_the_engine_says_and_a_difference_has_a_cause(seed):
         decoded = [
             e.decode(i, skip_special_tokens=False) for e, i in zip(engines, ids, strict=True)
         ]
-        assert comparison.same == (ids[0] == ids[1] and decoded[0] == decoded[1])
+        assert comparison.same == (ids[0] == ids[1] and decoded[0] == decoded[1]), seed
         assert comparison.same != bool(comparison.differences)
         json.dumps(comparison.to_dict())
+        yield comparison.same
 
 
 def test_a_difference_that_does_not_reach_the_tokens_is_not_blamed():
@@ -175,7 +192,7 @@ def test_a_missing_merge_is_found_and_named():
     comparison = compare(a, b)
     assert comparison.inventory.merges.only == ((" ".join(removed),), ())
     assert blames(comparison) == [("tokens", "model", "model.merges", True)]
-    assert f'"{removed[0]}" + "{removed[1]}" in A but not in B' in comparison.differences[0].cause
+    assert f"{removed[0]!r} + {removed[1]!r} in A but not in B" in comparison.differences[0].cause
 
 
 def test_two_merges_in_another_order_are_found():
@@ -187,8 +204,8 @@ def test_two_merges_in_another_order_are_found():
     )
     comparison = compare(a, b)
     assert comparison.text == "qjz"
-    assert comparison.differences[0].a == '"q" + "j" (rank 0)'
-    assert comparison.differences[0].b == '"j" + "z" (rank 0)'
+    assert comparison.differences[0].a == "'q' + 'j' (rank 0)"
+    assert comparison.differences[0].b == "'j' + 'z' (rank 0)"
 
 
 def test_another_score_is_found():
@@ -224,6 +241,34 @@ def test_the_public_function_says_how_much_it_tried():
     assert comparison.to_dict()["hunt"]["texts"] > 500
     with pytest.raises(TypeError, match=r"toktrace\.load"):
         toktrace.compare("sample:byte-bpe", tok, "a")
+
+
+@pytest.mark.parametrize("text", ["the Sea", None])
+def test_a_tokenizer_is_freed_after_it_was_compared(text):
+    a = toktrace.load("sample:wordpiece")
+    b = a.with_options({"normalizer.lowercase": False})
+    pipelines = [weakref.ref(pipeline_of(each)) for each in (a, b)]
+    comparison = toktrace.compare(a, b, text)
+    del a, b
+    gc.collect()
+    assert not comparison.same
+    assert [pipeline() for pipeline in pipelines] == [None, None]
+
+
+def test_a_search_needs_only_ids():
+    def check(text):
+        differs = text.split() != text.split(" ")
+        return ProbeResult(differs, [("ids", (0, len(text.encode())))] if differs else [])
+
+    found, effort = find_counterexamples(tricky_probes(), check, max_causes=1)
+    assert [len(text) for text in found.values() if text.isspace()] == [1]
+    assert not effort.is_complete
+
+
+def test_a_control_character_is_quoted_as_everywhere_else():
+    a = open_source("sample:wordpiece")
+    b = with_options(a, {"normalizer.clean_text": False})
+    assert "'a\\x1bb' in B" in compare(a, b, "a\x1bb").differences[0].cause
 
 
 def test_shrinking_keeps_only_what_is_needed():
@@ -265,4 +310,4 @@ def test_a_piece_of_another_type_is_named():
 
     a, b = trained(control_symbols=["tt"]), trained(user_defined_symbols=["tt"])
     (difference,) = compare(a, b, "tt").differences
-    assert difference.cause == 'pieces.type of "tt" is CONTROL in A and USER_DEFINED in B'
+    assert difference.cause == "pieces.type of 'tt' is CONTROL in A and USER_DEFINED in B"

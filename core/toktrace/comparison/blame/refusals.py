@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 
 from toktrace.base.errors import TokenizerError
-from toktrace.comparison.blame import Blame, blamed
-from toktrace.comparison.pair import Pair
-from toktrace.comparison.suspects import SIDES
+from toktrace.comparison.blame.causes import Blame, blame_candidate
+from toktrace.comparison.candidates import SIDES
+from toktrace.comparison.pair import ModelPair
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
 
 
-def refusal(pair: Pair, text: str, parse_special: bool) -> tuple[Span, Blame] | None:
+def blame_refusal(pair: ModelPair, text: str, parse_special: bool) -> tuple[Span, Blame] | None:
     """The first word that is refused, and the cause. None unless just one side refuses."""
 
     def error_of(pipeline: Pipeline, part: str = text) -> str | None:
@@ -30,8 +30,8 @@ def refusal(pair: Pair, text: str, parse_special: bool) -> tuple[Span, Blame] | 
     words = re.finditer(rb"\S+", data)
     refused = (word.span() for word in words if error_of(pair.pipelines[side], word[0].decode()))
     span, seen = next(refused, (0, len(data))), f"{SIDES[side]} cannot encode it ({errors[side]})"
-    for suspect in sorted(pair.suspects, key=lambda it: it.breadth):
-        if (hybrid := suspect.hybrid(side)) and error_of(hybrid) is None:
-            return span, blamed(pair, suspect, True, seen)
+    for candidate in sorted(pair.candidates, key=lambda it: it.generality):
+        if (swapped := candidate.swapped(side)) and error_of(swapped) is None:
+            return span, blame_candidate(pair, candidate, True, seen)
     values = ("spells it", "refuses it") if side else ("refuses it", "spells it")
     return span, Blame("model", "model.vocab", values, seen)

@@ -1,12 +1,14 @@
-"""A verdict on one difference, and how it is put into words."""
+"""`Blame`: the setting behind one difference, and the sentence that names it."""
 
 from __future__ import annotations
 
-import json
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from toktrace.comparison.pair import Pair
-from toktrace.comparison.suspects import ABSENT, NO_STAGE, SIDES, CandidateCause, described
+from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import clipped, quoted
+from toktrace.comparison.candidates import ABSENT, NO_STAGE, SIDES, CandidateCause, describe_stages
+from toktrace.comparison.pair import ModelPair
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.stages.values import format_value
 
@@ -25,39 +27,72 @@ class Blame(NamedTuple):
     """One or two sentences."""
     confirmed: bool = False
     """Whether changing that alone in one of the two made the difference go away."""
+    option: str = ""
+    """The field that is to blame or, where a whole stage is, the one seen at work in it."""
+    token: str | None = None
+    """The added token's text, where one is to blame."""
 
 
-def blamed(pair: Pair, suspect: CandidateCause, confirmed: bool, seen: str = "") -> Blame:
+def blame_candidate(
+    pair: ModelPair, candidate: CandidateCause, confirmed: bool, seen: str = ""
+) -> Blame:
     """`seen` says what the stage did to the text."""
-    a, b = map(_short, suspect.values)
-    if suspect.values[0] == suspect.values[1]:
-        cause = f"{suspect.setting} is {a} in both, but does not work alike"
-    elif ABSENT in (a, b) and suspect.phase != "added_tokens":
+    a, b = (clipped(value, _VALUE_CHARS) for value in candidate.values)
+    if candidate.values[0] == candidate.values[1]:
+        cause = f"{candidate.setting} is {a} in both, but does not work alike"
+    elif ABSENT in (a, b) and candidate.phase != "added_tokens":
         side = int(a == ABSENT)
         owner, value = SIDES[side], (a, b)[side]
-        if suspect.grain == "stage":
-            cause = f"only {owner} has {suspect.setting} ({value})"
+        if candidate.scope == "stage":
+            cause = f"only {owner} has {candidate.setting} ({value})"
         else:
-            cause = f"{owner} sets {suspect.setting} to {value}"
-            cause += f", and {SIDES[1 - side]} has {_instead(pair.pipelines[1 - side], suspect)}"
+            cause = f"{owner} sets {candidate.setting} to {value}"
+            cause += f", and {SIDES[1 - side]} has {_instead(pair.pipelines[1 - side], candidate)}"
     else:
-        cause = f"{suspect.setting} is {a} in A and {b} in B"
+        cause = f"{candidate.setting} is {a} in A and {b} in B"
     cause += f": {seen}" if seen else ""
-    return traced_to_file(
-        pair, Blame(suspect.phase, suspect.setting, suspect.values, cause, confirmed)
+    blame = Blame(candidate.phase, candidate.setting, candidate.values, cause, confirmed)
+    return traced_to_file(pair, blame._replace(option=candidate.option, token=candidate.token))
+
+
+def blame_by_swapping(
+    pair: ModelPair,
+    phase: Phase,
+    agrees: Callable[[Pipeline, int], bool],
+    seen: str,
+    more: Iterable[CandidateCause] = (),
+) -> Blame:
+    """The narrowest swap that makes the two agree, or else the phase as a whole."""
+    own = [candidate for candidate in pair.candidates if candidate.phase == phase]
+    for candidate in sorted([*own, *more], key=lambda candidate: candidate.generality):
+        for side in (0, 1):
+            swapped = candidate.swapped(side)
+            try:
+                if swapped and agrees(swapped, side):
+                    return blame_candidate(pair, candidate, True, seen)
+            except TokenizerError:
+                continue
+    if own:
+        narrow = [candidate for candidate in own if candidate.scope in ("option", "stage")]
+        return blame_candidate(pair, narrow[0] if len(narrow) == 1 else own[-1], False, seen)
+    a, b = (describe_stages(getattr(side, phase)) for side in pair.pipelines)
+    return Blame(phase, phase, (a, b), f"{phase} is the same in both, but {seen}")
+
+
+def _instead(pipeline: Pipeline, candidate: CandidateCause) -> str:
+    """What stands in the place of a setting that only the other side has."""
+    stages = describe_stages(getattr(pipeline, candidate.phase))
+    return (
+        f"no {candidate.phase}"
+        if stages == NO_STAGE
+        else f"{clipped(stages, _VALUE_CHARS)} instead"
     )
 
 
-def _instead(pipeline: Pipeline, suspect: CandidateCause) -> str:
-    """What stands in the place of a setting that only the other side has."""
-    stages = described(getattr(pipeline, suspect.phase))
-    return f"no {suspect.phase}" if stages == NO_STAGE else f"{_short(stages)} instead"
-
-
-def traced_to_file(pair: Pair, blame: Blame) -> Blame:
+def traced_to_file(pair: ModelPair, blame: Blame) -> Blame:
     """A GGUF and a rank file hold no stages, so name what they were made from."""
-    if blame.phase == "added_tokens" and ABSENT in blame.values:
-        return _with_stored_type(pair, blame)
+    if blame.token is not None and ABSENT in blame.values:
+        return _with_stored_type(pair, blame, blame.token)
     if blame.phase != "pre_tokenizer" and blame.setting not in _FROM_PRE:
         return blame
     sides = [side for side in (0, 1) if uses_pre(pair.pipelines[side])]
@@ -75,7 +110,7 @@ def traced_to_file(pair: Pair, blame: Blame) -> Blame:
             lead = f"{PRE_KEY} is missing in {SIDES[sides[0]]}, so llama.cpp uses its default"
             other = 1 - sides[0]
             if blame.phase == "pre_tokenizer":
-                own = described(pair.pipelines[other].pre_tokenizer)
+                own = describe_stages(pair.pipelines[other].pre_tokenizer)
                 a, b = (a, own) if other else (own, b)
         return blame._replace(setting=PRE_KEY, values=(a, b), cause=f"{lead}; {blame.cause}")
     notes = [
@@ -91,9 +126,9 @@ def traced_to_file(pair: Pair, blame: Blame) -> Blame:
     return blame._replace(cause=f"{blame.cause} ({'; '.join(notes)})") if notes else blame
 
 
-def _with_stored_type(pair: Pair, blame: Blame) -> Blame:
+def _with_stored_type(pair: ModelPair, blame: Blame, content: str) -> Blame:
     """The side that lacks an added token may hold its piece, with a type that is never matched."""
-    side, content = blame.values.index(ABSENT), blame.setting.partition("[")[2][:-1]
+    side = blame.values.index(ABSENT)
     pipeline = pair.pipelines[side]
     key, id_ = TYPE_KEYS.get(pipeline.origin.format), pipeline.id_of(content)
     if key is None or id_ is None:
@@ -115,14 +150,5 @@ def pre_value(pipeline: Pipeline) -> str:
     return format_value(name) if name else "missing"
 
 
-def quoted(text: str | bytes) -> str:
-    """A text within a sentence: short, and with its control characters escaped."""
-    if isinstance(text, bytes):
-        text = text.decode(errors="backslashreplace")
-    cut = text if len(text) <= _QUOTED_CHARS else text[: _QUOTED_CHARS - 1] + "…"
-    shown = json.dumps(cut, ensure_ascii=False)
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in shown)
-
-
-def _short(value: str) -> str:
-    return value if len(value) <= _VALUE_CHARS else value[: _VALUE_CHARS - 1] + "…"
+def quoted_bytes(data: bytes) -> str:
+    return quoted(data.decode(errors="replace"), _QUOTED_CHARS)

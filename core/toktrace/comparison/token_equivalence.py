@@ -12,10 +12,10 @@ class TokenEquivalence(dict[tuple[int, int], bool]):
         self._a, self._b = a, b
 
     def __missing__(self, ids: tuple[int, int]) -> bool:
-        answer = self[ids] = self._judge(*ids)
+        answer = self[ids] = self._are_same(*ids)
         return answer
 
-    def _judge(self, id_a: int, id_b: int) -> bool:
+    def _are_same(self, id_a: int, id_b: int) -> bool:
         a, b = self._a, self._b
         piece_a, piece_b = a.piece(id_a), b.piece(id_b)
         if a.is_byte_level == b.is_byte_level:

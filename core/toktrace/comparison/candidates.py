@@ -1,4 +1,9 @@
-"""The settings and stages in which two pipelines differ, each with a way to swap it over."""
+"""The settings and stages in which two pipelines differ, each with a way to swap it over.
+
+If A's BertNormalizer lowercases and B's does not, there are three candidates, from the most
+specific to the most general: the option `normalizer.lowercase`, that stage, and the whole phase.
+Blame tries them in that order, and names the first whose swap makes the two agree.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +18,6 @@ from toktrace.base.errors import TokenizerError
 from toktrace.explain.flips import other_values
 from toktrace.pipeline.options import stage_options
 from toktrace.pipeline.pipeline import Phase, Pipeline
-from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.decoders import NoDecoder
 from toktrace.stages.values import format_value, from_json, value_type
 from toktrace.text.patterns import Pattern
@@ -25,30 +29,35 @@ SEQUENCES: tuple[Phase, ...] = ("normalizer", "pre_tokenizer", "post_processor",
 
 Scope = Literal["option", "own option", "stage", "phase"]
 """An `own option` is one that only one of the two has; it is flipped, not swapped."""
-_Edit = Callable[[], Pipeline] | None
+Edit = Callable[[], Pipeline] | None
 
 
 @dataclass(frozen=True, eq=False)
 class CandidateCause:
     phase: Phase
-    grain: Scope
+    scope: Scope
     setting: str
     values: tuple[str, str]
     """A's and B's, for people to read."""
-    edits: tuple[_Edit, _Edit]
+    edits: tuple[Edit, Edit]
     """Makes A like B in this one respect, and B like A."""
     stages: tuple[str, str] = ("", "")
     """The names of the stages concerned, in A and in B."""
+    option: str = ""
+    """The field's name, where the candidate is one option: `lowercase`."""
+    token: str | None = None
+    """The added token's text, where the candidate is that token or one of its options."""
     _made: dict[int, Pipeline | None] = field(default_factory=dict)
 
     @property
-    def breadth(self) -> int:
-        """Of two that both explain a difference, the lower says more."""
-        if self.grain == "stage":
+    def generality(self) -> int:
+        """0 for one option, up to 4 for a whole phase. The lowest that explains is named."""
+        if self.scope == "stage":
             return 1 if ABSENT in self.values else 3
-        return {"option": 0, "own option": 2, "phase": 4}[self.grain]
+        return {"option": 0, "own option": 2, "phase": 4}[self.scope]
 
-    def hybrid(self, side: int) -> Pipeline | None:
+    def swapped(self, side: int) -> Pipeline | None:
+        """This side's pipeline with the other's setting, or None if it cannot take it."""
         if side not in self._made:
             edit = self.edits[side]
             try:
@@ -58,7 +67,7 @@ class CandidateCause:
         return self._made[side]
 
 
-def described(stages: Sequence[Component]) -> str:
+def describe_stages(stages: Sequence[Component]) -> str:
     """Stages by type, with what tells stages of one type apart."""
 
     def one(stage: Component) -> str:
@@ -73,18 +82,18 @@ def described(stages: Sequence[Component]) -> str:
     return " + ".join(one(it) for it in stages if not isinstance(it, NoDecoder)) or NO_STAGE
 
 
-def stage_suspects(a: Pipeline, b: Pipeline) -> list[CandidateCause]:
+def stage_candidates(a: Pipeline, b: Pipeline) -> list[CandidateCause]:
     """Everything but the added tokens and the vocabulary, in the order of the phases."""
     found: list[CandidateCause] = []
     for phase in SEQUENCES[:2]:
-        found += _sequence_suspects(a, b, phase)
-    found += _option_suspects(
+        found += _sequence_candidates(a, b, phase)
+    found += option_candidates(
         "model", ("model", "model"), (a.model, b.model), _slot_setters(a, b, "model")
     )
-    found += _sequence_suspects(a, b, "post_processor")
+    found += _sequence_candidates(a, b, "post_processor")
     for slot in ("truncation", "padding"):
-        found += _limit_suspects(a, b, slot)
-    return [*found, *_sequence_suspects(a, b, "decoder")]
+        found += _limit_candidates(a, b, slot)
+    return [*found, *_sequence_candidates(a, b, "decoder")]
 
 
 _Setter = Callable[[Any], Pipeline]
@@ -109,7 +118,7 @@ def _with_field(put: _Setter, stage: Component, name: str, value: Any) -> Pipeli
     return put(replace(stage, **{name: value}))
 
 
-def _option_suspects(
+def option_candidates(
     phase: Phase,
     names: tuple[str, str],
     stages: tuple[Component, Component],
@@ -123,11 +132,12 @@ def _option_suspects(
                 partial(_with_field, setters[0], stages[0], key, other),
                 partial(_with_field, setters[1], stages[1], key, value),
             )
-            values = _told_apart(value, other)
-            yield CandidateCause(phase, "option", f"{names[0]}.{key}", values, edits, names)
+            values = _distinct_values(value, other)
+            yield CandidateCause(phase, "option", f"{names[0]}.{key}", values, edits, names, key)
 
 
-def _told_apart(a: Any, b: Any) -> tuple[str, str]:
+def _distinct_values(a: Any, b: Any) -> tuple[str, str]:
+    """Two unequal values, written so that they do not look the same."""
     if isinstance(a, dict) and isinstance(b, dict):
         a, b = _unshared(a, b), _unshared(b, a)
     if isinstance(a, Pattern) and isinstance(b, Pattern):
@@ -151,18 +161,18 @@ def _unshared(own: Any, other: Any) -> Any:
     return {k: _unshared(v, other.get(k)) for k, v in own.items() if v != other.get(k)}
 
 
-def _limit_suspects(a: Pipeline, b: Pipeline, slot: str) -> Iterator[CandidateCause]:
+def _limit_candidates(a: Pipeline, b: Pipeline, slot: str) -> Iterator[CandidateCause]:
     stages, setters = (getattr(a, slot), getattr(b, slot)), _slot_setters(a, b, slot)
     if all(stages):
-        yield from _option_suspects("post_processor", (slot, slot), stages, setters)
+        yield from option_candidates("post_processor", (slot, slot), stages, setters)
     if stages[0] != stages[1]:
         first, second = (format_value(stage.settings()) if stage else ABSENT for stage in stages)
         edits = partial(setters[0], stages[1]), partial(setters[1], stages[0])
-        grain: Scope = "phase" if all(stages) else "stage"
-        yield CandidateCause("post_processor", grain, slot, (first, second), edits)
+        scope: Scope = "phase" if all(stages) else "stage"
+        yield CandidateCause("post_processor", scope, slot, (first, second), edits)
 
 
-def _sequence_suspects(a: Pipeline, b: Pipeline, phase: Phase) -> Iterator[CandidateCause]:
+def _sequence_candidates(a: Pipeline, b: Pipeline, phase: Phase) -> Iterator[CandidateCause]:
     mine, theirs = getattr(a, phase), getattr(b, phase)
     if mine == theirs:
         return
@@ -174,7 +184,7 @@ def _sequence_suspects(a: Pipeline, b: Pipeline, phase: Phase) -> Iterator[Candi
             partial(_spliced, a, phase, here.start, here.stop),
             partial(_spliced, b, phase, there.start, there.stop),
         )
-        options = list(_option_suspects(phase, both, (*old, *new), setters)) if old and new else []
+        options = list(option_candidates(phase, both, (*old, *new), setters)) if old and new else []
         if len(mine) != len(theirs) and any(_is_moved_split(s, mine, theirs) for s in options):
             yield from (s for s in options if not _is_moved_split(s, mine, theirs))
             continue
@@ -183,21 +193,23 @@ def _sequence_suspects(a: Pipeline, b: Pipeline, phase: Phase) -> Iterator[Candi
             for side, (stages, pipeline) in enumerate(((old, a), (new, b))):
                 if stages:
                     yield from _own_options(pipeline, side, both[side], (b, a)[side], phase)
-        values = described(old) if old else ABSENT, described(new) if new else ABSENT
+        values = describe_stages(old) if old else ABSENT, describe_stages(new) if new else ABSENT
         if values[0] == values[1]:
             values = _hidden_differences(old[0], new[0])
         edits = partial(setters[0], *new), partial(setters[1], *old)
-        grain: Scope = "phase" if options and type(old[0]) is type(new[0]) else "stage"
-        yield CandidateCause(phase, grain, both[0] or both[1], values, edits, both)
+        scope: Scope = "phase" if options and type(old[0]) is type(new[0]) else "stage"
+        yield CandidateCause(phase, scope, both[0] or both[1], values, edits, both)
     whole = _slot_setters(a, b, phase)
     edits = partial(whole[0], theirs), partial(whole[1], mine)
-    yield CandidateCause(phase, "phase", phase, (described(mine), described(theirs)), edits)
+    yield CandidateCause(
+        phase, "phase", phase, (describe_stages(mine), describe_stages(theirs)), edits
+    )
 
 
-def _is_moved_split(suspect: CandidateCause, *sides: Sequence[Component]) -> bool:
+def _is_moved_split(candidate: CandidateCause, *sides: Sequence[Component]) -> bool:
     """ByteLevel's own split is off wherever a Split does that work, which alone means nothing."""
     has_split = any(stage.kind == "Split" for stages in sides for stage in stages)
-    return has_split and suspect.setting.endswith(".use_regex")
+    return has_split and candidate.option == "use_regex"
 
 
 def _hidden_differences(a: Component, b: Component) -> tuple[str, str]:
@@ -220,7 +232,10 @@ def _hidden_differences(a: Component, b: Component) -> tuple[str, str]:
 def _own_options(
     pipeline: Pipeline, side: int, stage_name: str, other: Pipeline, phase: Phase
 ) -> Iterator[CandidateCause]:
-    """Without its partner, how a stage splits says nothing; what it switches on does."""
+    """Flips of the options of a stage that the other side lacks, such as `add_prefix_space`.
+
+    `behavior` and `invert` are left out, since they mean nothing without a Split to compare with.
+    """
     shared = {"behavior", "invert"} | {
         option.field.name for option in stage_options(other) if option.slot == phase
     }
@@ -228,25 +243,31 @@ def _own_options(
         if option.name != f"{stage_name}.{option.field.name}" or option.field.name in shared:
             continue
         put = partial(_spliced, pipeline, phase, option.index, option.index + 1)
-        grain: Scope = "own option"
+        scope: Scope = "own option"
         values = other_values(pipeline, option)
         if option.field.name == "unk_surface":  # Other decoders write the piece itself.
-            grain, values = "option", [pipeline.piece(pipeline.model.unknown_id or 0)]
+            scope, values = "option", [pipeline.piece(pipeline.model.unknown_id or 0)]
         for value in values:
             edit = partial(_with_field, put, option.stage, option.field.name, value)
             shown_values = _on(side, format_value(option.value), ABSENT)
             edits, names = _on(side, edit, None), _on(side, stage_name, "")
-            yield CandidateCause(phase, grain, option.name, shown_values, edits, names)
+            yield CandidateCause(
+                phase, scope, option.name, shown_values, edits, names, option.field.name
+            )
 
 
 def _on(side: int, own: Any, other: Any) -> tuple[Any, Any]:
+    """A pair with `own` on this side."""
     return (other, own) if side else (own, other)
 
 
 def _lined_up(
     mine: Sequence[Component], theirs: Sequence[Component]
 ) -> Iterator[tuple[range, range]]:
-    """The stages that differ, paired by type where they can be. Each range has one or none."""
+    """The stages that differ, paired by type where they can be. Each range has one or none.
+
+    For [NFC, Replace x] against [Replace y], it gives NFC with nothing, then the two Replaces.
+    """
     if [s.kind for s in mine] == [s.kind for s in theirs]:
         unequal = (k for k in range(len(mine)) if mine[k] != theirs[k])
         yield from ((range(k, k + 1), range(k, k + 1)) for k in unequal)
@@ -264,44 +285,3 @@ def _lined_up(
             else:
                 yield from ((range(k, k + 1), there[:0]) for k in here)
                 yield from ((here[:0], range(k, k + 1)) for k in there)
-
-
-def added_token_suspects(a: Pipeline, b: Pipeline, content: str) -> list[CandidateCause]:
-    """The options of one added token and, last, the token as a whole."""
-    name = f"added_tokens[{content}]"
-    first, second = (
-        next((t for t in side.added_tokens.tokens if t.content == content), None) for side in (a, b)
-    )
-    setters = partial(_with_token, a, first), partial(_with_token, b, second)
-    found: list[CandidateCause] = []
-    if first and second:
-        found += _option_suspects("added_tokens", (name, name), (first, second), setters)
-    edits = _token_edit(a, first, second), _token_edit(b, second, first)
-    values = _token_state(a, first), _token_state(b, second)
-    return [*found, CandidateCause("added_tokens", "stage", name, values, edits)]
-
-
-def _token_edit(pipeline: Pipeline, own: AddedToken | None, other: AddedToken | None) -> _Edit:
-    """Take the token away or, where the vocabulary has its piece, add it."""
-    if own:
-        return partial(_with_token, pipeline, own, None)
-    if other is None or (id_ := pipeline.id_of(other.content)) is None:
-        return None
-    added = replace(
-        pipeline.added_tokens, tokens=(*pipeline.added_tokens.tokens, replace(other, id=id_))
-    )
-    return partial(replace, pipeline, added_tokens=added)
-
-
-def _with_token(pipeline: Pipeline, old: AddedToken | None, new: AddedToken | None) -> Pipeline:
-    tokens = (new if token is old else token for token in pipeline.added_tokens.tokens)
-    added = replace(pipeline.added_tokens, tokens=tuple(filter(None, tokens)))
-    return replace(pipeline, added_tokens=added)
-
-
-def _token_state(pipeline: Pipeline, token: AddedToken | None) -> str:
-    if token is None:
-        return ABSENT
-    if not any(placed.phase == "added_tokens" for placed in pipeline.text_stages):
-        return "never matched in text"
-    return "a special token" if token.special else "an added token"

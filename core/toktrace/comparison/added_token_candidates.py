@@ -1,0 +1,52 @@
+"""The ways in which one added token differs between two pipelines, each with its swap."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from toktrace.comparison.candidates import ABSENT, CandidateCause, Edit, option_candidates
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.added_tokens import AddedToken
+
+
+def added_token_candidates(a: Pipeline, b: Pipeline, content: str) -> list[CandidateCause]:
+    """The options of one added token and, last, the token as a whole."""
+    name = f"added_tokens[{content}]"
+    first, second = (
+        next((t for t in side.added_tokens.tokens if t.content == content), None) for side in (a, b)
+    )
+    setters = partial(_with_token, a, first), partial(_with_token, b, second)
+    found: list[CandidateCause] = []
+    if first and second:
+        found += option_candidates("added_tokens", (name, name), (first, second), setters)
+    edits = _token_edit(a, first, second), _token_edit(b, second, first)
+    values = _token_state(a, first), _token_state(b, second)
+    found.append(CandidateCause("added_tokens", "stage", name, values, edits))
+    return [replace(candidate, token=content) for candidate in found]
+
+
+def _token_edit(pipeline: Pipeline, own: AddedToken | None, other: AddedToken | None) -> Edit:
+    """Take the token away or, where the vocabulary has its piece, add it."""
+    if own:
+        return partial(_with_token, pipeline, own, None)
+    if other is None or (id_ := pipeline.id_of(other.content)) is None:
+        return None
+    added = replace(
+        pipeline.added_tokens, tokens=(*pipeline.added_tokens.tokens, replace(other, id=id_))
+    )
+    return partial(replace, pipeline, added_tokens=added)
+
+
+def _with_token(pipeline: Pipeline, old: AddedToken | None, new: AddedToken | None) -> Pipeline:
+    tokens = (new if token is old else token for token in pipeline.added_tokens.tokens)
+    added = replace(pipeline.added_tokens, tokens=tuple(filter(None, tokens)))
+    return replace(pipeline, added_tokens=added)
+
+
+def _token_state(pipeline: Pipeline, token: AddedToken | None) -> str:
+    if token is None:
+        return ABSENT
+    if not any(placed.phase == "added_tokens" for placed in pipeline.text_stages):
+        return "never matched in text"
+    return "a special token" if token.special else "an added token"

@@ -1,0 +1,1 @@
+"""Comparing what two models declare beside their pipelines, which no plain text can show."""

@@ -1,0 +1,100 @@
+"""Comparing the settings of tokenizer_config.json that change ids or decodes in transformers."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from toktrace.base.wording import listed
+from toktrace.comparison.candidates import SIDES
+from toktrace.comparison.declared.declarations import (
+    TOKENIZER_CONFIG,
+    Declaration,
+    Status,
+    compare_values,
+    configs_of,
+)
+from toktrace.pipeline.pipeline import Pipeline
+
+_NO_LIMIT = 10**20
+"""transformers writes a `model_max_length` past this for none."""
+_GENERIC_CLASS = "TokenizersBackend"
+_TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized", "special")
+
+
+class _Setting(NamedTuple):
+    effect: str
+    default: str | None = None
+    """As JSON. None if it depends on the class or on the version of transformers."""
+
+
+_REBUILDS = _Setting("some classes rebuild the pipeline by it")
+_ADDS = _Setting("transformers 4 follows it, and 5 does where there is no tokenizer.json")
+_SETTINGS = {
+    "tokenizer_class": _Setting(
+        "a class may rebuild the pipeline; to see, compare transformers:A with transformers:B"
+    ),
+    "split_special_tokens": _Setting("it encodes special tokens as plain text", "false"),
+    "clean_up_tokenization_spaces": _Setting("it deletes spaces before punctuation in decodes"),
+    "model_max_length": _Setting("truncation=True cuts a text there", "null"),
+    "truncation_side": _Setting("truncation cuts that end", '"right"'),
+    "padding_side": _Setting("a batch is padded at that end"),
+    "fix_mistral_regex": _Setting("it replaces the split pattern", "false"),
+    "add_bos_token": _ADDS,
+    "add_eos_token": _ADDS,
+    **dict.fromkeys(("add_prefix_space", "legacy", "do_lower_case", "strip_accents"), _REBUILDS),
+    **dict.fromkeys(("tokenize_chinese_chars", "keep_accents", "remove_space"), _REBUILDS),
+    **dict.fromkeys(("src_lang", "tgt_lang", "language", "task"), _Setting("it picks added ids")),
+}
+
+
+def config_settings(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
+    mine, theirs = (configs_of(side).get(TOKENIZER_CONFIG) for side in (a, b))
+    if mine is None or theirs is None:
+        if mine or theirs:
+            values = (None if config is None else "present" for config in (mine, theirs))
+            yield compare_values("config", TOKENIZER_CONFIG, *values, absence_counts=False)
+        return
+    for key, (effect, default) in _SETTINGS.items():
+        first, second = _value(mine, key), _value(theirs, key)
+        if first or second:
+            both = first or default, second or default
+            yield compare_values("config", key, *both, absence_counts=False, effect=effect)
+    overrides = _token_overrides(a, mine), _token_overrides(b, theirs)
+    only = overrides[0] - overrides[1], overrides[1] - overrides[0]
+    if any(only):
+        first, second = (listed(sorted(own)) or "without that" for own in only)
+        sides = " and ".join(letter for letter, own in zip(SIDES, only, strict=True) if own)
+        effect = f"transformers applies it over the model file of {sides}"
+        yield Declaration("config", "added_tokens_decoder", Status.DIFFERENT, first, second, effect)
+
+
+def _value(config: Mapping[str, Any], key: str) -> str | None:
+    """As JSON, with one spelling for values that mean the same. None if it is not set."""
+    value = config.get(key)
+    if key == "tokenizer_class" and isinstance(value, str):
+        value = _GENERIC_CLASS if value == "PreTrainedTokenizerFast" else value.removesuffix("Fast")
+    if key == "model_max_length" and isinstance(value, int | float):
+        value = int(value) if abs(value) < _NO_LIMIT else None
+    return None if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _token_overrides(pipeline: Pipeline, config: Mapping[str, Any]) -> set[str]:
+    """What `added_tokens_decoder` says beyond the model's own file: `'<x>' with lstrip=True`."""
+    entries = config.get("added_tokens_decoder")
+    own = {token.content: token for token in pipeline.added_tokens.tokens}
+    found = set()
+    for entry in entries.values() if isinstance(entries, dict) else ():
+        if not isinstance(entry, dict) or not isinstance(content := entry.get("content"), str):
+            continue
+        if (token := own.get(content)) is None:
+            id_ = pipeline.id_of(content)
+            if id_ is None or (
+                id_ not in pipeline.special_ids and id_ != pipeline.model.unknown_id
+            ):
+                found.add(f"{content!r} as a new token")
+            continue
+        changed = (f for f in _TOKEN_FLAGS if entry.get(f) not in (None, getattr(token, f)))
+        found.update(f"{content!r} with {flag}={entry[flag]}" for flag in changed)
+    return found

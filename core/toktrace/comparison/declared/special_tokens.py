@@ -1,0 +1,83 @@
+"""Comparing the tokens that two models name for a role: `bos_token`, `eos_token` and the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from toktrace.base.wording import quoted, quoted_list
+from toktrace.comparison.candidates import SIDES
+from toktrace.comparison.declared.declarations import (
+    TOKENIZER_CONFIG,
+    Declaration,
+    Status,
+    compare_values,
+    configs_of,
+    have_like_files,
+    is_gguf,
+)
+from toktrace.formats.companions import content_of
+from toktrace.pipeline.pipeline import Pipeline
+
+_GGUF_NAMES = {
+    "unk_token": "unknown_token",
+    "sep_token": "seperator_token",
+    "pad_token": "padding_token",
+}
+_LIST_KEYS = ("extra_special_tokens", "additional_special_tokens")
+"""The name in transformers 5, and in 4."""
+
+
+def special_tokens(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
+    mine, theirs = _named_tokens(a), _named_tokens(b)
+    absence_counts = have_like_files(a, b)
+    for role in mine | theirs:
+        values = mine.get(role), theirs.get(role)
+        yield compare_values("special_tokens", role, *values, absence_counts=absence_counts)
+    yield from _listed_tokens(a, b)
+
+
+def _named_tokens(pipeline: Pipeline) -> dict[str, str]:
+    """Quoted, by role. A GGUF's are those of its own keys, not of the configs beside it."""
+    return {
+        role: repr(piece)
+        for role, piece in pipeline.origin.named_tokens.items()
+        if not is_gguf(pipeline)
+        or f"tokenizer.ggml.{_GGUF_NAMES.get(role, role)}_id" in pipeline.origin.facts
+    }
+
+
+def _listed_tokens(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
+    """The special tokens with no role, which a config lists."""
+    mine, theirs = _token_list(a), _token_list(b)
+    only = sorted(mine - theirs), sorted(theirs - mine)
+    if not (mine or theirs):
+        return
+    if mine and theirs and any(only):
+        first, second = (f"with {quoted_list(own)}" if own else "without those" for own in only)
+        yield Declaration("special_tokens", _LIST_KEYS[0], Status.DIFFERENT, first, second)
+        return
+    # A list on one side alone changes nothing if its tokens are special in both all the same.
+    plain = [
+        f"{quoted(token)} is not special in {SIDES[side]}"
+        for side, pipeline in enumerate((a, b))
+        for token in only[1 - side]
+        if pipeline.id_of(token) not in pipeline.special_ids
+    ]
+    yield compare_values(
+        "special_tokens",
+        _LIST_KEYS[0],
+        *(quoted_list(sorted(own)) or None for own in (mine, theirs)),
+        absence_counts=bool(plain) and have_like_files(a, b),
+        effect="".join(plain[:1]),
+    )
+
+
+def _token_list(pipeline: Pipeline) -> set[str]:
+    configs = configs_of(pipeline)
+    lists = (
+        configs.get(name, {}).get(key)
+        for name in (TOKENIZER_CONFIG, "special_tokens_map.json")
+        for key in _LIST_KEYS
+    )
+    tokens = next((found for found in lists if found and isinstance(found, list)), [])
+    return set(filter(None, map(content_of, tokens)))

@@ -1,0 +1,118 @@
+"""Comparing two models' chat templates, by name, and finding a chat that tells them apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from toktrace.base.errors import TokenizerError
+from toktrace.base.sequences import common_prefix_length
+from toktrace.base.wording import clipped, counted
+from toktrace.comparison.candidates import SIDES
+from toktrace.comparison.declared.declarations import (
+    Declaration,
+    Status,
+    compare_values,
+    have_like_files,
+    is_gguf,
+)
+from toktrace.pipeline.pipeline import Pipeline
+
+_CHARS_BEFORE, _EXCERPT_CHARS = 20, 60
+_ERROR_CHARS = 200
+
+
+def _setting_name(name: str) -> str:
+    return "chat_template" if name == "default" else f"chat_template[{name}]"
+
+
+def templates(a: Pipeline, b: Pipeline, *, try_chats: bool) -> Iterator[Declaration]:
+    """With `try_chats`, templates that differ are rendered, which starts a process."""
+    mine, theirs = _own_templates(a), _own_templates(b)
+    absence_counts = have_like_files(a, b) or bool(mine and theirs)
+    for name in {**mine, **theirs}:
+        setting, first, second = _setting_name(name), mine.get(name), theirs.get(name)
+        if first is None or second is None:
+            yield compare_values(
+                "chat_template",
+                setting,
+                *(None if source is None else "present" for source in (first, second)),
+                absence_counts=absence_counts,
+                effect=f"only {SIDES[first is None]} has it",
+            )
+            continue
+        found = compare_sources(setting, first, second)
+        if try_chats and found.status is Status.DIFFERENT:
+            found = _with_example(found, a, b, (first, second))
+        yield found
+
+
+def _own_templates(pipeline: Pipeline) -> Mapping[str, str]:
+    """A GGUF without one is loaded with its folder's, which llama.cpp would not read."""
+    is_borrowed = is_gguf(pipeline) and not pipeline.origin.facts.get("has_chat_template", True)
+    return {} if is_borrowed else pipeline.origin.chat_templates
+
+
+def compare_sources(setting: str, a: str, b: str) -> Declaration:
+    """Two templates by their code. The values of two that differ are the lines where they do."""
+    same = Declaration("chat_template", setting, Status.SAME, "present", "present")
+    if a == b:
+        return same
+    from toktrace.comparison.declared.template_syntax import first_other_lines
+
+    if (numbers := first_other_lines(a, b)) is None:
+        return same._replace(note="written differently, in ways that cannot change a prompt")
+    first, second = _excerpts(a, b, numbers)
+    return same._replace(status=Status.DIFFERENT, a=first, b=second)
+
+
+def _excerpts(a: str, b: str, numbers: tuple[int, int]) -> Iterator[str]:
+    """Each template from just before it differs. Some are one line of thousands of characters."""
+    rests = ["".join(t.split("\n", n - 1)[n - 1 :]) for t, n in zip((a, b), numbers, strict=True)]
+    at = common_prefix_length(rests[0], rests[1])
+    line_start = rests[0].rfind("\n", 0, at) + 1
+    start = max(line_start, at - _CHARS_BEFORE)
+    for rest, number in zip(rests, numbers, strict=True):
+        line = rest[start : start + _EXCERPT_CHARS + 1].partition("\n")[0].strip()
+        excerpt = ("…" if start > line_start else "") + clipped(line, _EXCERPT_CHARS)
+        yield f"line {number + rest.count(chr(10), 0, at)}: {excerpt}".rstrip(": ")
+
+
+def _with_example(
+    found: Declaration, a: Pipeline, b: Pipeline, sources: tuple[str, str]
+) -> Declaration:
+    """Both are given the same named tokens, so that only the template can be the cause."""
+    from toktrace.chat import Prompt, render_chat
+    from toktrace.comparison.declared.probe_chats import PROBE_CHATS
+    from toktrace.comparison.prompt_places import differing_places
+
+    tokens = {**b.origin.named_tokens, **a.origin.named_tokens}
+    rendered_count = 0
+    for description, chat in PROBE_CHATS.items():
+        prompts: list[Prompt | TokenizerError] = []
+        for pipeline, source in zip((a, b), sources, strict=True):
+            variables = {**tokens, **chat.variables, "chat_template": source}
+            try:
+                prompts.append(render_chat(pipeline, replace(chat, variables=variables)))
+            except TokenizerError as error:
+                prompts.append(error)
+        mine, theirs = prompts
+        if isinstance(mine, Prompt) and isinstance(theirs, Prompt):
+            rendered_count += 1
+            if mine.text == theirs.text:
+                continue
+            seen = differing_places(mine, theirs)[0].described(mine, theirs)
+        elif isinstance(mine, Prompt) or isinstance(theirs, Prompt):
+            side = isinstance(mine, Prompt)
+            seen = (
+                f"only {SIDES[not side]} renders it ({clipped(str(prompts[side]), _ERROR_CHARS)})"
+            )
+        elif rendered_count:
+            continue
+        else:  # Templates that run until their time limit would do so for every chat.
+            return found._replace(
+                note=f"neither renders {description} ({clipped(str(mine), _ERROR_CHARS)})"
+            )
+        return found._replace(note=f"for {description}, {seen}", confirmed=True)
+    tried = counted(rendered_count, "sample chat")
+    return found._replace(note=f"its code differs, though {tried} gave equal prompts")
