@@ -11,13 +11,12 @@ from toktrace import TokenizerError
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.completion import complete_model
-from toktrace_app.cli.models import ModelFlags, model_flags, protect_model
+from toktrace_app.cli.models import ModelFlags, model_flags, open_model
 from toktrace_app.cli.output import Output, output_flag, protect
 
 if TYPE_CHECKING:
-    from toktrace.pipeline.pipeline import Pipeline
-    from toktrace.tracefile.saved import SavedPipeline
-    from toktrace_app.terminal.lines import Line
+    from toktrace.services.models import Pipeline
+    from toktrace.services.saved_traces import SavedTrace
 
 
 @subcommand(
@@ -42,57 +41,49 @@ def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Out
 
     Exits with 1, naming the first phase that differs, if any id, span or decoded text has changed.
     """
-    from toktrace.tracefile.replay import replay, with_recorded_options
-    from toktrace.tracefile.saved import open_trace
-    from toktrace_app.terminal.replay import replay_lines
+    from toktrace.report.replay import replay_entry
+    from toktrace.report.wording import counted
+    from toktrace.services.saved_traces import TraceFile, replay, with_recorded_options
+    from toktrace_app.terminal.blocks import block_lines
 
     protect(trace, "the trace")
-    saved = open_trace(trace).pipelines
+    saved = TraceFile(trace).models
     if len(models) not in (0, 1, len(saved)):
         raise TokenizerError(
-            f"{trace} holds {len(saved)} model{'s' * (len(saved) > 1)}, but --model is given "
+            f"{trace} holds {counted(len(saved), 'model')}, but --model is given "
             f"{len(models)} times"
         )
     flags.check_targets(len(saved))
     sources = models * len(saved) if len(models) == 1 else models
     opened = [
-        with_recorded_options(each, _open(each, trace, sources[i] if sources else None, flags, i))
-        for i, each in enumerate(saved)
+        with_recorded_options(each, _open(each, sources[index] if sources else None, flags, index))
+        for index, each in enumerate(saved)
     ]
     pipelines = flags.apply_settings([pipeline for pipeline, _ in opened])
-    lines: list[Line] = []
-    status = 0
+    entries, has_changed = [], False
     for then, now, (_, notes) in zip(saved, pipelines, opened, strict=True):
         outcome = replay(then, now, flags.encode)
-        name = now.origin.source if not models else f"{now.origin.source} against {then.label}"
+        name = f"{now.origin.source} against {then.model.label}" if models else now.origin.source
         outcome = outcome._replace(notes=notes + outcome.notes)
-        lines += replay_lines(name, len(then.record["tokens"]), outcome, output.width)
-        status |= outcome.drift is not None
-    output.lines(lines)
-    return status
+        entries.append(replay_entry(name, len(then.tokens), outcome))
+        has_changed |= outcome.drift is not None
+    output.lines(block_lines(entries, output.width))
+    return int(has_changed)
 
 
-def _open(
-    saved: SavedPipeline, trace: Path, source: str | None, flags: ModelFlags, index: int
-) -> Pipeline:
-    from toktrace.formats.presets import PRESETS
-    from toktrace.sources.resolve import open_source
-    from toktrace.tracefile.replay import recorded_source
+def _open(saved: SavedTrace, source: str | None, flags: ModelFlags, index: int) -> Pipeline:
+    from toktrace.services.models import is_preset
+    from toktrace.services.saved_traces import source_to_load
 
     try:
-        name = source or recorded_source(saved, trace)
+        name = source or source_to_load(saved)
     except TokenizerError as error:
-        raise TokenizerError(f"{trace}: {error}; name the model with --model") from None
+        raise TokenizerError(f"{saved.file.path}: {error}; name the model with --model") from None
+    origin = saved.model.origin
     # A preset's name, given as the model, says which preset is meant.
-    recorded = None if source in PRESETS else saved.origin.preset
-    with stderr.progress() as progress:
-        pipeline = open_source(
-            name,
-            preset=flags.preset_for(index) or flags.preset_for(None) or recorded,
-            pattern=flags.pattern or saved.origin.pattern,
-            progress=progress,
-        )
-    protect_model(pipeline)
+    recorded = None if is_preset(source) else origin.preset
+    preset = flags.preset_for(index) or flags.preset_for(None) or recorded
+    pipeline = open_model(name, preset, flags.pattern or origin.pattern)
     for warning in pipeline.origin.warnings:
         stderr.warn(warning)
     return pipeline

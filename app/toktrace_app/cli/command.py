@@ -9,7 +9,7 @@ import click
 
 MODEL_HELP = (
     "MODEL is a file, a folder, sample:NAME, transformers:MODEL, a preset's name such as "
-    "cl100k_base, or a hub id (org/name[@revision][:file])."
+    "cl100k_base, or a hub id (org/name[@revision][:file or :Q4_K_M]) or its URL."
 )
 
 

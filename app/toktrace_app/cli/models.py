@@ -6,34 +6,23 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from toktrace import TokenizerError
-from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
+from toktrace.report.wording import model_letter
+from toktrace.services.basics import DEFAULT_FLAGS, EncodeFlags, Setting
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import grouped, typed_text
 from toktrace_app.cli.completion import complete_model, complete_preset, complete_setting
 from toktrace_app.cli.output import protect
 
 if TYPE_CHECKING:
-    from toktrace.pipeline.pipeline import Pipeline
+    from toktrace.services.models import Pipeline
 
 _TARGET = re.compile(r"([A-Za-z]):(.*)", re.DOTALL)
 _SETTING = re.compile(r"(added_tokens\[.*?\]\.\w+|[^=]+)=(.*)", re.DOTALL)
-_PARTS = ("merges.txt", "vocab.bpe", "chat_template.jinja", "chat_template.json")
-
-
-class Setting(NamedTuple):
-    target: int | None
-    """The index of the one model that it is for."""
-    name: str
-    value: str
-
-
-def letter(index: int) -> str:
-    return chr(ord("A") + index)
 
 
 @dataclass(frozen=True)
@@ -46,8 +35,10 @@ class ModelFlags:
     def check_targets(self, count: int) -> None:
         for target in [s.target for s in self.settings] + [target for target, _ in self.presets]:
             if target is not None and target >= count:
-                known = ", ".join(map(letter, range(count))) or "none"
-                raise TokenizerError(f"there is no model {letter(target)}; the models are: {known}")
+                known = ", ".join(map(model_letter, range(count))) or "none"
+                raise TokenizerError(
+                    f"there is no model {model_letter(target)}; the models are: {known}"
+                )
 
     def preset_for(self, target: int | None) -> str | None:
         return dict(self.presets).get(target)
@@ -70,19 +61,13 @@ class ModelFlags:
         return self.apply_settings(pipelines)
 
     def _open(self, sources: Sequence[str], index: int) -> Pipeline:
-        from toktrace.sources.resolve import open_source
+        from toktrace.services.models import is_preset
 
         source, preset = sources[index], self.preset_for(index)
         if preset is None and (preset := self.preset_for(None)) and len(sources) > 1:
-            from toktrace.formats.presets import PRESETS
-
             # Beside other models, one that is named by its preset has already been given one.
-            preset = None if source in PRESETS and not Path(source).exists() else preset
-        protect(source, "the model")
-        with stderr.progress() as progress:
-            pipeline = open_source(source, preset=preset, pattern=self.pattern, progress=progress)
-        protect_model(pipeline)
-        return pipeline
+            preset = None if is_preset(source) and not Path(source).exists() else preset
+        return open_model(source, preset, self.pattern)
 
     def _check_rank_flags(self, pipelines: list[Pipeline]) -> None:
         asked = [("preset", target, name) for target, name in self.presets]
@@ -97,36 +82,24 @@ class ModelFlags:
         """--set, in the order given. A setting that fits none of its models is an error."""
         if not self.settings:
             return list(pipelines)
-        from toktrace.pipeline import options
+        from toktrace.services.models import apply_settings
 
-        changed = list(pipelines)
-        for target, name, typed in self.settings:
-            indices = range(len(changed)) if target is None else [target]
-            misfits = []
-            for index in indices:
-                try:
-                    value = options.parse_setting(changed[index], name, typed)
-                    changed[index] = options.with_options(changed[index], {name: value})
-                except options.UnknownOptionError as error:
-                    misfits.append(str(error))
-            if misfits and len(misfits) == len(indices):
-                raise TokenizerError("; ".join(dict.fromkeys(misfits)))
-        for before, after in zip(pipelines, changed, strict=True):
-            known = options.uncarried_markers(before).values()
-            for text in options.uncarried_markers(after).values():
-                if text not in known:
-                    stderr.warn(f"{after.origin.name}: {text}")
+        changed, warnings = apply_settings(pipelines, self.settings)
+        for warning in warnings:
+            stderr.warn(warning)
         return changed
 
 
-def protect_model(pipeline: Pipeline) -> None:
-    """Refuse to go on if -o names any file that this model was read from."""
-    origin = pipeline.origin
-    if origin.path is None:
-        return
-    protect(origin.path, "the model")
-    for name in (*origin.configs, *_PARTS):
-        protect(Path(origin.path).with_name(name), "a file of the model")
+def open_model(source: str, preset: str | None, pattern: str | None) -> Pipeline:
+    """Load with progress shown, and refuse to go on if -o names any file that was read."""
+    from toktrace.services.models import open_source
+
+    protect(source, "the model")
+    with stderr.progress() as progress:
+        pipeline = open_source(source, preset=preset, pattern=pattern, progress=progress)
+    for path in pipeline.origin.files:
+        protect(path, "the model" if path == pipeline.origin.path else "a file of the model")
+    return pipeline
 
 
 def _targeted(typed: str) -> tuple[int | None, str]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand
-from toktrace_app.cli.encode import warn_of_chat_traps
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
@@ -30,30 +30,21 @@ def command(
 
     A trace saved as JSON opens with `toktrace TRACE.json`, and `toktrace check` replays it.
     """
-    from toktrace.base.gc_control import gc_paused
-    from toktrace.export.render import export_text
-    from toktrace.pipeline.trace import PipelineTrace
+    from toktrace.export.traces import export_text
+    from toktrace.report.trace import full_report
+    from toktrace.services.basics import gc_paused
+    from toktrace.services.traces import TextTrace, chat_warnings, trace_model
 
     text = input_.read()
-    pipelines = flags.load(models)
-    traces = []
-    for pipeline in pipelines:
-        prompt = input_.prompt(pipeline, text)
-        traces.append(
-            (PipelineTrace(pipeline, prompt.text if prompt else text, flags.encode), prompt)
-        )
+    traces = [trace_model(m, text, flags.encode, is_chat=input_.chat) for m in flags.load(models)]
+    trace = TextTrace(text, flags.encode, input_.chat, traces)
     format_ = output.format(format_, _FORMATS)
     if format_ == "text":
-        from toktrace_app.terminal.trace import trace_lines
+        from toktrace_app.terminal.blocks import block_lines
 
         with gc_paused():
-            output.lines(trace_lines(traces, output.width))
+            output.lines(block_lines(full_report(trace), output.width))
     else:
-        output.write(
-            export_text(
-                pipelines, text, format_, chat=input_.chat, saved_as=output.path, flags=flags.encode
-            )
-        )
-    for tracing, prompt in traces:
-        if prompt:
-            warn_of_chat_traps(tracing.pipeline, prompt, tracing.tokens)
+        output.write(export_text(trace, format_, output.path))
+    for warning in (warning for each in traces for warning in chat_warnings(each)):
+        stderr.warn(warning)

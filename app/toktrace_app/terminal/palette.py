@@ -29,7 +29,7 @@ _TERMINAL_STYLES = {
     "": "none", "dim": "dim", "rule": "dim", "accent": "cyan", "mark": "magenta",
     "warning": "yellow", "error": "red", "good": "green", "bar": "none", "key": "bold",
     "seam": "yellow", "token": "none", "differs": "yellow",
-    "special": "italic", "lost": "red strike", "linked": "reverse", "row": "bold",
+    "special": "italic magenta", "lost": "red strike", "linked": "reverse", "row": "bold",
     "selected": "reverse bold", "caret": "reverse", "word": "underline",
 }  # fmt: skip
 

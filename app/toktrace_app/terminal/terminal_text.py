@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from rich.cells import cell_len, get_character_cell_size
 
-from toktrace.text.visible import SPACE as SPACE
-from toktrace.text.visible import Glyph as Glyph
-from toktrace.text.visible import GlyphRenderer
+from toktrace.report.wording import SPACE as SPACE
+from toktrace.report.wording import Glyph as Glyph
+from toktrace.report.wording import GlyphRenderer
 
 _TERMINAL = GlyphRenderer(get_character_cell_size)
 visible, message, glyphs = _TERMINAL.visible, _TERMINAL.message, _TERMINAL.glyphs

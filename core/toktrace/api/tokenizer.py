@@ -72,9 +72,17 @@ class Tokenizer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a tokenizer.json, or raise TokenizerError if that format cannot express this."""
-        from toktrace.base.writing import write_atomically
+        from toktrace.base.writing import would_overwrite, write_atomically
         from toktrace.formats.json_writer import tokenizer_text
 
+        origin = self._pipeline.origin
+        own = (
+            origin.path if origin.format == "tokenizer.json" else None
+        )  # It may be saved in place.
+        if would_overwrite(path, (file for file in origin.files if file != own)):
+            raise TokenizerError(
+                f"{os.fspath(path)}: is a file that the model was read from; choose another name"
+            )
         write_atomically(path, tokenizer_text(self._pipeline))
 
 

@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toktrace.models.word_steps import MergeSteps, UnigramSteps, WordPieceSteps, WordSteps
-from toktrace.pipeline import runs
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import PHASES, Pipeline
-from toktrace.pipeline.trace import PipelineTrace
+from toktrace.services.traces import LiveTrace, TextTrace
 
 if TYPE_CHECKING:
     from toktrace.pipeline.tokens import Token
@@ -37,30 +36,30 @@ class Trace:
     """What a tokenizer did to one text. All but `tokens` is worked out when first asked for."""
 
     def __init__(self, pipeline: Pipeline, text: str, flags: EncodeFlags) -> None:
-        self._tracing = PipelineTrace(pipeline, text, flags)
+        self._trace = LiveTrace(pipeline, text, flags)
+        self._whole = TextTrace(text, flags, False, [self._trace])
         self.text = text
-        self.tokens = self._tracing.tokens
+        self.tokens = self._trace.tokens
 
     def __repr__(self) -> str:
-        return f"<Trace of {self._tracing.pipeline.label}: {len(self.tokens):,} tokens>"
+        return f"<Trace of {self._trace.model.label}: {len(self.tokens):,} tokens>"
 
     @cached_property
     def phases(self) -> dict[str, list[Part]]:
         """The output of all six phases, in order. One without a stage passes its input on."""
-        tracing, pipeline = self._tracing, self._tracing.pipeline
+        stages = self._trace.text_stages
         parts = [Part(self.text, (0, len(self.text.encode())))] if self.text else []
         found: dict[str, list[Part]] = {}
         for phase in PHASES[:3]:
-            for stage in tracing.stages:
+            for stage in stages:
                 # Added tokens that are matched in normalized text count with the normalizer.
-                is_late = stage.phase == "added_tokens" and stage is not tracing.stages[0]
+                is_late = stage.phase == "added_tokens" and stage is not stages[0]
                 if phase == ("normalizer" if is_late else stage.phase):
                     parts = [Part(piece.text, piece.byte_span) for piece in stage.pieces]
             found[phase] = parts
-        ids, spans = runs.ids_and_spans(pipeline.run(self.text, tracing.flags.parse_special))
-        found["model"] = [Part(pipeline.piece(n) or "", s) for n, s in zip(ids, spans, strict=True)]
+        found["model"] = [Part(token.piece, token.byte_span) for token in self._trace.model_tokens]
         found["post_processor"] = [Part(token.piece, token.byte_span) for token in self.tokens]
-        found["decoder"] = [Part(pipeline.decode(self.tokens.ids), None)]
+        found["decoder"] = [Part(self._trace.decoded, None)]
         return found
 
     @cached_property
@@ -68,25 +67,19 @@ class Trace:
         """Each word with its tokens and the steps that made them."""
         return [
             Word(word.text, word.byte_span, word.tokens, list(_steps(word.account)))
-            for word in self._tracing.words
+            for word in self._trace.words
         ]
 
     def to_dict(self) -> dict[str, Any]:
         """The trace file's content, as docs/trace-format.md describes it."""
-        from toktrace.tracefile.document import plain
+        from toktrace.tracefile.writing import trace_document
 
-        return plain(self._document())
+        return trace_document(self._whole)
 
     def _repr_html_(self) -> str:
-        from toktrace.export.page import trace_fragment
+        from toktrace.export.traces import notebook_html
 
-        return trace_fragment(self._document())
-
-    def _document(self) -> dict[str, Any]:
-        from toktrace.tracefile.document import trace_document
-
-        tracing = self._tracing
-        return trace_document([tracing.pipeline], self.text, flags=tracing.flags)
+        return notebook_html(self._whole)
 
 
 def _steps(account: WordSteps | None) -> list[Any]:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from toktrace.export.shown import ShownModel
 from toktrace.text.visible import message
-from toktrace.tracefile.records import Json
 
 SPREADSHEET_MARK = "\ufeff"
 """Starts a file. Without it, Excel reads in the system's code page and garbles every `Ġ`."""
@@ -36,18 +34,3 @@ def csv_text(header: Sequence[str], rows: Iterable[Iterable[Cell]]) -> str:
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows(map(safe_cell, row) for row in rows)
     return out.getvalue()
-
-
-def trace_csv(document: Json) -> str:
-    """A row for each token of each model."""
-    header = ["model", "index", "id", "piece", "byte_start", "byte_end", "text", "changed_by"]
-    return csv_text(header + ["origin"] * document["options"]["chat"], _rows(document))
-
-
-def _rows(document: Json) -> Iterator[list[Cell]]:
-    for model in ShownModel.all_of(document):
-        for index, token in enumerate(model.tokens):
-            start, end = token["byte_span"] or (None, None)
-            text, settings = model.source_bytes(token), model.changed_by(index)
-            row = [model.label, index, token["id"], token["piece"], start, end, text, settings]
-            yield [*row, model.origin(token)] if "origin" in token else row

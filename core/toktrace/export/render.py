@@ -1,34 +1,18 @@
-"""From models and a text to an export."""
+"""An export from pipelines, as the app asks for it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from toktrace.base.gc_control import gc_paused
-from toktrace.export.csv_table import SPREADSHEET_MARK, trace_csv
-from toktrace.export.json_text import json_text
-from toktrace.export.markdown import trace_markdown
-from toktrace.export.page import trace_page
+from toktrace.chat import read_chat, render_chat
+from toktrace.export import traces
+from toktrace.export.traces import FORMATS as FORMATS
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.tracefile.document import plain, trace_document
-from toktrace.tracefile.records import Json
-
-FORMATS = {
-    "json": (".json", "application/json"),
-    "csv": (".csv", "text/csv"),
-    "markdown": (".md", "text/markdown"),
-    "html": (".html", "text/html"),
-}
-"""Each format's file ending and media type."""
-
-_WRITERS: dict[str, Callable[[Json], str]] = {
-    "json": lambda document: json_text(plain(document)),
-    "csv": trace_csv,
-    "markdown": trace_markdown,
-    "html": trace_page,
-}
+from toktrace.tracefile.live_trace import LiveTrace
+from toktrace.tracefile.saved import SavedPipeline
+from toktrace.tracefile.trace import ModelTrace, TextTrace
 
 
 def export_text(
@@ -40,14 +24,12 @@ def export_text(
     chat: bool = False,
     saved_as: Path | None = None,
 ) -> str:
-    """With `chat`, the text is messages as JSON. `saved_as` is where the caller will write it."""
-    document = trace_document(
-        pipelines,
-        text,
-        flags=flags,
-        chat=chat,
-        saved_as=saved_as,
-    )
-    with gc_paused():
-        exported = _WRITERS[format_](document)
-    return SPREADSHEET_MARK + exported if format_ == "csv" and saved_as else exported
+    models: list[ModelTrace] = []
+    for each in pipelines:
+        if isinstance(each, SavedPipeline):
+            each.record_for(text, flags)
+            models.append(each.trace)
+        else:
+            prompt = render_chat(each, read_chat(text)) if chat else None
+            models.append(LiveTrace(each, prompt.text if prompt else text, flags, prompt))
+    return traces.export_text(TextTrace(text, flags, chat, models), format_, saved_as)

@@ -8,11 +8,12 @@ from toktrace.base.errors import TokenizerError
 from toktrace.corpus.batches import DivergentLine
 from toktrace.corpus.figures import Stats
 from toktrace.corpus.survey import CorpusReport
-from toktrace.export import shell
 from toktrace.export.csv_table import Cell, csv_text
-from toktrace.export.shown import distinct_labels
 from toktrace.pipeline.flags import EncodeFlags
+from toktrace.pipeline.info import model_info
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.report import shell
+from toktrace.report.tokens import distinct_labels
 from toktrace.tracefile.records import Json
 
 _MAX_COMMAND_CHARS = 1000
@@ -45,6 +46,7 @@ def statistics_document(survey: CorpusReport, skipped: Sequence[str], field: str
         ],
         "differences": [difference(survey, spread) for spread in survey.spreads],
         "skipped": list(skipped),
+        "left_out": {why: survey.left_out[why] for why in ("empty", "invalid")},
     }
 
 
@@ -60,6 +62,10 @@ def _rows(document: Json) -> Iterator[list[Cell]]:
             cells = [value for key, value in row.items() if key != scope]
             cells = [int(cell) if isinstance(cell, bool) else cell for cell in cells]
             yield [model["name"], scope, row.get(scope, ""), *cells]
+        for why, count in document["left_out"].items():
+            if count:
+                cells = [count if key == "lines" else None for key in model["total"]]
+                yield [model["name"], "left_out", why, *cells]
 
 
 def difference(survey: CorpusReport, spread: DivergentLine) -> Json:
@@ -70,23 +76,14 @@ def difference(survey: CorpusReport, spread: DivergentLine) -> Json:
         text = max(
             stretches, key=lambda stretch: _gap(job.pipelines, stretch, job.flags.parse_special)
         )
-    models = [
-        {
-            "source": each.origin.source,
-            "preset": each.origin.preset,
-            "pattern": each.origin.pattern,
-            "changed_options": dict(each.changes),
-        }
-        for each in _extremes(job.pipelines, spread.token_counts)
-    ]
-    options = job.flags._asdict()
+    models = list(map(model_info, _extremes(job.pipelines, spread.token_counts)))
     return {
         "file": survey.files[spread.file_index].name,
         "line": spread.line_number,
         "tokens": spread.token_counts,
         "text": text,
         "is_excerpt": text != spread.text,
-        "command": shell.with_text(f"toktrace {shell.model_arguments(models, options)}", text),
+        "command": shell.with_text(f"toktrace {shell.model_arguments(models, job.flags)}", text),
     }
 
 

@@ -7,13 +7,19 @@ import os
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.reading import decode_document, read_bytes
 from toktrace.tracefile.records import FORMAT, VERSION, Json
 
 _MAX_BYTES = 1 << 30
+_OUTPUT_KEYS: dict[str, set[str]] = {
+    **{phase: {"pieces", "changes"} for phase in ("added_tokens", "normalizer", "pre_tokenizer")},
+    "model": {"pieces"},
+    "post_processor": set(),
+    "decoder": {"texts"},
+}
 
 
 def schema() -> Json:
@@ -41,17 +47,9 @@ def read_trace(path: str | os.PathLike[str]) -> Json:
 
 
 def _parsed(path: str | os.PathLike[str]) -> Any:
-    name = os.fspath(path)
+    name, data = os.fspath(path), read_bytes(path, _MAX_BYTES, "a trace")
     try:
-        with Path(path).open("rb") as file:
-            data = file.read(_MAX_BYTES + 1)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise TokenizerError(f"{name}: cannot be read: {cause}") from None
-    if len(data) > _MAX_BYTES:
-        raise TokenizerError(f"{name}: is past the limit of {_MAX_BYTES >> 20} MB for a trace")
-    try:
-        return json.loads(data, parse_float=_number, parse_constant=_refuse)
+        return json.loads(decode_document(data), parse_float=_number, parse_constant=_refuse)
     except (ValueError, RecursionError) as error:
         raise TokenizerError(
             f"{name}: not a trace, or cut short: not valid JSON: {error}"
@@ -108,6 +106,8 @@ def _inconsistencies(document: Json) -> Iterator[str]:
         outputs = [stage.get("pieces") for stage in record["phases"] if stage["phase"] == "model"]
         if len(outputs) != 1 or outputs[0] is None or any(len(row) < 4 for row in outputs[0]):
             yield f"{where}.phases lacks the model's output"
+        if not _has_every_output(record["phases"]):
+            yield f"{where}.phases lacks a phase, or a stage's output"
         if any(row[3] is not None and row[3] >= len(record["accounts"]) for row in record["words"]):
             yield f"{where}.words refers to an account that is not there"
         changes = (change for mark in record["marks"] for change in mark["tokens"])
@@ -126,6 +126,16 @@ def _spans(record: Json) -> dict[str, list[list[int]]]:
         "words": [row[:2] for row in record["words"]],
         "round_trip": [loss["byte_span"] for loss in record["round_trip"]["losses"]],
     }
+
+
+def _has_every_output(stages: list[Json]) -> bool:
+    """Whether the phases are all there, and each stage has its own kind of output and no other."""
+
+    def is_whole(stage: Json) -> bool:
+        wanted = _OUTPUT_KEYS[stage["phase"]] if stage["kind"] is not None else set()
+        return stage.keys() & {"pieces", "changes", "texts"} == wanted
+
+    return {stage["phase"] for stage in stages} == set(_OUTPUT_KEYS) and all(map(is_whole, stages))
 
 
 def _is_sound(account: Json) -> bool:

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from toktrace.base.component import Component
+from toktrace.chat import TokenOrigin
 from toktrace.doctor.finding import Finding
 from toktrace.explain.decoded import TextChange
-from toktrace.explain.loss_causes import Cause
+from toktrace.explain.loss_causes import Cause, LossKind
 from toktrace.explain.round_trip import Loss, RoundTrip
 from toktrace.explain.setting_effects import SettingEffect, TokenChange
 from toktrace.models import word_steps
@@ -37,16 +37,13 @@ def to_token(row: Json) -> Token:
     return Token(row["id"], row["piece"], row["byte_span"] and to_span(row["byte_span"]))
 
 
-def of_stage(phase: str, name: str, stage: Component | None) -> Json:
-    settings = {key: _setting(value) for key, value in stage.settings().items()} if stage else {}
-    return {"phase": phase, "stage": name, "kind": stage and stage.kind, "settings": settings}
+def of_origin(origin: TokenOrigin) -> Json:
+    kind, index, role = origin
+    return {"origin": kind} | ({} if index is None else {"message": index, "role": role})
 
 
-def _setting(value: Any) -> Any:
-    """A normalization table has hundreds of kilobytes, so only its size is kept."""
-    return (
-        values.format_value(value) if hasattr(value, "longest_matches") else values.to_json(value)
-    )
+def to_origin(row: Json) -> TokenOrigin:
+    return TokenOrigin(row.get("origin", "template"), row.get("message"), row.get("role"))
 
 
 def of_output(output: StageOutput) -> Json:
@@ -158,14 +155,35 @@ def of_round_trip(trip: RoundTrip) -> Json:
     losses = [
         _of_change(loss.byte_span, loss.decoded_span, loss.original, loss.decoded)
         | {key: getattr(loss.cause, key) for key in _CAUSE_KEYS}
+        | {"loss_kind": loss.kind.value}
         for loss in trip.losses
     ]
     return {"exact": trip.is_exact, "decoded": trip.decoded, "losses": losses}
 
 
+# In a file without `loss_kind`, the start of `label` tells it. These spellings never change.
+_KINDS_BY_LABEL = {
+    "lost as": LossKind.UNKNOWN,
+    "a long word": LossKind.TOO_LONG,
+    "dropped by": LossKind.DROPPED,
+    "garbled by": LossKind.GARBLED,
+    "whitespace absorbed": LossKind.ABSORBED,
+    "truncated": LossKind.TRUNCATED,
+}
+
+
+def _loss_kind(loss: Json) -> LossKind:
+    by_label = (kind for start, kind in _KINDS_BY_LABEL.items() if loss["label"].startswith(start))
+    stored = loss.get("loss_kind") or next(by_label, None)
+    return next((kind for kind in LossKind if kind == stored), LossKind.REWRITTEN)
+
+
 def to_round_trip(row: Json) -> RoundTrip:
     losses = (
-        Loss(*_to_change(loss), Cause(**{key: loss[key] for key in _CAUSE_KEYS}))
+        Loss(
+            *_to_change(loss),
+            Cause(**{key: loss[key] for key in _CAUSE_KEYS}, loss_kind=_loss_kind(loss)),
+        )
         for loss in row["losses"]
     )
     return RoundTrip(row["decoded"], tuple(losses))

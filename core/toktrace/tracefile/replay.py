@@ -7,18 +7,17 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from toktrace.base.errors import TokenizerError
 from toktrace.chat import read_chat, render_chat
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import UnknownOptionError, with_options
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.pipeline.trace import PipelineTrace
 from toktrace.sources.resolve import Confinement
-from toktrace.tracefile.document import ModelRecord
 from toktrace.tracefile.drift import Drift, changed_settings, first_drift, prompt_drift
-from toktrace.tracefile.saved import SavedPipeline
+from toktrace.tracefile.live_trace import LiveTrace
+from toktrace.tracefile.saved_trace import SavedTrace
 
 
 class Replay(NamedTuple):
@@ -29,18 +28,20 @@ class Replay(NamedTuple):
     notes: list[str]
 
 
-def recorded_source(
-    saved: SavedPipeline, trace_path: Path, confined: Confinement | None = None
-) -> str:
+def recorded_source(saved: Any, _: Path, confined: Confinement | None = None) -> str:
+    return source_to_load(saved.trace, confined)
+
+
+def source_to_load(saved: SavedTrace, confined: Confinement | None = None) -> str:
     """What to load. A trace may come from anyone, so it cannot ask for more than a plain load."""
-    source, name = saved.origin.source, saved.origin.name
+    source, name = saved.model.origin.source, saved.model.origin.name
     if not source:
         raise TokenizerError(f"{name} was built in code, so the trace cannot name it")
     if source.startswith("transformers:"):
         raise TokenizerError(f"a trace may not start transformers, as {source} would")
     if not saved.record["source_is_path"] or confined is not None:
         return source
-    for path in _places(source, trace_path, saved.document.get("recorded_in")):
+    for path in _places(source, saved.file.path, saved.file.recorded_in):
         if os.path.isfile(path) or os.path.isdir(path):  # noqa: PTH112, PTH113 (Path's may raise)
             return source if path == Path(source) else str(path)
     raise TokenizerError(
@@ -59,10 +60,10 @@ def _places(source: str, trace_path: Path, recorded_in: str | None) -> Iterator[
     yield folder / Path(source).name  # The two were moved together.
 
 
-def with_recorded_options(saved: SavedPipeline, pipeline: Pipeline) -> tuple[Pipeline, list[str]]:
+def with_recorded_options(saved: SavedTrace, pipeline: Pipeline) -> tuple[Pipeline, list[str]]:
     """Another model may lack an option. That is a note, and the tokens decide the outcome."""
     notes = []
-    for name, value in saved.changes:
+    for name, value in saved.model.changes:
         try:
             pipeline = with_options(pipeline, {name: value})
         except UnknownOptionError:
@@ -70,28 +71,24 @@ def with_recorded_options(saved: SavedPipeline, pipeline: Pipeline) -> tuple[Pip
     return pipeline, notes
 
 
-def replay(saved: SavedPipeline, pipeline: Pipeline, flags: EncodeFlags = DEFAULT_FLAGS) -> Replay:
+def replay(saved: SavedTrace, pipeline: Pipeline, flags: EncodeFlags = DEFAULT_FLAGS) -> Replay:
     """A flag that is off here is off in the replay, whatever the trace recorded."""
-    options, notes = saved.document["options"], []
-    if saved.origin.sha256 != pipeline.origin.sha256:
+    notes = []
+    if saved.model.origin.sha256 != pipeline.origin.sha256:
         notes.append("the model's file is not the one that was recorded")
-    text = saved.prompt_text
-    if options["chat"] and (drift := _replay_template(saved, pipeline, notes)):
+    if saved.file.is_chat and (drift := _replay_template(saved, pipeline, notes)):
         return Replay(drift, [], notes)
     # The prompt is as it was, so a chat is from here on a text like any other.
-    flags = EncodeFlags(*(is_on and options[name] for name, is_on in flags._asdict().items()))
-    now = ModelRecord(PipelineTrace(pipeline, text, flags))
+    now = LiveTrace(pipeline, saved.text, EncodeFlags(*map(min, flags, saved.file.flags)))
     try:
-        drift = first_drift(saved.record, now, text)
-        return Replay(
-            drift, changed_settings(saved.record, now, drift.phase) if drift else [], notes
-        )
+        drift = first_drift(saved, now)
+        return Replay(drift, changed_settings(saved, now, drift.phase) if drift else [], notes)
     except TokenizerError as error:
         return Replay(Drift("model", f"the text can no longer be traced: {error}"), [], notes)
 
 
-def _replay_template(saved: SavedPipeline, pipeline: Pipeline, notes: list[str]) -> Drift | None:
-    chat = read_chat(saved.document["text"])
+def _replay_template(saved: SavedTrace, pipeline: Pipeline, notes: list[str]) -> Drift | None:
+    chat = read_chat(saved.file.text)
     if chat.variables.get("chat_template") not in (None, *pipeline.origin.chat_templates):
         notes.append("the trace brings its own chat template, which is not run; its prompt is used")
         return None
@@ -99,11 +96,11 @@ def _replay_template(saved: SavedPipeline, pipeline: Pipeline, notes: list[str])
         prompt = render_chat(pipeline, chat)
     except TokenizerError as error:
         return Drift("chat_template", str(error))
-    drift = prompt_drift(saved.prompt_text, prompt.text)
+    drift = prompt_drift(saved.text, prompt.text)
     if (
         drift
         and "strftime_now" in prompt.template
-        and _dateless(saved.prompt_text) == _dateless(prompt.text)
+        and _dateless(saved.text) == _dateless(prompt.text)
     ):
         notes.append("the chat template writes today's date; the recorded date is used")
         return None

@@ -22,7 +22,7 @@ from toktrace.pipeline.record import Change, Piece, StageOutput
 from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.pipeline.trace import DecoderOutput, PipelineTrace, Word
 from toktrace.text.alignment import Span, utf8_len
-from toktrace.tracefile import records
+from toktrace.tracefile import records, saved_trace
 from toktrace.tracefile.reading import read_trace
 from toktrace.tracefile.records import Json
 
@@ -46,7 +46,7 @@ def open_trace(path: str | os.PathLike[str]) -> SavedTrace:
     """Reads this one file, and loads no model."""
     document = read_trace(path)
     options = document["options"]
-    pipelines = [_pipeline(document, record) for record in document["models"]]
+    pipelines = [_pipeline(document, each) for each in saved_trace.TraceFile(path).models]
     return SavedTrace(
         document["text"],
         flags_of(document),
@@ -55,7 +55,8 @@ def open_trace(path: str | os.PathLike[str]) -> SavedTrace:
     )
 
 
-def _pipeline(document: Json, record: Json) -> SavedPipeline:
+def _pipeline(document: Json, trace: saved_trace.SavedTrace) -> SavedPipeline:
+    record = trace.record
     ids = {row[0]: row[3] for row in _model_output(record)}
     ids |= {token["piece"]: token["id"] for token in record["tokens"]}
     facts = {
@@ -67,6 +68,7 @@ def _pipeline(document: Json, record: Json) -> SavedPipeline:
         changes=tuple(record["changed_options"].items()),
         document=document,
         record=record,
+        trace=trace,
     )
 
 
@@ -96,6 +98,7 @@ class SavedPipeline(Pipeline):
 
     document: Json = field(default_factory=dict)
     record: Json = field(default_factory=dict)
+    trace: Any = None
 
     @property
     def kind(self) -> str:

@@ -6,8 +6,9 @@ import tokenizers
 
 import toktrace
 from tests.support.every_format import AWKWARD, NAMES, pipeline_of
-from toktrace.export.render import export_text
+from toktrace.export.traces import export_text
 from toktrace.pipeline.flags import TEXT_ONLY
+from toktrace.services.traces import trace_text
 from toktrace.sources.samples import sample_folder
 
 
@@ -38,7 +39,7 @@ def test_the_steps_of_a_word_lead_to_its_tokens():
 def test_to_dict_is_the_trace_file_and_is_the_callers_own():
     tokenizer = toktrace.load("sample:sp-unigram")
     trace = tokenizer.trace(AWKWARD, add_special=False)
-    exported = export_text([tokenizer._pipeline], AWKWARD, "json", flags=TEXT_ONLY)
+    exported = export_text(trace_text([tokenizer._pipeline], AWKWARD, TEXT_ONLY), "json")
     trace.to_dict()["models"][0]["tokens"].clear()
     assert trace.to_dict() == json.loads(exported)
     tokens = trace.to_dict()["models"][0]["tokens"]

@@ -11,9 +11,10 @@ from markdown_it import MarkdownIt
 
 import toktrace
 from tests.support.every_format import AWKWARD
-from toktrace.export import shell
 from toktrace.export.csv_table import safe_cell
-from toktrace.export.render import FORMATS, export_text
+from toktrace.export.traces import FORMATS, export_text
+from toktrace.report import shell
+from toktrace.services.traces import trace_text
 from toktrace.sources.resolve import open_source
 
 MARKUP = '<img src=x onerror="a()">|`**b**[l](u)'
@@ -30,7 +31,9 @@ def exports():
     named = replace(pipeline, origin=replace(pipeline.origin, name=f"={MARKUP}\x1b\n"))
     models, text = [named, open_source("sample:wordpiece")], " ".join([*PAYLOADS, AWKWARD])
     counts = [len(model.encode(text)) for model in models]
-    return {name: export_text(models, text, name) for name in FORMATS} | {"counts": counts}
+    return {name: export_text(trace_text(models, text), name) for name in FORMATS} | {
+        "counts": counts
+    }
 
 
 class Page(HTMLParser):
@@ -72,13 +75,15 @@ def test_a_cell(value, cell):
 
 def test_only_a_csv_file_gets_the_mark_that_excel_needs(tmp_path):
     models = [open_source("sample:byte-bpe")]
-    piped = export_text(models, "a", "csv")
-    assert export_text(models, "a", "csv", saved_as=tmp_path / "a.csv") == "\ufeff" + piped
+    piped = export_text(trace_text(models, "a"), "csv")
+    assert (
+        export_text(trace_text(models, "a"), "csv", saved_as=tmp_path / "a.csv") == "\ufeff" + piped
+    )
 
 
 def test_rendered_markdown_has_no_element_from_the_text(exports):
     page = Page(MarkdownIt("commonmark").enable("table").render(exports["markdown"]))
-    own = "h2 h3 p pre code strong details summary table thead tbody tr th td"
+    own = "h2 h3 p pre code strong details summary table thead tbody tr th td ul li"
     assert {tag for tag, _ in page.elements} <= set(own.split())
     for index, payload in enumerate(PAYLOADS):
         shown = payload.replace(" ", "·")
@@ -113,7 +118,9 @@ def test_a_shell_gets_back_exactly_what_was_quoted():
 
 
 def test_a_long_text_is_cut_short_and_says_so():
-    report = export_text([open_source("sample:byte-bpe")], "the tide " * 300, "markdown")
+    report = export_text(
+        trace_text([open_source("sample:byte-bpe")], "the tide " * 300), "markdown"
+    )
     assert len(report) < 65_536
     assert "-f input.txt" in report
     assert "more tokens." in report

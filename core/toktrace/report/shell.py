@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from toktrace.export.shown import letter
+from toktrace.base.wording import model_letter
+from toktrace.pipeline.flags import EncodeFlags
+from toktrace.pipeline.info import ModelInfo
 from toktrace.text.visible import message
 
 _PRINTF_ESCAPES = {"\n": r"\n", "\t": r"\t", "\r": r"\r", "\\": r"\\", "%": "%%"}
@@ -39,26 +41,26 @@ def _printf_character(char: str) -> str:
     return "".join(f"\\{byte:03o}" for byte in char.encode(errors=errors))
 
 
-def model_arguments(models: Sequence[Mapping[str, Any]], options: Mapping[str, bool]) -> str:
-    """What opens these models again, from their `source`, `preset`, `pattern` and options."""
-    sources = [model["source"] or "MODEL" for model in models]
+def model_arguments(
+    models: Sequence[ModelInfo], flags: EncodeFlags, *, is_chat: bool = False
+) -> str:
+    """What opens these models again, with their presets, pattern and changed options."""
+    sources = [model.origin.source or "MODEL" for model in models]
     words = ["./" + source if source.startswith("-") else source for source in sources]
     for index, model in enumerate(models):
-        target = f"{letter(index)}:" if len(models) > 1 else ""
-        if model["preset"] not in (None, model["source"]):
-            words += ["--preset", target + model["preset"]]
-        for name, value in model["changed_options"].items():
-            words += ["--set", f"{target}{name}={_typed(name, value)}"]
-    for pattern in dict.fromkeys(m["pattern"] for m in models if m["pattern"] is not None):
-        words += ["--pattern", pattern]
-    words += ["--no-add-special"] * (not options["add_special"])
-    words += ["--no-parse-special"] * (not options["parse_special"])
-    words += ["--chat"] * options.get("chat", False)
-    return " ".join(map(quoted, words))
+        target = f"{model_letter(index)}:" if len(models) > 1 else ""
+        if model.origin.preset not in (None, model.origin.source):
+            words += ["--preset", f"{target}{model.origin.preset}"]
+        for name, value in model.changes:
+            words += ["--set", f"{target}{name}={setting_text(name, value)}"]
+    for pattern in dict.fromkeys(model.origin.pattern for model in models):
+        words += [] if pattern is None else ["--pattern", pattern]
+    words += (f"--no-{name.replace('_', '-')}" for name, on in flags._asdict().items() if not on)
+    return " ".join(map(quoted, [*words, "--chat"] if is_chat else words))
 
 
-def _typed(name: str, value: Any) -> str:
-    """The inverse of `stages.values.from_text`."""
+def setting_text(name: str, value: Any) -> str:
+    """What to type after `--set NAME=` for a value that is given as JSON."""
     if isinstance(value, str):
         is_plain = value.isprintable() and value.lower() not in ("null", "none")
         if name.endswith(".pattern") or (is_plain and not value.startswith('"')):

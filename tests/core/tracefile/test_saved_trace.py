@@ -12,34 +12,34 @@ import pytest
 import toktrace
 from tests.support.every_format import AWKWARD, NAMES, pipeline_of
 from toktrace import TokenizerError
-from toktrace.doctor.examine import findings
-from toktrace.explain.round_trip import round_trip
-from toktrace.explain.setting_effects import marks
-from toktrace.export.render import FORMATS, export_text
-from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
-from toktrace.pipeline.incremental import IncrementalEncoding
+from toktrace.export.traces import FORMATS, export_text
 from toktrace.pipeline.options import with_options
 from toktrace.pipeline.pipeline import PHASES
-from toktrace.pipeline.trace import PipelineTrace
+from toktrace.services.traces import LiveTrace, TextTrace, trace_text
 from toktrace.sources.resolve import open_source
 from toktrace.tracefile.reading import schema
-from toktrace.tracefile.replay import recorded_source, replay, with_recorded_options
-from toktrace.tracefile.saved import open_trace
+from toktrace.tracefile.replay import replay, source_to_load, with_recorded_options
+from toktrace.tracefile.saved_trace import TraceFile
+from toktrace.tracefile.writing import model_record
 
 FIXTURES = Path(__file__).with_name("fixtures")
 CHAT = json.dumps([{"role": "user", "content": "Hi <|im_end|>"}])
 
 
-def open_recorded(saved, trace_path):
-    source, origin = recorded_source(saved, trace_path), saved.origin
-    found = open_source(source, preset=origin.preset, pattern=origin.pattern)
+def open_recorded(saved):
+    origin = saved.model.origin
+    found = open_source(source_to_load(saved), preset=origin.preset, pattern=origin.pattern)
     return with_recorded_options(saved, found)[0]
 
 
-def saved(tmp_path, pipelines, text, **flags):
+def saved(tmp_path, pipelines, text, **options):
     path = tmp_path / "trace.json"
-    path.write_bytes(export_text(pipelines, text, "json", **flags).encode())
+    path.write_bytes(export_text(trace_text(pipelines, text, **options), "json").encode())
     return path
+
+
+def export(file, format_):
+    return export_text(TextTrace(file.text, file.flags, file.is_chat, file.models), format_)
 
 
 def test_the_schema_is_a_schema():
@@ -55,42 +55,34 @@ def test_a_saved_trace_answers_as_its_model_does(name, tmp_path):
         jsonschema.Draft7Validator(schema()).validate(document)
         assert {stage["phase"] for stage in document["models"][0]["phases"]} == set(PHASES)
 
-        (absent,) = open_trace(path).pipelines
-        tracing = PipelineTrace(live, text)
-        assert IncrementalEncoding(absent, text).tokens() == absent.tracing.tokens == tracing.tokens
-        assert absent.decode(absent.encode(text)) == live.decode(tracing.tokens.ids)
-        assert absent.tracing.decoding() == tracing.decoding()
-        assert _stages(absent.tracing) == _stages(tracing)
-        assert _words(absent.tracing.words) == _words(tracing.words)
-        assert _words(absent.tracing.words_in(10, 22)) == _words(tracing.words_in(10, 22))
-        assert absent.round_trip == round_trip(live, text)
-        assert absent.marks == marks(live, text)
-        assert [f.to_dict() for f in absent.findings] == [f.to_dict() for f in findings(live, text)]
+        file = TraceFile(path)
+        (absent,), present = file.models, LiveTrace(live, text)
+        for member in ("tokens", "model_tokens", "stages", "decoded", "round_trip", "effects"):
+            assert getattr(absent, member) == getattr(present, member), member
+        assert absent.decoding(absent.tokens.ids) == present.decoding(present.tokens.ids)
+        assert _stages(absent) == _stages(present)
+        assert _words(absent.words) == _words(present.words)
+        assert _words(absent.words_in(10, 22)) == _words(present.words_in(10, 22))
+        assert [f.to_dict() for f in absent.findings] == [f.to_dict() for f in present.findings]
+        assert model_record(absent) == absent.record
         assert replay(absent, live) == (None, [], [])
-        for format_ in FORMATS:
-            assert export_text([absent], text, format_) == export_text([live], text, format_)
+        for format_ in FORMATS:  # tests/golden pins what the live exports hold.
+            assert export(file, format_) == export_text(trace_text([live], text), format_)
 
 
-def _stages(tracing):
+def _stages(trace):
     return [
         (
             stage.name,
             [(piece.text, piece.byte_span, piece.added_id) for piece in stage.pieces],
             [change for change in stage.changes if change.kind != "spelled"],
         )
-        for stage in tracing.stages
+        for stage in trace.text_stages
     ]
 
 
 def _words(words):
     return [(*word[:3], word.account and vars(word.account) | {"span": None}) for word in words]
-
-
-def test_a_saved_trace_refuses_another_text_or_flag(tmp_path):
-    (absent,) = open_trace(saved(tmp_path, [open_source("sample:wordpiece")], "the")).pipelines
-    for arguments in (("they",), ("the", TEXT_ONLY), ("the", EncodeFlags(parse_special=False))):
-        with pytest.raises(TokenizerError, match="saved trace"):
-            absent.tokenize(*arguments)
 
 
 def test_truncated_and_padded_tokens_are_kept(tmp_path):
@@ -100,9 +92,9 @@ def test_truncated_and_padded_tokens_are_kept(tmp_path):
     }
     live = with_options(open_source("sample:wordpiece"), limits)
     path = saved(tmp_path, [live], AWKWARD)
-    (absent,) = open_trace(path).pipelines
-    assert len(absent.tokenize(AWKWARD)) == 5
-    assert replay(absent, open_recorded(absent, path)).drift is None
+    (absent,) = TraceFile(path).models
+    assert len(absent.tokens) == 5
+    assert replay(absent, open_recorded(absent)).drift is None
 
 
 def test_the_steps_of_a_word_are_stored_once():
@@ -113,10 +105,11 @@ def test_the_steps_of_a_word_are_stored_once():
 
 def test_the_same_trace_gives_the_same_bytes_in_any_process():
     script = (
-        "import sys; from toktrace.export.render import export_text as export;"
+        "import sys; from toktrace.export.traces import export_text as export;"
+        "from toktrace.services.traces import trace_text;"
         "from toktrace.sources.resolve import open_source as load;"
         "models = [load('sample:wordpiece'), load('sample:suffix-lost')];"
-        f"sys.stdout.buffer.write(export(models, {AWKWARD!a}, 'json').encode())"
+        f"sys.stdout.buffer.write(export(trace_text(models, {AWKWARD!a}), 'json').encode())"
     )
     first, second = (
         subprocess.check_output(
@@ -129,25 +122,31 @@ def test_the_same_trace_gives_the_same_bytes_in_any_process():
 
 
 def test_a_chat_keeps_each_tokens_origin(tmp_path):
-    path = saved(tmp_path, [open_source("sample:byte-bpe")], CHAT, chat=True)
-    trace = open_trace(path)
-    (absent,) = trace.pipelines
-    assert (trace.is_chat, trace.text) == (True, CHAT)
-    data = absent.prompt_text.encode()
-    own = [t for t in absent.record["tokens"] if t["origin"] == "message" and t["role"] == "user"]
-    assert data[own[0]["byte_span"][0] : own[-1]["byte_span"][1]] == b"Hi <|im_end|>"
-    assert "message 1 (user)" in export_text([absent], CHAT, "csv", chat=True)
+    path = saved(tmp_path, [open_source("sample:byte-bpe")], CHAT, is_chat=True)
+    file = TraceFile(path)
+    (absent,) = file.models
+    assert (file.is_chat, file.text) == (True, CHAT)
+    own = [t for t, at in zip(absent.tokens, absent.origins, strict=True) if at.role == "user"]
+    assert absent.text.encode()[own[0].byte_span[0] : own[-1].byte_span[1]] == b"Hi <|im_end|>"
+    assert "message 1 (user)" in export(file, "csv")
+
+
+def test_origins_that_are_a_guess_say_so_when_read_again(tmp_path):
+    template = '{{ ("a " + messages[0].content) | center(20) }}'
+    chat = json.dumps({"messages": json.loads(CHAT), "chat_template": template})
+    file = TraceFile(saved(tmp_path, [open_source("sample:byte-bpe")], chat, is_chat=True))
+    assert "origins are approximate" in export(file, "markdown")
 
 
 @pytest.mark.parametrize("name", ["trace-v1.json", "chat-v1.json"])
 def test_version_1_still_opens_and_replays(name):
     """These files are never written again: they stand for the ones that users have."""
     jsonschema.Draft7Validator(schema()).validate(json.loads((FIXTURES / name).read_bytes()))
-    trace = open_trace(FIXTURES / name)
-    for absent in trace.pipelines:
-        live = open_recorded(absent, FIXTURES / name)
-        assert absent.tracing.tokens == live.tokenize(absent.prompt_text)
-        assert absent.tracing.words
+    trace = TraceFile(FIXTURES / name)
+    for absent in trace.models:
+        live = open_recorded(absent)
+        assert absent.tokens == live.tokenize(absent.text)
+        assert absent.words
         assert replay(absent, live).drift is None
 
 
@@ -167,14 +166,14 @@ def test_version_1_still_opens_and_replays(name):
 def test_a_bad_file_is_named_with_its_cause(content, cause, tmp_path):
     (tmp_path / "bad.json").write_bytes(content)
     with pytest.raises(TokenizerError, match=f"bad.json.*{cause}"):
-        open_trace(tmp_path / "bad.json")
+        TraceFile(tmp_path / "bad.json")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_trace_opens_as_a_windows_shell_saves_it(encoding, tmp_path):
     text = (FIXTURES / "trace-v1.json").read_text("utf-8")
     (tmp_path / "t.json").write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    assert open_trace(tmp_path / "t.json").text == json.loads(text)["text"]
+    assert TraceFile(tmp_path / "t.json").text == json.loads(text)["text"]
 
 
 def test_any_damage_is_refused_or_harmless(tmp_path):
@@ -193,15 +192,14 @@ def test_any_damage_is_refused_or_harmless(tmp_path):
             del holder[key]
         (tmp_path / "t.json").write_text(json.dumps(document))
         try:
-            trace = open_trace(tmp_path / "t.json")
+            trace = TraceFile(tmp_path / "t.json")
         except TokenizerError:
             outcomes.add("refused")
             continue
-        (absent,) = trace.pipelines
-        IncrementalEncoding(absent, trace.text).tokens()
-        absent.tracing.words_in(0, 9), absent.marks, absent.findings, absent.round_trip.summary
+        (absent,) = trace.models
+        absent.words_in(0, 9), absent.effects, absent.findings, absent.round_trip.summary
         replay(absent, live[index])
         for format_ in FORMATS:
-            export_text([absent], trace.text, format_).encode()
+            export(trace, format_).encode()
         outcomes.add("opened")
     assert outcomes == {"refused", "opened"}

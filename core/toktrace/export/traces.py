@@ -1,0 +1,110 @@
+"""A trace as a file: JSON, CSV, Markdown or HTML."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from toktrace.base.gc_control import gc_paused
+from toktrace.export.csv_table import SPREADSHEET_MARK, Cell, csv_text
+from toktrace.export.json_text import json_text
+from toktrace.report.tokens import distinct_labels, settings_by_token
+
+if TYPE_CHECKING:
+    from toktrace.tracefile.trace import ModelTrace, TextTrace
+
+FORMATS = {
+    "json": (".json", "application/json"),
+    "csv": (".csv", "text/csv"),
+    "markdown": (".md", "text/markdown"),
+    "html": (".html", "text/html"),
+}
+"""Each format's file ending and media type."""
+
+_TITLE = "Tokenizer trace"
+_TOKEN_COLUMNS = ("index", "id", "piece", "byte_start", "byte_end", "text")
+
+
+def export_text(trace: TextTrace, format_: str, saved_as: Path | None = None) -> str:
+    """`saved_as` is where the caller will write it."""
+    with gc_paused():
+        if format_ == "json":
+            from toktrace.tracefile.writing import trace_document
+
+            return json_text(trace_document(trace, saved_as))
+        if format_ == "csv":
+            return (SPREADSHEET_MARK if saved_as else "") + _trace_csv(trace)
+        return _markdown(trace) if format_ == "markdown" else _page(trace)
+
+
+def _markdown(trace: TextTrace) -> str:
+    """It should fit an issue tracker's box."""
+    from toktrace.export.markdown import markdown_text
+    from toktrace.report.trace import Limits, page_report, reproduction
+
+    sizes, *parts = page_report(trace, Limits(tokens=200, rows=200, words=30, chars=400))
+    return markdown_text(_TITLE, [sizes, *reproduction(trace, max_chars=2000), *parts])
+
+
+def _page(trace: TextTrace) -> str:
+    """Past these limits a browser crawls."""
+    from toktrace.export.html import html_page
+    from toktrace.report.trace import Limits, page_report
+
+    report = page_report(trace, Limits(tokens=50_000, rows=2000, words=2000, chars=2000))
+    return html_page(_TITLE, report, tab_title=", ".join(_labels(trace)))
+
+
+def notebook_html(trace: TextTrace) -> str:
+    from toktrace.export.html import html_fragment
+    from toktrace.report.trace import Limits, page_report
+
+    return html_fragment(_TITLE, page_report(trace, Limits(2000, rows=100, words=100, chars=600)))
+
+
+def _labels(trace: TextTrace) -> list[str]:
+    return distinct_labels([each.model.label for each in trace.models])
+
+
+def _trace_csv(trace: TextTrace) -> str:
+    """A row for each token of each model."""
+
+    def rows() -> Iterator[list[Cell]]:
+        for each, label in zip(trace.models, _labels(trace), strict=True):
+            settings = settings_by_token(each.effects)
+            for index, (cells, origin) in enumerate(_token_cells(each)):
+                yield [label, *cells, settings.get(index, ""), *origin]
+
+    origin = ["origin"] if trace.is_chat else []
+    return csv_text(["model", *_TOKEN_COLUMNS, "changed_by", *origin], rows())
+
+
+def tokens_csv(trace: ModelTrace) -> str:
+    """What `encode` writes: a row for each token."""
+    header = [*_TOKEN_COLUMNS, *([] if trace.origins is None else ["origin"])]
+    return csv_text(header, ([*cells, *origin] for cells, origin in _token_cells(trace)))
+
+
+def _token_cells(trace: ModelTrace) -> Iterator[tuple[list[Cell], list[str]]]:
+    """For each token, its own cells and, in a chat, the cell of its origin."""
+    data, origins = trace.text.encode(), trace.origins
+    for index, (id_, piece, span) in enumerate(trace.tokens):
+        source = data[span[0] : span[1]] if span else ""
+        origin = [origins[index].label] if origins else []
+        yield [index, id_, piece, *(span or (None, None)), source], origin
+
+
+def tokens_document(trace: ModelTrace) -> dict[str, Any]:
+    """What `encode` writes as JSON. Its rows are made as they are written."""
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for index, (id_, piece, byte_span) in enumerate(trace.tokens):
+            row = {"id": id_, "piece": piece, "byte_span": byte_span}
+            yield row | of_origin(origins[index]) if origins else row
+
+    origins = trace.origins
+    if origins:
+        from toktrace.tracefile.records import of_origin
+    prompt = {} if origins is None else {"prompt": trace.text}
+    return {"model": trace.model.label, **prompt, "ids": trace.tokens.ids, "tokens": rows()}

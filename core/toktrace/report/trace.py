@@ -1,0 +1,185 @@
+"""A whole trace, in two orders: as it happened, for a terminal, and result first, for a page."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from toktrace.base.wording import clipped, counted, model_letter, span_label
+from toktrace.explain.regions import differing_regions
+from toktrace.report import shell
+from toktrace.report.blocks import (
+    Block,
+    Column,
+    Command,
+    Fields,
+    Paragraph,
+    Part,
+    Passage,
+    Run,
+    Section,
+    Table,
+    Text,
+    dim,
+    literal,
+    phrase,
+)
+from toktrace.report.findings import finding_entry
+from toktrace.report.phases import phase_entries
+from toktrace.report.round_trip import effect_entries, loss_blocks, round_trip_verdict
+from toktrace.report.tokens import (
+    distinct_labels,
+    left_out,
+    model_title,
+    piece_list,
+    settings_by_token,
+    text_size,
+    token_strip,
+    token_table,
+)
+from toktrace.report.words import distinct_words, word_entries
+from toktrace.stages.values import format_value
+from toktrace.text.alignment import Span
+from toktrace.tracefile.trace import ModelTrace, TextTrace
+from toktrace.version import __version__
+
+_REGIONS_TITLE = "Where the models split differently"
+_EFFECTS_TITLE = "Settings that change this result"
+_MAX_STEPS = 100
+
+
+class Limits(NamedTuple):
+    """How much a page holds. It says what it leaves out."""
+
+    tokens: int
+    rows: int
+    words: int
+    chars: int
+
+
+def full_report(trace: TextTrace) -> Iterator[Block]:
+    """Every phase, each word's steps, the tokens, the round trip and the settings that matter."""
+    for index, each in enumerate(trace.models):
+        letter = Run(f"{model_letter(index)} ", "bold") if len(trace.models) > 1 else None
+        title = model_title(each.model, counted(len(each.tokens), "token"))
+        yield Part(phrase(letter, title), _in_order(each))
+    if (regions := _regions(trace)) is not None:
+        table = _region_table(trace.models, regions) if regions else Paragraph(dim("nowhere"))
+        yield Part(Run(_REGIONS_TITLE, "bold"), [table])
+
+
+def _in_order(trace: ModelTrace) -> Iterator[Block]:
+    yield Section("Phases", phase_entries(trace))
+    yield Section("Steps for each word", word_entries(distinct_words(trace.words)))
+    yield Section("Tokens", token_table(trace, settings_by_token(trace.effects)))
+    trip = trace.round_trip
+    yield Section("Round trip", [round_trip_verdict(trip), *loss_blocks(trip)])
+    yield Section(_EFFECTS_TITLE, effect_entries(trace.effects, trace.tokens))
+
+
+def page_report(trace: TextTrace, limits: Limits) -> Iterator[Block]:
+    """For each model: its tokens, its verdict and its faults, and then the depth."""
+    regions = _regions(trace)
+    facts = [*text_size(trace.text)]
+    facts += [f"{name} off" for name, is_on in trace.flags._asdict().items() if not is_on]
+    if regions is not None:
+        facts.append(
+            f"cut differently in {counted(len(regions), 'place')}" if regions else "cut alike"
+        )
+    yield Paragraph(dim(" · ".join(facts)))
+    labels = distinct_labels([each.model.label for each in trace.models])
+    for each, label in zip(trace.models, labels, strict=True):
+        facts = [each.model.origin.format, counted(len(each.tokens), "token")]
+        title = model_title(each.model, *facts, label=label)
+        yield Part(title, _result_first(each, regions or (), limits))
+    if regions:
+        table = _region_table(trace.models, regions[: limits.rows])
+        yield Part(_REGIONS_TITLE, [table, *left_out(len(regions) - limits.rows, "place")])
+
+
+def _result_first(trace: ModelTrace, regions: Sequence[Span], limits: Limits) -> Iterator[Block]:
+    settings, trip = settings_by_token(trace.effects), trace.round_trip
+    yield from token_strip(trace, settings, regions, limits.tokens)
+    yield round_trip_verdict(trip, "round trip")
+    yield from (finding_entry(each) for each in trace.findings if each.severity != "note")
+    notes = [finding_entry(each) for each in trace.findings if each.severity == "note"]
+    words = distinct_words(trace.words)
+    steps = [
+        *word_entries(words[: limits.words], _MAX_STEPS),
+        *left_out(len(words) - limits.words, "word"),
+    ]
+    prompt = [] if trace.origins is None else [Passage(clipped(trace.text, limits.chars))]
+    sections = [
+        Section("The prompt that the chat template makes", prompt),
+        Section("Tokens and ids", token_table(trace, settings, limits.rows)),
+        Section("Changes in the round trip", loss_blocks(trip, limits.rows, limits.chars)),
+        Section(f"Steps for {counted(len(words), 'distinct word')}", steps, is_detail=True),
+        Section("Phases", [*phase_entries(trace, limits.chars)], is_detail=True),
+        Section(_EFFECTS_TITLE, [*effect_entries(trace.effects, trace.tokens)], is_detail=True),
+        Section(counted(len(notes), "note"), notes, is_detail=True),
+        Section("Source", [_source(trace)], is_detail=True),
+    ]
+    yield from (section for section in sections if section.body)
+
+
+def _source(trace: ModelTrace) -> Block:
+    origin = trace.model.origin
+    facts = [
+        (key, getattr(origin, key)) for key in ("source", "sha256", "engine", "preset", "pattern")
+    ]
+    facts += [(name, format_value(value)) for name, value in trace.model.changes]
+    return Fields([(dim(name), value) for name, value in facts if value])
+
+
+def reproduction(trace: TextTrace, max_chars: int) -> Iterator[Block]:
+    """The text, and the command that traces it again, for a bug report."""
+    text, models = trace.text, [each.model for each in trace.models]
+    yield Passage(clipped(text, max_chars))
+    lead = f"To reproduce it with toktrace {__version__}"
+    if not all(model.origin.source for model in models):
+        lead += ", with the tokenizer saved as MODEL"
+    # One command takes one --pattern.
+    is_joint = len({model.origin.pattern for model in models}) == 1
+    commands = [
+        f"toktrace trace {shell.model_arguments(group, trace.flags, is_chat=trace.is_chat)} "
+        "--format markdown"
+        for group in ([models] if is_joint else [[model] for model in models])
+    ]
+    if len(text) <= max_chars:
+        commands = [shell.with_text(command, text) for command in commands]
+    else:
+        digest = hashlib.sha256(text.encode()).hexdigest()
+        lead += f", with the whole text as input.txt, whose SHA-256 is {digest}"
+        commands = [f"{command} -f input.txt" for command in commands]
+    yield Paragraph(lead + ":")
+    yield from map(Command, commands)
+
+
+def _regions(trace: TextTrace) -> list[Span] | None:
+    """Where the models cut the text differently, or None unless several encoded the same text."""
+    models = trace.models
+    if len(models) < 2 or len({each.text for each in models}) > 1:
+        return None
+    return differing_regions(models[0].text.encode(), [each.tokens.byte_spans for each in models])
+
+
+def _region_table(models: Sequence[ModelTrace], regions: Sequence[Span]) -> Table:
+    data = models[0].text.encode()
+    columns = [
+        Column("bytes", list(map(span_label, regions)), "dim", is_numeric=True),
+        Column("text", [literal(data[start:end]) for start, end in regions]),
+    ]
+    for index, trace in enumerate(models):
+        own = [(token.byte_span, token) for token in trace.tokens if token.byte_span]
+        cells: list[Text] = []
+        at = 0
+        for start, end in regions:
+            while at < len(own) and own[at][0][1] <= start and own[at][0][0] < start:
+                at += 1
+            first = at
+            while at < len(own) and own[at][0][0] < end:
+                at += 1
+            cells.append(piece_list([token for _, token in own[first:at]]))
+        columns.append(Column(model_letter(index), cells))
+    return Table(columns)

@@ -1,0 +1,18 @@
+"""The core's ways of quoting and counting, and of making text safe to show, for the fronts."""
+
+from toktrace.base.wording import clipped, counted, listed, model_letter, quoted, span_label
+from toktrace.text.visible import SPACE, Glyph, GlyphRenderer, message, visible
+
+__all__ = [
+    "SPACE",
+    "Glyph",
+    "GlyphRenderer",
+    "clipped",
+    "counted",
+    "listed",
+    "message",
+    "model_letter",
+    "quoted",
+    "span_label",
+    "visible",
+]

@@ -1,0 +1,75 @@
+"""Tracing a text or a chat through loaded models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from toktrace.base.wording import listed
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.tracefile.live_trace import LiveTrace
+from toktrace.tracefile.trace import ModelTrace, TextTrace
+
+if TYPE_CHECKING:
+    from toktrace.chat import Prompt
+
+__all__ = [
+    "LiveTrace",
+    "ModelTrace",
+    "TextTrace",
+    "chat_prompt",
+    "chat_warnings",
+    "trace_model",
+    "trace_text",
+]
+
+
+def chat_prompt(pipeline: Pipeline, messages: str) -> Prompt:
+    """What the model's template makes of messages that are given as JSON."""
+    from toktrace.chat import read_chat, render_chat
+
+    return render_chat(pipeline, read_chat(messages))
+
+
+def trace_model(
+    pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS, *, is_chat: bool = False
+) -> LiveTrace:
+    prompt = chat_prompt(pipeline, text) if is_chat else None
+    return LiveTrace(pipeline, prompt.text if prompt else text, flags, prompt)
+
+
+def trace_text(
+    pipelines: Sequence[Pipeline],
+    text: str,
+    flags: EncodeFlags = DEFAULT_FLAGS,
+    *,
+    is_chat: bool = False,
+) -> TextTrace:
+    models = [trace_model(each, text, flags, is_chat=is_chat) for each in pipelines]
+    return TextTrace(text, flags, is_chat, models)
+
+
+def chat_warnings(trace: LiveTrace) -> Iterator[str]:
+    """The traps of a chat that are worth a warning even where no findings were asked for."""
+    pipeline, prompt = trace.pipeline, trace.prompt
+    if prompt is None:
+        return
+    from toktrace.chat import doubled_bos, typed_controls
+
+    if (id_ := doubled_bos(pipeline, prompt, trace.tokens)) is not None:
+        cause = (
+            "the template writes one and the post-processor adds another; "
+            "encode a chat with --no-add-special (add_special_tokens=False)"
+            if trace.tokens.byte_spans[0] is None
+            else "the template writes it twice"
+        )
+        yield f"{pipeline.label}: BOS {pipeline.piece(id_)} is doubled: {cause}"
+    if typed := typed_controls(pipeline, prompt, trace.tokens):
+        places = listed(f"{token.piece} in {origin.label}" for token, origin in typed)
+        yield (
+            f"{pipeline.label}: a message's text was parsed as a control token, "
+            f"so it can pose as the template: {places}"
+        )
+    if prompt.caveat:
+        yield f"{pipeline.label}: {prompt.caveat}"

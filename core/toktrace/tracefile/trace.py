@@ -1,0 +1,96 @@
+"""What one model did to one text, whether it is computed now or was read from a trace file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from toktrace.chat import TokenOrigin
+    from toktrace.doctor.finding import Finding
+    from toktrace.explain.round_trip import RoundTrip
+    from toktrace.explain.setting_effects import SettingEffect
+    from toktrace.pipeline.flags import EncodeFlags
+    from toktrace.pipeline.info import ModelInfo
+    from toktrace.pipeline.pipeline import Phase
+    from toktrace.pipeline.record import StageOutput
+    from toktrace.pipeline.tokens import Token, Tokens
+    from toktrace.pipeline.trace import DecoderOutput, Word
+
+
+class StageInfo(NamedTuple):
+    phase: Phase
+    name: str
+    kind: str | None
+    """None stands for a phase that has no stage, whose absence is often the fault."""
+    settings: Mapping[str, Any] = {}
+
+
+class ModelTrace(Protocol):
+    """`LiveTrace` works each member out when it is first read. `SavedTrace` has them recorded."""
+
+    @property
+    def model(self) -> ModelInfo: ...
+
+    @property
+    def text(self) -> str:
+        """What the model encoded: in a chat, the prompt that its template made."""
+
+    @property
+    def tokens(self) -> Tokens: ...
+
+    @property
+    def origins(self) -> Sequence[TokenOrigin] | None:
+        """In a chat, where each token came from."""
+
+    @property
+    def has_exact_origins(self) -> bool:
+        """False if the template rewrites messages so that their text cannot be followed."""
+
+    @property
+    def stages(self) -> Sequence[StageInfo]:
+        """Every stage, in the order in which they run."""
+
+    @property
+    def text_stages(self) -> Sequence[StageOutput]:
+        """The output of each stage before the model."""
+
+    @property
+    def model_tokens(self) -> Sequence[Token]:
+        """The tokens before the post-processor."""
+
+    @property
+    def words(self) -> Sequence[Word]: ...
+
+    def words_in(self, start: int, end: int) -> Sequence[Word]:
+        """The words that overlap a byte span or, if it is empty, that touch it."""
+
+    def decoding(self, ids: list[int]) -> Sequence[DecoderOutput]:
+        """The pieces after each decoder. Empty if these ids were not recorded."""
+
+    @property
+    def decoded(self) -> str: ...
+
+    @property
+    def round_trip(self) -> RoundTrip: ...
+
+    @property
+    def effects(self) -> Sequence[SettingEffect]:
+        """What flipping each prefix, suffix or special-token setting would change."""
+
+    @property
+    def findings(self) -> Sequence[Finding]: ...
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """This model's part of a trace file."""
+
+
+class TextTrace(NamedTuple):
+    """One input under several models: the content of a trace file."""
+
+    text: str
+    """In a chat, the messages as JSON."""
+    flags: EncodeFlags
+    is_chat: bool
+    models: Sequence[ModelTrace]
