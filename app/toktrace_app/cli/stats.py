@@ -96,7 +96,7 @@ def command(
     Each line is encoded alone, with its line end; with --field, each record's field is encoded
     whole. Exits with 1 if a file or a record had to be skipped.
     """
-    from toktrace.corpus.batches import Job, core_count
+    from toktrace.corpus.batches import CountingJob, core_count
     from toktrace.corpus.survey import Reader, survey
 
     skipped: list[str] = []
@@ -108,7 +108,7 @@ def command(
     if encoding is not None:
         check_encoding(encoding)
     files = _files(paths, field, skip)
-    job = Job(flags.load(models), flags.encode._replace(add_special=add_special), top)
+    job = CountingJob(flags.load(models), flags.encode._replace(add_special=add_special), top)
     with _progress_bar([file.size_bytes for file in files]) as progress:
         found = survey(job, files, Reader(skip, progress, field, encoding), jobs or core_count())
     if not found.by_file:

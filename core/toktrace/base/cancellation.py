@@ -1,4 +1,7 @@
-"""Lets long work on a background thread pause or stop, without the work knowing of threads."""
+"""Cooperative cancellation: long loops call `checkpoint()`, and their caller decides what it does.
+
+The app runs each job inside `with_checkpoint(hook)`. Without a hook, a checkpoint does nothing.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_hook: ContextVar[Callable[[], None] | None] = ContextVar("pacing", default=None)
+_hook: ContextVar[Callable[[], None] | None] = ContextVar("checkpoint_hook", default=None)
 
 
 @contextmanager
@@ -20,6 +23,7 @@ def with_checkpoint(hook: Callable[[], None]) -> Iterator[None]:
 
 
 def checkpoint() -> None:
+    """Run this thread's hook, if it has one. Call it once in each round of a long loop."""
     hook = _hook.get()
     if hook is not None:
         hook()

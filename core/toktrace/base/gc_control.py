@@ -1,4 +1,4 @@
-"""Pausing the garbage collector."""
+"""Pause Python's cyclic garbage collector while a large model is being built."""
 
 from __future__ import annotations
 

@@ -60,14 +60,14 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Job:
+class CountingJob:
     pipelines: Sequence[Pipeline]
     flags: EncodeFlags = TEXT_ONLY
     most_spreads: int = 5
 
 
 class _Counter:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: CountingJob) -> None:
         self._meters = [TokenCounter(each, job.flags) for each in job.pipelines]
         self._most_spreads = job.most_spreads
 
@@ -84,7 +84,9 @@ class _Counter:
         return tallies
 
 
-def tallies(job: Job, units: Iterable[tuple[int, Unit]], process_count: int) -> Iterator[Tally]:
+def tallies(
+    job: CountingJob, units: Iterable[tuple[int, Unit]], process_count: int
+) -> Iterator[Tally]:
     """In the order of the units, each of which comes with its file's index."""
     batches = _batched(units)
     first = list(islice(batches, _FEW_BATCHES))
@@ -129,7 +131,7 @@ def _batched(units: Iterable[tuple[int, Unit]]) -> Iterator[_Batch]:
 _worker_counter: _Counter
 
 
-def _start_worker(job: Job) -> None:
+def _start_worker(job: CountingJob) -> None:
     global _worker_counter
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle.
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -105,7 +105,8 @@ class TokenCounter:
         ids = runs.ids_of(run)
         # A model for single lines drops the line's end, or makes a space of it. That loses nothing.
         body = text.rstrip("\r\n") if ends_line else text
-        is_exact = self._pipeline.decode(ids) in (text, body, body + " " * (body != text))
+        spaced = f"{body} " if body != text else body
+        is_exact = self._pipeline.decode(ids) in (text, body, spaced)
         if is_exact and ends_line and edges[:-1] == [0]:  # Most lines need no spans.
             self._add_tokens(ids, owners[0])
             return len(ids)

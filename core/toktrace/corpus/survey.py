@@ -9,7 +9,7 @@ from itertools import chain, groupby
 from operator import attrgetter
 
 from toktrace.base.errors import TokenizerError
-from toktrace.corpus.batches import DivergentLine, Job, tallies, widest
+from toktrace.corpus.batches import CountingJob, DivergentLine, tallies, widest
 from toktrace.corpus.figures import ByScript, Stats
 from toktrace.corpus.files import CorpusFile, text_blocks
 from toktrace.corpus.lines import Unit, line_units
@@ -20,7 +20,7 @@ _REJECTS_NAMED = 3
 
 @dataclass
 class CorpusReport:
-    job: Job
+    job: CountingJob
     files: Sequence[CorpusFile]
     models: list[ByScript]
     by_file: dict[int, list[Stats]] = field(default_factory=dict)
@@ -83,7 +83,7 @@ class Reader:
 
 
 def survey(
-    job: Job, files: Sequence[CorpusFile], reader: Reader, process_count: int
+    job: CountingJob, files: Sequence[CorpusFile], reader: Reader, process_count: int
 ) -> CorpusReport:
     """A file that fails part of the way through counts for nothing."""
     found = CorpusReport(job, files, [ByScript() for _ in job.pipelines])

@@ -44,7 +44,7 @@ def open_source(
         root = confined.root if confined else None
         pipeline = load_path(path, preset=preset, pattern=pattern, root=root)
         return _finished(pipeline, source=name)
-    if "\n" in name.strip() or name.lstrip("\ufeff \r\n").startswith("{"):
+    if name.count("\n") > 1 or name.lstrip("\ufeff \r\n").startswith("{"):
         raise _not_a_name(name)
     if not isinstance(source, str):
         raise _no_such_file(name)

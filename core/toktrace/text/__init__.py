@@ -1,1 +1,1 @@
-"""Text as the engines see it: alignment, pinned Unicode tables, patterns and the byte alphabet."""
+"""Text primitives that match the engines: offset alignment, Unicode tables, regular expressions."""

@@ -18,6 +18,7 @@ _BYTES = {ord(char): byte for byte, char in enumerate(ALPHABET)}
 
 
 def spell(data: bytes) -> str:
+    """Bytes as the characters of a byte-level vocabulary: `b" hi"` gives `Ġhi`."""
     return charmap_decode(data, "strict", ALPHABET)[0]
 
 
@@ -30,7 +31,7 @@ def unspell(piece: str) -> bytes | None:
 
 
 def spell_aligned(text: str) -> Rewritten:
-    """Spell a text's bytes, each new character owning the one byte that it stands for."""
+    """`spell` a text's UTF-8, with edits that map each new character to its one source byte."""
     spelled = spell(text.encode())
     kept, last = [], 0
     for index, char in enumerate(spelled):

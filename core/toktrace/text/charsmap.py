@@ -1,4 +1,15 @@
-"""SentencePiece's precompiled character map, and the two ways that engines apply it."""
+"""Apply SentencePiece's precompiled character map, as SentencePiece does or as `tokenizers` does.
+
+The map is a trie from short strings (keys) to their replacements. T5's has the keys `ª` → `a` and
+`ª` + U+0301 → `á`, and on that two-character text the engines disagree:
+
+    longest_matches (SentencePiece)   takes the longest key, and gives `á`
+    by_graphemes (`tokenizers`)       replaces the whole grapheme cluster by the shortest key that
+                                      starts it, and gives `a`
+
+Walking the trie at every character would be slow. So the text is first translated to a mask, one
+set of flags for each character, and a regular expression finds the few places worth a walk.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +31,7 @@ _MAX_CLUSTER_BYTES = 5
 _MAX_KEY_CHARS = 1024
 _BLOCK_CHARS = 4096
 
-# What a mask records of a character, one bit each.
+# What a mask records of a character, one bit each. Two _NARROW ones fit in a short cluster.
 _IS_KEY, _STARTS_KEY, _JOINS_PREVIOUS, _JOINS_NEXT, _NARROW = 1, 2, 4, 8, 16
 
 
@@ -77,9 +88,9 @@ class Charsmap:
         while position < end:
             offset, block_end = position, min(position + _BLOCK_CHARS, end)
             mask = text[offset : block_end + 1].translate(kinds)
-            for hint in _hints().finditer(mask):
-                at = offset + hint.start()
-                for index in (at - 1, at) if hint.lastgroup == "pair" else (at,):
+            for candidate in _candidate_pattern().finditer(mask):
+                at = offset + candidate.start()
+                for index in (at - 1, at) if candidate.lastgroup == "pair" else (at,):
                     if position <= index < block_end:
                         position = index + 1
                         if match := match_at(text, index):
@@ -88,6 +99,7 @@ class Charsmap:
             position = max(position, block_end)
 
     def _longest_at(self, text: str, start: int) -> Match | None:
+        """The longest key that starts at `start`."""
         match, base, end = None, self._trie.root, start
         while end < len(text) and (step := self._step(base, text[end])):
             base, replacement = step
@@ -99,6 +111,7 @@ class Charsmap:
         return match
 
     def _cluster_at(self, text: str, start: int) -> Match | None:
+        """The shortest key that starts the cluster at `start`, as a match of the whole cluster."""
         base, end = self._trie.root, self._short_cluster_end(text, start)
         for char in text[start:end]:
             if not (step := self._step(base, char)):
@@ -124,22 +137,25 @@ class Charsmap:
         # Jamo and flag halves join too, but two of them already make a long cluster.
         return chr(
             self._key_flags(char)
-            | _JOINS_PREVIOUS * is_mark(char)
-            | _JOINS_NEXT * (char == "\r" or is_prefix(char))
-            | _NARROW * (2 * utf8_len(char) <= _MAX_CLUSTER_BYTES)
+            | (_JOINS_PREVIOUS if is_mark(char) else 0)
+            | (_JOINS_NEXT if char == "\r" or is_prefix(char) else 0)
+            | (_NARROW if 2 * utf8_len(char) <= _MAX_CLUSTER_BYTES else 0)
         )
 
     def _key_kind(self, char: str) -> str:
-        return chr(self._key_flags(char) | _JOINS_PREVIOUS * self.continues(char) | _NARROW)
+        joins = _JOINS_PREVIOUS if self.continues(char) else 0
+        return chr(self._key_flags(char) | joins | _NARROW)
 
     def _key_flags(self, char: str) -> int:
         step = self._trie.step(self._trie.root, char)
-        return 0 if step is None else _STARTS_KEY | _IS_KEY * (step[1] is not None)
+        if step is None:
+            return 0
+        return _STARTS_KEY if step[1] is None else _STARTS_KEY | _IS_KEY
 
 
 @cache
-def _hints() -> re.Pattern[str]:
-    """Finds in a mask a character that may be a match, or the second of a pair that may start one.
+def _candidate_pattern() -> re.Pattern[str]:
+    """A pattern over a mask: it finds a possible key, or the second character of one (`pair`).
 
     It opens with one set of rare characters, which lets `re` skip the rest quickly.
     """

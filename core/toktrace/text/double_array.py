@@ -25,6 +25,8 @@ def malformed(cause: str) -> TokenizerError:
 
 
 class DoubleArray:
+    """A double-array trie from strings to replacements, checked as it is walked."""
+
     def __init__(self, data: bytes) -> None:
         trie_size = int.from_bytes(data[:4], "little")
         if trie_size > len(data) - 4:
@@ -54,7 +56,7 @@ class DoubleArray:
         return base, self._replacement(base) if unit & _ENDS_KEY_FLAG else None
 
     def holds_later(self, char: str) -> bool:
-        """Whether a key holds the character after its first."""
+        """Whether any key has this character in a position other than its first."""
         return bool(self._nodes_after(char.encode()))
 
     def _find_nodes_after(self, path: bytes) -> list[int]:

@@ -17,12 +17,12 @@ _HANGUL_FOLLOWERS = {
     "t": ("t",),
     "lvt": ("t",),
 }
-_LONERS = ("other", "control", "pictograph", "consonant", "lv", "lvt")
+_STANDALONE_KINDS = ("other", "control", "pictograph", "consonant", "lv", "lvt")
 
 
 def stands_alone(char: str) -> bool:
     """There is always a boundary between two characters for which this holds."""
-    return char != "\r" and _KINDS[ord(char)] in _LONERS
+    return char != "\r" and _KINDS[ord(char)] in _STANDALONE_KINDS
 
 
 def is_mark(char: str) -> bool:

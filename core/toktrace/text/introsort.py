@@ -1,4 +1,8 @@
-"""Sorting by length as GCC's `std::sort` does, down to how it shuffles equal lengths."""
+"""Sort by length exactly as GCC's `std::sort` does, including its order for equal lengths.
+
+llama.cpp sorts its special tokens with that unstable sort, and the order decides which of two
+overlapping tokens of one length is matched.
+"""
 
 from __future__ import annotations
 
@@ -22,6 +26,7 @@ def longest_first(lengths: Sequence[int]) -> list[int]:
 
 
 def _partition(order: list[int], start: int, end: int, length: Sequence[int]) -> int:
+    """libstdc++'s quicksort step, around the median of three. Returns where it split."""
     first, middle, last = start + 1, (start + end) // 2, end - 1
     a, b, c = length[order[first]], length[order[middle]], length[order[last]]
     if a > b:

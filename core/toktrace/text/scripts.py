@@ -1,4 +1,4 @@
-"""Where the writing system changes, as the UnicodeScripts pre-tokenizer sees it."""
+"""Split text where its script changes, as UnicodeScripts does: `ab мир!` at 0, 3 and 6."""
 
 from __future__ import annotations
 

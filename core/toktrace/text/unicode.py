@@ -1,4 +1,4 @@
-"""Sets of characters, pinned to what each engine believes rather than to this Python's tables.
+"""Unicode character sets as each engine defines them, whatever this Python's Unicode version.
 
 `data/TABLE.txt` holds one set a line: its name, a tab, and hexadecimal ranges such as
 `41-5a aa`. The scripts in `scripts/unicode/` write those files by probing the engines.

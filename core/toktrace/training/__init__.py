@@ -1,1 +1,1 @@
-"""A small BPE trainer."""
+"""Build a BPE tokenizer from options, or train one on texts."""

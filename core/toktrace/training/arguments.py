@@ -1,4 +1,4 @@
-"""Checks on the values that a builder is given."""
+"""Validate the arguments of `BpeOptions`, `train_bpe` and `SentencePieceTokenizer.create`."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def checked_text(value: Any, name: str) -> str:
 
 
 def is_whole(value: Any) -> bool:
-    """NumPy's integers count too."""
+    """Whether this is an integer, Python's or NumPy's, and not a bool."""
     return hasattr(value, "__index__") and not isinstance(value, bool)
 
 
@@ -53,7 +53,7 @@ def checked_list(value: Any, name: str, of: str) -> list[Any]:
 
 
 def checked_merges(value: Any) -> list[Any]:
-    """Without the header that the lines of a merges.txt start with."""
+    """The merges as a list, without the `#version` line of a merges.txt."""
     merges = checked_list(() if value is None else value, "merges", 'a list of "a b" or of pairs')
     return merges[1:] if merges and str(merges[0]).startswith("#version") else merges
 

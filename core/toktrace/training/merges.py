@@ -1,4 +1,13 @@
-"""Learning BPE merges from counted words, touching only the places that each merge changes."""
+"""Learn BPE merges from word counts: merge the commonest adjacent pair, and repeat.
+
+With the words {"low": 5, "lot": 2}:
+
+    l o w, l o t     (l, o) occurs 7 times, (o, w) 5, (o, t) 2     merge (l, o)
+    lo w, lo t       (lo, w) 5, (lo, t) 2                          merge (lo, w)
+    low, lo t        (lo, t) 2                                     merge (lo, t)
+
+Nothing is recounted: each pair's positions are indexed, and a merge updates only its neighbours.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +29,7 @@ class Markers(NamedTuple):
     suffix: str
 
     def symbols(self, word: str) -> list[str]:
+        """A word before any merge: `low` gives `l`, `##o`, `##w</w>`."""
         symbols = [word[0], *map(self.prefix.__add__, word[1:])]
         symbols[-1] += self.suffix
         return symbols
@@ -30,10 +40,11 @@ class Markers(NamedTuple):
         return [lead + char + end for lead in leads for end in ends]
 
     def joined(self, pair: Pair) -> str:
+        """The piece that a merge makes: (`l`, `##o`) gives `lo`."""
         return pair[0] + pair[1][len(self.prefix) :]
 
     def would_forge(self, pair: Pair) -> bool:
-        """Whether merging would make plain text look like a marker, which decoding would eat."""
+        """Whether a merge would make typed text look like a marker, which decoding would remove."""
         (left, right), (prefix, suffix), piece = pair, self, self.joined(pair)
         if prefix and piece.startswith(prefix):
             if len(left) <= len(prefix):
@@ -71,7 +82,7 @@ class _Corpus:
         return pair
 
     def _remove(self, at: int) -> None:
-        """Its place stays listed, and is passed over when its turn comes."""
+        """Uncount the pair at `at`. Its position stays indexed, and `merge` skips it."""
         self.counts[self._symbols[at], self._symbols[self._after[at]]] -= self._weights[at]
 
     def merge(self, pair: Pair, piece: str) -> set[Pair]:
@@ -99,7 +110,7 @@ class _Corpus:
 def learn_merges(
     words: Mapping[str, int], markers: Markers, reserved: Collection[str] = ()
 ) -> Iterator[Pair]:
-    """The commonest pair, again and again; of equals, the first in code point order.
+    """Yield the merges in order. Ties go to the first pair in code point order.
 
     No merge makes a `reserved` piece.
     """

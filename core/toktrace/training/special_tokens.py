@@ -1,4 +1,4 @@
-"""The special tokens that a builder is given, and their checks."""
+"""Read the `special_tokens` argument of a builder, and turn it into added tokens."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Counting the words of a corpus, exactly as encoding will hand them to the model."""
+"""Count a corpus's words, split by the same stages that will later feed the model."""
 
 from __future__ import annotations
 

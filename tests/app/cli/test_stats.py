@@ -108,6 +108,19 @@ def test_a_file_counts_the_same_however_it_was_saved(data):
     assert totals(stats("-f", "b")) == totals(stats("-f", "a.txt"))
 
 
+def test_every_format_counts_the_records_that_it_leaves_out():
+    Path("b.jsonl").write_text('{"t": "a"}\n{"t": ""}\n\n{"t": " "}\n{"t": ""}\n')
+    Path("c.jsonl").write_text('{"t": "a"}\n' + '{"t": null}\n' * 5)
+    assert stats("-f", "b.jsonl", "--field", "t")["left_out"] == {"empty": 2, "invalid": 0}
+    command = ("stats", MODELS[0], "-f", "b.jsonl", "c.jsonl", "--field", "t")
+    table = run(*command)
+    assert "2 empty records and 5 invalid records" in table.out
+    assert "2 empty records and 5 invalid records" in table.err
+    rows = csv.DictReader(io.StringIO(run(*command, "--format", "csv").out))
+    lines = {row["name"]: row["lines"] for row in rows if row["scope"] in ("total", "left_out")}
+    assert lines == {"": "3", "empty": "2", "invalid": "5"}
+
+
 def test_a_field_of_json_lines():
     records = [json.dumps({"doc": {"parts": [line]}}) for line in ENDED]
     Path("b.jsonl").write_text("\n".join([*records[:2], "{oops", "", '{"id": 1}', *records[2:]]))

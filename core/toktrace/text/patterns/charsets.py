@@ -1,4 +1,4 @@
-"""Sets of characters, kept as formulas so that a table is read only as far as a text needs."""
+"""Character sets as lazy unions and complements, so an ASCII text reads no Unicode table whole."""
 
 from __future__ import annotations
 
@@ -42,6 +42,7 @@ ANY = CharSet(negated=True)
 
 
 def listed(chars: str) -> CharSet:
+    """The set of exactly these characters."""
     return CharSet(merge((ord(char), ord(char)) for char in chars))
 
 
@@ -59,6 +60,7 @@ def union(sets: Iterable[CharSet]) -> CharSet:
 
 
 def folded(chars: CharSet, table: str) -> CharSet:
+    """The set together with every other case of its members."""
     return CharSet(parts=(chars,), fold_table=table)
 
 

@@ -1,4 +1,11 @@
-"""How long a text may be before a backtracking search for a pattern could take too long."""
+r"""Bound a pattern's backtracking, to decide when it can run on `re`, which has no timeout.
+
+    \w+|\s+    linear: each branch keeps all that it scans      safe at any length
+    \w+x       quadratic: it may scan a word from each letter   safe up to 2,048 characters
+    (a+)+b     exponential                                      safe up to 4 characters
+
+A longer text goes to the slower matcher, which can be stopped.
+"""
 
 from __future__ import annotations
 
@@ -31,15 +38,15 @@ def safe_length(tree: Node) -> int:
     if is_linear(tree):
         return UNBOUNDED
     safe, length = -1, 1
-    while (length + 1) * _attempt(tree, length)[1] <= _MAX_STEPS:
+    while (length + 1) * _worst_case(tree, length)[1] <= _MAX_STEPS:
         safe, length = length, 2 * length
     return safe
 
 
-def _attempt(node: Node, length: int) -> tuple[int, int]:
+def _worst_case(node: Node, length: int) -> tuple[int, int]:
     """Upper bounds on the ways to match at one place, and on the steps to try them all."""
     ways, work = 1, length + 1 if isinstance(node, Backreference) else 1
-    parts = [_attempt(child, length) for child in children(node)]
+    parts = [_worst_case(child, length) for child in children(node)]
     if isinstance(node, Concat):
         for item_ways, item_work in parts:
             work = min(work + ways * item_work, UNBOUNDED)
@@ -60,21 +67,21 @@ def _attempt(node: Node, length: int) -> tuple[int, int]:
 
 
 def is_linear(tree: Node) -> bool:
-    """Whether finding all matches provably takes a bounded number of steps a character.
+    r"""Whether finding all matches provably takes a bounded number of steps for each character.
 
-    Every branch must keep what it scans, or else scan a run that a following branch is sure to
-    take whole: `\\s*[\\r\\n]+` can give up on a run of spaces because `\\s+(?!\\S)` comes next.
+    Every branch must consume what it scans, or else scan a run that a later branch is sure to
+    consume whole: `\s*[\r\n]+` may fail on a run of spaces because `\s+(?!\S)` comes next.
     """
-    if width(tree)[0] == 0 or _attempt(_loops_once(tree), _MAX_STEPS)[1] > _MAX_STEPS_PER_CHAR:
+    if width(tree)[0] == 0 or _worst_case(_loops_once(tree), _MAX_STEPS)[1] > _MAX_STEPS_PER_CHAR:
         return False
-    rescued = None
+    consumed_later = None
     for branch in reversed(branches(tree)):
         prefix, loop, rest = _leading_run(branch)
         run = (prefix, loop.body) if loop else None
-        if _keeps_what_it_scans(branch):
+        if _consumes_its_scan(branch):
             takes_run = loop and loop.least == 1 and _ends_run(loop, rest)
-            rescued = run if takes_run else None
-        elif not (run and run == rescued and rest and _is_one_test_then_sure(rest)):
+            consumed_later = run if takes_run else None
+        elif not (run and run == consumed_later and rest and _fails_only_at_start(rest)):
             return False
     return True
 
@@ -96,30 +103,30 @@ def _is_bounded(node: Node) -> bool:
     )
 
 
-def _bare(node: Node) -> Node:
+def _without_atomic(node: Node) -> Node:
     return node.body if isinstance(node, Atomic) else node
 
 
-def _is_sure(items: tuple[Node, ...]) -> bool:
-    """Whether these can neither fail nor waste a scan."""
+def _cannot_fail(items: tuple[Node, ...]) -> bool:
+    """Whether these items always match, and consume what they scan."""
     return all(
-        isinstance(item, Repeat) and item.least == 0 and _keeps_what_it_scans(item)
-        for item in map(_bare, items)
+        isinstance(item, Repeat) and item.least == 0 and _consumes_its_scan(item)
+        for item in map(_without_atomic, items)
     )
 
 
-def _keeps_what_it_scans(node: Node) -> bool:
+def _consumes_its_scan(node: Node) -> bool:
     """Whether the node, with nothing after it, fails quickly or consumes about all it reads."""
     if _is_bounded(node):
         return True
     if isinstance(node, (Choice, Atomic)):
-        return all(map(_keeps_what_it_scans, children(node)))
+        return all(map(_consumes_its_scan, children(node)))
     if isinstance(node, Repeat):
-        return _keeps_what_it_scans(node.body) if node.most == 1 else _is_bounded(node.body)
+        return _consumes_its_scan(node.body) if node.most == 1 else _is_bounded(node.body)
     if not isinstance(node, Concat):
         return False
     index = next(index for index, item in enumerate(node.items) if not _is_bounded(item))
-    return _keeps_what_it_scans(node.items[index]) and _ends_run(
+    return _consumes_its_scan(node.items[index]) and _ends_run(
         node.items[index], node.items[index + 1 :]
     )
 
@@ -133,7 +140,7 @@ def _ends_run(loop: Node, rest: tuple[Node, ...]) -> bool:
             and isinstance(look.body, CharSet)
             and (look.body == ~loop.body or not look.body.overlaps(loop.body))
         )
-    return _is_sure(rest)
+    return _cannot_fail(rest)
 
 
 def _leading_run(branch: Node) -> tuple[CharSet | None, Repeat | None, tuple[Node, ...]]:
@@ -142,24 +149,25 @@ def _leading_run(branch: Node) -> tuple[CharSet | None, Repeat | None, tuple[Nod
     first = items[0]
     if isinstance(first, Repeat) and first[1:] == (0, 1, False) and isinstance(first.body, CharSet):
         items, prefix = items[1:], first.body
-    loop = _bare(items[0])
+    loop = _without_atomic(items[0])
     is_run = isinstance(loop, Repeat) and loop[1:] in ((0, UNBOUNDED, False), (1, UNBOUNDED, False))
     if is_run and isinstance(loop, Repeat) and isinstance(loop.body, CharSet):
         return prefix, loop, items[1:]
     return None, None, ()
 
 
-def _is_one_test_then_sure(rest: tuple[Node, ...]) -> bool:
-    test = _bare(rest[0])
+def _fails_only_at_start(rest: tuple[Node, ...]) -> bool:
+    """Whether `rest` can fail only on its first character."""
+    test = _without_atomic(rest[0])
     if isinstance(test, Look) or (isinstance(test, Repeat) and test.least == 1):
         test = test.body
-    return isinstance(test, CharSet) and _is_sure(rest[1:])
+    return isinstance(test, CharSet) and _cannot_fail(rest[1:])
 
 
 def start_at_runs(tree: Node) -> Node | None:
-    """A linear form of a whole pattern such as `\\s+$`, or None if it has another shape.
+    r"""Make a pattern such as `\s+$` linear, as `(?<!\s)\s+$`. None if it has another shape.
 
-    The attempt at the start of a run finds the run's last match, so no other can succeed.
+    If the attempt at the start of a run fails, so does every attempt inside the run.
     """
     items = steps(tree)
     if len(items) != 2 or not isinstance(look := items[1], Look) or type(look.body) is not CharSet:

@@ -31,6 +31,7 @@ Speller = Callable[[CharSet], str]
 
 
 def emit(node: Node, spell: Speller) -> str:
+    """The Python source for a tree. `spell` writes each character set."""
     if isinstance(node, CharSet):
         return spell(node)
     if isinstance(node, Concat):
@@ -44,14 +45,15 @@ def emit(node: Node, spell: Speller) -> str:
             spell(node.body) if isinstance(node.body, CharSet) else f"(?:{emit(node.body, spell)})"
         )
         most = "" if node.most == UNBOUNDED else node.most
-        return f"{body}{{{node.least},{most}}}{'?' * node.lazy}"
+        return f"{body}{{{node.least},{most}}}{'?' if node.lazy else ''}"
     if isinstance(node, Atomic):
         body = emit(node.body, spell)
         # Before Python 3.11.5, possessive repeats were sound only for single characters.
         is_run = isinstance(node.body, Repeat) and isinstance(node.body.body, CharSet)
         return f"{body}+" if is_run and body.endswith("}") else f"(?>{body})"
     if isinstance(node, Look):
-        return f"(?{'<' * node.behind}{'!' if node.negated else '='}{emit(node.body, spell)})"
+        kind = ("<" if node.behind else "") + ("!" if node.negated else "=")
+        return f"(?{kind}{emit(node.body, spell)})"
     if isinstance(node, Capture):
         return f"(?P<g{node.number}>{emit(node.body, spell)})"
     return f"(?P=g{node.number})" if isinstance(node, Backreference) else r"\G"
@@ -74,7 +76,7 @@ def _head(branch: Node) -> CharSet | None:
 
 
 def speller(alphabet: Ranges, *, may_negate: bool) -> Speller:
-    """Spell classes for texts that hold only the characters of `alphabet`."""
+    """A function that writes sets as classes, leaving out what is not in `alphabet`."""
     spelled: dict[CharSet, str] = {}
     is_ascii = alphabet[-1][1] <= LAST_ASCII
 

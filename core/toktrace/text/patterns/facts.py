@@ -1,4 +1,8 @@
-"""What a pattern can do, read off its tree. Each answer errs towards "it can"."""
+r"""Static analysis of a pattern, used to find where a text can be cut without changing its matches.
+
+No match of `\w+|\s+` holds a letter and then a space, so `can_join(tree, "a", " ")` is false and
+`a b` can be cut after `a`. When in doubt, each `can_` function answers true.
+"""
 
 from __future__ import annotations
 
@@ -36,20 +40,24 @@ def first_sets(node: Node) -> list[CharSet]:
 
 
 def can_consume(node: Node, char: str) -> bool:
+    """Whether any part of the pattern, outside a lookaround, takes this character."""
     if isinstance(node, Look):
         return False
     return _taking(char)(node) or any(can_consume(child, char) for child in children(node))
 
 
 def can_join(tree: Node, before: str, after: str) -> bool:
+    """Whether one attempt could consume `before` and then `after`."""
     return _Adjacency(_taking(before), _taking(after)).holds_in(tree)
 
 
 def can_look_past(tree: Node, char: str) -> bool:
+    """Whether a lookaround or an anchor could be tested right after this character."""
     return _Adjacency(_taking(char), lambda node: isinstance(node, Look)).holds_in(tree)
 
 
 def is_local(tree: Node) -> bool:
+    """See `Pattern.is_local`."""
     nodes = list(walk(tree))
     if can_be_empty(tree) or any(isinstance(n, (Backreference, SearchStart)) for n in nodes):
         return False

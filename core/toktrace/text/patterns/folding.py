@@ -1,4 +1,8 @@
-"""Case-insensitive text and classes, including Oniguruma's `ß` for `ss`."""
+"""Expand `(?i)` into explicit alternatives, as Oniguruma folds case.
+
+`(?i)k` becomes the set of `k`, `K` and the Kelvin sign. A fold may change the length: `(?i)ss`
+also matches `ß`.
+"""
 
 from __future__ import annotations
 

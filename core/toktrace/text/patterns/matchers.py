@@ -1,4 +1,4 @@
-"""The two ways to run a tree: `re` where that is provably quick, else `regex` with a timeout."""
+"""Run a parsed pattern: on `re` where that is provably quick, else on `regex` with a timeout."""
 
 from __future__ import annotations
 
@@ -55,8 +55,11 @@ def _alphabet(text: str) -> Ranges:
 
 
 def _step_through(search: Callable[[int], Any], length: int) -> list[Span]:
-    """Both engines' find_iter. Unlike Python, neither takes an empty match where the last
-    match ended, nor looks for a longer one where it found an empty one."""
+    """Find all matches as Oniguruma's and Rust's `find_iter` do.
+
+    Unlike Python, they take no empty match where the last match ended, and do not look for a longer
+    match where they found an empty one.
+    """
     spans: list[Span] = []
     position, last_end = 0, -1
     while position <= length and (match := search(position)):
@@ -68,6 +71,7 @@ def _step_through(search: Callable[[int], Any], length: int) -> list[Span]:
 
 
 def cut(text: str, spans: list[Span]) -> list[str]:
+    """`[gap, match, gap, ..., gap]` for these matches."""
     parts: list[str] = []
     position = 0
     for start, end in spans:
@@ -115,7 +119,10 @@ class PlainMatcher:
 
 
 class _StandIns(dict[int, int]):
-    """For `str.translate`: one character for all those that a pattern cannot tell apart."""
+    r"""For `str.translate`: maps each character to the first that is in all the same sets.
+
+    For the pattern `[a-z]+\d`, the text `hi7` becomes `aa0`, and the classes shrink to `a` and `0`.
+    """
 
     def __init__(self, sets: set[CharSet]) -> None:
         flips = {0: 0}

@@ -1,4 +1,4 @@
-"""The one class that the rest of toktrace uses."""
+"""`Pattern`: a regular expression in an engine's dialect, which finds matches and splits text."""
 
 from __future__ import annotations
 
@@ -75,8 +75,10 @@ class Pattern:
 
     @cached_property
     def is_local(self) -> bool:
-        """Whether matches are never empty, and an attempt reads nothing before its start and at
-        most one character past what it consumes. A `$` counts only after whitespace."""
+        """Whether a match depends only on the text that it consumes and one more character.
+
+        Such a pattern has no empty match or lookbehind. A `$` may follow only whitespace.
+        """
         return facts.is_local(self._program.tree)
 
     def can_consume(self, char: str) -> bool:
@@ -105,7 +107,7 @@ class Pattern:
         start = "".join(
             c if c.isprintable() else ascii(c)[1:-1] for c in self.source[:_SHOWN_CHARS]
         )
-        return f"`{start}{'…' * (len(self.source) > _SHOWN_CHARS)}`"
+        return f"`{start}…`" if len(self.source) > _SHOWN_CHARS else f"`{start}`"
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Pattern cannot be changed")
@@ -126,7 +128,7 @@ class Pattern:
 
 
 class _Program:
-    """A tree and all that is worked out from it on demand, shared by equal patterns."""
+    """A parsed pattern, with its matchers and properties computed on demand and shared."""
 
     def __init__(self, tree: Node, *, trusted: bool) -> None:
         self.tree = tree

@@ -1,4 +1,4 @@
-"""A position in a pattern's source, and the flags that hold there."""
+"""A cursor over a pattern's source, shared by the parsers of its structure and its classes."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ def unsupported(what: str) -> PatternError:
 
 
 class Scanner:
+    """The position, the nesting depth and the inline flags in force."""
+
     def __init__(self, source: str, dialect: Dialect) -> None:
         self.source = source
         self.dialect = dialect
@@ -32,7 +34,7 @@ class Scanner:
 
     def accept(self, text: str) -> bool:
         found = self.source.startswith(text, self.index)
-        self.index += len(text) * found
+        self.index += len(text) if found else 0
         return found
 
     def take(self, inside: str) -> str:

@@ -1,4 +1,4 @@
-"""The tree that every dialect is parsed to. It holds no flags and no dialect's quirks."""
+"""The syntax tree that every dialect is parsed to, with flags and quirks already applied."""
 
 from __future__ import annotations
 
@@ -85,10 +85,12 @@ def choice(nodes: Iterable[Node]) -> Node:
 
 
 def steps(node: Node) -> tuple[Node, ...]:
+    """The items of a concatenation, or the node alone."""
     return node.items if isinstance(node, Concat) else (node,)
 
 
 def branches(node: Node) -> tuple[Node, ...]:
+    """The alternatives of a choice, or the node alone."""
     return node.items if isinstance(node, Choice) else (node,)
 
 
