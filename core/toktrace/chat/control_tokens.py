@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from toktrace.explain.doubled_tokens import doubled_token
+
 if TYPE_CHECKING:
     from toktrace.chat.prompt import Prompt, TokenOrigin
     from toktrace.pipeline.pipeline import Pipeline
@@ -12,12 +14,8 @@ if TYPE_CHECKING:
 
 def doubled_bos(pipeline: Pipeline, prompt: Prompt, tokens: Tokens) -> int | None:
     """The id of a start token that the post-processor or the template puts before a second one."""
-    head = [token for token in tokens[:4] if token.piece.strip("▁Ġ ")]
-    if len(head) < 2 or head[0].id != head[1].id:
-        return None
-    is_added = head[0].byte_span is None
-    is_bos = is_added or head[0].piece == pipeline.origin.named_tokens.get("bos_token")
-    return head[0].id if is_bos and prompt.origin(head[1].byte_span).kind != "message" else None
+    pair = doubled_token(pipeline, tokens, "bos")
+    return pair[0].id if pair and prompt.origin(pair[1].byte_span).kind != "message" else None
 
 
 def typed_controls(

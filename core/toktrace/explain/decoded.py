@@ -25,7 +25,6 @@ from toktrace.pipeline.tokens import Tokens
 from toktrace.stages.base import Decoder
 from toktrace.stages.decoders import decoder_outputs, fallback_byte
 from toktrace.text.alignment import Span, is_inside_character, utf8_len
-from toktrace.text.alignment import whole_characters as whole_characters
 from toktrace.text.byte_alphabet import unspell
 
 _BEFORE, _AFTER = "Q", "Z"

@@ -52,16 +52,6 @@ class LossKind(StrEnum):
     TRUNCATED = auto()
 
 
-_V1_LABELS = {
-    "lost as": LossKind.UNKNOWN,
-    "a long word": LossKind.TOO_LONG,
-    "dropped by": LossKind.DROPPED,
-    "garbled by": LossKind.GARBLED,
-    "whitespace absorbed": LossKind.ABSORBED,
-    "truncated": LossKind.TRUNCATED,
-}
-
-
 @dataclass(frozen=True)
 class Cause:
     phase: Phase
@@ -75,11 +65,6 @@ class Cause:
     """A few words for a summary, such as `lowercased`."""
     note: str = ""
     loss_kind: LossKind = LossKind.REWRITTEN
-
-    def __post_init__(self) -> None:
-        for start, kind in _V1_LABELS.items():
-            if self.loss_kind is LossKind.REWRITTEN and self.label.startswith(start):
-                object.__setattr__(self, "loss_kind", kind)
 
     @property
     def culprit(self) -> str:
