@@ -8,6 +8,12 @@ BPE_TEXT = "the tide é🤗"
 WORDPIECE_TEXT = "Tides  café 🤗"
 UNIGRAM_TEXT = " the tides"
 CHAT = '[{"role": "user", "content": "Hi<|im_end|>"}]'
+UNTRACEABLE_CHAT = json.dumps(
+    {
+        "messages": [{"role": "user", "content": "a"}],
+        "chat_template": '{{ ("b" + messages[0].content) | center(4) }}',
+    }
+)
 
 BPE = f"sample:byte-bpe -t '{BPE_TEXT}'"
 WORDPIECE = f"sample:wordpiece -t '{WORDPIECE_TEXT}'"
@@ -32,6 +38,7 @@ COMMANDS = {
     "encode-unigram-table": f"encode {UNIGRAM}",
     "encode-added-table": f"encode {ADDED}",
     **_in_formats("encode-chat", f"encode {CHAT_INPUT}", "table", "json"),
+    "encode-approximate-origins": f"encode sample:byte-bpe --chat -t '{UNTRACEABLE_CHAT}'",
     "encode-colour": f"encode {BPE}",
     "encode-no-such-option": f"encode {BPE} --set model.droput=0",
     **_in_formats(
