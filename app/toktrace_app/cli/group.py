@@ -14,7 +14,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from toktrace import TokenizerError, TokenizerWarning
-from toktrace.base.errors import os_cause
+from toktrace.services.basics import os_cause
 from toktrace_app.cli import stderr
 
 # Each is the `command` of the module with its name.

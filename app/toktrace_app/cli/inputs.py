@@ -11,14 +11,20 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toktrace import TokenizerError
-from toktrace.base import reading
+from toktrace.services.basics import (
+    DecodedText,
+    check_encoding,
+    decode_text,
+    read_stream,
+    read_text,
+)
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import grouped
 from toktrace_app.cli.output import protect
 
 if TYPE_CHECKING:
     from toktrace.chat import Prompt
-    from toktrace.pipeline.pipeline import Pipeline
+    from toktrace.services.models import Pipeline
 
 
 @dataclass(frozen=True)
@@ -32,13 +38,13 @@ class Input:
         if len(self.texts) + len(self.paths) > 1:
             raise click.UsageError("Give one input: -t TEXT or -f FILE, once.")
         if self.encoding is not None:
-            reading.check_encoding(self.encoding)
+            check_encoding(self.encoding)
 
     def given(self) -> str | None:
         """The text of -t or -f, if either is there. Only `-f -` reads standard input."""
         if self.texts:
             # Python passes on an argument's invalid bytes as surrogates; this finds their offset.
-            return _told(reading.decode_text(_argument_bytes(self.texts[0]), "-t", self.encoding))
+            return _told(decode_text(_argument_bytes(self.texts[0]), "-t", self.encoding))
         return read_file(self.paths[0], self.encoding) if self.paths else None
 
     def optional(self) -> str | None:
@@ -58,9 +64,9 @@ class Input:
         """With --chat, the messages in `text` as this model's template renders them."""
         if not self.chat:
             return None
-        from toktrace.chat import read_chat, render_chat
+        from toktrace.services.traces import chat_prompt
 
-        return render_chat(pipeline, read_chat(text))
+        return chat_prompt(pipeline, text)
 
     def text_for(self, pipeline: Pipeline, text: str) -> str:
         """What this model is to encode: the text itself or, with --chat, the rendered prompt."""
@@ -72,11 +78,11 @@ def read_file(path: str, encoding: str | None = None) -> str:
     """A file's text, or standard input's for `-`. -o may not name it."""
     if path != "-":
         protect(path, "the input")
-        return _told(reading.read_text(path, encoding))
+        return _told(read_text(path, encoding))
     if sys.stdin is None:
         raise TokenizerError("standard input is closed")
     protect(0, "the input")
-    return _told(reading.read_stream(sys.stdin.buffer, "standard input", encoding))
+    return _told(read_stream(sys.stdin.buffer, "standard input", encoding))
 
 
 def _argument_bytes(argument: str) -> bytes:
@@ -86,7 +92,7 @@ def _argument_bytes(argument: str) -> bytes:
         return argument.encode(errors="surrogatepass")
 
 
-def _told(decoded: reading.DecodedText) -> str:
+def _told(decoded: DecodedText) -> str:
     if decoded.notice:
         stderr.note(decoded.notice)
     return decoded.text

@@ -17,12 +17,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toktrace import TokenizerError
-from toktrace.base.writing import Content, would_overwrite, write_atomically
-from toktrace.text.visible import message
+from toktrace.report.wording import message
+from toktrace.services.basics import Content, would_overwrite, write_atomically
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import grouped
 
 if TYPE_CHECKING:
+    from toktrace.report.blocks import Block
     from toktrace_app.terminal.lines import Line
 
 _PAGE_WIDTH = 100
@@ -71,6 +72,11 @@ class Output:
         """The one that was asked for, else the one that the file's ending names, or the first."""
         by_ending = _ENDINGS.get(self.path.suffix.lower()) if self.path else None
         return asked or (by_ending if by_ending in names else names[0])
+
+    def report(self, blocks: Iterable[Block]) -> None:
+        from toktrace_app.terminal.blocks import block_lines
+
+        self.lines(block_lines(blocks, self.width))
 
     def lines(self, lines: Iterable[Line]) -> None:
         """Write a whole result. Its first rows show while the later ones are being made."""

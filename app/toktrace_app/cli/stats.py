@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import click
 
 from toktrace import TokenizerError
-from toktrace.base.reading import check_encoding
-from toktrace.base.wording import counted, listed
+from toktrace.report.wording import counted, listed
+from toktrace.services.basics import check_encoding
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import Command
 from toktrace_app.cli.inputs import encoding_flag
@@ -148,21 +148,15 @@ def _write(
     elif format_ == "csv":
         output.csv(statistics_csv(document))
     else:
-        from toktrace_app.terminal.lines import Line
-        from toktrace_app.terminal.stats import difference_lines, figure_lines
+        from toktrace.report.blocks import Paragraph
+        from toktrace.report.stats import divergent_lines, stats_report
 
         labels = [model["name"] for model in document["models"]]
         files = [(found.files[index].name, figures) for index, figures in found.by_file.items()]
-        tables = figure_lines(
-            labels,
-            found.models,
-            output.width,
-            files,
-            add_special=found.job.flags.add_special,
-            field=field,
-        )
-        notes = [Line(left_out)] if left_out else []
-        output.lines([*tables, *notes, *difference_lines(labels, document["differences"])])
+        add_special = found.job.flags.add_special
+        tables = stats_report(labels, found.models, files, add_special=add_special, field=field)
+        notes = [Paragraph(left_out)] if left_out else []
+        output.report([*tables, *notes, *divergent_lines(labels, document["differences"])])
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-from toktrace.base.errors import bounded
-from toktrace.text.visible import message
+from toktrace.report.wording import message
+from toktrace.services.basics import bounded
 
 _CLEAR_LINE = "\r\x1b[K"
 

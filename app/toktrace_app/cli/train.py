@@ -139,7 +139,7 @@ def command(
 
     The prefix and the suffix are honoured by training, encoding and decoding alike.
     """
-    from toktrace.formats.json_writer import tokenizer_text
+    from toktrace.services.models import tokenizer_json
 
     if patterns and options["pre_tokenizer"]:
         raise click.UsageError("Give --pattern or --pre-tokenizer, not both.")
@@ -153,5 +153,5 @@ def command(
         protect(path, "the input")
     texts = (read_file(path, encoding) for path in files)
     pipeline = toktrace.train_bpe(texts, **options)._pipeline
-    output.write(tokenizer_text(pipeline))
+    output.write(tokenizer_json(pipeline))
     stderr.note(f"wrote {pipeline.size:,} tokens to {output.path or 'standard output'}")
