@@ -26,7 +26,7 @@ from toktrace.training.arguments import (
     is_whole,
 )
 from toktrace.training.merges import Markers
-from toktrace.training.recipe import Recipe
+from toktrace.training.settings import BpeSettings
 from toktrace.training.special_tokens import read_specials
 from toktrace.training.trainer import train
 
@@ -85,13 +85,13 @@ class BpeTokenizer(Tokenizer):
         """Later changes to the options do not reach the tokenizer."""
         if not isinstance(options, BpeOptions):
             raise TokenizerError(f"options must be a BpeOptions, not {type(options).__name__}")
-        recipe = _recipe(options)
+        settings = _settings(options)
         with gc_paused():
             ids = checked_vocabulary(options.vocabulary)
             if not ids:
                 raise TokenizerError("vocabulary is empty")
             merges = checked_merges(options.merges)
-            pipeline = recipe.pipeline(ids, merges)
+            pipeline = settings.pipeline(ids, merges)
         assert isinstance(pipeline.model, Bpe)
         if repeats := len(merges) - len(pipeline.model.merges.costs):
             warn([f"merges repeats {repeats} of its pairs; the later rank counts"])
@@ -124,13 +124,13 @@ def train_bpe(texts: Iterable[str], *, vocab_size: int, **options: Any) -> BpeTo
         )
     if learned := sorted({"vocabulary", "merges"} & options.keys()):
         raise TokenizerError(f"train_bpe learns its {learned[0]}, so it cannot be given one")
-    recipe = _recipe(BpeOptions({}, **options))
-    pipeline = train([texts] if isinstance(texts, str) else texts, vocab_size, recipe)
+    settings = _settings(BpeOptions({}, **options))
+    pipeline = train([texts] if isinstance(texts, str) else texts, vocab_size, settings)
     warn(pipeline.origin.warnings)
     return BpeTokenizer(pipeline)
 
 
-def _recipe(options: BpeOptions) -> Recipe:
+def _settings(options: BpeOptions) -> BpeSettings:
     def text(name: str) -> str | None:
         value = getattr(options, name)
         return None if value is None or value == "" else checked_text(value, name)
@@ -138,7 +138,7 @@ def _recipe(options: BpeOptions) -> Recipe:
     bos, eos = text("beginning_of_sentence_token"), text("end_of_sentence_token")
     splitter = options.pre_tokenizer
     inherited = splitter._specials if isinstance(splitter, PreTokenizer) else None
-    return Recipe(
+    return BpeSettings(
         read_specials(options.special_tokens, inherited, filter(None, (bos, eos))),
         _stages("normalizer", options.normalizer) or (),
         _stages("pre_tokenizer", splitter),
@@ -159,7 +159,7 @@ def _stages(slot: str, value: Any) -> tuple[TextStage, ...] | None:
         return read_stages(slot, dict(value), lambda _: None)
     if slot == "pre_tokenizer" and isinstance(value, PreTokenizer):
         return (value._stage,)
-    others = "a RegexPreTokenizer, a CompositePreTokenizer or " * (slot == "pre_tokenizer")
+    others = "a RegexPreTokenizer, a CompositePreTokenizer or " if slot == "pre_tokenizer" else ""
     raise TokenizerError(
         f"{slot} must be {others}a component of tokenizer.json as a dict, not "
         f"{format_value_short(value)}"

@@ -1,4 +1,11 @@
-"""Sparse edits: how a rewritten text lines up with the text that it came from."""
+"""Map byte offsets in a rewritten text back to the text that it came from.
+
+A rewrite returns its new text and a list of edits. NFKC turns `aﬁ b` into `afi b` with one edit:
+keep 1 byte, remove 3 (`ﬁ`), add 2 (`fi`). Then:
+
+    source_span(1, 2) is (1, 4)    `f` is part of the replacement, so it gets all of `ﬁ`
+    source_span(4, 5) is (5, 6)    `b` was only shifted
+"""
 
 from __future__ import annotations
 
@@ -56,10 +63,10 @@ class Edits:
             old, new = old + removed, new + added
 
     def source_span(self, start: int, end: int) -> Span:
-        """Where a span of the result came from.
+        """The span of the source that a span of the result came from.
 
-        Part of a rewritten stretch owns all of its source, inserted text owns nothing, and
-        deleted text is left out unless it lies inside the span.
+        Any part of a replacement maps to all that it replaced. Inserted text maps to an empty span.
+        Deleted text is left out, unless it lies inside the span.
         """
         new_starts, rows = self._index
         old_start, old_end, new_end = rows[bisect_right(new_starts, start)]

@@ -1,4 +1,4 @@
-"""The decoders that undo a BPE model's prefix, its suffix and its spelling of spaces and bytes."""
+"""Choose the decoders that undo a built BPE's word markers, Metaspace and byte-level encoding."""
 
 from __future__ import annotations
 
@@ -34,7 +34,11 @@ def decoders_for(
     pieces: Iterable[str],
     special_tokens: Iterable[str],
 ) -> tuple[Decoder, ...]:
-    """Where spaces reach the tokens, markers are only removed. Otherwise they stand for spaces."""
+    """The decoder chain for these settings.
+
+    If the pre-tokenizer keeps spaces, markers are just removed. If it drops them, each word's
+    boundary becomes a space: `hi</w>`, `you</w>` decodes to `hi you`.
+    """
     byte_level = spells_bytes((*normalizer, *pre_tokenizer))
     metaspace = next((stage for stage in pre_tokenizer if isinstance(stage, Metaspace)), None)
     spaces = {" ", _SPELLED_SPACE} if byte_level else {" "}
@@ -62,7 +66,7 @@ def _replace(pattern: str, content: str) -> Decoder:
 
 
 def _prefix_removal(markers: Markers) -> list[Decoder]:
-    """A marker is never all of a piece: there, it is text."""
+    """Strip the prefix from each piece, unless it is the whole piece and so is text."""
     rest = f"(?:{escape(markers.suffix)})?" if markers.suffix else ""
     return [_replace(rf"\A{escape(markers.prefix)}(?!{rest}\z)", "")] if markers.prefix else []
 
@@ -76,7 +80,7 @@ def _removing(markers: Markers) -> list[Decoder]:
 
 
 def _spacing(markers: Markers, byte_level: bool) -> list[Decoder]:
-    """A plain space would stop ByteLevel from reading its piece, so there it has to be spelled."""
+    """Decoders that turn word boundaries into spaces, written `Ġ` if ByteLevel is to follow."""
     if markers.suffix and byte_level:
         return [*_prefix_removal(markers), _suffix_replacement(markers, _SPELLED_SPACE)]
     if markers.suffix:

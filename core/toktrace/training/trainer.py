@@ -1,4 +1,8 @@
-"""Training a small BPE. The same texts and settings always give the same tokenizer."""
+"""Train a BPE tokenizer: count the words, build the alphabet, then learn merges.
+
+On `low low lot`, with the unknown token `<unk>` and a `vocab_size` of 7, the ids from 0 go to
+`<unk>`, the alphabet `l o t w`, and the merged `lo` and `low`. The result never varies.
+"""
 
 from __future__ import annotations
 
@@ -11,18 +15,18 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.steps import spells_bytes
 from toktrace.text.byte_alphabet import ALPHABET
 from toktrace.training.merges import Markers, Pair, learn_merges
-from toktrace.training.recipe import Recipe
+from toktrace.training.settings import BpeSettings
 from toktrace.training.special_tokens import Specials
 from toktrace.training.words import count_words
 
 
-def train(texts: Iterable[str], vocab_size: int, recipe: Recipe) -> Pipeline:
+def train(texts: Iterable[str], vocab_size: int, settings: BpeSettings) -> Pipeline:
     """Ids go to the unknown and special tokens, then to the alphabet, then to merged pieces."""
-    words = count_words(texts, recipe.normalizer, recipe.pre_tokenizer, recipe.special_tokens)
+    words = count_words(texts, settings.normalizer, settings.pre_tokenizer, settings.special_tokens)
     if not words:
         raise TokenizerError("there is nothing to train on: the texts hold no words")
-    reserved: Specials = dict.fromkeys(filter(None, [recipe.unknown_token]))
-    reserved |= recipe.special_tokens
+    reserved: Specials = dict.fromkeys(filter(None, [settings.unknown_token]))
+    reserved |= settings.special_tokens
     ids = {text: id_ for text, id_ in reserved.items() if id_ is not None}
     taken = set(ids.values())
     free_ids = (id_ for id_ in count() if id_ not in taken)
@@ -32,27 +36,27 @@ def train(texts: Iterable[str], vocab_size: int, recipe: Recipe) -> Pipeline:
             ids[piece] = next(free_ids)
 
     seen = set("".join(words))
-    is_spelled = spells_bytes((*recipe.normalizer, *recipe.pre_tokenizer))
+    is_spelled = spells_bytes((*settings.normalizer, *settings.pre_tokenizer))
     alphabet = sorted(seen.union(ALPHABET) if is_spelled else seen)
-    for piece in (*reserved, *(form for char in alphabet for form in recipe.markers.forms(char))):
+    for piece in (*reserved, *(form for char in alphabet for form in settings.markers.forms(char))):
         enter(piece)
-    warnings = list(_ambiguities(recipe.markers, seen))
+    warnings = list(_ambiguities(settings.markers, seen))
     if len(ids) > vocab_size:
         warnings.append(
             f"vocab_size is {vocab_size:,}, but the special tokens and every character in each "
             f"of its places in a word take {len(ids):,}; all were kept, and nothing was merged"
         )
     merges: list[Pair] = []
-    learned = learn_merges(words, recipe.markers, reserved)
+    learned = learn_merges(words, settings.markers, reserved)
     while len(ids) < vocab_size and (pair := next(learned, None)):
         merges.append(pair)
-        enter(recipe.markers.joined(pair))
-    pipeline = recipe.pipeline(ids, merges)
+        enter(settings.markers.joined(pair))
+    pipeline = settings.pipeline(ids, merges)
     return replace(pipeline, origin=replace(pipeline.origin, warnings=tuple(warnings)))
 
 
 def _ambiguities(markers: Markers, seen: set[str]) -> Iterator[str]:
-    """Merges are kept from forging a marker, but single characters cannot be."""
+    """Warnings for markers that decoding could confuse with a character of the texts."""
     for name, marker in zip(
         ("continuing_subword_prefix", "end_of_word_suffix"), markers, strict=True
     ):

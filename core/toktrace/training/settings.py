@@ -1,4 +1,4 @@
-"""A BPE tokenizer's settings. Training, encoding and decoding all follow from this one place."""
+"""A BPE tokenizer's validated options, and the pipeline that they give with a vocabulary."""
 
 from __future__ import annotations
 
@@ -23,12 +23,14 @@ from toktrace.training.special_tokens import Specials, added_tokens
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BpeSettings:
+    """Everything but the vocabulary and the merges. Building and training share it."""
+
     special_tokens: Specials
     """With the BOS and EOS tokens among them."""
     normalizer: tuple[TextStage, ...]
     splitting: tuple[TextStage, ...] | None
-    """None asks for the usual one."""
+    """The pre-tokenizer that was given, or None for the default."""
     byte_level: bool
     markers: Markers
     unknown_token: str | None
@@ -76,9 +78,10 @@ class Recipe:
         prefix, suffix = self.markers
         # A prefix that nothing carries earns a warning; it must not also fail every merge.
         is_carried = any(piece.startswith(prefix) and piece != prefix for piece in vocabulary.ids)
+        merged_prefix = prefix if is_carried else ""
         return Bpe(
             vocabulary,
-            read_merges(list(merges), vocabulary, prefix * is_carried, "merges[{}]".format),
+            read_merges(list(merges), vocabulary, merged_prefix, "merges[{}]".format),
             unk_token=self.unknown_token,
             continuing_subword_prefix=prefix or None,
             end_of_word_suffix=suffix or None,
