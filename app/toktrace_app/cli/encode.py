@@ -39,9 +39,11 @@ def command(
         output.write(" ".join(map(str, trace.ids)) + "\n")
     elif format_ == "table":
         from toktrace.report.tokens import encoding_report
+        from toktrace.services.basics import gc_paused
         from toktrace_app.terminal.blocks import block_lines
 
-        output.lines(block_lines(encoding_report(trace), output.width))
+        with gc_paused():
+            output.lines(block_lines(encoding_report(trace), output.width))
     else:
         from toktrace.export.traces import tokens_csv, tokens_document
 

@@ -7,15 +7,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from toktrace.report import blocks
-from toktrace.report.blocks import Bar, Block, Cell, Joined, Run, Table, Text
+from toktrace.report.blocks import Bar, Block, Cell, Joined, Role, Run, Table, Text
 from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.lines import Line, paragraph, rule, stand_in_runs
+from toktrace_app.terminal.lines import Line, paragraph, rule
 
-_Fragment = tuple[str, str]
-"""Text that is safe to show, and its role."""
-
-_BREAK = ("", "")
-"""Stands between fragments where a line may end."""
 _WORD = re.compile(r" *[^ ]+ *| +")
 _INDENT = 2
 _COLUMN_GAP = 2
@@ -74,54 +69,46 @@ def _lines(block: Block, width: int, indent: int) -> Iterator[Line]:
             yield from block_lines(block.body, width, indent)
 
 
-def text_line(text: Text, role: str = "") -> Line:
+def text_line(text: Text, role: Role = "") -> Line:
     """On one line. `role` is for the parts that have none."""
-    line = Line()
-    for shown, own in _fragments(text):
-        line.add(shown, own or role)
-    return line
+    return _append(Line(), text, role)
 
 
-def _fragments(text: Text, room: int = 0) -> Iterator[_Fragment]:
-    """An item of a list is kept in one piece if it fits the `room` of a line."""
+def _append(line: Line, text: Text, role: Role) -> Line:
     if isinstance(text, Joined):
         for index, part in enumerate(text.parts):
             if index and text.separator:
-                yield text.separator, "rule" if text.separator == "│" else ""
-                yield _BREAK
-            is_whole = text.separator and isinstance(part, Joined) and text_line(part).width < room
-            fragments = _fragments(part, room)
-            yield from (f for f in fragments if f is not _BREAK) if is_whole else fragments
-    else:
-        yield from _run_fragments(Run(text) if isinstance(text, str) else text)
+                line.extend(_separator(text.separator))
+            _append(line, part, role)
+        return line
+    run = Run(text) if isinstance(text, str) else text
+    is_short = len(run.content) < 64
+    return line.extend(_short_run_line(run, role) if is_short else _run_line(run, role))
 
 
-def _run_fragments(run: Run) -> Iterable[_Fragment]:
-    """Prose may break after any space, and a literal only if it fills a line."""
+def _run_line(run: Run, role: Role) -> Line:
     if run.is_literal:
-        is_short = len(run.content) < 64
-        return _cached_literal(run) if is_short else _literal(run)
-    words = _WORD.findall(terminal_text.message(run.content))
-    return [
-        fragment
-        for word in words
-        for fragment in (((word, run.role), _BREAK) if word.endswith(" ") else ((word, run.role),))
-    ]
+        return Line().add_text(run.content, run.role or role)
+    return Line(terminal_text.message(run.content), run.role or role)
 
 
-def _literal(run: Run) -> list[_Fragment]:
-    parts = stand_in_runs(run.content)
-    return [(shown, f"dim {run.role}" if is_stand_in else run.role) for shown, is_stand_in in parts]
+_short_run_line = lru_cache(maxsize=1 << 14)(_run_line)  # Most of a long text's tokens are repeats.
 
 
-_cached_literal = lru_cache(maxsize=1 << 14)(_literal)  # Most of a long text's tokens are repeats.
+def _separator(separator: str) -> Line:
+    return _short_run_line(Run(separator), "dim" if separator == "│" else "")
 
 
 def wrapped(text: Text, width: int, lead: Line) -> Iterator[Line]:
     """Later lines start under the end of `lead`."""
     line, limit = Line().extend(lead), max(width, lead.width + 8)
+    whole = None if isinstance(text, Joined) and len(text.parts) > width else text_line(text)
+    if whole and lead.width + whole.width <= limit:
+        yield line.extend(whole)
+        return
     for word in _words(text, limit - lead.width):
-        needed = word.width - (len(word.plain) - len(word.plain.rstrip(" ")))
+        last = word.runs[-1][0] if word.runs else ""
+        needed = word.width - (len(last) - len(last.rstrip(" ")))
         if line.width > lead.width and line.width + needed > limit:
             yield line
             line = Line().pad(lead.width)
@@ -138,28 +125,49 @@ def wrapped(text: Text, width: int, lead: Line) -> Iterator[Line]:
 
 
 def _words(text: Text, room: int) -> Iterator[Line]:
+    """The stretches between the places where a line may end."""
     word = Line()
-    for fragment in _fragments(text, room):
-        if fragment is _BREAK:
+    for part, may_break_after in _breakable_parts(text, room):
+        word.extend(part)
+        if may_break_after:
             yield word
             word = Line()
-        else:
-            word.add(*fragment)
     yield word
+
+
+def _breakable_parts(text: Text, room: int) -> Iterator[tuple[Line, bool]]:
+    """Prose may break after a space and a list after a separator. An item that fits stays whole."""
+    if isinstance(text, Joined):
+        for index, part in enumerate(text.parts):
+            if index and text.separator:
+                yield _separator(text.separator), True
+            if text.separator and (item := text_line(part)).width < room:
+                yield item, False
+            else:
+                yield from _breakable_parts(part, room)
+    elif isinstance(text, Run) and text.is_literal:
+        yield text_line(text), False
+    else:
+        content, role, _ = Run(text) if isinstance(text, str) else text
+        for word in _WORD.findall(terminal_text.message(content)):
+            yield Line(word, role), word.endswith(" ")
 
 
 class TableLayout:
     """A table's columns fitted to a width. Any row can be drawn alone.
 
     Where they do not fit, the widest columns are narrowed first. Numbers are never cut, and nor
-    is the last column, which may run past the width.
+    is the last column, which may run past the width. With `sample_rows`, only about that many
+    rows are measured, so that a long table can be laid out between two keys.
     """
 
-    def __init__(self, table: Table, width: int, indent: int = 0) -> None:
+    def __init__(
+        self, table: Table, width: int, indent: int = 0, *, sample_rows: int | None = None
+    ) -> None:
         self._table, self._indent = table, indent
         self._columns = table.filled_columns
-        self._widths = self._fitted_widths(width - indent)
-        self._drawn: list[dict[Cell, Line]] = [{} for _ in self._columns]
+        self._contents = [_Contents(column.role) for column in self._columns]
+        self._widths = self._fitted_widths(width - indent, sample_rows)
 
     def __iter__(self) -> Iterator[Line]:
         if self._columns:
@@ -173,38 +181,36 @@ class TableLayout:
     def header(self) -> Line:
         line = Line().pad(self._indent)
         for place, column in enumerate(self._columns):
-            line.extend(self._cell(place, Run(column.title, "dim")))
+            self._add_cell(line, place, Run(column.title, "dim"))
         return line
 
     def row(self, index: int) -> Line:
         line = Line().pad(self._indent)
-        for place, (column, drawn) in enumerate(zip(self._columns, self._drawn, strict=True)):
-            cell = column.cells[index]
-            if column.is_numeric and isinstance(cell, str):  # These seldom repeat.
-                line.add(
-                    cell.rjust(self._widths[place] + (_COLUMN_GAP if place else 0)), column.role
-                )
-            else:
-                line.extend(drawn.get(cell) or drawn.setdefault(cell, self._cell(place, cell)))
+        for place, column in enumerate(self._columns):
+            self._add_cell(line, place, column.cells[index])
         return line
 
-    def _cell(self, place: int, cell: Cell) -> Line:
+    def _add_cell(self, line: Line, place: int, cell: Cell) -> None:
         column, cells = self._columns[place], self._widths[place]
-        line = Line(" " * _COLUMN_GAP if place else "")
-        end = line.width + cells
-        content = _bar(cell, cells) if isinstance(cell, Bar) else text_line(cell, column.role)
+        start = line.width + (_COLUMN_GAP if place else 0)
+        if column.is_numeric and isinstance(cell, str):
+            line.add(cell.rjust(start + cells - line.width), column.role)
+            return
+        content = _bar(cell, cells) if isinstance(cell, Bar) else self._contents[place][cell]
         if column.is_numeric:
-            return line.pad(end - content.width).extend(content)
-        if place == len(self._columns) - 1:
-            return line.extend(content)
-        return line.extend(content.clipped(cells)).pad(end)
+            line.pad(start + cells - content.width).extend(content)
+        elif place == len(self._columns) - 1:
+            line.pad(start).extend(content)
+        else:
+            line.pad(start).extend(content.clipped(cells)).pad(start + cells)
 
-    def _fitted_widths(self, room: int) -> list[int]:
+    def _fitted_widths(self, room: int, sample_rows: int | None) -> list[int]:
         widths, floors = [], []
-        for column in self._columns:
-            natural = max(map(_natural_width, {column.title, *column.cells}))
+        for column, contents in zip(self._columns, self._contents, strict=True):
+            step = max(1, len(column.cells) // sample_rows) if sample_rows else 1
+            natural = max(map(contents.width, {column.title, *column.cells[::-step]}))
             floor = _MIN_BAR_CELLS if isinstance(column.cells[0], Bar) else _MIN_COLUMN_CELLS
-            widths.append(min(natural, max(room, floor)) if not column.is_numeric else natural)
+            widths.append(natural if column.is_numeric else min(natural, max(room, floor)))
             floors.append(natural if column.is_numeric else min(natural, floor))
         excess = sum(widths) + _COLUMN_GAP * (len(widths) - 1) - room
         for _ in range(excess):
@@ -213,10 +219,19 @@ class TableLayout:
         return widths
 
 
-def _natural_width(cell: Cell) -> int:
-    if isinstance(cell, Bar):
-        return _MAX_BAR_CELLS
-    return len(cell) if isinstance(cell, str) and cell.isascii() else text_line(cell).width
+class _Contents(dict[Text, Line]):
+    """One column's cells, each drawn once."""
+
+    def __init__(self, role: Role) -> None:
+        self._role = role
+
+    def __missing__(self, text: Text) -> Line:
+        return self.setdefault(text, text_line(text, self._role))
+
+    def width(self, cell: Cell) -> int:
+        if isinstance(cell, Bar):
+            return _MAX_BAR_CELLS
+        return len(cell) if isinstance(cell, str) and cell.isascii() else self[cell].width
 
 
 def _bar(bar: Bar, cells: int) -> Line:
