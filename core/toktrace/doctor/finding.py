@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
@@ -13,8 +13,35 @@ FixKind = Literal["repair", "guess"]
 
 
 @dataclass(frozen=True)
+class Encoded:
+    """What a tokenizer makes of one text."""
+
+    tokens: tuple[str, ...]
+    ids: tuple[int, ...]
+    decoded: str
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One text before and after a fix. A side is None where the text cannot be encoded."""
+
+    text: str
+    is_ordinary: bool
+    """False for an input that was made to show the fault."""
+    before: Encoded | None
+    after: Encoded | None
+
+    @property
+    def is_change(self) -> bool:
+        return self.before != self.after
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(_plain(self))
+
+
+@dataclass(frozen=True)
 class Finding:
-    """A diagnosis, its evidence and its cure. docs/findings.md lists the codes."""
+    """A diagnosis, its evidence and its fix. docs/findings.md lists the codes."""
 
     code: str
     severity: Severity
@@ -31,16 +58,39 @@ class Finding:
     byte_spans: tuple[tuple[int, int], ...] = ()
     """Where it shows in the UTF-8 bytes of the given text."""
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
-    """A fix for `with_options`. It was tried, and it works."""
+    """A fix for `with_options`. It was tried, and it removes this finding's symptom."""
     arguments: Mapping[str, bool] = field(default_factory=dict, hash=False)
     """A fix for the call: `add_special` or `parse_special`. It was tried too."""
+    fix_kind: FixKind | None = None
+    """Whether `options` are certain. None where there are none."""
+    effects: tuple[Effect, ...] = ()
+    """What `options` do to ordinary text, and then to the example if they change that."""
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether it is an error or a warning."""
+        return self.severity != "note"
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON. Every key is always there."""
-        return {each.name: _plain(getattr(self, each.name)) for each in fields(self)}
+        return dict(_plain(self))
+
+
+def effects_from_json(rows: list[Mapping[str, Any]]) -> tuple[Effect, ...]:
+    """The inverse of `to_dict` for a finding's `effects`."""
+
+    def side(row: Mapping[str, Any] | None) -> Encoded | None:
+        return Encoded(tuple(row["tokens"]), tuple(row["ids"]), row["decoded"]) if row else None
+
+    return tuple(
+        Effect(row["text"], row["is_ordinary"], side(row["before"]), side(row["after"]))
+        for row in rows
+    )
 
 
 def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {each.name: _plain(getattr(value, each.name)) for each in fields(value)}
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     return list(map(_plain, value)) if isinstance(value, tuple | list) else value
