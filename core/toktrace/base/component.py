@@ -1,28 +1,38 @@
-"""What models and stages share: they are frozen, have a kind, and declare their options once."""
+"""The base class of models and stages: frozen dataclasses whose options are declared fields."""
 
 from __future__ import annotations
 
 from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
-from typing import Any, ClassVar, dataclass_transform
+from types import MappingProxyType
+from typing import Any, ClassVar, Literal, dataclass_transform
+
+Affix = Literal["prefix", "suffix"]
 
 
 def option(
-    about: str, default: Any = MISSING, *, choices: tuple[str, ...] = (), marker: bool = False
+    about: str,
+    default: Any = MISSING,
+    *,
+    choices: tuple[str, ...] = (),
+    marker: bool = False,
+    affix: Affix | None = None,
 ) -> Any:
-    """A field that users may change. Its annotation says which values it takes.
+    """Declare a field that users may change. Its annotation says which values it takes.
 
-    A `marker` option decides how the edges of words or special tokens are marked. Those are the
-    ones that get flipped to show which tokens depend on them.
+    A `marker` option decides how the edges of words or special tokens are marked, as
+    `add_prefix_space` does. Marker options are flipped to show which tokens depend on them.
+    An `affix` is a marker whose value is text that pieces start or end with: `##`, `</w>`.
     """
-    return field(default=default, metadata={"about": about, "choices": choices, "marker": marker})
+    metadata = {"about": about, "choices": choices, "marker": marker or bool(affix), "affix": affix}
+    return field(default=default, metadata=metadata)
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class Frozen:
     """Makes each subclass a frozen dataclass that equals only itself.
 
-    The decorator would compile six methods for each of some fifty classes at every start, which
-    takes longer than reading GPT-2. Here they are written once.
+    `dataclass(frozen=True)` compiles several methods for each class on import. Over some sixty
+    classes that adds about 10 ms to every start, so the methods are written once, here.
     """
 
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
@@ -32,6 +42,8 @@ class Frozen:
         cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` would work out a signature.
         dataclass(cls, init=False, repr=False, eq=False)
         cls._fields = {each.name: each for each in fields(cls)}
+        for each in cls._fields.values():  # A postponed annotation is resolved in its own module.
+            each.metadata = MappingProxyType({"module": cls.__module__, **each.metadata})
 
     def __init__(self, *values: Any, **named: Any) -> None:
         given = dict(zip(self._fields, values, strict=False), **named)
@@ -49,7 +61,7 @@ class Frozen:
         self.__post_init__()
 
     def __post_init__(self) -> None:
-        """Where a subclass checks its values."""
+        """Override to check the values of the fields."""
 
     def __setattr__(self, name: str, value: object) -> None:
         raise FrozenInstanceError(f"cannot assign to {type(self).__name__}.{name}")

@@ -16,6 +16,8 @@ MAX_CONTAINERS = 4_000_000
 _ALWAYS_FITS_BYTES = 40 << 20
 """With few containers, JSON grows 25 times at most. So real files need no closer look."""
 _NOT_LAYOUT = bytes(set(range(256)) - set(b"\0\1\n"))
+JOINED_KEY = "merges were pairs"
+"""The key that `with_merges_joined` adds after the merges."""
 _MAX_NUMBER_CHARS = 2000
 _ASTRAL_SIGNS = (b"\xf0", b"\xf1", b"\xf2", b"\xf3", b"\xf4", b"\\ud", b"\\uD", b"\0")
 
@@ -63,7 +65,8 @@ def with_merges_joined(data: bytes) -> bytes | None:
     if b"\\u0020" in merges or b"#version" in merges:  # Neither can stand in a line.
         return None
     merges = merges.replace(b"\0", b" ").replace(b"\1", b'","')
-    return b"".join((data[:start], b'"', merges, b'"', data[end + len(b'"\n      ]') :]))
+    rest = data[end + len(b'"\n      ]\n    ]') :]
+    return b"".join((data[:start], b'"', merges, b'"], "%b": true' % JOINED_KEY.encode(), rest))
 
 
 def parse_json(text: str, *, as_python: bool = False) -> Any:

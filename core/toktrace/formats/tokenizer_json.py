@@ -8,6 +8,7 @@ from typing import Any
 
 from toktrace.base.errors import TokenizerError
 from toktrace.formats.json_models import read_model
+from toktrace.formats.json_text import JOINED_KEY
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
@@ -42,7 +43,13 @@ def read(document: Any, warn: Warn) -> Pipeline:
     model = read_model(document["model"], warn)
     added = numbered(_added_tokens(document.get("added_tokens", []), warn), model.vocabulary)
     merges = document["model"].get("merges")
-    facts = {"merge_count": len(merges)} if isinstance(merges, list) else {}
+    facts: dict[str, Any] = {
+        "model_keys": tuple(key for key in document["model"] if key != JOINED_KEY),
+        "written_pre_tokenizer": document.get("pre_tokenizer"),
+    }
+    if isinstance(merges, list):
+        are_pairs = JOINED_KEY in document["model"] or list in map(type, merges[-1:])
+        facts |= {"merge_count": len(merges), "merges_are_pairs": are_pairs}
     pipeline = Pipeline(model, added, origin=Origin(facts=facts), **stages)
     pipeline.layout(add_special=True)  # Post-processors that cannot work together fail now.
     return pipeline

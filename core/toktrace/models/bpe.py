@@ -24,9 +24,9 @@ class Bpe(Model):
     dropout: float | None = option("Chance of skipping a merge; shown as if none were.", None)
     unk_token: str | None = option("Stands for a character that has no piece.", None)
     continuing_subword_prefix: str | None = option(
-        "Marks every piece but a word's first.", None, marker=True
+        "Marks every piece but a word's first.", None, affix="prefix"
     )
-    end_of_word_suffix: str | None = option("Marks a word's last piece.", None, marker=True)
+    end_of_word_suffix: str | None = option("Marks a word's last piece.", None, affix="suffix")
     fuse_unk: bool = option("Join a run of unknown characters into one token.", False)
     byte_fallback: bool = option("Spell a character that has no piece as <0x..> bytes.", False)
     ignore_merges: bool = option("Take a word whole if the vocabulary has it.", False)

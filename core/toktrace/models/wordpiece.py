@@ -19,7 +19,7 @@ class WordPiece(Model):
 
     unk_token: str = option("Stands for a word that cannot be spelled.", "[UNK]")
     continuing_subword_prefix: str = option(
-        "Marks every piece but a word's first.", "##", marker=True
+        "Marks every piece but a word's first.", "##", affix="prefix"
     )
     max_input_chars_per_word: int = option("A longer word is unknown.", 100)
 

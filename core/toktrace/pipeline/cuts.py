@@ -6,6 +6,8 @@ import re
 from itertools import islice
 
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.base import Boundary
+from toktrace.stages.steps import can_all_split_between
 
 CONTEXT_CHARS = 24
 """A cut is proved from this many characters on each side, and stays valid while they do."""
@@ -28,14 +30,10 @@ def can_be_cut(pipeline: Pipeline, add_special: bool) -> bool:
 
 def is_cut(pipeline: Pipeline, left: str, right: str) -> bool:
     """Whether, in any text that holds `left + right`, neither side's tokens see past the other."""
-    for step in pipeline.steps:
-        seam = step.across(left, right)
-        if isinstance(seam, bool):
-            return seam
-        left, right = seam
-        if not left or not right:
-            return False
-    return pipeline.model.separates(left[-1], right[0])
+    verdict = can_all_split_between(pipeline.steps, left, right)
+    if isinstance(verdict, Boundary):
+        return verdict is Boundary.SPLITS
+    return pipeline.model.separates(verdict.left[-1], verdict.right[0])
 
 
 def find_cut(pipeline: Pipeline, text: str, start: int, end: int) -> int | None:

@@ -80,7 +80,7 @@ class PipelineTrace:
             )
             yield Word(piece.text, piece.byte_span, [token], None)
             return
-        focus = near and (_reaching(piece, near[0] - 1), _reaching(piece, near[1]))
+        focus = near and (_first_byte_after(piece, near[0] - 1), _first_byte_after(piece, near[1]))
         end = 0
         for text in self.pipeline.model.words(piece.text):
             start, end = end, end + utf8_len(text)
@@ -128,7 +128,7 @@ class PipelineTrace:
         ]
 
 
-def _reaching(piece: Piece, source_byte: int) -> int:
-    """The first byte of a piece that comes from beyond a byte of the user's text."""
+def _first_byte_after(piece: Piece, source_byte: int) -> int:
+    """The first byte of a piece that comes from beyond this byte of the user's text."""
     offsets = range(utf8_len(piece.text))
     return bisect_right(offsets, source_byte, key=lambda at: piece.source_span(at, at)[0])

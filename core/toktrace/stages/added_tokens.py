@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from toktrace.base.component import Component, option
-from toktrace.stages.base import Match, Matcher, Seam
+from toktrace.stages.base import Match, Matcher, Sides, SplitVerdict
 from toktrace.text.literals import Literals
 from toktrace.text.unicode import WHITESPACE, contains
 
@@ -66,11 +66,11 @@ class TokenMatcher(Matcher):
             position = end
         return matches
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         left, right = self._literals.untouched(left, right)
-        return (
-            (left.lstrip(WHITESPACE), right.rstrip(WHITESPACE)) if self._strips else (left, right)
-        )
+        if self._strips:
+            return Sides(left.lstrip(WHITESPACE), right.rstrip(WHITESPACE))
+        return Sides(left, right)
 
     @cached_property
     def _strips(self) -> bool:

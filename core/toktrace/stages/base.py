@@ -1,24 +1,51 @@
-"""The stage protocols. Before the model, every stage is a few steps of three kinds."""
+"""The interfaces of stages.
+
+A stage before the model is a sequence of steps, each of which rewrites text, splits it, or
+matches added tokens in it. Metaspace, for example, is two `Rewriter` steps and a `Splitter`.
+"""
 
 from __future__ import annotations
 
+from enum import Enum, auto
 from typing import ClassVar, NamedTuple
 
 from toktrace.base.component import Component
 from toktrace.text.alignment import Edits, Rewritten
 
-Seam = tuple[str, str] | bool
-"""What a step makes of a place in a text, judging only from a window around it.
 
-True: it certainly cuts there, and each side depends on nothing beyond the window on the other.
-A pair: it works on each side alone, and this much of the window is certain afterwards.
-False: nothing can be promised.
-"""
+class Boundary(Enum):
+    SPLITS = auto()
+    """The step ends a word here, and neither side depends on text beyond the window."""
+    UNKNOWN = auto()
+    """One side's output may depend on the other side."""
+
+
+class Sides(NamedTuple):
+    """The step treats each side on its own. This much of its output is certain around the place."""
+
+    left: str
+    right: str
+
+
+SplitVerdict = Boundary | Sides
+Seam = tuple[str, str] | bool | Boundary
 
 
 class Step:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
+        """Judge the place between `left` and `right`, in any longer text that contains both.
+
+        Between `"The sea"` and `" is wide"`, Lowercase gives `Sides("the sea", " is wide")` for
+        the next step to judge, and WhitespaceSplit gives `Boundary.SPLITS`.
+        """
+        seam = self.across(left, right)
+        if isinstance(seam, Boundary):
+            return seam
+        if isinstance(seam, bool):
+            return Boundary.SPLITS if seam else Boundary.UNKNOWN
+        return Sides(*seam)
+
     def across(self, left: str, right: str) -> Seam:
-        """Judge the place between two texts, in any longer text that contains them."""
         return False
 
 

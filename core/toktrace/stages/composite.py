@@ -6,11 +6,10 @@ from functools import cached_property
 
 from toktrace.base.component import option
 from toktrace.base.errors import TokenizerError
-from toktrace.stages.base import Pieces, Seam, Splitter, TextStage
-from toktrace.stages.post_processors import Json
+from toktrace.stages.base import Pieces, Splitter, SplitVerdict, TextStage
 from toktrace.stages.registry import MAX_STAGES
-from toktrace.stages.steps import PatternSplit
-from toktrace.stages.values import format_value_short
+from toktrace.stages.steps import PatternSplit, can_all_split_between
+from toktrace.stages.values import Json, format_value_short
 from toktrace.text.patterns import Pattern
 
 
@@ -52,13 +51,6 @@ class Composite(TextStage, Splitter):
             elif part:
                 self._split_into(words, part, depth + 1)
 
-    def across(self, left: str, right: str) -> Seam:
-        """A split hands a place on only if it lies in a gap, which is where the next one runs."""
-        for pattern in self.parsed:
-            seam = PatternSplit(pattern).across(left, right)
-            if isinstance(seam, bool):
-                return seam
-            left, right = seam
-            if not left or not right:
-                return False
-        return left, right
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
+        """A pattern gives `Sides` only for a place in a gap, which is where the next one runs."""
+        return can_all_split_between(map(PatternSplit, self.parsed), left, right)

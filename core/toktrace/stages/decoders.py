@@ -8,8 +8,9 @@ from itertools import groupby
 
 from toktrace.base.component import option
 from toktrace.stages.base import Decoder
-from toktrace.stages.pre_tokenizers import PREPEND_SCHEMES, Character
+from toktrace.stages.pre_tokenizers import PREPEND_SCHEMES
 from toktrace.stages.steps import check_growth
+from toktrace.stages.values import Character
 from toktrace.text.byte_alphabet import unspell
 from toktrace.text.patterns import Pattern
 
@@ -105,7 +106,7 @@ class ByteFallback(Decoder):
 class BpeDecoder(Decoder):
     kind = "BPEDecoder"
 
-    suffix: str = option("Ends a word, and becomes a space.", "</w>", marker=True)
+    suffix: str = option("Ends a word, and becomes a space.", "</w>", affix="suffix")
 
     def decode(self, pieces: list[str]) -> list[str]:
         spaced = [piece.replace(self.suffix, " ") for piece in pieces[:-1]]
@@ -115,7 +116,7 @@ class BpeDecoder(Decoder):
 class WordPieceDecoder(Decoder):
     kind = "WordPiece"
 
-    prefix: str = option("Joins a piece to the one before it.", "##", marker=True)
+    prefix: str = option("Joins a piece to the one before it.", "##", affix="prefix")
     cleanup: bool = option("Drop the space before punctuation and contractions.", True)
 
     def decode(self, pieces: list[str]) -> list[str]:

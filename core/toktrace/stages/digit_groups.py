@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from toktrace.base.component import option
 from toktrace.base.errors import TokenizerError
-from toktrace.stages.base import Pieces, Seam, Splitter, TextStage
+from toktrace.stages.base import Boundary, Pieces, Sides, Splitter, SplitVerdict, TextStage
 from toktrace.text.patterns import Pattern
 
 
@@ -35,13 +35,14 @@ class DigitGroups(TextStage, Splitter):
                 cuts += reversed(range(end - self.size, start - 1, -self.size))
         return Pieces([text[a:b] for a, b in pairwise([*cuts, len(text)]) if a < b])
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         is_digit = self._numbers.can_consume
         if is_digit(left[-1]):
-            return self.cut == "after" and not is_digit(right[0])
+            splits = self.cut == "after" and not is_digit(right[0])
+            return Boundary.SPLITS if splits else Boundary.UNKNOWN
         start = max((end for _, end in self._numbers.spans(left)), default=0)
         end = min((start for start, _ in self._numbers.spans(right)), default=len(right))
-        return left[start:], right[:end]
+        return Sides(left[start:], right[:end])
 
     @cached_property
     def _numbers(self) -> Pattern:

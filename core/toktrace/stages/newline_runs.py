@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from toktrace.stages.base import Pieces, Seam, Splitter, TextStage
+from toktrace.stages.base import Boundary, Pieces, Sides, Splitter, SplitVerdict, TextStage
 
 _RUNS = re.compile(r"[^\n]+|\n+")
 
@@ -17,7 +17,7 @@ class NewlineRuns(TextStage, Splitter):
     def split(self, text: str) -> Pieces:
         return Pieces(_RUNS.findall(text))
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         if "\n" in (left[-1], right[0]):
-            return left[-1] != right[0]
-        return left.rpartition("\n")[2], right.partition("\n")[0]
+            return Boundary.UNKNOWN if left[-1] == right[0] else Boundary.SPLITS
+        return Sides(left.rpartition("\n")[2], right.partition("\n")[0])

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from toktrace.base.component import option
-from toktrace.stages.base import Rewriter, Seam, Step, TextStage
+from toktrace.stages.base import Boundary, Rewriter, Sides, SplitVerdict, Step, TextStage
 from toktrace.stages.steps import EachCharacter, Prefix, SpellBytes, Substitute, rewritten_sides
 from toktrace.text import characters, normal_forms
 from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, splice, utf8_len
+from toktrace.text.charsmap import Charsmap
 from toktrace.text.patterns import Pattern
 from toktrace.text.unicode import WHITESPACE
-
-if TYPE_CHECKING:
-    from toktrace.text.charsmap import Charsmap
 
 
 class NormalForm(TextStage, Rewriter):
@@ -25,11 +23,13 @@ class NormalForm(TextStage, Rewriter):
     def rewrite(self, text: str) -> Rewritten:
         return normal_forms.normalize(text, self.kind, current=self.current_tables)
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         inert = normal_forms.is_inert
         start = next((at for at, char in enumerate(left) if inert(char)), len(left))
         end = next((at for at in range(len(right) - 1, 0, -1) if inert(right[at])), 0)
-        return inert(right[0]) and rewritten_sides(self, left[start:], right[:end])
+        if not inert(right[0]):
+            return Boundary.UNKNOWN
+        return rewritten_sides(self, left[start:], right[:end])
 
 
 class Nfc(NormalForm):
@@ -100,8 +100,8 @@ class Strip(TextStage, Rewriter):
         end = max(start, len(text.rstrip(WHITESPACE))) if self.strip_right else len(text)
         return splice(text, [(0, start, ""), (end, len(text), "")])
 
-    def across(self, left: str, right: str) -> Seam:
-        return left.lstrip(WHITESPACE), right.rstrip(WHITESPACE)
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
+        return Sides(left.lstrip(WHITESPACE), right.rstrip(WHITESPACE))
 
 
 class Replace(TextStage):
@@ -140,12 +140,12 @@ class Precompiled(TextStage, Rewriter):
         """`precompiled.rs` forgets a deletion at the very start, so the next character is first."""
         return super().head_after(head, text, edits) or utf8_len(text[:1])
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         from toktrace.text.graphemes import stands_alone
 
         window, middle = left + right, len(left)
         alone = list(map(stands_alone, window))
         stops = [at for at in range(1, len(window)) if alone[at - 1] and alone[at]]
         if middle not in stops:
-            return False
+            return Boundary.UNKNOWN
         return rewritten_sides(self, window[stops[0] : middle], window[middle : stops[-1]])

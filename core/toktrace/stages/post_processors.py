@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from itertools import chain, islice
-from typing import Any
 
 from toktrace.base.component import Component, option
 from toktrace.base.errors import TokenizerError
 from toktrace.stages.base import Layout, PostProcessor
+from toktrace.stages.values import Json
+from toktrace.stages.values import NamedId as NamedId
 
-NamedId = tuple[str, int]
-Json = Any
-"""Kept as the file has it."""
 MAX_TEMPLATE_IDS = 10_000
 
 

@@ -9,10 +9,8 @@ from toktrace.base.component import option
 from toktrace.base.errors import TokenizerError
 from toktrace.stages.base import Pieces, Splitter, Step, TextStage
 from toktrace.stages.steps import BEHAVIORS, PatternSplit, Prefix, SpellBytes, Substitute
+from toktrace.stages.values import Character
 from toktrace.text.patterns import Pattern
-
-Character = str
-"""A string of exactly one character."""
 
 GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 PREPEND_SCHEMES = ("always", "first", "never")

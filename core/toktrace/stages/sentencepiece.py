@@ -9,7 +9,7 @@ from dataclasses import field
 from itertools import groupby
 
 from toktrace.base.component import option
-from toktrace.stages.base import Decoder, Rewriter, Seam, Step, TextStage
+from toktrace.stages.base import Boundary, Decoder, Rewriter, Sides, SplitVerdict, Step, TextStage
 from toktrace.stages.steps import Substitute
 from toktrace.text.alignment import Rewritten, splice
 from toktrace.text.charsmap import Charsmap
@@ -79,17 +79,19 @@ class SentencePieceNormalizer(TextStage, Rewriter):
                     yield start, end, text[start:end]
                 position = end
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         left, right = self.protected.untouched(left, right)
         if (table := self.precompiled_charsmap) is not None:
             window, middle = left + right, len(left)
             stops = [at for at, char in enumerate(window) if not table.continues(char)]
             if middle not in stops:
-                return False
+                return Boundary.UNKNOWN
             left, right = window[stops[0] : middle], window[middle : stops[-1]]
         left, right = self._side(left, after_space=True), self._side(right, after_space=False)
         # After a space, whether the next one stays would depend on the other side.
-        return False if self.remove_extra_whitespaces and left.endswith(" ") else (left, right)
+        if self.remove_extra_whitespaces and left.endswith(" "):
+            return Boundary.UNKNOWN
+        return Sides(left, right)
 
     def _side(self, text: str, after_space: bool) -> str:
         changes = list(self._replacements(text))
@@ -128,8 +130,8 @@ class _TrimEnd(Rewriter):
         end = len(text) - self._spared
         return splice(text, [(len(text[:end].rstrip(self._spaces)), end, "")])
 
-    def across(self, left: str, right: str) -> Seam:
-        return left, right.rstrip(self._spaces)
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
+        return Sides(left, right.rstrip(self._spaces))
 
 
 class SentencePieceDecoder(Decoder):

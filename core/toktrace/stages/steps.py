@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterable
 from itertools import accumulate
 
 from toktrace.base.errors import TokenizerError
-from toktrace.stages.base import Pieces, Rewriter, Seam, Splitter, TextStage
+from toktrace.stages.base import (
+    Boundary,
+    Pieces,
+    Rewriter,
+    Sides,
+    Splitter,
+    SplitVerdict,
+    Step,
+    TextStage,
+)
 from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, prepend, replace_all, splice
 from toktrace.text.byte_alphabet import spell_aligned
 from toktrace.text.patterns import Pattern
@@ -26,11 +35,23 @@ def check_growth(pattern: Pattern, content: str, text: str) -> None:
             )
 
 
-def rewritten_sides(step: Rewriter, left: str, right: str) -> Seam:
-    """The seam of a step that is known to treat these two texts each on its own."""
+def can_all_split_between(steps: Iterable[Step], left: str, right: str) -> SplitVerdict:
+    """Ask each step in turn, about the output of the one before, until one decides."""
+    for step in steps:
+        verdict = step.can_split_between(left, right)
+        if isinstance(verdict, Boundary):
+            return verdict
+        left, right = verdict
+        if not left or not right:
+            return Boundary.UNKNOWN
+    return Sides(left, right)
+
+
+def rewritten_sides(step: Rewriter, left: str, right: str) -> SplitVerdict:
+    """The verdict of a step that is known to rewrite each of these two texts on its own."""
     if not left or not right:
-        return False
-    return step.rewrite(left)[0], step.rewrite(right)[0]
+        return Boundary.UNKNOWN
+    return Sides(step.rewrite(left)[0], step.rewrite(right)[0])
 
 
 class EachCharacter(Rewriter):
@@ -42,7 +63,7 @@ class EachCharacter(Rewriter):
     def rewrite(self, text: str) -> Rewritten:
         return self._function(text)
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         return rewritten_sides(self, left, right)
 
 
@@ -69,8 +90,8 @@ class Prefix(Rewriter):
             return text, NO_EDITS
         return prepend(text, self._prefix)
 
-    def across(self, left: str, right: str) -> Seam:
-        return left, right
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
+        return Sides(left, right)
 
 
 class Substitute(Rewriter):
@@ -96,13 +117,13 @@ class Substitute(Rewriter):
                 return new_start
         return super().head_after(head, text, edits)
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         if len(self._literal) == 1:
             return rewritten_sides(self, left, right)
         window, middle = left + right, len(left)
         stops = _stops(self._pattern, window, middle)
         if stops is None:
-            return False
+            return Boundary.UNKNOWN
         start, end = stops
         # One character past the end lets a lookahead see what it would in the whole text.
         spans = [(a + start, b + start) for a, b in self._pattern.spans(window[start : end + 1])]
@@ -111,7 +132,7 @@ class Substitute(Rewriter):
             inside = ((a - first, b - first, self._content) for a, b in spans if first <= a < last)
             return splice(window[first:last], inside)[0]
 
-        return side(start, middle), side(middle, end)
+        return Sides(side(start, middle), side(middle, end))
 
 
 class PatternSplit(Splitter):
@@ -157,13 +178,14 @@ class PatternSplit(Splitter):
             was_delimiter = is_delimiter
         return [word for word in (*words, "".join(run)) if word]
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         window, middle = left + right, len(left)
         if self._behavior == "Removed" and self._invert:  # Every word is one match.
-            return self.pattern.is_local and not self.pattern.can_join(left[-1], right[0])
+            splits = self.pattern.is_local and not self.pattern.can_join(left[-1], right[0])
+            return Boundary.SPLITS if splits else Boundary.UNKNOWN
         stops = _stops(self.pattern, window, middle)
         if stops is None:
-            return False
+            return Boundary.UNKNOWN
         words, gaps = self.split(window[stops[0] : stops[1] + 1])
         gaps = gaps or [""] * (len(words) + 1)
         lengths = (len(text) for pair in zip(gaps, words, strict=False) for text in pair)
@@ -171,13 +193,13 @@ class PatternSplit(Splitter):
         if not any(
             start < middle < end for start, end in zip(edges[1::2], edges[2::2], strict=True)
         ):
-            return True
+            return Boundary.SPLITS
         start = end = middle
         while start > 0 and not self.pattern.can_consume(window[start - 1]):
             start -= 1
         while end < len(window) and not self.pattern.can_consume(window[end]):
             end += 1
-        return window[start:middle], window[middle:end]
+        return Sides(window[start:middle], window[middle:end])
 
 
 def _without_delimiters(parts: list[str]) -> Pieces:

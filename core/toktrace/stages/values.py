@@ -1,17 +1,41 @@
-"""Option values: from JSON or typed text to what a field holds, and back."""
+"""The types of options, and converting their values from and to JSON or typed text."""
 
 from __future__ import annotations
 
 import base64
 import json
+import sys
 from dataclasses import Field
+from functools import cache
 from itertools import islice
-from typing import Any
+from types import NoneType, SimpleNamespace, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from toktrace.base.errors import TokenizerError
+from toktrace.text.charsmap import Charsmap
 from toktrace.text.patterns import Pattern
 
-_EXPECTED = {
+Character = Annotated[str, "exactly one character"]
+NamedId = tuple[str, int]
+"""A token and its id."""
+Json = Any
+"""Kept as the file has it."""
+
+ValueKind = Literal[
+    "bool", "int", "float", "str", "Character", "Pattern", "Charsmap", "NamedId", "Json"
+]
+_KINDS: dict[Any, ValueKind] = {
+    bool: "bool",
+    int: "int",
+    float: "float",
+    str: "str",
+    Character: "Character",
+    Pattern: "Pattern",
+    Charsmap: "Charsmap",
+    NamedId: "NamedId",
+    Json: "Json",
+}
+_EXPECTED: dict[ValueKind, str] = {
     "bool": "true or false",
     "int": "a whole number that is not negative",
     "float": "a number",
@@ -23,14 +47,26 @@ _EXPECTED = {
 }
 
 
-def value_type(field: Field[Any]) -> tuple[str, bool]:
-    """The name of a field's type, and whether it may also be None."""
-    name, _, none = str(field.type).partition(" | ")
-    return name, bool(none)
+class ValueType(NamedTuple):
+    kind: ValueKind
+    is_nullable: bool
+
+
+@cache
+def value_type(field: Field[Any]) -> ValueType:
+    """Resolve a field's annotation: `str | None` and `Optional[str]` give `("str", True)`."""
+    holder = SimpleNamespace(__annotations__={field.name: field.type})
+    names = vars(sys.modules[field.metadata["module"]])
+    annotation = get_type_hints(holder, names, include_extras=True)[field.name]
+    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
+    kinds = [_KINDS.get(member) for member in members if member is not NoneType]
+    if len(kinds) != 1 or kinds[0] is None:
+        raise TypeError(f"the option {field.name} cannot have the type {annotation}")
+    return ValueType(kinds[0], NoneType in members)
 
 
 def from_json(field: Field[Any], value: Any, name: str, current: Any = None) -> Any:
-    """Check a value against its field. A bare pattern is read as the `current` one is."""
+    """Check and convert a value. A pattern given as a string keeps the `current` one's dialect."""
     kind, optional = value_type(field)
     choices = field.metadata.get("choices")
     if kind == "Json" or (value is None and optional):
@@ -43,13 +79,12 @@ def from_json(field: Field[Any], value: Any, name: str, current: Any = None) -> 
         converted = None
     if converted is None or (choices and converted not in choices):
         expected = f"one of {', '.join(choices)}" if choices else _EXPECTED[kind]
-        raise TokenizerError(
-            f"{name} must be {expected}{' or null' * optional}, not {format_value_short(value)}"
-        )
+        expected += " or null" if optional else ""
+        raise TokenizerError(f"{name} must be {expected}, not {format_value_short(value)}")
     return converted
 
 
-def _convert(kind: str, value: Any, current: Any) -> Any:
+def _convert(kind: ValueKind, value: Any, current: Any) -> Any:
     match kind, value:
         case ("bool", bool()) | ("Pattern", Pattern()):
             return value
@@ -71,14 +106,12 @@ def _convert(kind: str, value: Any, current: Any) -> Any:
             same_dialect = isinstance(value, str) and current is not None
             return Pattern(text, current.dialect) if same_dialect else Pattern(text)
         case "Charsmap", str():
-            from toktrace.text.charsmap import Charsmap
-
             return Charsmap(base64.b64decode(value, validate=True))
     return None
 
 
 def from_text(field: Field[Any], text: str) -> Any:
-    """What a typed value means as JSON. Text may be bare, or quoted to use escapes."""
+    """Turn what a user typed into JSON: `on` is true. Text may be bare, or quoted for escapes."""
     kind, optional = value_type(field)
     if optional and text.lower() in ("null", "none"):
         return None
@@ -99,14 +132,14 @@ def to_json(value: Any) -> Any:
         return {"String" if value.dialect == "literal" else "Regex": value.source}
     if isinstance(value, tuple):
         return list(value)
-    if hasattr(value, "longest_matches"):
+    if isinstance(value, Charsmap):
         return base64.b64encode(value.data).decode()
     return value
 
 
 def format_value(value: Any) -> str:
     """A value for people to read: JSON, but with a table summed up."""
-    if hasattr(value, "longest_matches"):
+    if isinstance(value, Charsmap):
         return f"a table of {len(value.data):,} bytes"
     return json.dumps(to_json(value), ensure_ascii=False, default=repr)
 

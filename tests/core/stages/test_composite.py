@@ -5,6 +5,7 @@ from tokenizers import Regex, pre_tokenizers
 
 from tests.support.random_models import random_text
 from toktrace import TokenizerError
+from toktrace.stages.base import Boundary
 from toktrace.stages.composite import Composite
 from toktrace.text.patterns import oniguruma
 
@@ -42,7 +43,7 @@ def test_a_proved_cut_keeps_each_side_apart():
         stage, window = random_composite(rng), random_text(rng, 10, 0.2) + " the 1234 tide"
         at = rng.randrange(1, len(window))
         left, right = window[:at], window[at:]
-        if stage.across(left, right) is not True:
+        if stage.can_split_between(left, right) is not Boundary.SPLITS:
             continue
         proved += 1
         before, after = random_text(rng), random_text(rng)
