@@ -8,10 +8,11 @@ import os
 
 import sentencepiece
 from sentencepiece import sentencepiece_model_pb2
-from tokenizers import Tokenizer, pre_tokenizers
+from tokenizers import Tokenizer
 
 from toktrace.formats import tokenizer_json
 from toktrace.formats.floats import parse_float
+from toktrace.text.byte_alphabet import ALPHABET
 
 EFFORT = int(os.environ.get("TOKTRACE_EFFORT", "1"))
 """Multiplies the number of seeds, for a longer hunt."""
@@ -122,7 +123,7 @@ def _metaspace(rng):
     }
 
 
-def _pre_tokenizer(rng):
+def random_pre_tokenizer(rng):
     plain = ["BertPreTokenizer", "Whitespace", "WhitespaceSplit", "UnicodeScripts"]
     behavior = rng.choice(BEHAVIORS)
     return rng.choice(
@@ -190,7 +191,7 @@ def _decoder(rng):
 
 def _model(rng):
     pieces = ["<unk>", "<s>", "</s>"]
-    alphabet = {*"".join(WORDS + ODD), *pre_tokenizers.ByteLevel.alphabet()}
+    alphabet = {*"".join(WORDS + ODD), *ALPHABET}
     coverage = rng.choice([1, 1, 0.9])
     chars = [char for char in sorted(alphabet) if rng.random() < coverage]
     if rng.random() < 0.5:
@@ -253,7 +254,7 @@ def random_document(rng):
         "version": "1.0",
         "added_tokens": added,
         "normalizer": _slot(rng, _normalizer, "normalizers"),
-        "pre_tokenizer": _slot(rng, _pre_tokenizer, "pretokenizers"),
+        "pre_tokenizer": _slot(rng, random_pre_tokenizer, "pretokenizers"),
         "model": _model(rng),
         "post_processor": _slot(rng, _post_processor, "processors") if rng.random() < 0.7 else None,
         "decoder": _slot(rng, _decoder, "decoders"),

@@ -14,6 +14,7 @@ from toktrace.formats.tokenizer_json import numbered
 from toktrace.models.bpe import Bpe
 from toktrace.models.merging import last_merge
 from toktrace.models.unigram import Unigram
+from toktrace.models.version_2 import BpeV2, WordPieceV2
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.models.wordlevel import WordLevel
 from toktrace.models.wordpiece import WordPiece
@@ -42,7 +43,7 @@ def _block(brackets: str, lines: Iterable[str], depth: int) -> str:
 def model_members(pipeline: Pipeline) -> Iterator[Member]:
     model = pipeline.model
     is_foreign = isinstance(model, Unigram) and model.float32_sums
-    if is_foreign or type(model) not in (Bpe, WordPiece, WordLevel, Unigram):
+    if is_foreign or type(model) not in (Bpe, BpeV2, WordPiece, WordPieceV2, WordLevel, Unigram):
         raise TokenizerError(
             f"tokenizer.json cannot express {pipeline.origin.engine}'s {model.kind} model exactly"
         )

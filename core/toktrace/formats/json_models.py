@@ -12,18 +12,20 @@ from toktrace.models.base import Model
 from toktrace.models.bpe import Bpe
 from toktrace.models.merging import Merges
 from toktrace.models.unigram import UNKNOWN_PENALTY, Unigram
+from toktrace.models.version_2 import BpeV2, WordPieceV2
 from toktrace.models.vocabulary import APART, Vocabulary
 from toktrace.models.wordlevel import WordLevel
 from toktrace.models.wordpiece import WordPiece
 from toktrace.stages.registry import Warn
-from toktrace.stages.values import format_value_short, from_json, value_type
+from toktrace.stages.values import Version, format_value_short, from_json, value_type
 
 MAX_ID = (1 << 31) - 1
 _ALL_BUT_JOINTS = bytes(set(range(256)) - set(b" \0"))
 _TYPES: dict[str, type[Model]] = {each.kind: each for each in (Bpe, WordPiece, WordLevel, Unigram)}
+_TYPES_IN_2: dict[str, type[Model]] = {each.kind: each for each in (BpeV2, WordPieceV2)}
 
 
-def read_model(value: Any, warn: Warn) -> Model:
+def read_model(value: Any, warn: Warn, version: Version = "1.0") -> Model:
     if not isinstance(value, dict):
         raise TokenizerError(f"model must be an object, not {format_value_short(value)}")
     kind = value.get("type") or _kind_by_shape(value)
@@ -37,26 +39,33 @@ def read_model(value: Any, warn: Warn) -> Model:
             f"model.type is {format_value_short(value['type'])}, which tokenizers refuses; took "
             f"{kind}"
         )
+    model_type = _TYPES_IN_2.get(kind, _TYPES[kind]) if version == "2.0" else _TYPES[kind]
+    if model_type is BpeV2 and "byte_level" in value and value["byte_level"] is None:
+        warn("model.byte_level is null, which tokenizers refuses; took false")
     settings = {}
-    for field in _TYPES[kind].option_fields():
+    for field in model_type.option_fields():
         # Where a BPE's flag is null, the engine leaves it at its default.
         if value.get(field.name) is not None or (field.name in value and value_type(field)[1]):
             settings[field.name] = from_json(field, value[field.name], f"model.{field.name}")
-        elif kind in ("WordPiece", "WordLevel") or (kind == "Unigram" and field.name in value):
+        elif kind in ("WordPiece", "WordLevel") or (
+            kind == "Unigram" and field.name in value and version == "1.0"
+        ):
             warn(f"model.{field.name} is missing or null, which tokenizers refuses")
     if kind == "Unigram":
         return _unigram(value.get("vocab"), settings)
     vocabulary = read_vocabulary(value.get("vocab"), "model.vocab", warn)
+    if version == "2.0":  # It is saved in the order of the pieces, but is shown in that of the ids.
+        vocabulary = Vocabulary(dict(sorted(vocabulary.ids.items(), key=itemgetter(1))))
     if kind != "BPE":
-        return _TYPES[kind](vocabulary, **settings)
-    if 0 < (settings.get("dropout") or 0) < 1:
+        return model_type(vocabulary, **settings)
+    if 0 < (settings.get("dropout") or 0) < 1 and version == "1.0":
         warn("model.dropout makes the engine's ids random; these are its ids when no merge drops")
     prefix = settings.get("continuing_subword_prefix")
     merges, skipped = value.get("merges"), 0
     if isinstance(merges, list) and merges and str(merges[0]).startswith("#version"):
         merges, skipped = merges[1:], 1  # The header of a merges.txt, which the engine skips.
     ranks = read_merges(merges, vocabulary, prefix, lambda i: f"model.merges[{i + skipped}]")
-    return Bpe(vocabulary, ranks, **settings)
+    return (BpeV2 if version == "2.0" else Bpe)(vocabulary, ranks, **settings)
 
 
 def _kind_by_shape(value: dict[str, Any]) -> str:

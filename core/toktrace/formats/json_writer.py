@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from toktrace.base.component import Component
 from toktrace.base.errors import TokenizerError
 from toktrace.formats.json_model_writer import model_members, object_text
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.stages.added_tokens import AddedTokens
+from toktrace.pipeline.version_2 import NotConvertibleError, model_faults
+from toktrace.stages.added_tokens import AddedTokens, AddedTokensV2
 from toktrace.stages.byte_level_specials import respellings
 from toktrace.stages.composite import Composite
-from toktrace.stages.decoders import ByteLevelDecoder
-from toktrace.stages.normalizers import NormalForm, Precompiled
+from toktrace.stages.decoders import ByteLevelDecoder, ReplaceDecoder
+from toktrace.stages.normalizers import NormalForm, Precompiled, Replace
+from toktrace.stages.piece_normalizers import PieceMetaspace, PrefixSpace
 from toktrace.stages.post_processors import AddSpecial, TemplateProcessing
 from toktrace.stages.pre_tokenizers import Split
 from toktrace.stages.registry import MAX_STAGES, TYPES, write_component, write_stages
@@ -26,6 +29,8 @@ _REFUSAL = "tokenizer.json cannot express "
 def tokenizer_text(pipeline: Pipeline) -> str:
     """The file's text. What the format cannot express exactly is refused by name."""
     try:
+        for fault in model_faults(pipeline.model):
+            raise NotConvertibleError(fault)
         members = [(name, _dumped(value)) for name, value in _settings(pipeline)]
         members.append(("model", object_text(model_members(pipeline), depth=1)))
     except TokenizerError as error:
@@ -38,22 +43,38 @@ def _dumped(value: Any) -> str:
 
 
 def _settings(pipeline: Pipeline) -> Iterator[tuple[str, Any]]:
-    yield "version", "1.0"
+    yield "version", pipeline.json_version
     for slot in ("truncation", "padding"):
         limit = getattr(pipeline, slot)
         yield slot, limit and write_component(limit)
     yield "added_tokens", _added_tokens(pipeline)
-    yield from ((slot, _slot(slot, getattr(pipeline, slot))) for slot in TYPES)
+    write = _slot if pipeline.json_version == "1.0" else write_stages
+    yield from ((slot, write(slot, getattr(pipeline, slot))) for slot in TYPES)
+    if pipeline.json_version == "2.0":
+        yield "piece_normalizer", _piece_normalizer(pipeline)
+        yield "role_to_token", pipeline.origin.facts.get("role_to_token") or None
+
+
+def _piece_normalizer(pipeline: Pipeline) -> Any:
+    match pipeline.pre_tokenizer:
+        case [PieceMetaspace() as stage, *_]:
+            return {"type": stage.kind, **write_component(stage)}
+        case [PrefixSpace(add_prefix_space=True), *_]:
+            return {"type": PrefixSpace.kind}
+    return None
 
 
 def _added_tokens(pipeline: Pipeline) -> list[dict[str, Any]]:
     added = pipeline.added_tokens
+    if type(added) is AddedTokensV2:
+        return [write_component(token) | {"control": token.control} for token in added.tokens]
     if type(added) is not AddedTokens:
         raise TokenizerError(f"{_REFUSAL}how {pipeline.origin.engine} treats special tokens")
     return [write_component(token) for token in added.tokens]
 
 
-def _slot(slot: str, stages: Iterable[Component]) -> Any:
+def _slot(slot: str, stages: tuple[Component, ...]) -> Any:
+    """In version 1.0, where the stages may have come from any format."""
     equivalents: list[Component] = []
     for stage in stages:
         try:
@@ -75,6 +96,8 @@ def _equivalent(stage: Component) -> list[Component]:
         return [Split(pattern) for pattern in oniguruma.guarded(stage.parsed)]
     if type(stage) is Split:
         return [Split(oniguruma.translated(stage.pattern), stage.behavior, stage.invert)]
+    if isinstance(stage, Replace | ReplaceDecoder):
+        return [replace(stage, pattern=oniguruma.translated(stage.pattern))]
     if type(stage) is ByteLevelDecoder and stage.verbatim:
         return [*respellings(stage.verbatim), ByteLevelDecoder()]
     if isinstance(stage, NormalForm) and stage.current_tables:

@@ -41,7 +41,7 @@ class Bpe(Model):
 
     def parts(self, word: str) -> list[str] | None:
         if word in self.whole_words:
-            return [word]
+            return [word] if word in self.vocabulary.ids else None
         if self._is_unmarked and (self._alphabet.issuperset(word) or self._learn_alphabet(word)):
             return merge(word, self._merges)
         return None
@@ -52,6 +52,8 @@ class Bpe(Model):
 
     def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
         ids = self.vocabulary.ids
+        if word in self.whole_words:
+            return [self.whole_words[word]], [measure(word)]
         if parts := list(filter(None, self.parts(word) or ())):
             return list(map(ids.__getitem__, parts)), list(map(measure, parts))
         symbols, spans = self._symbols(word, measure)
@@ -85,7 +87,7 @@ class Bpe(Model):
             if symbol in ids:
                 found += [unknown, (symbol, (start, end))] if unknown else [(symbol, (start, end))]
                 unknown = None
-            elif self.byte_fallback and (pieces := self.vocabulary.byte_pieces(symbol)):
+            elif self._falls_back and (pieces := self.vocabulary.byte_pieces(symbol)):
                 # The engine spells the markers too, and lets bytes overtake a waiting unknown.
                 widths = [0] * utf8_len(lead) + [1] * (end - start)
                 widths += [0] * (len(pieces) - len(widths))
@@ -142,6 +144,10 @@ class Bpe(Model):
         return NO_MERGES if self.dropout == 1 else self.merges
 
     @cached_property
+    def _falls_back(self) -> bool:
+        return self.byte_fallback
+
+    @cached_property
     def _takes_whole(self) -> bool:
         return self.ignore_merges and not self.dropout
 
@@ -161,11 +167,11 @@ class Bpe(Model):
         if not self._is_unmarked or self._takes_whole:
             return False
         ids = self.vocabulary.ids
-        has_bytes = self.byte_fallback and all(map(ids.__contains__, BYTE_PIECES))
+        has_bytes = self._falls_back and all(map(ids.__contains__, BYTE_PIECES))
         if not has_bytes and self.unk_token is None:
             return False  # A character that vanishes lets its neighbours merge.
         # What stands in for a character must be in no longer piece, or it could merge.
         occurrences = self.vocabulary.occurrences
-        if self.byte_fallback and occurrences("<0x") > sum(map(ids.__contains__, BYTE_PIECES)):
+        if self._falls_back and occurrences("<0x") > sum(map(ids.__contains__, BYTE_PIECES)):
             return False
         return has_bytes or occurrences(self.unk_token or "") == 1

@@ -27,7 +27,7 @@ class WordPiece(Model):
         return self._match(word, measure) or ([self.required_id(self.unk_token)], [measure(word)])
 
     def _match(self, word: str, measure: Measure, log: _Tried | None = None) -> Segments | None:
-        if len(word) > self.max_input_chars_per_word:
+        if len(word) > self._max_chars:
             return None
         known, longest = self.vocabulary.ids, self.vocabulary.longest
         ids, widths, start, prefix = [], [], 0, ""
@@ -44,6 +44,10 @@ class WordPiece(Model):
             widths.append(measure(word[start:end]))
             start, prefix = end, self.continuing_subword_prefix
         return ids, widths
+
+    @property
+    def _max_chars(self) -> float:
+        return self.max_input_chars_per_word
 
     def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
         from toktrace.models.word_steps import Try, WordPieceSteps

@@ -12,7 +12,8 @@ from collections.abc import Callable, Sequence
 from toktrace.base.cancellation import checkpoint
 from toktrace.models.base import GAP, Measure, Model
 from toktrace.pipeline.runs import Run, pack, pull_back, single
-from toktrace.stages.base import Matcher, Rewriter, Splitter, Step
+from toktrace.stages.base import Matcher, Rewriter, Splitter, Step, first_head
+from toktrace.stages.piece_normalizers import fused
 from toktrace.stages.steps import SpellBytes, Substitute
 from toktrace.text.alignment import utf8_len
 from toktrace.text.byte_alphabet import spell
@@ -47,7 +48,8 @@ class _Cache(dict[str, Run]):
 
 class Encoder:
     def __init__(self, steps: Sequence[Step], model: Model) -> None:
-        self._tracks_start = any(isinstance(s, Rewriter) and s.only_at_start for s in steps)
+        self._start_steps = [s for s in steps if isinstance(s, Rewriter) and s.only_at_start]
+        steps = fused(steps)
         # Matchers come before any split, so both ways of treating special tokens share the caches.
         shared = max((i + 1 for i, s in enumerate(steps) if isinstance(s, Matcher)), default=0)
         rest = _chain(steps[shared:], model)
@@ -55,7 +57,7 @@ class Encoder:
 
     def run(self, text: str, parse_special: bool) -> Run:
         checkpoint()
-        head = utf8_len(text[:1]) if self._tracks_start else 0
+        head = first_head(self._start_steps, text) if self._start_steps else 0
         return self._links[parse_special](text, head) if text else b""
 
 
@@ -124,7 +126,7 @@ def _rewriter_link(step: Rewriter, rest: _Link) -> _Link:
         new, edits = rewrite(text)
         if not new:
             return single(GAP, utf8_len(text))
-        run = rest(new, head and step.head_after(head, new, edits))
+        run = rest(new, step.head_after(head, new, edits) if head > 0 else head)
         return pull_back(run, edits) if edits.kept else run
 
     return link

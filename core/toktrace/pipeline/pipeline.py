@@ -16,10 +16,14 @@ from toktrace.pipeline.encoder import Encoder
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.tokens import Tokens
-from toktrace.stages.added_tokens import AddedTokens
+from toktrace.stages.added_tokens import AddedTokens, AddedTokensV2
 from toktrace.stages.base import Decoder, Layout, PostProcessor, Rewriter, Step, TextStage
+from toktrace.stages.decoders import decoded_text
+from toktrace.stages.piece_normalizers import NoPrefixSpace
 from toktrace.stages.post_processors import Padding, Truncation
+from toktrace.stages.values import Version
 from toktrace.text.alignment import Span
+from toktrace.text.byte_alphabet import spell
 
 Phase = Literal["added_tokens", "normalizer", "pre_tokenizer", "model", "post_processor", "decoder"]
 PHASES: tuple[Phase, ...] = (
@@ -56,6 +60,8 @@ class Pipeline(Frozen):
     origin: Origin = field(default_factory=Origin)
     changes: tuple[tuple[str, Any], ...] = ()
     """The options that were set since loading, with their values as JSON."""
+    json_version: Version = "1.0"
+    """The version of tokenizer.json that it is saved as. See `version_2` for what 2.0 implies."""
 
     @property
     def label(self) -> str:
@@ -64,11 +70,12 @@ class Pipeline(Frozen):
     def members(self, phase: Phase) -> list[NamedStage]:
         """The stages of a phase that may have several."""
         stages = getattr(self, phase)
+        own_names = [getattr(stage, "own_name", "") for stage in stages]
+        count = own_names.count("")
+        names = (f"{phase}.{index}" if count > 1 else phase for index in range(count))
         return [
-            NamedStage(
-                phase, f"{phase}.{i}" if len(stages) > 1 else phase, s, getattr(s, "steps", ())
-            )
-            for i, s in enumerate(stages)
+            NamedStage(phase, own_name or next(names), stage, getattr(stage, "steps", ()))
+            for own_name, stage in zip(own_names, stages, strict=True)
         ]
 
     @cached_property
@@ -80,7 +87,8 @@ class Pipeline(Frozen):
             else []
             for found in self.added_tokens.matchers(self.normalize)
         )
-        return (*early, *self.members("normalizer"), *late, *self.members("pre_tokenizer"))
+        splitting = (m for m in self.members("pre_tokenizer") if type(m.stage) is not NoPrefixSpace)
+        return (*early, *self.members("normalizer"), *late, *splitting)
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -184,10 +192,7 @@ class Pipeline(Frozen):
         return {token.content: token.id for token in self.added_tokens.tokens}
 
     def decode(self, ids: Iterable[int], skip_special: bool = False) -> str:
-        pieces = self.decoder_input(ids, skip_special)
-        for stage in self.decoder:
-            pieces = stage.decode(pieces)
-        return "".join(pieces)
+        return decoded_text(self.decoder, self.decoder_input(ids, skip_special))
 
     def decoder_input(self, ids: Iterable[int], skip_special: bool = False) -> list[str]:
         """The pieces that the first decoder is given. An id without a piece is an error."""
@@ -200,8 +205,11 @@ class Pipeline(Frozen):
             ) from None
         if not skip_special:
             return pieces
+        if isinstance(self.added_tokens, AddedTokensV2):  # It skips by id, and 0.23 by text.
+            special = self._special_added_ids
+            return [piece for id_, piece in zip(ids, pieces, strict=True) if id_ not in special]
         if self.decoder and self.decoder[0].sees_skipped:
-            special = {token.id for token in self.added_tokens.tokens if token.special}
+            special = self._special_added_ids
             return ["" if id_ in special else piece for id_, piece in zip(ids, pieces, strict=True)]
         skipped = self._skipped
         return [piece for piece in pieces if piece not in skipped]
@@ -212,7 +220,13 @@ class Pipeline(Frozen):
         tokens = self.added_tokens.tokens
         added = {t.id: self.normalize(t.content) if t.normalized else t.content for t in tokens}
         pieces = self.model.vocabulary.pieces
+        if self.decoder and self.decoder[0].reads_model_pieces:
+            added = {id_: spell(text.encode()) for id_, text in added.items() if id_ not in pieces}
         return pieces if added.items() <= pieces.items() else pieces | added
+
+    @cached_property
+    def _special_added_ids(self) -> frozenset[int]:
+        return frozenset(token.id for token in self.added_tokens.tokens if token.special)
 
     @cached_property
     def _skipped(self) -> frozenset[str]:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.pipeline.pipeline import Phase, Pipeline
-from toktrace.stages.base import Matcher, Rewriter, Splitter, Step
+from toktrace.stages.base import Matcher, Rewriter, Splitter, Step, first_head
 from toktrace.text.alignment import NO_EDITS, Edits, Span, utf8_len
 
 ChangeKind = Literal["rewritten", "inserted", "deleted", "spelled", "matched"]
@@ -49,7 +49,8 @@ class Piece:
         return self.source_span(0, utf8_len(self.text))
 
     def part(self, text: str, offset: int, added_id: int | None = None) -> Piece:
-        return Piece(text, self, offset, head=max(0, self.head - offset), added_id=added_id)
+        head = max(0, self.head - offset) if offset else self.head
+        return Piece(text, self, offset, head=head, added_id=added_id)
 
 
 class Change(NamedTuple):
@@ -82,7 +83,7 @@ class StageOutput:
 
 def record(pipeline: Pipeline, text: str, parse_special: bool) -> list[StageOutput]:
     outputs = []
-    pieces = [Piece(text, head=utf8_len(text[:1]))] if text else []
+    pieces = [Piece(text, head=first_head(pipeline.steps, text))] if text else []
     for placed in pipeline.text_stages:
         events: list[Change | _Rewrite] = []
         for step in placed.steps:
@@ -112,7 +113,8 @@ def _rewrite(step: Rewriter, piece: Piece, events: list[Change | _Rewrite]) -> l
     text, edits = step.rewrite(piece.text)
     if text == piece.text and not edits:
         return [piece]
-    new = Piece(text, piece, 0, edits, head=piece.head and step.head_after(piece.head, text, edits))
+    head = step.head_after(piece.head, text, edits) if piece.head > 0 else piece.head
+    new = Piece(text, piece, 0, edits, head=head)
     events.append((piece, new, edits, step.is_spelling))
     return [new] if text else []
 

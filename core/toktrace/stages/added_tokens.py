@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from operator import attrgetter
 
 from toktrace.base.component import Component, option
 from toktrace.stages.base import Match, Matcher, Sides, SplitVerdict
@@ -26,6 +27,8 @@ class AddedToken(Component):
     special: bool = option("Needs parse_special to match; skip_special drops it.", True)
     declared_id: int | None = None
     """The id that the file states, where the engine gives another."""
+    control: bool = False
+    """Version 2.0 stores this flag, and its engine does nothing with it."""
 
 
 class AddedTokens(Component):
@@ -57,13 +60,10 @@ class TokenMatcher(Matcher):
                 map(_is_word, text[start - 1 : start] + text[end : end + 1])
             ):
                 continue
-            if token.lstrip:
-                start = position + len(text[position:start].rstrip(WHITESPACE))
-            if token.rstrip and (spaces := _SPACES.match(text, end)):
-                end = spaces.end()
-            if start < end:
-                matches.append(Match(start, end, token.id))
-            position = end
+            match = _absorbing(token, text, position, start, end)
+            if match.start < match.end:
+                matches.append(match)
+            position = match.end
         return matches
 
     def can_split_between(self, left: str, right: str) -> SplitVerdict:
@@ -75,6 +75,46 @@ class TokenMatcher(Matcher):
     @cached_property
     def _strips(self) -> bool:
         return any(token.lstrip or token.rstrip for token in self._tokens.values())
+
+
+class AddedTokensV2(AddedTokens):
+    """As `tokenizers` 1.0 matches them. Of two that normalize to one text, the lower id wins."""
+
+    def matchers(self, normalize: Callable[[str], str]) -> tuple[Matcher | None, Matcher | None]:
+        tokens = sorted(self.tokens, key=attrgetter("id"), reverse=True)
+        raw = {token.content: token for token in tokens if not token.normalized}
+        late = {normalize(token.content): token for token in tokens if token.normalized}
+        return _MatcherV2(raw) if raw else None, _MatcherV2(late) if late else None
+
+
+class _MatcherV2(TokenMatcher):
+    """`AddedVocabulary::extract_next`: the search goes on after any whitespace that a token
+    absorbed, and from the second character of a `single_word` match that was turned down."""
+
+    def find(self, text: str, parse_special: bool) -> list[Match]:
+        matches: list[Match] = []
+        position = search = 0
+        while span := next(self._literals.find(text, search), None):
+            start, end = span
+            token = self._tokens[text[start:end]]
+            neighbours = text[start - 1 : start] + text[end : end + 1] if token.single_word else ""
+            if token.special and not parse_special:
+                search = end
+            elif any(contains("tokenizers_1.word", char) for char in neighbours):
+                search = start + 1
+            else:
+                matches.append(_absorbing(token, text, position, start, end))
+                position = search = matches[-1].end
+        return matches
+
+
+def _absorbing(token: AddedToken, text: str, position: int, start: int, end: int) -> Match:
+    """A match with the whitespace that `lstrip` and `rstrip` take, back to `position` at most."""
+    if token.lstrip:
+        start = position + len(text[position:start].rstrip(WHITESPACE))
+    if token.rstrip and (spaces := _SPACES.match(text, end)):
+        end = spaces.end()
+    return Match(start, end, token.id)
 
 
 def _is_word(char: str) -> bool:

@@ -6,11 +6,12 @@ matches added tokens in it. Metaspace, for example, is two `Rewriter` steps and 
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import Enum, auto
 from typing import ClassVar, NamedTuple
 
 from toktrace.base.component import Component
-from toktrace.text.alignment import Edits, Rewritten
+from toktrace.text.alignment import Edits, Rewritten, utf8_len
 
 
 class Boundary(Enum):
@@ -56,6 +57,8 @@ class Rewriter(Step):
     """Whether it only writes the same text another way, as `▁` for a space."""
     only_at_start: bool = False
     """Whether it skips pieces that do not start where the user's text starts."""
+    counts_pieces: bool = False
+    """With `only_at_start`: whether the first piece is the start, whatever normalizers deleted."""
 
     def rewrite(self, text: str) -> Rewritten:
         raise NotImplementedError
@@ -73,6 +76,16 @@ class Rewriter(Step):
                 return new_end
             shift = new_end - end
         return head + shift
+
+
+FIRST_PIECE = -1
+"""In place of a `head`, for a step that `counts_pieces`: no added token comes before this text."""
+
+
+def first_head(steps: Iterable[Step], text: str) -> int:
+    """The `head` of the user's whole text. See `Rewriter.head_after`."""
+    step = next((s for s in steps if isinstance(s, Rewriter) and s.only_at_start), None)
+    return 0 if step is None else FIRST_PIECE if step.counts_pieces else utf8_len(text[:1])
 
 
 class Pieces(NamedTuple):
@@ -106,6 +119,9 @@ class Matcher(Step):
 class TextStage(Component):
     """A normalizer or a pre-tokenizer. A simple one is its own only step."""
 
+    own_name: ClassVar[str] = ""
+    """For a stage that runs among the pre-tokenizers but is set elsewhere in the file."""
+
     @property
     def steps(self) -> tuple[Step, ...]:
         assert isinstance(self, Step)
@@ -126,6 +142,8 @@ class Decoder(Component):
     """Whether piece `i` of the output always comes from piece `i` of the input."""
     sees_skipped: ClassVar[bool] = False
     """Whether, as the first decoder, it is given an empty piece for each token that is skipped."""
+    reads_model_pieces: ClassVar[bool] = False
+    """Whether it is given the model's piece for an id, and other tokens in the byte alphabet."""
 
     def decode(self, pieces: list[str]) -> list[str]:
         """The text is the last decoder's pieces, joined."""

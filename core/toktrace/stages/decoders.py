@@ -11,7 +11,7 @@ from toktrace.stages.base import Decoder
 from toktrace.stages.pre_tokenizers import PREPEND_SCHEMES
 from toktrace.stages.steps import check_growth
 from toktrace.stages.values import Character
-from toktrace.text.byte_alphabet import unspell
+from toktrace.text.byte_alphabet import unspell, unspell_each
 from toktrace.text.patterns import Pattern
 
 _BYTE_PIECE = re.compile(r"<0x([0-9A-Fa-f+][0-9A-Fa-f])>")
@@ -83,6 +83,18 @@ class ByteLevelDecoder(Decoder):
 
     def piece_bytes(self, piece: str) -> bytes:
         return (piece not in self.verbatim and unspell(piece)) or piece.encode()
+
+
+class ModelBytesDecoder(ByteLevelDecoder):
+    """With `model.byte_level`, `tokenizers` 1.0 joins the tokens' bytes and runs no decoder."""
+
+    reads_model_pieces = True
+
+    ignored: tuple[Decoder, ...] = ()
+    """The decoders that the file lists."""
+
+    def piece_bytes(self, piece: str) -> bytes:
+        return unspell(piece) or unspell_each(piece)
 
 
 class ByteFallback(Decoder):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import ClassVar
 
 from toktrace.base.component import option
@@ -11,7 +12,7 @@ from toktrace.text import characters, normal_forms
 from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, splice, utf8_len
 from toktrace.text.charsmap import Charsmap
 from toktrace.text.patterns import Pattern
-from toktrace.text.unicode import WHITESPACE
+from toktrace.text.unicode import WHITESPACE, Tables
 
 
 class NormalForm(TextStage, Rewriter):
@@ -19,9 +20,12 @@ class NormalForm(TextStage, Rewriter):
 
     current_tables: bool = False
     """Use Python's Unicode tables, not the older ones that `tokenizers` was built with."""
+    unicode_tables: Tables = "tokenizers"
 
     def rewrite(self, text: str) -> Rewritten:
-        return normal_forms.normalize(text, self.kind, current=self.current_tables)
+        return normal_forms.normalize(
+            text, self.kind, current=self.current_tables, tables=self.unicode_tables
+        )
 
     def can_split_between(self, left: str, right: str) -> SplitVerdict:
         inert = normal_forms.is_inert
@@ -50,7 +54,12 @@ class Nfkd(NormalForm):
 
 class Lowercase(TextStage):
     kind = "Lowercase"
-    steps = (EachCharacter(characters.lowercase),)
+
+    unicode_tables: Tables = "tokenizers"
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (EachCharacter(partial(characters.lowercase, tables=self.unicode_tables)),)
 
 
 class StripAccents(TextStage):
@@ -75,16 +84,17 @@ class BertNormalizer(TextStage):
     handle_chinese_chars: bool = option("Put spaces around each Chinese character.", True)
     strip_accents: bool | None = option("Drop accents. When unset, follows lowercase.", None)
     lowercase: bool = option("Lowercase the text.", True)
+    unicode_tables: Tables = "tokenizers"
 
     @property
     def steps(self) -> tuple[Step, ...]:
         strips = self.lowercase if self.strip_accents is None else self.strip_accents
-        steps = (
+        steps: tuple[tuple[bool, Step], ...] = (
             (self.clean_text, EachCharacter(characters.bert_clean)),
             (self.handle_chinese_chars, EachCharacter(characters.pad_chinese)),
-            (strips, Nfd()),
+            (strips, Nfd(unicode_tables=self.unicode_tables)),
             (strips, EachCharacter(characters.strip_nonspacing_marks)),
-            (self.lowercase, EachCharacter(characters.lowercase)),
+            (self.lowercase, Lowercase(self.unicode_tables).steps[0]),
         )
         return tuple(step for wanted, step in steps if wanted)
 

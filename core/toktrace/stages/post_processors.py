@@ -7,7 +7,7 @@ from itertools import chain, islice
 from toktrace.base.component import Component, option
 from toktrace.base.errors import TokenizerError
 from toktrace.stages.base import Layout, PostProcessor
-from toktrace.stages.values import Json
+from toktrace.stages.values import Json, format_value_short
 from toktrace.stages.values import NamedId as NamedId
 
 MAX_TEMPLATE_IDS = 10_000
@@ -125,6 +125,45 @@ class TemplateProcessing(PostProcessor):
         return filled
 
 
+class IdTemplate(PostProcessor):
+    """The one post-processor of version 2.0: `[{"ids": [101]}, {"seq": "A"}, {"ids": [102]}]`."""
+
+    kind = "TemplateProcessing"
+
+    single: Json = option("The template for one text.")
+    pair: Json = option("The template for two texts.")
+
+    def __post_init__(self) -> None:
+        for name, template, wanted in (("single", self.single, "A"), ("pair", self.pair, "AB")):
+            if not isinstance(template, list) or not all(map(_is_id_part, template)):
+                raise TokenizerError(
+                    f'post_processor.{name} must be a list of {{"seq": "A"}} and '
+                    f'{{"ids": [...]}} entries, not {format_value_short(template)}'
+                )
+            if [part["seq"] for part in template if "seq" in part] != list(wanted):
+                order = " and then ".join(wanted)
+                raise TokenizerError(f"post_processor.{name} must have sequence {order}, once")
+        if len(self.arrange([[None]], True)[0]) > MAX_TEMPLATE_IDS:
+            raise TokenizerError(
+                f"post_processor.single adds more than the limit of {MAX_TEMPLATE_IDS:,} tokens"
+            )
+
+    def arrange(self, layout: Layout, add_special: bool) -> Layout:
+        if not add_special:
+            return layout
+        text = list(chain.from_iterable(layout))
+        return [[id_ for part in self.single for id_ in (text if "seq" in part else part["ids"])]]
+
+
+def _is_id_part(part: Json) -> bool:
+    match part:
+        case {"seq": name}:
+            return name in ("A", "B")
+        case {"ids": list(ids)}:
+            return all(type(id_) is int and 0 <= id_ < 1 << 31 for id_ in ids)
+    return False
+
+
 _DIRECTIONS = ("Right", "Left")
 
 
@@ -136,10 +175,12 @@ class Truncation(Component):
     strategy: Json = "LongestFirst"
     stride: int = 0
     enabled: bool = option("Apply it, as the engine does.", False)
+    wraps_around: bool = True
+    """Whether a limit too small for the added tokens keeps all the text, as in 0.23, or none."""
 
     def kept(self, count: int, added: int) -> slice:
-        """Which of the text's tokens stay. Too small a limit wraps around in the engine."""
-        room = self.max_length - added
+        """Which of the text's `count` tokens stay, when the post-processor adds `added` more."""
+        room = self.max_length - added if self.wraps_around else max(0, self.max_length - added)
         if not self.enabled or room < 0 or count <= room:
             return slice(None)
         if self.strategy == "OnlySecond" and room:

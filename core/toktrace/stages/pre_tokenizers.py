@@ -11,11 +11,11 @@ from toktrace.stages.base import Pieces, Splitter, Step, TextStage
 from toktrace.stages.steps import BEHAVIORS, PatternSplit, Prefix, SpellBytes, Substitute
 from toktrace.stages.values import Character
 from toktrace.text.patterns import Pattern
+from toktrace.text.unicode import Tables
 
 GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 PREPEND_SCHEMES = ("always", "first", "never")
 _SPACE, _WORD = r"\p{tokenizers.whitespace}", r"\p{tokenizers.word}"
-_PUNCTUATION, _NUMERIC = r"\p{tokenizers.punctuation}", r"\p{tokenizers.numeric}"
 
 
 @cache
@@ -30,9 +30,12 @@ def _only_matches(source: str) -> tuple[Step, ...]:
 class BertPreTokenizer(TextStage):
     kind = "BertPreTokenizer"
 
+    unicode_tables: Tables = "tokenizers"
+
     @property
     def steps(self) -> tuple[Step, ...]:
-        return _only_matches(f"[^{_SPACE}{_PUNCTUATION}]+|{_PUNCTUATION}")
+        punctuation = rf"\p{{{self.unicode_tables}.punctuation}}"
+        return _only_matches(f"[^{_SPACE}{punctuation}]+|{punctuation}")
 
 
 class Whitespace(TextStage):
@@ -65,6 +68,14 @@ class ByteLevel(TextStage):
         return (*prefix, *split, SpellBytes())
 
 
+class ModelByteLevel(TextStage):
+    """What `model.byte_level` does to each word in version 2.0, after the last pre-tokenizer."""
+
+    kind = "ByteLevel"
+    own_name = "model.byte_level"
+    steps = (SpellBytes(),)
+
+
 class Metaspace(TextStage):
     kind = "Metaspace"
 
@@ -81,11 +92,11 @@ class Metaspace(TextStage):
             first = self.prepend_scheme == "first"
             steps.append(Prefix(self.replacement, doubles=False, only_at_start=first))
         if self.split:
-            steps.append(_SplitBefore(self.replacement))
+            steps.append(SplitBefore(self.replacement))
         return tuple(steps)
 
 
-class _SplitBefore(PatternSplit):
+class SplitBefore(PatternSplit):
     """`MergedWithNext` on one character, without a Python step for each word."""
 
     def __init__(self, mark: str) -> None:
@@ -107,6 +118,9 @@ class Split(TextStage):
 
     @property
     def steps(self) -> tuple[Step, ...]:
+        is_one_character = self.pattern.dialect == "literal" and len(self.pattern.source) == 1
+        if is_one_character and self.behavior == "MergedWithNext" and not self.invert:
+            return (SplitBefore(self.pattern.source),)
         return (PatternSplit(self.pattern, self.behavior, self.invert),)
 
 
@@ -124,20 +138,25 @@ class Punctuation(TextStage):
     kind = "Punctuation"
 
     behavior: str = option("What becomes of each punctuation mark.", "Isolated", choices=BEHAVIORS)
+    unicode_tables: Tables = "tokenizers"
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        return (PatternSplit(_known(_PUNCTUATION), self.behavior),)
+        # In 1.0, the behaviors that join a mark to its neighbours keep the old table.
+        tables = self.unicode_tables if self.behavior in ("Isolated", "Removed") else "tokenizers"
+        return (PatternSplit(_known(rf"\p{{{tables}.punctuation}}"), self.behavior),)
 
 
 class Digits(TextStage):
     kind = "Digits"
 
     individual_digits: bool = option("Make each digit a word of its own.", False)
+    unicode_tables: Tables = "tokenizers"
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        return (PatternSplit(_known(_NUMERIC if self.individual_digits else f"{_NUMERIC}+")),)
+        digit = rf"\p{{{self.unicode_tables}.numeric}}"
+        return (PatternSplit(_known(digit if self.individual_digits else f"{digit}+")),)
 
 
 class UnicodeScripts(TextStage, Splitter):

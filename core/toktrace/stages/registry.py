@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import MISSING, Field, fields
 from typing import Any
 
@@ -10,9 +10,18 @@ from toktrace.base.component import Component
 from toktrace.base.errors import TokenizerError
 from toktrace.stages import decoders as de
 from toktrace.stages import normalizers as no
+from toktrace.stages import piece_normalizers as pieces
 from toktrace.stages import post_processors as po
 from toktrace.stages import pre_tokenizers as pre
-from toktrace.stages.values import format_value_short, from_json, to_json, value_type
+from toktrace.stages.base import TextStage
+from toktrace.stages.values import (
+    SYNTAXES,
+    Version,
+    format_value_short,
+    from_json,
+    to_json,
+    value_type,
+)
 from toktrace.text.patterns import Pattern
 
 Warn = Callable[[str], None]
@@ -48,15 +57,29 @@ _MEMBERS = {
 _ALIASES = {"Bert": "BertNormalizer"}
 _ROBERTA_FLAGS = ("trim_offsets", "add_prefix_space")
 _MAY_BE_LEFT_OUT = {"use_regex", "split", "prepend_scheme", "length"}
-_OURS = {"current_tables", "verbatim", "enabled", "declared_id"}
-"""Fields that tokenizer.json does not have."""
+_OURS = {
+    *("current_tables", "unicode_tables", "verbatim", "enabled", "wraps_around"),
+    *("declared_id", "control"),
+}
+"""Fields that are no key of a component in tokenizer.json 1.0."""
+_BYTE_LEVEL_FLAGS = {"add_prefix_space": False, "trim_offsets": True}
+_DEFAULTS_IN_2: dict[type[Component], dict[str, Any]] = {
+    pre.Split: {"behavior": "Isolated", "invert": False},
+    pre.Digits: {"individual_digits": False},
+    pre.ByteLevel: _BYTE_LEVEL_FLAGS,
+    po.ByteLevelProcessing: _BYTE_LEVEL_FLAGS,
+    de.ByteLevelDecoder: _BYTE_LEVEL_FLAGS,
+}
+"""What version 2.0 may leave out, though 1.0 may not."""
 MAX_DEPTH = 32
 MAX_STAGES = 200
 MAX_BYTE_LEVELS = 6
 """Each of these stages doubles a text that is not ASCII."""
 
 
-def read_stages(slot: str, value: Any, warn: Warn, place: str = "") -> tuple[Any, ...]:
+def read_stages(
+    slot: str, value: Any, warn: Warn, place: str = "", *, version: Version = "1.0"
+) -> tuple[Any, ...]:
     """The stages that a slot of tokenizer.json describes, with sequences laid flat."""
     place = place or slot
     if value is None and place == slot:
@@ -70,8 +93,12 @@ def read_stages(slot: str, value: Any, warn: Warn, place: str = "") -> tuple[Any
             warn(f"{place} has no type, which tokenizers refuses; took Sequence")
     elif value.get("type") != "Sequence":
         component = _type_of(slot, value, place)
+        if version == "2.0":
+            value = _DEFAULTS_IN_2.get(component, {}) | value
+            if component is po.TemplateProcessing and value.get("special_tokens") is None:
+                component = po.IdTemplate
         stage = read_component(component, _modern(value, place, warn), place, warn)
-        if fault := _fault(component, value):
+        if fault := _fault(component, value) or _pattern_fault(stage, version):
             warn(f"{place} {fault}, which tokenizers refuses")
         return (stage,)
     members = value.get(_MEMBERS[slot])
@@ -83,7 +110,7 @@ def read_stages(slot: str, value: Any, warn: Warn, place: str = "") -> tuple[Any
         raise TokenizerError(f"{slot} nests sequences past the limit of {MAX_DEPTH}")
     stages: list[Any] = []
     for index, member in enumerate(members):
-        stages += read_stages(slot, member, warn, f"{place}.{index}")
+        stages += read_stages(slot, member, warn, f"{place}.{index}", version=version)
         if len(stages) > MAX_STAGES:
             raise TokenizerError(f"{slot} has more than the limit of {MAX_STAGES} members")
     if sum(type(it) in (no.ByteLevelNormalizer, pre.ByteLevel) for it in stages) > MAX_BYTE_LEVELS:
@@ -91,6 +118,52 @@ def read_stages(slot: str, value: Any, warn: Warn, place: str = "") -> tuple[Any
             f"{slot} has more than the limit of {MAX_BYTE_LEVELS} ByteLevel stages; one is enough"
         )
     return tuple(stages)
+
+
+def read_piece_normalizer(value: Any, warn: Warn) -> tuple[pieces.PieceNormalizer, ...]:
+    match value:
+        case None:
+            return ()
+        case {"type": "PrefixSpace"}:
+            return (pieces.PrefixSpace(),)
+        case {"type": "Metaspace"}:
+            return (read_component(pieces.PieceMetaspace, value, "piece_normalizer", warn),)
+    raise TokenizerError(
+        "piece_normalizer must be null, or an object whose type is Metaspace or PrefixSpace, "
+        f"not {format_value_short(value)}"
+    )
+
+
+def old_spellings(slot: str, value: Any, place: str = "") -> Iterator[str]:
+    """How a slot that `read_stages` accepts is written in a way that `tokenizers` 1.0 refuses."""
+    place = place or slot
+    if value is None:
+        return
+    if value.get("type") is None:
+        yield f"{place} has no type"
+    elif value["type"] in _ALIASES:
+        yield f"{place} has the old type name {value['type']}"
+    elif value["type"] == "BertNormalizer" and "strip_accents" not in value:
+        yield f"{place}.strip_accents is missing"
+    elif value["type"] == "FixedLength" and "length" not in value:
+        yield f"{place}.length is missing"
+    elif value["type"] == "Sequence":
+        if slot == "pre_tokenizer" and place != slot:
+            yield f"{place} is a Sequence inside a Sequence"
+        if slot == "post_processor" and not value[_MEMBERS[slot]]:
+            yield f"{place} is an empty Sequence"
+        for index, member in enumerate(value[_MEMBERS[slot]]):
+            yield from old_spellings(slot, member, f"{place}.{index}")
+
+
+def _pattern_fault(stage: Component, version: Version) -> str | None:
+    pattern = getattr(stage, "pattern", None)
+    if isinstance(pattern, Pattern) and pattern.dialect != "literal":
+        if version == "2.0" and pattern.dialect not in SYNTAXES:
+            return "has a Regex without a syntax"
+        if version == "1.0" and pattern.dialect in SYNTAXES:
+            return "has a Regex with a syntax, as only version 2.0 may"
+    return None
 
 
 def _type_of(slot: str, value: dict[str, Any], place: str) -> type[Component]:
@@ -188,11 +261,15 @@ def read_component(component: type[Component], value: Any, place: str, warn: War
 
 def write_stages(slot: str, stages: tuple[Component, ...]) -> Any:
     """The slot's value in tokenizer.json. A stage that it cannot express is refused by name."""
+    if stages and isinstance(stages[-1], de.ModelBytesDecoder):
+        stages = (*stages[:-1], *stages[-1].ignored)
     if slot == "decoder" and [type(stage) for stage in stages] == [de.NoDecoder]:
         return None
     members = []
     for stage in stages:
-        if type(stage) not in TYPES[slot] or not _is_expressible(stage):
+        if isinstance(stage, TextStage) and stage.own_name:
+            continue
+        if type(stage) not in (*TYPES[slot], po.IdTemplate) or not _is_expressible(stage):
             raise TokenizerError(f"tokenizer.json cannot express this {stage.kind} {slot} exactly")
         members.append({"type": stage.kind, **write_component(stage)})
     if len(members) == 1:
@@ -202,7 +279,7 @@ def write_stages(slot: str, stages: tuple[Component, ...]) -> Any:
 
 def _is_expressible(stage: Component) -> bool:
     pattern = getattr(stage, "pattern", None)
-    if isinstance(pattern, Pattern) and pattern.dialect not in ("oniguruma", "literal"):
+    if isinstance(pattern, Pattern) and pattern.dialect not in ("oniguruma", "literal", *SYNTAXES):
         return False
     return not any(getattr(stage, name, None) for name in ("current_tables", "verbatim"))
 

@@ -80,10 +80,18 @@ def spells_bytes(stages: Iterable[TextStage]) -> bool:
 
 
 class Prefix(Rewriter):
-    def __init__(self, prefix: str, *, doubles: bool, only_at_start: bool = False) -> None:
+    def __init__(
+        self,
+        prefix: str,
+        *,
+        doubles: bool,
+        only_at_start: bool = False,
+        counts_pieces: bool = False,
+    ) -> None:
         self._prefix = prefix
         self._doubles = doubles
         self.only_at_start = only_at_start
+        self.counts_pieces = counts_pieces
 
     def rewrite(self, text: str) -> Rewritten:
         if not self._prefix or (not self._doubles and text.startswith(self._prefix)):

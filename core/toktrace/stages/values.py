@@ -47,6 +47,12 @@ _EXPECTED: dict[ValueKind, str] = {
 }
 
 
+Version = Literal["1.0", "2.0"]
+"""Of tokenizer.json. `tokenizers` 0.23 reads only 1.0, and `tokenizers` 1.0 writes only 2.0."""
+SYNTAXES = {"fancy_regex": "fancy_regex", "fancy_oniguruma": "oniguruma"}
+"""The dialects of version 2.0, and the `syntax` that names each."""
+
+
 class ValueType(NamedTuple):
     kind: ValueKind
     is_nullable: bool
@@ -102,6 +108,11 @@ def _convert(kind: ValueKind, value: Any, current: Any) -> Any:
             return piece, id_
         case "Pattern", {"String": str(text)}:
             return Pattern.literal(text.encode().decode())
+        case "Pattern", {"Regex": {"pattern": str(text), "syntax": syntax}}:
+            dialect = next((each for each, name in SYNTAXES.items() if name == syntax), None)
+            if dialect is None:
+                raise TokenizerError('the syntax must be "oniguruma" or "fancy_regex"')
+            return Pattern(text, dialect)
         case "Pattern", {"Regex": str(text)} | str(text):
             same_dialect = isinstance(value, str) and current is not None
             return Pattern(text, current.dialect) if same_dialect else Pattern(text)
@@ -128,6 +139,8 @@ def from_text(field: Field[Any], text: str) -> Any:
 
 
 def to_json(value: Any) -> Any:
+    if isinstance(value, Pattern) and value.dialect in SYNTAXES:
+        return {"Regex": {"pattern": value.source, "syntax": SYNTAXES[value.dialect]}}
     if isinstance(value, Pattern):
         return {"String" if value.dialect == "literal" else "Regex": value.source}
     if isinstance(value, tuple):
@@ -141,6 +154,8 @@ def format_value(value: Any) -> str:
     """A value for people to read: JSON, but with a table summed up."""
     if isinstance(value, Charsmap):
         return f"a table of {len(value.data):,} bytes"
+    if isinstance(value, Pattern) and value.dialect in SYNTAXES:
+        value = {"Regex": value.source}
     return json.dumps(to_json(value), ensure_ascii=False, default=repr)
 
 

@@ -30,6 +30,11 @@ def unspell(piece: str) -> bytes | None:
         return None
 
 
+def unspell_each(piece: str) -> bytes:
+    """As `unspell`, but a character outside the alphabet stands for its own UTF-8."""
+    return b"".join(unspell(char) or char.encode() for char in piece)
+
+
 def spell_aligned(text: str) -> Rewritten:
     """`spell` a text's UTF-8, with edits that map each new character to its one source byte."""
     spelled = spell(text.encode())

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 
 from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, splice
-from toktrace.text.unicode import WHITESPACE, Ranges, ranges, table
+from toktrace.text.unicode import WHITESPACE, Ranges, Tables, ranges, table
 
 _ASCII_CONTROL = ((0x00, 0x08), (0x0B, 0x0C), (0x0E, 0x1F), (0x7F, 0x7F))
 
@@ -27,11 +27,11 @@ _NMT_DELETED = ((0x01, 0x08), (0x0B, 0x0B), (0x0E, 0x1F), (0x7F, 0x7F), (0x8F, 0
 _NMT_SPACES = "\u1680\u200b\u200c\u200d\u200e\u200f\u2028\u2029\u2581\ufeff\ufffd"
 
 
-def lowercase(text: str) -> Rewritten:
+def lowercase(text: str, tables: Tables = "tokenizers") -> Rewritten:
     """Unlike `str.lower`, this ignores context: a final `Σ` becomes `σ`."""
     if text.isascii():
         return text.lower(), NO_EDITS
-    capitals, small = _case_table()
+    capitals, small = _case_table(tables)
     # `bytes.lower` changes ASCII only, which leaves few capitals for the slower step.
     return _rewrite(text.encode().lower().decode(), capitals, small.__getitem__)
 
@@ -111,13 +111,13 @@ def _spell(members: Ranges) -> str:
 
 
 @cache
-def _case_table() -> tuple[re.Pattern[str], dict[str, str]]:
+def _case_table(tables: Tables) -> tuple[re.Pattern[str], dict[str, str]]:
     small = {}
     capitals: Ranges = ()
-    for name in table("tokenizers_lowercase"):
+    for name in table(f"{tables}_lowercase"):
         distance, *following = (int(field, 16) for field in name.split(","))
         rest = "".join(map(chr, following))
-        members = ranges(f"tokenizers_lowercase.{name}")
+        members = ranges(f"{tables}_lowercase.{name}")
         capitals += members
         for low, high in members:
             small.update({chr(code): chr(code + distance) + rest for code in range(low, high + 1)})

@@ -1,8 +1,8 @@
 """Unicode's four normal forms, with edits.
 
-`tokenizers` normalizes with the tables of Unicode 9. Unicode promises never to change how a
-known character normalizes, so `unicodedata` serves for the characters in those tables, and
-every other character is a wall that nothing combines with or moves across.
+`tokenizers` 0.23 normalizes with the tables of Unicode 9, and 1.0 with those of Unicode 17. Unicode
+promises never to change how a known character normalizes, so `unicodedata` serves for the
+characters in those tables, and nothing combines with any other character or moves across it.
 """
 
 from __future__ import annotations
@@ -15,7 +15,8 @@ from typing import Literal
 
 from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, splice, utf8_len
 from toktrace.text.masks import Kinds
-from toktrace.text.unicode import contains
+from toktrace.text.recent_forms import has_recent, normalize_recent
+from toktrace.text.unicode import Tables, contains
 
 Form = Literal["NFC", "NFD", "NFKC", "NFKD"]
 _Change = tuple[int, int, str]
@@ -26,12 +27,17 @@ _CLUSTER = re.compile(f"[{_CHANGES}{_JOINS}]{_JOINS}*")
 _SHORT_CLUSTER_CHARS = 32
 
 
-def normalize(text: str, form: Form, *, current: bool = False) -> Rewritten:
+def normalize(
+    text: str, form: Form, *, current: bool = False, tables: Tables = "tokenizers"
+) -> Rewritten:
     """Normalize as `tokenizers` does, or with `current` as this Python does."""
-    # What the newest tables leave alone, older tables leave alone too.
-    if text.isascii() or unicodedata.is_normalized(form, text):
+    if text.isascii():
         return text, NO_EDITS
-    mask = text.translate(_kinds(form, current))
+    is_recent = tables == "tokenizers_1" and has_recent(text)
+    # What newer tables leave alone, older tables leave alone too.
+    if not is_recent and unicodedata.is_normalized(form, text):
+        return text, NO_EDITS
+    mask = text.translate(_kinds(form, current, tables))
     parts: list[str] = []
     edits = Edits()
     position = kept_bytes = 0
@@ -40,7 +46,7 @@ def normalize(text: str, form: Form, *, current: bool = False) -> Rewritten:
         if mask[start] == _JOINS and start and mask[start - 1] == _STAYS:
             start -= 1
         rewrite = _cached_rewrite if end - start <= _SHORT_CLUSTER_CHARS else _rewrite
-        new, rows, tail_bytes = rewrite(text[start:end], form)
+        new, rows, tail_bytes = rewrite(text[start:end], form, is_recent)
         before, position = text[position:start], end
         parts += (before, new)
         kept_bytes += len(before.encode())
@@ -55,12 +61,14 @@ def normalize(text: str, form: Form, *, current: bool = False) -> Rewritten:
 
 def is_inert(char: str) -> bool:
     """Whether, in every form, a text can be cut before this character."""
-    return char.isascii() or not (_joins(char, "NFC") or _joins(char, "NFKC"))
+    return char.isascii() or not (has_recent(char) or _joins(char, "NFC") or _joins(char, "NFKC"))
 
 
-def _rewrite(cluster: str, form: Form) -> tuple[str, list[tuple[int, int, int]], int]:
+def _rewrite(
+    cluster: str, form: Form, is_recent: bool
+) -> tuple[str, list[tuple[int, int, int]], int]:
     """A cluster's new text, its edits as rows, and the bytes kept after the last of them."""
-    new, edits = splice(cluster, _cluster_changes(cluster, form))
+    new, edits = splice(cluster, _cluster_changes(cluster, form, is_recent and has_recent(cluster)))
     rows = list(zip(edits.kept, edits.removed, edits.added, strict=True))
     return new, rows, utf8_len(cluster) - sum(edits.kept) - sum(edits.removed)
 
@@ -68,12 +76,14 @@ def _rewrite(cluster: str, form: Form) -> tuple[str, list[tuple[int, int, int]],
 _cached_rewrite = lru_cache(maxsize=1 << 14)(_rewrite)
 
 
-def _cluster_changes(cluster: str, form: Form) -> list[_Change]:
+def _cluster_changes(cluster: str, form: Form, is_recent: bool) -> list[_Change]:
     """One change for the characters that interact, and one for each around them that changes."""
-    new = _normalize_cluster(cluster, form)
+    new = normalize_recent(form, cluster) if is_recent else _normalize_cluster(cluster, form)
     if new == cluster:
         return []
-    alone = list(map(partial(unicodedata.normalize, form), cluster))
+    alone = list(
+        map(partial(normalize_recent if is_recent else unicodedata.normalize, form), cluster)
+    )
     start, end, new_start, new_end = 0, len(cluster), 0, len(new)
     while start < end and new.startswith(alone[start], new_start):
         new_start += len(alone[start])
@@ -98,11 +108,11 @@ def _normalize_cluster(cluster: str, form: Form) -> str:
 
 
 @cache
-def _kinds(form: Form, current: bool) -> Kinds:
+def _kinds(form: Form, current: bool, tables: Tables) -> Kinds:
     def kind(char: str) -> str:
-        if not (current or contains("tokenizers.normalizing", char)):
+        if not (current or contains(f"{tables}.normalizing", char)):
             return _WALL
-        if _joins(char, form):
+        if _joins(char, form) or (tables == "tokenizers_1" and has_recent(char)):
             return _JOINS
         return _STAYS if unicodedata.is_normalized(form, char) else _CHANGES
 

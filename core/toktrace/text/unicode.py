@@ -9,6 +9,10 @@ from __future__ import annotations
 import os
 from bisect import bisect_right
 from functools import cache
+from typing import Literal
+
+Tables = Literal["tokenizers", "tokenizers_1"]
+"""The data files of `tokenizers` 0.23, or those of 1.0, which knows later characters."""
 
 Ranges = tuple[tuple[int, int], ...]
 """Sorted ranges of code points, both ends included."""

@@ -20,6 +20,10 @@ class Dialect(NamedTuple):
     own_sets: Mapping[str, str] = {}
     """Sets that replace the table's, by escape or by property name in lower case."""
 
+    oniguruma_mode: bool = False
+    """fancy-regex's grammar with Oniguruma's repeats, `^`, `$`, `\\<` and `\\w`. `tokenizers` 1.0
+    uses it where `syntax` is `oniguruma`."""
+
 
 _LLAMA_CPP_SETS = {
     "\\d": "rust_regex_properties.[:digit:]",
@@ -35,6 +39,10 @@ _LLAMA_CPP_SETS = {
 DIALECTS = {
     "oniguruma": Dialect("oniguruma", ruby_syntax=True),
     "rust": Dialect("rust_regex", ruby_syntax=False),
+    "fancy_regex": Dialect("rust_regex", ruby_syntax=False),
+    "fancy_oniguruma": Dialect(
+        "rust_regex", ruby_syntax=False, own_sets={"\\w": "oniguruma.\\w"}, oniguruma_mode=True
+    ),
     "pinned": Dialect("oniguruma", ruby_syntax=True, trusted=True),
     "llama_cpp": Dialect("rust_regex", ruby_syntax=False, trusted=True, own_sets=_LLAMA_CPP_SETS),
 }

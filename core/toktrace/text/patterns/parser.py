@@ -113,7 +113,7 @@ class _Parser(Scanner):
             node = repeated
             self.descend()
             self.skip_comments()
-            if not self.ruby:
+            if not self.ruby and not self.dialect.oniguruma_mode:
                 break
         self.depth = outer_depth
         return node
@@ -131,7 +131,8 @@ class _Parser(Scanner):
                 raise unsupported(f"the backward count {written}")
             self.skip_comments()
             lazy = self.accept("?") != ("U" in self.flags)
-            possessive = self.accept("+")
+            may_possess = written in _SIMPLE_COUNTS or not self.dialect.oniguruma_mode
+            possessive = may_possess and self.accept("+")
         elif least > most:  # Oniguruma's fetch_interval reads {3,1} as a possessive {1,3}.
             least, most, lazy, possessive = most, least, False, True
         else:
@@ -185,7 +186,8 @@ class _Parser(Scanner):
             return self._escape()
         if char == ".":
             return ANY if ("m" if self.ruby else "s") in self.flags else ~_NEWLINE
-        if char == "^" and self.ruby:  # To Oniguruma, no line starts after the last newline.
+        imitates = self.dialect.oniguruma_mode and "m" in self.flags
+        if char == "^" and (self.ruby or imitates):  # No line starts after the last newline.
             return Look(choice([_TEXT_START, concat([_LINE_START, Look(ANY)])]), is_anchor=True)
         if char == "^":
             return _LINE_START if "m" in self.flags else _TEXT_START
@@ -213,7 +215,8 @@ class _Parser(Scanner):
 
     def _escape(self) -> Node:
         char = self.peek()
-        if char and char in ("AzZGRNObB" if self.ruby else "AzZGRNObB<>"):
+        has_angles = not (self.ruby or self.dialect.oniguruma_mode)
+        if char and char in ("AzZGRNObB<>" if has_angles else "AzZGRNObB"):
             self.index += 1
             return self._word_edge(char) if char in "bB<>" else self._special(char)
         if char and char in _DIGITS[1:]:
@@ -231,7 +234,7 @@ class _Parser(Scanner):
         self.skip_comments()
         if char in "bB" and self.sees("{") and not self.ruby:
             raise unsupported(f"\\{char}{{...}}")
-        word = CharSet(name=f"{self.dialect.table}.\\w")
+        word = CharSet(name=self.dialect.own_sets.get("\\w", f"{self.dialect.table}.\\w"))
         start = concat([Look(word, behind=True, negated=True), Look(word)])
         end = concat([Look(word, behind=True), Look(word, negated=True)])
         edge = start if char == "<" else end if char == ">" else choice([start, end])

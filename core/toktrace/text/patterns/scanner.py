@@ -24,7 +24,7 @@ class Scanner:
         self.ruby = dialect.ruby_syntax
         self.index = 0
         self.depth = 0
-        self.flags: frozenset[str] = frozenset()
+        self.flags: frozenset[str] = frozenset("m" if dialect.oniguruma_mode else "")
 
     def peek(self, offset: int = 0) -> str:
         return self.source[self.index + offset : self.index + offset + 1]
