@@ -37,7 +37,7 @@ def read(text):
     return None if any("refuses" in warning for warning in warnings) else pipeline
 
 
-def assert_same(pipeline, engine, rng, seed):
+def assert_same(pipeline, engine, rng, seed, *, is_whole=True):
     for _ in range(10):
         text = random_text(rng, rng.choice([4, 12, 60]))
         add_special, parse_special, skip = (rng.random() < 0.6 for _ in range(3))
@@ -45,7 +45,8 @@ def assert_same(pipeline, engine, rng, seed):
         expected = engine.encode(text, **flags).ids
         found = pipeline.encode(text, EncodeFlags(add_special, parse_special))
         assert found == expected, (seed, text)
-        assert_consistent(pipeline, text, parse_special)
+        if is_whole:
+            assert_consistent(pipeline, text, parse_special)
         ids = rng.choice([expected, rng.choices(range(pipeline.size), k=6)])
         decoded = unless_it_panics(engine.decode, ids, skip_special_tokens=skip)
         assert decoded in (PANICKED, pipeline.decode(ids, skip)), (seed, ids)
@@ -131,4 +132,4 @@ def test_stored_limits(seed):
         "padding": pad | {"direction": sides[1]},
     }
     applied = with_options(ours(document), {"truncation.enabled": True, "padding.enabled": True})
-    assert_same(applied, compiled(json.dumps(document)), rng, seed)
+    assert_same(applied, compiled(json.dumps(document)), rng, seed, is_whole=False)

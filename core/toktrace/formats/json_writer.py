@@ -21,6 +21,7 @@ from toktrace.stages.piece_normalizers import PieceMetaspace, PrefixSpace
 from toktrace.stages.post_processors import AddSpecial, TemplateProcessing
 from toktrace.stages.pre_tokenizers import Split
 from toktrace.stages.registry import MAX_STAGES, TYPES, write_component, write_stages
+from toktrace.stages.values import Version
 from toktrace.text.patterns import oniguruma
 
 _REFUSAL = "tokenizer.json cannot express "
@@ -48,8 +49,8 @@ def _settings(pipeline: Pipeline) -> Iterator[tuple[str, Any]]:
         limit = getattr(pipeline, slot)
         yield slot, limit and write_component(limit)
     yield "added_tokens", _added_tokens(pipeline)
-    write = _slot if pipeline.json_version == "1.0" else write_stages
-    yield from ((slot, write(slot, getattr(pipeline, slot))) for slot in TYPES)
+    for slot in TYPES:
+        yield slot, _slot(slot, getattr(pipeline, slot), pipeline.json_version)
     if pipeline.json_version == "2.0":
         yield "piece_normalizer", _piece_normalizer(pipeline)
         yield "role_to_token", pipeline.origin.facts.get("role_to_token") or None
@@ -73,12 +74,13 @@ def _added_tokens(pipeline: Pipeline) -> list[dict[str, Any]]:
     return [write_component(token) for token in added.tokens]
 
 
-def _slot(slot: str, stages: tuple[Component, ...]) -> Any:
-    """In version 1.0, where the stages may have come from any format."""
+def _slot(slot: str, stages: tuple[Component, ...], version: Version) -> Any:
     equivalents: list[Component] = []
     for stage in stages:
+        if type(stage) is Precompiled and stage.precompiled_charsmap is None:
+            continue  # It does nothing here, and the engine refuses it.
         try:
-            equivalents += _equivalent(stage)
+            equivalents += _equivalent(stage) if version == "1.0" else [stage]
         except TokenizerError as error:
             raise TokenizerError(f"{_REFUSAL}this {stage.kind} {slot} exactly: {error}") from None
     if len(equivalents) > MAX_STAGES:
@@ -87,7 +89,7 @@ def _slot(slot: str, stages: tuple[Component, ...]) -> Any:
 
 
 def _equivalent(stage: Component) -> list[Component]:
-    """Components of tokenizer.json that do what the stage does, or else the stage itself."""
+    """Components of version 1.0 that do what the stage does, or else the stage itself."""
     if type(stage) is AddSpecial:
         before = [stage.bos] if stage.bos and stage.add_bos_token else []
         after = [stage.eos] if stage.eos and stage.add_eos_token else []
@@ -102,6 +104,4 @@ def _equivalent(stage: Component) -> list[Component]:
         return [*respellings(stage.verbatim), ByteLevelDecoder()]
     if isinstance(stage, NormalForm) and stage.current_tables:
         raise TokenizerError("the Unicode tables of tokenizers are older")
-    if type(stage) is Precompiled and stage.precompiled_charsmap is None:
-        return []  # It does nothing here, and makes the engine panic.
     return [stage]
