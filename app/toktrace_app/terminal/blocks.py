@@ -102,8 +102,7 @@ def _separator(separator: str) -> Line:
 def wrapped(text: Text, width: int, lead: Line) -> Iterator[Line]:
     """Later lines start under the end of `lead`."""
     line, limit = Line().extend(lead), max(width, lead.width + 8)
-    whole = None if isinstance(text, Joined) and len(text.parts) > width else text_line(text)
-    if whole and lead.width + whole.width <= limit:
+    if len(blocks.plain(text)) <= limit and lead.width + (whole := text_line(text)).width <= limit:
         yield line.extend(whole)
         return
     for word in _words(text, limit - lead.width):
@@ -141,7 +140,11 @@ def _breakable_parts(text: Text, room: int) -> Iterator[tuple[Line, bool]]:
         for index, part in enumerate(text.parts):
             if index and text.separator:
                 yield _separator(text.separator), True
-            if text.separator and (item := text_line(part)).width < room:
+            if (
+                text.separator
+                and isinstance(part, Joined)
+                and (item := text_line(part)).width < room
+            ):
                 yield item, False
             else:
                 yield from _breakable_parts(part, room)

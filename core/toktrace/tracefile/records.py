@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from toktrace.chat import TokenOrigin
-from toktrace.doctor.finding import Finding
+from toktrace.doctor.finding import Finding, effects_from_json
 from toktrace.explain.decoded import TextChange
 from toktrace.explain.loss_causes import Cause, LossKind
 from toktrace.explain.round_trip import Loss, RoundTrip
@@ -200,5 +200,7 @@ def to_finding(row: Json) -> Finding:
         byte_spans=tuple(map(to_span, row.get("byte_spans", ()))),
         options=row.get("options", {}),
         arguments=row.get("arguments", {}),
+        fix_kind=row.get("fix_kind"),
+        effects=effects_from_json(row.get("effects", [])),
         **lists,
     )
