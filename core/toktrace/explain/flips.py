@@ -31,17 +31,17 @@ def other_values(pipeline: Pipeline, option: Option) -> list[Any]:
         return []
     if option.type == "int":
         return [0] if value else []
-    side = option.field.name.rpartition("_")[2]
+    side = option.field.metadata["affix"]
     if value:
-        is_decoders = option.slot == "decoder" and side in _USUAL_AFFIXES
+        is_decoders = option.slot == "decoder" and side
         return [_NO_AFFIX if is_decoders else None if option.is_nullable else ""]
-    return _affixes_in_use(pipeline, side) if side in _USUAL_AFFIXES else []
+    return _affixes_in_use(pipeline, side) if side else []
 
 
 def _affixes_in_use(pipeline: Pipeline, side: str) -> list[str]:
     """A prefix or suffix worth switching on: one that another stage or the vocabulary has."""
     for option in stage_options(pipeline):
-        if option.field.name.endswith(side) and option.type == "str" and option.value:
+        if option.field.metadata["affix"] == side and option.value:
             return [option.value]
     affix, pieces = _USUAL_AFFIXES[side], pipeline.model.vocabulary.ids
     carries = str.startswith if side == "prefix" else str.endswith

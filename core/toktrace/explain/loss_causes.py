@@ -258,8 +258,7 @@ class LossCauses:
         """The options for a word's prefix and for its suffix, by slot."""
         by_side: dict[str, dict[str, Option]] = {"prefix": {}, "suffix": {}}
         for option in self._options:
-            side = option.field.name.rpartition("_")[2]
-            if side in by_side and option.type == "str":
+            if side := option.field.metadata["affix"]:
                 by_side[side][option.slot] = option
         return by_side
 

@@ -86,7 +86,7 @@ def _switch_behind(stage: TextStage, probe: str, changed: str) -> str | None:
     """
     now, fallback = _rewritten(stage, probe), None
     for field in stage.option_fields():
-        kind = value_type(field)[0]
+        kind = value_type(field).kind
         if kind in ("bool", "Charsmap") and not field.metadata["marker"]:
             off = replace(stage, **{field.name: False if kind == "bool" else None})
             text = _rewritten(off, probe)
