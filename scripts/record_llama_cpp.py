@@ -2,7 +2,7 @@
 
     LIBLLAMA=/path/to/libllama.so python -m scripts.record_llama_cpp
 
-Use build b9222. Run it again after changing tests/support/gguf_files.py.
+Use a build of commit f5e6915c2. Run it again after changing tests/support/gguf_files.py.
 """
 
 import json
@@ -14,10 +14,11 @@ from toktrace.formats.gguf.pre_table import PRE_TABLE
 
 
 def main() -> None:
-    if not libllama.LIBRARY:
-        raise SystemExit("Set LIBLLAMA to the libllama.so of llama.cpp b9222.")
+    if not libllama.LIBRARY or libllama.is_b9222():
+        raise SystemExit("Set LIBLLAMA to the libllama.so of llama.cpp at f5e6915c2.")
     names = [f"pre-{name}" for name in PRE_TABLE]
-    names += [f"{model}-{seed}" for model in gguf_files.MODELS for seed in range(8)]
+    names += [f"{model}-{seed}" for model in gguf_files.MODELS for seed in range(12)]
+    names += [f"keys-{name}" for name in gguf_files.KEY_CASES]
     cases = list(map(gguf_files.recorded_case, names))
     with tempfile.TemporaryDirectory() as folder:
         answers = gguf_files.engine_answers(cases, Path(folder))

@@ -1,19 +1,23 @@
 """Pin llama.cpp's character tables by asking the library itself.
 
-    LIBLLAMA=/path/to/libllama.so python scripts/unicode/llama_cpp.py
+    LIBLLAMA=/path/to/libllama.so python scripts/unicode/llama_cpp.py src/unicode-data.cpp
 
 The functions are C++ and outside the public header, so their mangled names hold for Linux builds.
+The tables for NFC are hash maps that cannot be called, so they are read from that source file.
 """
 
 from __future__ import annotations
 
 import ctypes
 import os
+import re
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 import tables
 
-BUILD = "b9222"
+BUILD = "f5e6915c2"
 
 # The bits of unicode_cpt_flags.
 FLAGS = {
@@ -49,6 +53,33 @@ def format_map(mapping: Mapping[int, int]) -> str:
     )
 
 
+def source_rows(source: str, name: str) -> list[list[int]]:
+    """The numbers on each line of one table."""
+    body = source.partition(f" {name} = {{\n")[2].partition("\n};")[0]
+    return [[int(n, 0) for n in re.findall(r"0x[0-9A-F]+|\d+", row)] for row in body.splitlines()]
+
+
+def nfc_lines(source: str) -> list[str]:
+    classes: dict[int, list[int]] = {}
+    for code, number in source_rows(source, "unicode_combining_class"):
+        classes.setdefault(number, []).append(code)
+    composed = {code for _, code in source_rows(source, "unicode_composition")}
+    parts = [list(filter(None, row)) for row in source_rows(source, "unicode_decomposition")]
+    rows = {
+        "classes": [[number, *codes] for number, codes in sorted(classes.items())],
+        "composed": [row for row in parts if row[0] in composed],
+        "excluded": [row for row in parts if row[0] not in composed],
+    }
+    return [
+        f"{name}\t" + ",".join(" ".join(f"{n:x}" for n in row) for row in each)
+        for name, each in rows.items()
+    ]
+
+
+def write_lines(name: str, lines: list[str]) -> None:
+    (tables.DATA / name).write_text("\n".join(lines) + "\n", "ascii", newline="\n")
+
+
 def main() -> None:
     library = ctypes.CDLL(os.environ["LIBLLAMA"])
     flags = ask(library, "unicode_cpt_flags_from_cpt", ctypes.c_uint16)
@@ -66,8 +97,13 @@ def main() -> None:
     }
     lines = [f"# The character maps of {origin}", "# Each item is RESULT=SOURCES."]
     lines += [f"{name}\t{format_map(mapping)}" for name, mapping in maps.items()]
-    path = tables.DATA / "llama_cpp_maps.txt"
-    path.write_text("\n".join(lines) + "\n", "ascii", newline="\n")
+    write_lines("llama_cpp_maps.txt", lines)
+
+    lines = [
+        f"# The NFC tables of {origin}",
+        "# An item is a combining class and its members, or a character and its decomposition.",
+    ]
+    write_lines("llama_cpp_nfc.txt", lines + nfc_lines(Path(sys.argv[1]).read_text("utf-8")))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,13 @@
-"""llama.cpp b9222's answers, from a child process, since a failed assertion there ends it.
+"""llama.cpp's answers, from a child process, since a failed assertion there ends it.
 
-LIBLLAMA names the library: `micromamba create -p DIR -c conda-forge llama.cpp=9222` installs
-it as DIR/lib/libllama.so.
+LIBLLAMA names the library, of either of two builds:
+- f5e6915c2, which toktrace follows. It has to be compiled, with BUILD_SHARED_LIBS.
+- b9222, which the doctor compares with. `micromamba create -p DIR -c conda-forge llama.cpp=9222`
+  installs it as DIR/lib/libllama.so.
 """
 
 import ctypes as c
+import functools
 import json
 import os
 import subprocess
@@ -15,8 +18,15 @@ FLAG_PAIRS = [(False, False), (True, True)]
 """`add_special` and `parse_special` act apart, so two runs see both values of each."""
 
 
+@functools.cache
+def is_b9222():
+    """The library does not tell its build, but only the later one has a function for NFC."""
+    with open(LIBRARY, "rb") as library:  # noqa: PTH123
+        return b"unicode_cpts_normalize_nfc" not in library.read()
+
+
 def ask(jobs):
-    """Answer each (path, texts, id lists) with {"ids", "decoded"}, or None if llama.cpp fails."""
+    """Answer each (path, texts, id lists) with ids, decodes and stop ids. None if it fails."""
     answers = []
     while len(answers) < len(jobs):
         request = json.dumps(jobs[len(answers) :], default=os.fspath)
@@ -31,24 +41,26 @@ def ask(jobs):
     return answers
 
 
-class _ModelParams(c.Structure):
-    _fields_ = (
-        ("pointers", c.c_void_p * 2),
-        ("gpu_settings", c.c_int32 * 3),
-        ("more_pointers", c.c_void_p * 4),
-        ("vocab_only", c.c_bool),
-        ("other_flags", c.c_bool * 7),
-    )
-
-
 def _serve():
+    os.environ["GGML_NO_BACKTRACE"] = "1"  # An abort would print one among the answers.
+
+    class ModelParams(c.Structure):
+        _fields_ = (
+            ("pointers", c.c_void_p * 2),
+            ("load_settings", c.c_int32 * (3 if is_b9222() else 5)),
+            ("more_pointers", c.c_void_p * 4),
+            ("vocab_only", c.c_bool),
+            ("other_flags", c.c_bool * 7),
+        )
+
     library = c.CDLL(LIBRARY)
     silence = c.CFUNCTYPE(None, c.c_int, c.c_char_p, c.c_void_p)(lambda *_: None)
     library.llama_log_set(silence, None)
     library.llama_backend_init()
-    library.llama_model_default_params.restype = _ModelParams
+    library.llama_model_default_params.restype = ModelParams
     library.llama_model_load_from_file.restype = c.c_void_p
     library.llama_model_get_vocab.restype = c.c_void_p
+    library.llama_vocab_is_eog.restype = c.c_bool
     params = library.llama_model_default_params()
     params.vocab_only = True
 
@@ -73,8 +85,11 @@ def _serve():
             for tokens in ((c.c_int32 * len(row))(*row) for row in id_lists)
             for skip_special in (False, True)
         ]
+        every_id = range(library.llama_vocab_n_tokens(vocab))
+        stop_ids = [id_ for id_ in every_id if library.llama_vocab_is_eog(vocab, id_)]
         library.llama_model_free(model)
-        return {"ids": ids, "decoded": [data.decode(errors="replace") for data in decoded]}
+        texts = [data.decode(errors="replace") for data in decoded]
+        return {"ids": ids, "decoded": texts, "stop_ids": stop_ids}
 
     print("ready", flush=True)
     for job in json.load(sys.stdin):

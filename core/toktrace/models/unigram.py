@@ -160,3 +160,26 @@ class Unigram(Model):
     def _reach(self) -> dict[str, int]:
         """The length of the longest piece that opens with each two characters."""
         return {piece[:2]: len(piece) for piece in sorted(self.scores, key=len)}
+
+
+class BackwardUnigram(Unigram):
+    """Searches from the end of the word, as PLaMo does, so ties go to the longest first piece.
+
+    If `ab|c` and `a|bc` score the same, `Unigram` takes `a|bc` and this takes `ab|c`.
+    """
+
+    def _viterbi(
+        self, word: str, total: float, log: _Edges | None = None
+    ) -> tuple[list[str], float]:
+        edges: _Edges | None = None if log is None else []
+        pieces, total = self._reversed._viterbi(word[::-1], total, edges)
+        if log is not None and edges:
+            size = len(word)
+            log += sorted((size - b, size - a, score, known) for a, b, score, known in edges)
+        return [piece[::-1] for piece in reversed(pieces)], total
+
+    @cached_property
+    def _reversed(self) -> Unigram:
+        """The same search forwards, over reversed pieces. Its ids are never used."""
+        scores = {piece[::-1]: score for piece, score in self.scores.items()}
+        return Unigram(self.vocabulary, scores, self.unknown_score, unk_id=0)

@@ -1,4 +1,8 @@
-"""Options by dotted name. They are declared on the stages; this lists, finds and sets them."""
+"""Options by dotted name: listing, finding and setting them.
+
+They are declared on the stages (`decoder.suffix`). A GGUF also has its file's own keys
+(`tokenizer.ggml.pre`), for which see file_keys.py.
+"""
 
 from __future__ import annotations
 
@@ -6,10 +10,12 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import Field, dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from toktrace.base.component import Component
 from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import MAX_QUOTED_CHARS, clipped, quoted
+from toktrace.pipeline.file_keys import FileKey, KeyedOrigin
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.stages import values
 from toktrace.stages.post_processors import Padding, Truncation
@@ -17,7 +23,14 @@ from toktrace.stages.registry import read_component, read_stages
 
 _SEQUENCES: tuple[Phase, ...] = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 _LIMITS: dict[str, type[Component]] = {"truncation": Truncation, "padding": Padding}
+_FILE_SLOT = "file"
 _ADDED = re.compile(r"added_tokens\[(.*)\]\.(\w+)", re.DOTALL)
+_SIDES: dict[str, Literal["prefix", "suffix"]] = {
+    "prefix": "prefix",
+    "continuing_subword_prefix": "prefix",
+    "suffix": "suffix",
+    "end_of_word_suffix": "suffix",
+}
 
 
 class UnknownOptionError(TokenizerError):
@@ -28,7 +41,7 @@ class UnknownOptionError(TokenizerError):
 class Option:
     name: str
     slot: str
-    """The pipeline's field that holds the stage."""
+    """The pipeline's field that holds the stage, or `file` for a file's own key."""
     index: int
     stage: Component
     field: Field[Any]
@@ -58,6 +71,11 @@ class Option:
     def is_marker(self) -> bool:
         return bool(self.field.metadata["marker"])
 
+    @property
+    def side(self) -> Literal["prefix", "suffix"] | None:
+        """Which end of a piece it marks, if its value is such a mark."""
+        return _SIDES.get(self.field.name)
+
 
 def _options(prefix: str, slot: str, index: int, stage: Component) -> Iterator[Option]:
     for field in stage.option_fields():
@@ -86,6 +104,21 @@ def added_token_options(pipeline: Pipeline, content: str | None = None) -> list[
     ]
 
 
+def file_key_options(pipeline: Pipeline) -> list[Option]:
+    """The file's own keys, if its format has any. A key that the file lacks is None."""
+    origin = pipeline.origin
+    return list(map(_key_option, origin.keys())) if isinstance(origin, KeyedOrigin) else []
+
+
+def all_options(pipeline: Pipeline) -> list[Option]:
+    """Everything to offer a user."""
+    return [*stage_options(pipeline), *file_key_options(pipeline), *added_token_options(pipeline)]
+
+
+def _key_option(key: FileKey) -> Option:
+    return Option(key.name, _FILE_SLOT, 0, key.holder, key.field)
+
+
 def find_option(pipeline: Pipeline, name: str) -> Option:
     """A member's index may be left out where only one member has the option."""
     added = _ADDED.fullmatch(name)
@@ -100,11 +133,22 @@ def find_option(pipeline: Pipeline, name: str) -> Option:
     if found:
         raise TokenizerError(f"{name} could mean {' or '.join(o.name for o in found)}")
     if added and not options:
-        raise UnknownOptionError(f"{pipeline.origin.name} has no added token {added[1]!r}")
-    names = [option.name for option in options]
-    close = difflib.get_close_matches(name, names, n=3)
+        raise UnknownOptionError(f"{pipeline.origin.name} has no added token {quoted(added[1])}")
+    if isinstance(pipeline.origin, KeyedOrigin) and (key := pipeline.origin.find_key(name)):
+        return _key_option(key)
+    names = [option.name for option in (*options, *(() if added else file_key_options(pipeline)))]
+    close = _close_names(name, names)
     hint = f"did you mean {' or '.join(close)}?" if close else f"it has {', '.join(names)}"
-    raise UnknownOptionError(f"{pipeline.origin.name} has no option {name}; {hint}")
+    shown = clipped(name, MAX_QUOTED_CHARS)
+    raise UnknownOptionError(f"{pipeline.origin.name} has no option {shown}; {hint}")
+
+
+def _close_names(name: str, names: list[str]) -> list[str]:
+    """Those whose last part is like that of `name` or, failing that, that are like it whole."""
+    endings = {each: each.rpartition(".")[2] for each in names}
+    close = difflib.get_close_matches(name.rpartition(".")[2], set(endings.values()), 2, 0.8)
+    by_ending = [each for ending in close for each in names if endings[each] == ending]
+    return by_ending[:3] or difflib.get_close_matches(name, names, n=3)
 
 
 def parse_setting(pipeline: Pipeline, name: str, text: str) -> Any:
@@ -131,6 +175,9 @@ def with_options(pipeline: Pipeline, settings: Mapping[str, Any]) -> Pipeline:
             slot, unchanged = name, new == getattr(pipeline, name)
         else:
             option = find_option(pipeline, name)
+            if option.slot == _FILE_SLOT:
+                pipeline = _with_file_key(pipeline, option, value)
+                continue
             name, slot = option.name, option.slot
             value = values.from_json(option.field, value, name, option.value)
             new, unchanged = _slot_with(pipeline, option, value), value == option.value
@@ -139,6 +186,40 @@ def with_options(pipeline: Pipeline, settings: Mapping[str, Any]) -> Pipeline:
             changes = (*others, (name, _recorded(value)))
             pipeline = replace(pipeline, changes=changes, **{slot: new})
     return pipeline
+
+
+def _with_file_key(pipeline: Pipeline, option: Option, value: Any) -> Pipeline:
+    """Build the stages again. Earlier changes to them stay, unless this key decides the same."""
+    origin = pipeline.origin
+    assert isinstance(origin, KeyedOrigin)
+    value = origin.checked(FileKey(option.name, option.stage, option.field), value)
+    if value == option.value:
+        return pipeline
+    keys: dict[str, Any] = {}
+    to_stages: dict[str, Any] = {}
+    for name, earlier in pipeline.changes:
+        key = origin.find_key(name)
+        (keys if key and key.name == name else to_stages)[name] = earlier
+    rebuilt = origin.build({option.name: value})
+    rebuilt = replace(rebuilt, changes=tuple((keys | {option.name: value}).items()))
+    other_value = not value if isinstance(value, bool) else option.value
+    otherwise = origin.build({option.name: other_value}) if to_stages else rebuilt
+    kept = {
+        name: earlier
+        for name, earlier in to_stages.items()
+        if _decided(otherwise, name) == _decided(rebuilt, name)
+    }
+    return with_options(rebuilt, kept)
+
+
+def _decided(pipeline: Pipeline, name: str) -> Any:
+    """What setting `name` would replace: a whole slot, or one option's value."""
+    if name in (*_SEQUENCES, *_LIMITS):
+        return getattr(pipeline, name)
+    try:
+        return find_option(pipeline, name).value
+    except UnknownOptionError:
+        return getattr(pipeline, name.partition(".")[0].partition("[")[0])
 
 
 def _recorded(value: Any) -> Any:
@@ -159,12 +240,21 @@ def _slot_with(pipeline: Pipeline, option: Option, value: Any) -> Any:
     return stage
 
 
+def has_same_stages(one: Pipeline, other: Pipeline) -> bool:
+    """For two copies of one model, whether they are set to do the same."""
+    slots = ("added_tokens", *_SEQUENCES, *_LIMITS)
+    return (
+        type(one.model) is type(other.model)
+        and one.model.settings() == other.model.settings()
+        and all(getattr(one, slot) == getattr(other, slot) for slot in slots)
+    )
+
+
 def uncarried_markers(pipeline: Pipeline) -> dict[str, str]:
     """A message, by option name, for each prefix or suffix that no vocabulary entry carries."""
     found = {}
     for option in stage_options(pipeline):
-        side = option.field.name.rpartition("_")[2]
-        if side in ("prefix", "suffix") and isinstance(mark := option.value, str) and mark:
+        if (side := option.side) and isinstance(mark := option.value, str) and mark:
             carries = str.startswith if side == "prefix" else str.endswith
             if not any(carries(p, mark) and p != mark for p in pipeline.model.vocabulary.ids):
                 found[option.name] = (

@@ -28,11 +28,18 @@ class Detokenizer(Decoder):
     byte_level: bool = option("Read pieces in the byte alphabet. Otherwise ▁ is a space.")
     fixed: Mapping[str, bytes] = field(default_factory=dict, hash=False, repr=False)
     """The pieces that are not read by their spelling: special, byte and unused ones."""
+    keeps_marks: bool = False
+    """Leave ▁ as it is, for a vocabulary whose pieces hold real spaces."""
+    drops_first_shown_space: bool = False
+    """Drop the space that starts the first token that is not skipped (prepend scheme `first`)."""
 
     def decode(self, pieces: list[str]) -> list[str]:
         known = {piece: self.piece_bytes(piece) for piece in set(pieces)}
         data = b"".join(map(known.__getitem__, pieces))
-        if self.add_space_prefix and pieces and known[pieces[0]].startswith(b" "):
+        first = pieces[0] if self.add_space_prefix and pieces else ""
+        if self.drops_first_shown_space:
+            first = next(filter(None, pieces), "")
+        if first and known[first].startswith(b" "):
             data = data[1:]
         text = data.decode(errors="replace")
         if self.clean_spaces:
@@ -44,7 +51,7 @@ class Detokenizer(Decoder):
         if piece in self.fixed:
             return self.fixed[piece]
         if not self.byte_level:
-            return piece.replace("▁", " ").encode()
+            return (piece if self.keeps_marks else piece.replace("▁", " ")).encode()
         # llama_decode_text puts its complaint about any other character into the text.
         return unspell(piece) or b"".join(
             unspell(char) or f"[UNK_BYTE_0x{char.encode().hex()}{piece}]".encode() for char in piece

@@ -16,24 +16,38 @@ from toktrace.text.unicode import table
 class BaseLetters(TextStage):
     """Its decomposition keeps one character, so `é` loses its accent and `한` all but `ᄒ`.
 
-    An accent that is typed as a character of its own stays.
+    Every combining mark is dropped with the accents, even a vowel sign such as the one in `का`.
     """
 
     kind = "BaseLetters"
 
-    strip_accents: bool = option("Keep only the first part of a composed character.", True)
+    strip_accents: bool = option("Drop marks, and all but the base of a composed character.", True)
     clean_text: bool = option("Drop control characters and U+FFFD.", True)
     lowercase: bool = option("Lowercase the text.", True)
+    keeps_combining_marks: bool = False
+    """As b9222 does, even with `strip_accents`."""
 
     @property
     def steps(self) -> tuple[Step, ...]:
         controls = Pattern(r"[\p{llama_cpp.control}\ufffd--\s]", "llama_cpp")
+        marks = Pattern(r"\p{M}", "llama_cpp")
         steps = (
             (self.strip_accents, EachCharacter(_base_letters)),
+            (self.strip_accents and not self.keeps_combining_marks, Substitute(marks, "")),
             (self.clean_text, Substitute(controls, "")),
             (self.lowercase, EachCharacter(_lowercase)),
         )
         return tuple(step for wanted, step in steps if wanted)
+
+
+class SimpleLowercase(TextStage):
+    """`unicode_tolower`, which maps one character to one: `İ` becomes `i`."""
+
+    kind = "SimpleLowercase"
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (EachCharacter(_lowercase),)
 
 
 def _base_letters(text: str) -> Rewritten:

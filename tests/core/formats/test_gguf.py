@@ -51,7 +51,7 @@ def test_names_and_templates_come_from_the_metadata(load):
 
 
 def test_tokens_that_become_control_tokens_by_their_spelling_are_listed(load):
-    assert load(token_type=None).origin.facts["made_control"] == ["</s>"]
+    assert load(token_type=None).origin.made_control == ("</s>",)
 
 
 def test_the_default_id_11_names_no_token(load):

@@ -10,6 +10,7 @@ from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
+from toktrace.pipeline.file_keys import KeyedOrigin
 from toktrace.stages.base import Splitter, Step
 from toktrace.text.byte_alphabet import unspell
 
@@ -24,7 +25,7 @@ _MAX_TEXTS = 3000
 _SUSPECT_SHARE = 0.02
 
 
-def _telling_entries(subject: Subject) -> list[str]:
+def _entries_that_splits_cut(subject: Subject) -> list[str]:
     """The texts of entries that one split might cut and another not."""
     pieces = [piece for piece in subject.lexicon.sample if not _PLAIN_WORD.fullmatch(piece)]
     texts = (unspell(piece) or b"" for piece in pieces[:: len(pieces) // _MAX_TEXTS + 1])
@@ -33,6 +34,7 @@ def _telling_entries(subject: Subject) -> list[str]:
 
 
 def _cut(texts: list[str], steps: Sequence[Step]) -> list[str]:
+    """Those of the texts that any of the steps splits."""
     splitters = [step for step in steps if isinstance(step, Splitter)]
     found = []
     for text in texts:
@@ -58,7 +60,8 @@ def _pre_advice(names: list[str]) -> str:
     others = f" ({listed(map(quoted, names[1:]))} fit as well)" if names[1:] else ""
     return (
         f"Convert the model again, or write {PRE}. Of the common values, {quoted(names[0])} fits "
-        f"this vocabulary best{others}; confirm it with toktrace diff against the original."
+        f"this vocabulary best{others}. Try it with --set {PRE}={names[0]}, and confirm it with "
+        "toktrace diff against the original."
     )
 
 
@@ -71,7 +74,7 @@ def split_mismatch(subject: Subject) -> Iterator[Finding]:
         return
     if subject.lexicon.marker_on("suffix") or subject.lexicon.marker_on("prefix"):
         return
-    texts = _telling_entries(subject)
+    texts = _entries_that_splits_cut(subject)
     cut = _cut(texts, subject.pipeline.steps)
     evidence = (
         f"cuts {len(cut):,} of {counted(len(texts), 'entry', 'entries')} that were tried, such as "
@@ -79,14 +82,16 @@ def split_mismatch(subject: Subject) -> Iterator[Finding]:
     )
     example = cut[0] if cut else "1234567890"
     if is_missing:
+        names = _best_pres(texts)[0]
         yield report(
             "gguf-pre-missing",
             f"{PRE} is missing, so llama.cpp falls back to its default split, which "
             + (evidence if cut else "is seldom the one that the model was trained with")
             + ".",
-            _pre_advice(_best_pres(texts)[0]),
+            _pre_advice(names),
             settings=(PRE,),
             example=example,
+            options={PRE: names[0]},
         )
     elif len(cut) > (0 if facts.get(PRE) == "default" else max(2, _SUSPECT_SHARE * len(texts))):
         names, fewest = _best_pres(texts)
@@ -101,13 +106,17 @@ def split_mismatch(subject: Subject) -> Iterator[Finding]:
             else f"Use the pattern that it was trained with. That of {names[0]} would fit.",
             settings=(PRE if is_gguf else "pre_tokenizer",),
             example=example,
+            options={PRE: names[0]} if is_gguf else {},
         )
 
 
 def engine_refuses(subject: Subject) -> Iterator[Finding]:
     """Flaws that the readers work around, though the home engine does not."""
-    verdicts = ("tokenizers refuses", "llama.cpp abort", "then refuse it")
-    if flaws := [text for text in subject.origin.warnings if any(v in text for v in verdicts)]:
+    origin = subject.origin
+    flaws = [text for text in origin.warnings if "tokenizers refuses" in text]
+    if isinstance(origin, KeyedOrigin):
+        flaws = [f"{origin.name}: {text}" for text in origin.refusals]
+    if flaws:
         yield report(
             "engine-refuses",
             f"{subject.origin.engine} cannot use this file as it is. {'. '.join(flaws[:4])}.",

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from toktrace.base.wording import counted, quoted, quoted_list
-from toktrace.doctor.codes import report
+from toktrace.doctor.codes import MAX_EVIDENCE, report
+from toktrace.doctor.file_checks.llama_cpp import gguf_origin
 from toktrace.doctor.file_checks.templates import MARKER
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.subject import Subject
+from toktrace.doctor.subject import Options, Subject
 
 _BRACKETED = re.compile(r"</?[^\W\d][\w-]*>|\[/?[A-Z][A-Z_]+\]|<<.+>>|<\|.+>|<.+\|>")
 _SPARE = re.compile(r"unused|reserved|extra_id|placeholder|dummy|pad_?\d", re.IGNORECASE)
@@ -34,12 +36,21 @@ _OTHERWISE = (
 )
 
 
+def _as_control(ids: Iterable[int]) -> Options:
+    """The settings that give a GGUF's tokens the type CONTROL."""
+    return {f"{_TYPE_KEY}[{id_}]": "CONTROL" for id_ in islice(ids, MAX_EVIDENCE)}
+
+
+def _trying(options: Options) -> str:
+    return f" Try it with --set '{next(iter(options))}=CONTROL'." if options else ""
+
+
 def _role_pieces(subject: Subject) -> set[str | None]:
     return {subject.role(role) for role in ("bos", "eos", "eot", "eom", "pad", "sep", "cls")}
 
 
 def _is_whole(subject: Subject, piece: str) -> bool:
-    return subject.keeps(piece) and piece in subject.pieces(piece)
+    return subject.covers(piece) and piece in subject.pieces(piece)
 
 
 def marker_typed_normal(subject: Subject) -> Iterator[Finding]:
@@ -69,35 +80,42 @@ def marker_typed_normal(subject: Subject) -> Iterator[Finding]:
     is_beside = any(id_ + step in reserved for id_ in ordinary.values() for step in (-1, 1))
     is_plain = any(map(MARKER.fullmatch, ordinary)) or (is_beside and len(ordinary) <= _FEW)
     name, stored, fix = _BY_FORMAT.get(subject.origin.format, _OTHERWISE)
+    options = (
+        _as_control(map(ordinary.__getitem__, in_use or ordinary)) if gguf_origin(subject) else {}
+    )
     outcome = "Decoding never skips such a token"
-    if subject.keeps(first) and not _is_whole(subject, first):
+    if subject.covers(first) and not _is_whole(subject, first):
         count = counted(len(subject.ids(first)), "other token")
         outcome += f", and {quoted(first)} in a text is spelled with {count}"
     yield report(
         "marker-typed-normal",
         f"{quoted_list([*in_use, *ordinary])} {'are' if len(ordinary) > 1 else 'is'} {stored}. "
         f"{outcome}.",
-        fix,
+        fix + _trying(options),
         "warning" if in_use or (has_types and is_plain) else "note",
         settings=(name,),
         tokens=ordinary,
         ids=ordinary.values(),
         example=first,
+        options=options,
     )
 
 
 def marker_retyped(subject: Subject) -> Iterator[Finding]:
-    if pieces := subject.origin.facts.get("made_control"):
+    if (origin := gguf_origin(subject)) and (pieces := origin.made_control):
+        ids = [origin.contents.ids[piece] for piece in pieces]
         is_in_use = not _role_pieces(subject).isdisjoint(pieces)
         yield report(
             "marker-retyped",
             f"{_TYPE_KEY} has {quoted_list(pieces)} as NORMAL or UNUSED where CONTROL is meant. "
             "llama.cpp knows such spellings and overrides the type, but other readers do not.",
-            _BY_FORMAT["gguf"][2],
+            _BY_FORMAT["gguf"][2] + _trying(_as_control(ids)),
             "warning" if is_in_use else "note",
             settings=(_TYPE_KEY,),
             tokens=pieces,
-            ids=map(subject.pipeline.id_of, pieces),
+            ids=ids,
+            options=_as_control(ids),
+            fix_kind="repair",
         )
 
 
@@ -108,15 +126,20 @@ def marker_not_special(subject: Subject) -> Iterator[Finding]:
         return
     is_gguf = subject.origin.format == "gguf"
     stored = "typed USER_DEFINED where CONTROL is meant" if is_gguf else "not marked as special"
-    flags = {f"added_tokens[{token.content}].special": True for token in plain}
+    flags: Options = {f"added_tokens[{token.content}].special": True for token in plain}
+    flags = _as_control(token.id for token in plain) if is_gguf else flags
+    options = subject.first_working_fix([flags], lambda it: plain[0].id in it.pipeline.special_ids)
     yield report(
         "marker-not-special",
         f"{quoted_list(token.content for token in plain)} has a special role, but is {stored}, "
         "so it stays in decoded text and is always matched in a user's.",
-        "Set its token_type to CONTROL (3)." if is_gguf else "Set special to true on it.",
+        f"Set its token_type to CONTROL (3).{_trying(options)}"
+        if is_gguf
+        else "Set special to true on it.",
         settings=(_TYPE_KEY,) if is_gguf else flags,
         tokens=[token.content for token in plain],
         ids=[token.id for token in plain],
         example=plain[0].content,
-        options=subject.cure([flags], lambda changed: plain[0].id in changed.pipeline.special_ids),
+        options=options,
+        fix_kind="repair",
     )

@@ -1,4 +1,4 @@
-"""GGUF vocabularies, read as llama.cpp b9222 reads them."""
+"""GGUF vocabularies, read as llama.cpp reads them at commit f5e6915c2."""
 
 from toktrace.formats.gguf.reader import read
 

@@ -44,9 +44,12 @@ class Metadata:
         value: bytes | None = self._get(key, "string")
         return None if value is None else value.decode(errors="replace")
 
-    def flag(self, key: str, default: bool) -> bool:
-        value = self._get(key, "bool")
-        return default if value is None else bool(value)
+    def flag(self, key: str) -> bool | None:
+        value: bool | None = self._get(key, "bool")
+        return value
+
+    def type_of(self, key: str) -> str | None:
+        return self.entries[key][0] if key in self.entries else None
 
     def number(self, key: str, *types: str) -> int | None:
         value: int | None = self._get(key, *types)

@@ -1,4 +1,4 @@
-"""What each value of `tokenizer.ggml.pre` means to llama.cpp b9222.
+"""What each value of `tokenizer.ggml.pre` means to llama.cpp.
 
 The patterns say what the engine does, which is not always what the model's authors wrote:
 `unicode_regex_split` hands some to handwritten scanners and runs the rest on a text in which
@@ -8,30 +8,59 @@ pieces of the one before it, and keeps the gaps.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Literal
 
 from toktrace.stages.base import TextStage
 from toktrace.stages.digit_groups import DigitGroups
+from toktrace.stages.llama_cpp_bert import SimpleLowercase
+from toktrace.stages.llama_cpp_bpe import LineMetaspace
 from toktrace.stages.newline_runs import NewlineRuns
+from toktrace.stages.normalizers import Replace
 from toktrace.stages.pre_tokenizers import ByteLevel, Split
 from toktrace.text.patterns import Pattern
 
 
+class Spelling(Enum):
+    """How a vocabulary's pieces write text."""
+
+    BYTES = auto()
+    """In GPT-2's byte alphabet."""
+    MARKED = auto()
+    """With `▁` for a space, and `<0xNN>` for what the vocabulary lacks."""
+    RAW = auto()
+    """As it is, with `<0xNN>`. llama.cpp still decodes these pieces by the byte alphabet."""
+    VERBATIM = auto()
+    """As it is, also when decoded."""
+
+
 @dataclass(frozen=True)
 class Pre:
+    """One row of the table. A string in `splits` or `rewrites` is a pattern."""
+
     splits: tuple[str | TextStage, ...]
     clean_spaces: bool = True
     ignore_merges: bool = False
     add_bos: Literal["no", "by default", "always"] = "no"
     has_default_bos: bool = True
-    byte_level: bool = True
-    """Otherwise spaces become `▁`, and what the vocabulary lacks falls back to `<0xNN>`."""
+    spelling: Spelling = Spelling.BYTES
     whole_newline_runs: bool = False
+    rewrites: tuple[tuple[str, str] | TextStage, ...] = ()
+    """Patterns with their replacements, which come before the splits."""
+    more_ends: tuple[str, ...] = ()
+    """Spellings that end a generation under this name only."""
+
+    def normalizer(self) -> tuple[TextStage, ...]:
+        return tuple(
+            Replace(Pattern(each[0], "llama_cpp"), each[1]) if isinstance(each, tuple) else each
+            for each in self.rewrites
+        )
 
     def pre_tokenizer(self) -> tuple[TextStage, ...]:
-        splits = (Split(Pattern(s, "llama_cpp")) if isinstance(s, str) else s for s in self.splits)
-        return (*splits, ByteLevel(False, False, False)) if self.byte_level else tuple(splits)
+        splits = [Split(Pattern(s, "llama_cpp")) if isinstance(s, str) else s for s in self.splits]
+        spell = [ByteLevel(False, False, False)] if self.spelling is Spelling.BYTES else []
+        return (*splits, *spell)
 
 
 _CONTRACTION = "(?:'[sS]|'[tT]|'[rR][eE]|'[vV][eE]|'[mM]|'[lL][lL]|'[dD])"
@@ -67,10 +96,11 @@ _EXAONE_MOE = _any_of(
     r" ?[^\s\p{L}\p{N}]+[\r\n/]?|\s*[\r\n]|\s+(?!\S)|\s+",
 )
 
-# Only ASCII letters have a case here, and a mark is no part of a word.
-_NOT_LOWER, _NOT_UPPER = r"[^\P{L}a-z]", r"[^\P{L}A-Z]"
-_CASED_WORDS = (f"{_LEAD}{_NOT_LOWER}*{_NOT_UPPER}+", f"{_LEAD}{_NOT_LOWER}+{_NOT_UPPER}*")
+# Only ASCII letters have a case here.
+NOT_LOWER, NOT_UPPER = r"[\p{L}\p{M}--a-z]", r"[\p{L}\p{M}--A-Z]"
+_CASED_WORDS = (f"{_LEAD}{NOT_LOWER}*{NOT_UPPER}+", f"{_LEAD}{NOT_LOWER}+{NOT_UPPER}*")
 _TEKKEN = _any_of(*_CASED_WORDS, _DIGIT, _OTHERS_AND_SLASHES, _SPACES)
+_TEKKEN_WHOLE_NUMBERS = _any_of(*_CASED_WORDS, _DIGITS, _OTHERS_AND_SLASHES, _SPACES)
 _GPT4O = _any_of(
     *(f"{word}{_CONTRACTION}?" for word in _CASED_WORDS),
     *(_THREE_DIGITS, _OTHERS_AND_SLASHES, _SPACES),
@@ -85,13 +115,9 @@ _KIMI_K2 = _any_of(
     _LEAD + rf"[^\P{{L}}\p{{Han}}]+{_CONTRACTION}?",
     *(_THREE_DIGITS, _OTHERS, _SPACES),
 )
-# The \p{S} of k_ucat_map leaves out the tilde.
-_DEEPSEEK3 = _any_of(
-    r"[!-/:-@\[-`{-~][A-Za-z]+",
-    r"(?:[^\r\n\p{L}\p{P}\p{S}]|~)?[\p{L}\p{M}]+",
-    r" ?(?:(?!~)[\p{P}\p{S}])+[\r\n]*",
-    _SPACES,
-)
+SYMBOL, NOT_SYMBOL = r"[\p{P}\p{S}]", r"[^\r\n\p{L}\p{P}\p{S}]"
+_DEEPSEEK3_WORDS = (r"[!-/:-@\[-`{-~][A-Za-z]+", NOT_SYMBOL + r"?[\p{L}\p{M}]+")
+_DEEPSEEK3 = _any_of(*_DEEPSEEK3_WORDS, rf" ?{SYMBOL}+[\r\n]*", _SPACES)
 
 _HAN_AND_KANA = r"[\u4e00-\u9fa5\u3040-\u30ff]+"
 # Whitespace outside ASCII has become a vertical tab by now, so no range of characters holds it.
@@ -135,33 +161,61 @@ _CHAMELEON = (
     *(_DIGIT, r"[\p{P}!-/:-@\[-`{-~]", _GPT2),
 )
 
+_FLINT = _any_of(_UNCASED_WORD, r" ?[\p{P}\p{S}]+[\r\n]*", _SPACES)
+_SPARK = _any_of(*_DEEPSEEK3_WORDS, r" ?[\p{P}\p{S}]+|[\r\n]|\s+(?!\S)|\s+")
+_K2_HORIZON = _any_of(
+    _CONTRACTION,
+    "'\u017f",  # Its scanner folds the long s, as `(?i)` would.
+    _LEAD + r"[\p{L}\p{M}\u200c\u200d]+",
+    *(_THREE_DIGITS, _OTHERS, _SPACES),
+)
+_ZONOS3 = _any_of(_THREE_DIGITS, r" ?[^\s\p{L}\p{N}]{2,}[\r\n/]*", r" +(?!\S)")
+_SOPRANO = Pre(
+    (_DIGIT, r"\s+|[\p{L}\p{N}_]+|[^\p{L}\p{N}_\s]+"),
+    spelling=Spelling.VERBATIM,
+    rewrites=((r"\s+", " "), ("\u0130", "i\u0307"), SimpleLowercase()),
+)
+_LLAMA3_PRE = Pre((_LLAMA3,), ignore_merges=True, add_bos="by default")
+_TEKKEN_PRE = Pre((_TEKKEN,), clean_spaces=False, ignore_merges=True, add_bos="by default")
+
 _ROWS = {
     "default": Pre((r"[\p{P}$+<=>^~|]+", _GPT2, _DIGITS, _THREE_ASCII_DIGITS)),
     "gpt-2 phi-2 jina-es jina-de gigachat jina-v2-es jina-v2-de a.x-4.0 mellum modern-bert "
-    "jina-v1-en jina-v2-code roberta-bpe exaone4 mpt olmo jais": Pre((_GPT2,)),
-    "trillion granite-docling": Pre((_GPT2,), clean_spaces=False),
+    "jina-v1-en jina-v2-code roberta-bpe mpt olmo jais": Pre((_GPT2,)),
+    "trillion granite-docling exaone4": Pre((_GPT2,), clean_spaces=False),
     "starcoder refact codeshell exaone minerva-7b": Pre((_DIGIT, _GPT2)),
-    "command-r smollm": Pre((_DIGIT, _GPT2), clean_spaces=False),
+    "smollm command-r mellum2": Pre((_DIGIT, _GPT2), clean_spaces=False),
     "falcon": Pre((r"[\p{P}$+<=>^~|`]+", _GPT2, _THREE_ASCII_DIGITS)),
     "chameleon": Pre(_CHAMELEON, clean_spaces=False, add_bos="by default"),
-    "llama3 llama-v3 llama-bpe falcon3 falcon-h1 pixtral midm-2.0 lfm2 jina-v5-nano": Pre(
-        (_LLAMA3,), ignore_merges=True, add_bos="by default"
-    ),
-    "dbrx smaug-bpe": Pre((_LLAMA3,)),
-    "glm4 chatglm-bpe": Pre((_LLAMA3,), has_default_bos=False),
+    "llama-bpe llama3 llama-v3 falcon3 falcon-h1 midm-2.0 jina-v5-nano": _LLAMA3_PRE,
+    "lfm2": replace(_LLAMA3_PRE, clean_spaces=False),
+    "smaug-bpe": Pre((_LLAMA3,)),
+    "dbrx": Pre((_LLAMA3,), clean_spaces=False),
+    "chatglm-bpe": Pre((_LLAMA3,), clean_spaces=False, has_default_bos=False),
+    "glm4 glm5": Pre((_LLAMA3,), clean_spaces=False, ignore_merges=True, has_default_bos=False),
+    "minicpm5": Pre((_THREE_DIGITS, _LLAMA3), clean_spaces=False, ignore_merges=True),
+    "k2-horizon": Pre((_K2_HORIZON,), clean_spaces=False),
     "jais-2": Pre((_JAIS2,)),
-    "stablelm2 megrez": Pre((_QWEN2,)),
-    "qwen2 deepseek-r1-qwen kormo f2llmv2 hunyuan solar-open grok-2": Pre(
+    "qwen2 deepseek-r1-qwen kormo f2llmv2 hunyuan solar-open grok-2 domyn-edge": Pre(
         (_QWEN2,), clean_spaces=False
     ),
+    "stablelm2 megrez": Pre((_QWEN2,)),
     "qwen35": Pre((_QWEN35,), clean_spaces=False),
+    "laguna": Pre((_LINES, _QWEN2), clean_spaces=False),
+    "ufakzeka": Pre((_any_of(_WORD, _DIGIT, _OTHERS, _SPACES),), clean_spaces=False),
     "bailingmoe bailingmoe2 llada-moe": Pre((_BAILING,), clean_spaces=False),
     "seed-coder": Pre((_SEED_CODER,), clean_spaces=False),
     "exaone-moe": Pre((_EXAONE_MOE,)),
-    "tekken": Pre((_TEKKEN,), clean_spaces=False, ignore_merges=True, add_bos="by default"),
-    "gpt-4o llama4 kanana2 minimax-m2": Pre((_GPT4O,), clean_spaces=False),
+    "tekken pixtral": _TEKKEN_PRE,
+    "tekken-num3": replace(_TEKKEN_PRE, splits=(_TEKKEN_WHOLE_NUMBERS, _THOUSANDS)),
+    "nemotron-3.5-embed": replace(
+        _TEKKEN_PRE, clean_spaces=True, rewrites=((r"(?<=[\[<])\u200c", ""),)
+    ),
+    "gpt-4o llama4 kanana2 minimax-m2 talkie": Pre((_GPT4O,), clean_spaces=False),
+    "granite-embed-multi-97m": Pre((_GPT4O,), clean_spaces=False, ignore_merges=True),
+    "inkling2": Pre((_GPT4O,), clean_spaces=False, ignore_merges=True, has_default_bos=False),
     "youtu": Pre((_YOUTU_SCRIPTS, _YOUTU), clean_spaces=False, ignore_merges=True),
-    "tiny_aya": Pre((_THOUSANDS, _TINY_AYA), clean_spaces=False),
+    "tiny_aya cohere2moe": Pre((_THOUSANDS, _TINY_AYA), clean_spaces=False),
     "kimi-k2": Pre((_KIMI_K2,), clean_spaces=False),
     "deepseek-llm": Pre(
         (
@@ -177,16 +231,35 @@ _ROWS = {
     "deepseek-coder": Pre(
         (r"[\r\n]", r"\s?\p{L}+", r"\s?\p{P}+", _DEEPSEEK_CJK, _DIGIT), clean_spaces=False
     ),
-    "deepseek-v3 hunyuan-dense joyai-llm": Pre(
+    "deepseek-v3 hunyuan-dense joyai-llm hy_v4": Pre(
         (_THREE_DIGITS, _HAN_AND_KANA, _DEEPSEEK3), clean_spaces=False
+    ),
+    "spark2_5": Pre((_THREE_DIGITS, _HAN_AND_KANA, _SPARK, _DIGIT), clean_spaces=False),
+    "flint": Pre(
+        (_THREE_DIGITS, _HAN_AND_KANA, _FLINT),
+        clean_spaces=False,
+        more_ends=("<|user|>", "<|observation|>"),
     ),
     "afmoe": Pre((_THOUSANDS, _AFMOE_SCRIPTS, _DEEPSEEK3), clean_spaces=False),
     "bloom gpt3-finnish": Pre((_BLOOM,)),
     "poro-chat": Pre((_BLOOM,), clean_spaces=False),
     "viking": Pre((_BLOOM, _DIGIT), clean_spaces=False),
     "superbpe": Pre((_DIGITS, DigitGroups(cut="before", ascii_only=True)), clean_spaces=False),
-    "gemma4": Pre((_LINES,), add_bos="always", byte_level=False, whole_newline_runs=True),
-    "sarvam-moe": Pre((_LINES,), clean_spaces=False, byte_level=False),
+    "zonos3": Pre((_ZONOS3,), clean_spaces=False),
+    "gemma4 granite-embed-multi-311m": Pre(
+        (_LINES,),
+        clean_spaces=False,
+        add_bos="always",
+        spelling=Spelling.MARKED,
+        whole_newline_runs=True,
+    ),
+    "mmbert": Pre((_LINES, LineMetaspace()), spelling=Spelling.MARKED, whole_newline_runs=True),
+    "sarvam-moe": Pre((_LINES,), clean_spaces=False, spelling=Spelling.MARKED),
+    "domyn-small": Pre((_LINES,), spelling=Spelling.MARKED),
+    "whitespace": Pre((r"\S+",), spelling=Spelling.RAW),
+    "soprano": _SOPRANO,
 }
 
 PRE_TABLE = {name: pre for names, pre in _ROWS.items() for name in names.split()}
+DISTINCT_NAMES = tuple(names.split()[0] for names in _ROWS)
+"""The best known name of each row."""
