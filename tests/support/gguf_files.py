@@ -166,7 +166,10 @@ def key_case(name):
         "tokens": tokens,
         "token_type": [CONTROL] * 3 + [BYTE if t in BYTE_PIECES else NORMAL for t in tokens[3:]],
         "merges": ["▁ E", "▁ e"],
-        "unknown_token_id": 0, "bos_token_id": 1, "eos_token_id": 2, "seperator_token_id": 2,
+        "unknown_token_id": 0,
+        "bos_token_id": 1,
+        "eos_token_id": 2,
+        "seperator_token_id": 2,
         **KEY_CASES[name],
     }
     number = int if "scores" in fields else float

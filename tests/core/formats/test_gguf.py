@@ -80,7 +80,7 @@ def test_a_big_endian_file_loads_with_a_warning(tmp_path):
         ({"bos_token_id": None, "add_bos_token": True}, "its default, id 11"),
         ({"model": "gemma4", "bos_token_id": None}, "names none"),
         ({"model": "llama", "scores": None}, "the score 0"),
-        ({"model": "bert"}, "too few tokens"),
+        ({"model": "bert"}, "gives the id -1"),
         ({"general.name": "Phi-3"}, "lacking <|endoftext|>"),
         ({"tokens": [*TOKENS[:-2], "<PAD>", "[PAD]"]}, "fim_pad_token_id"),
     ],
@@ -158,7 +158,7 @@ def test_wordpiece_spans_skip_spaces_and_cover_accents(load):
 
 
 def test_fallback_bytes_own_one_byte_each(load):
-    pipeline = load(model="gemma4", tokens=[*TOKENS, *BYTE_PIECES], token_type=None)
+    pipeline = load(model="gemma4", tokens=[*TOKENS, *BYTE_PIECES], token_type=None, scores=None)
     assert pipeline.tokenize("a中", TEXT_ONLY).byte_spans == [(0, 1), (1, 2), (2, 3), (3, 4)]
 
 

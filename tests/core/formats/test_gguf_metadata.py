@@ -40,7 +40,7 @@ def test_reads_what_the_gguf_package_wrote(tmp_path, monkeypatch, endian, read_b
     assert found.text("tokenizer.ggml.model") == "llama"
     assert found.items("tokenizer.ggml.tokens", "string") == [t.encode() for t in FIELDS["tokens"]]
     assert list(found.items("tokenizer.ggml.scores", "float32")) == [0.5, -2.0]
-    assert found.flag("tokenizer.ggml.add_bos_token", default=False)
+    assert found.flag("tokenizer.ggml.add_bos_token")
     assert found.number("tokenizer.ggml.bos_token_id", "uint32") == 258
     assert found.text("absent") is None
 

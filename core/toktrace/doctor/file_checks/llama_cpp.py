@@ -115,14 +115,16 @@ def _contrast(older: Pipeline, current: Pipeline, text: str) -> str:
     """The end of a sentence on how the two treat a text, or nothing if they treat it alike."""
     checkpoint()
     try:
-        old, new = (each.encode(text, TEXT_ONLY) for each in (older, current))
+        old, new = (each.encode(text) for each in (older, current))
     except TokenizerError:
         return ""
     if old != new:
         was, now = (quoted("│".join(current.piece(id_) or "" for id_ in ids)) for ids in (old, new))
         return f": {quoted(text)} is {was} there and {now} here"
     for skip_special in (False, True):
-        was, now = (each.decode(new, skip_special) for each in (older, current))
+        was, now = (
+            each.decode(current.encode(text, TEXT_ONLY), skip_special) for each in (older, current)
+        )
         if was != now:
             return f": {quoted(text)} decodes to {quoted(was)} there and {quoted(now)} here"
     return ""

@@ -78,8 +78,12 @@ def _refusals(contents: Contents) -> Iterator[tuple[str, str]]:
 def _changes(contents: Contents) -> Iterator[Change]:
     """The changes that may bear on this file. Some may turn out to make no difference to it."""
     keys = contents.keys
+    ignored = (
+        *_NEW_FIELDS,
+        *(("add_bos_token", "add_eos_token") if keys.model == "plamo2" else ()),
+    )
     for key, field in FIELDS.items():
-        if field.name in _NEW_FIELDS and getattr(keys, field.name) is not None:
+        if field.name in ignored and getattr(keys, field.name) is not None:
             yield Change(key, f"ignores {key}", partial(_without_key, field.name))
     if keys.model == "bert":
         undo = partial(_with_rules, keeps_combining_marks=True)
