@@ -52,6 +52,7 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "lossy-normalizer": _file("note", "The normalizer makes different texts alike."),
         "whitespace-lost": _file("note", "Newlines, tabs or runs of spaces count as one space."),
         "stage-deletes-text": _file("warning", "A stage deletes visible characters."),
+        "whitespace-deleted": _file("warning", "A stage deletes line ends, tabs or spaces."),
         "word-limit": _file("note", "A word over `max_input_chars_per_word` becomes unknown."),
         "word-limit-low": _file("warning", "That limit is under the usual 100."),
         "stored-truncation": _file("warning", "The file stores a length limit."),
@@ -59,6 +60,9 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "stored-dropout": _file("warning", "The file stores BPE dropout, so ids are random."),
         "config-cleans-spaces": _file("warning note", "`clean_up_tokenization_spaces` is true."),
         "decoder-cleans-spaces": _file("note", "The decoder drops spaces before punctuation."),
+        "length-limits-differ": _file("note", "Truncation lets through more than the model takes."),
+        "text-too-long": _text("warning", "The text is past a length that the files declare."),
+        "words-joined": _text("warning", "A deleted character joins two words of the text."),
         "text-dropped": _text("error", "Characters of the text are in no token."),
         "text-garbled": _text("warning", "The decoder gives other characters back."),
         "text-unknown": _text("note", "Part of the text becomes the unknown token."),
@@ -70,7 +74,7 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "nul-in-text": _text("warning", "The text holds a NUL, where C strings end."),
     },
     "Special tokens": {
-        "special-never-added": _file("warning", "The config's BOS or EOS is never added."),
+        "special-never-added": _file("warning note", "The config's BOS or EOS is never added."),
         "nothing-added": _file("note", "A token looks like BOS, but nothing adds it."),
         "special-added-anyway": _file("warning", "BOS or EOS is added against the config."),
         "special-added-twice": _file("error", "The post-processor adds one token twice."),
@@ -90,6 +94,9 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "added-token-garbled": _file("error warning", "The decoder changes an added token."),
         "added-token-strips": _file("note", "A token has `lstrip` or `rstrip`."),
         "added-token-cuts-word": _file("warning", "A token matches inside the vocabulary's words."),
+        "added-token-leaves-space": _file(
+            "warning note", "The space before an added word becomes a token of its own."
+        ),
         "special-needs-space": _file("warning", "A special token is missed next to a word."),
         "space-absorbed": _text("warning note", "`lstrip` or `rstrip` takes whitespace away."),
         "added-inside-word": _text("warning", "A token matches inside a word of the text."),
@@ -167,6 +174,7 @@ def report(
         example=example,
         byte_spans=tuple(byte_spans),
         options=dict(options or {}),
+        fix_kind=fix_kind if options else None,
         arguments=dict(arguments or {}),
         **columns,
     )

@@ -11,6 +11,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.base.memo import cached_on_owner
 from toktrace.doctor import file_checks, text_checks
 from toktrace.doctor.codes import report
+from toktrace.doctor.effects import with_effects
 from toktrace.doctor.finding import SEVERITIES, Finding
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.text_checks.context import TextContext
@@ -35,9 +36,10 @@ _CAUSES = {
     "cannot-encode": ("unknown-token-missing", *_MARKER_FAULTS[:2]),
 }
 """For a code of the text, the faults of the file that bring it about."""
-_FLAG_FAULTS = {
+_CAUSES_BY_SETTING = {
     "word-too-long": "word-limit-low",
     "added-not-matched": "special-needs-space",
+    "words-joined": "whitespace-deleted",
 }
 """Likewise, but only where the file's finding names every setting that the text's does."""
 
@@ -49,7 +51,8 @@ def file_findings(pipeline: Pipeline) -> list[Finding]:
 
 @cached_on_owner
 def _file_findings(pipeline: Pipeline) -> list[Finding]:
-    found = _run(file_checks.CHECKS, Subject(pipeline))
+    subject = Subject(pipeline)
+    found = _run(file_checks.CHECKS, subject, subject)
     if any(finding.code in _CAUSES["cannot-encode"] for finding in found):
         return [finding for finding in found if finding.code != "cannot-encode"]
     return found
@@ -64,7 +67,7 @@ def text_findings(
     """What shows in this text, worst first. Give the `prompt` if the text is a rendered chat."""
     check_text(text)
     context = TextContext(Subject(pipeline), text, flags, prompt)
-    return _run(text_checks.CHECKS, context)
+    return _run(text_checks.CHECKS, context, context.subject)
 
 
 def findings(
@@ -96,20 +99,20 @@ def combined(in_file: list[Finding], in_text: list[Finding]) -> list[Finding]:
 
 
 def _shows(seen: Finding, fault: Finding) -> bool:
-    if _FLAG_FAULTS.get(seen.code) == fault.code:
+    if _CAUSES_BY_SETTING.get(seen.code) == fault.code:
         return set(seen.settings) <= set(fault.settings)
     return fault.code in (seen.code, *_CAUSES.get(seen.code, ()))
 
 
 def _run(
-    checks: Iterable[Callable[[_Examined], Iterable[Finding]]], examined: _Examined
+    checks: Iterable[Callable[[_Examined], Iterable[Finding]]], examined: _Examined, subject: Subject
 ) -> list[Finding]:
     found: list[Finding] = []
     failure = None
     for check in checks:
         checkpoint()
         try:
-            found.extend(check(examined))
+            found += [with_effects(subject, finding) for finding in check(examined)]
         except TokenizerError as error:
             failure = failure or error
     if failure:

@@ -76,6 +76,7 @@ def offsets_finding(
         example=None if has_spans else text,
         byte_spans=[cut.byte_span for cut in found] if has_spans else (),
         options=options,
+        fix_kind="repair",
     )
 
 

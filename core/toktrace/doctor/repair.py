@@ -1,4 +1,4 @@
-"""Applying the fixes of errors and warnings, one at a time, until none is left to apply."""
+"""Applying the certain fixes of errors and warnings, one at a time. A guess is never applied."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.wording import counted, listed, quoted
+from toktrace.doctor.effects import effects
 from toktrace.doctor.examine import file_findings, findings, text_findings
-from toktrace.doctor.finding import Finding
+from toktrace.doctor.finding import Effect, Finding
+from toktrace.doctor.subject import Subject
 from toktrace.doctor.wording import setting
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import with_options
@@ -25,6 +27,7 @@ _ID_CODES = ("id-reassigned", "id-collision")
 class Fixed(NamedTuple):
     finding: Finding
     change: str
+    effects: tuple[Effect, ...]
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Repair:
     pipeline: Pipeline
     fixed: list[Fixed]
     remaining: list[Finding]
-    """The errors and warnings that no change to the tokenizer's own file cures."""
+    """The errors and warnings that are left: guesses, and what no option of the file mends."""
 
 
 def repair(
@@ -41,11 +44,11 @@ def repair(
     flags: EncodeFlags = DEFAULT_FLAGS,
     prompt: Prompt | None = None,
 ) -> Repair:
-    """A fix is kept only if its finding goes away and no new error appears."""
+    """A repair is kept only if its finding goes away and no new error appears."""
 
     def faults(of: Pipeline) -> list[Finding]:
         in_text = () if text is None else text_findings(of, text, flags, prompt)
-        return [each for each in (*file_findings(of), *in_text) if each.severity != "note"]
+        return [each for each in (*file_findings(of), *in_text) if each.is_fault]
 
     fixed: list[Fixed] = []
     failed: list[Finding] = []
@@ -58,20 +61,31 @@ def repair(
         finding, (changed, change) = found
         after = faults(changed)
         new_errors = {f.code for f in after if f.severity == "error"} - {f.code for f in left}
+        is_left = any((f.code, f.settings) == (finding.code, finding.settings) for f in after)
         # Mending one marker may uncover the next, which had been hidden behind it.
-        if finding in after or any(not f.options for f in after if f.code in new_errors):
+        if is_left or any(f.fix_kind != "repair" for f in after if f.code in new_errors):
             failed.append(finding)
         else:
-            fixed.append(Fixed(finding, change))
+            fixed.append(Fixed(finding, change, effects(Subject(pipeline), changed, [finding])))
             pipeline, left = changed, after
     remaining = findings(pipeline, text, flags, prompt)
-    return Repair(pipeline, fixed, [each for each in remaining if each.severity != "note"])
+    return Repair(pipeline, fixed, [each for each in remaining if each.is_fault])
 
 
 def _applied(pipeline: Pipeline, finding: Finding) -> tuple[Pipeline, str] | None:
-    if finding.options:
+    """The repaired pipeline and a sentence on the change, if the finding has a certain fix."""
+    if finding.fix_kind == "repair":
         return with_options(pipeline, finding.options), setting(finding.options)
+    if finding.code == "model-type-missing":
+        return _with_model_type(pipeline)
     return _with_declared_ids(pipeline) if finding.code in _ID_CODES else None
+
+
+def _with_model_type(pipeline: Pipeline) -> tuple[Pipeline, str]:
+    """Saving always writes the type, so only the record of the file's keys has to change."""
+    facts = {**pipeline.origin.facts, "model_keys": ("type", *pipeline.origin.facts["model_keys"])}
+    typed = replace(pipeline, origin=replace(pipeline.origin, facts=facts))
+    return typed, f"Set model.type to {quoted(pipeline.model.kind)}."
 
 
 def _with_declared_ids(pipeline: Pipeline) -> tuple[Pipeline, str] | None:

@@ -21,11 +21,14 @@ if TYPE_CHECKING:
 Options = Mapping[str, Any]
 CONFIG = "tokenizer_config.json"
 _PHRASES = ("the tide is unhurried", "the sea is tireless", "this is a teapot")
+_PROSE = ("It's 1234567 o'clock, isn't it?", "(Yes.)\n\nCafé", "WE'LL pay $12031.50 for myFile_2")
 _RARE_LETTERS = "øʘᚠꙮ𐐨𑣀"
 """Lowercase or caseless, and left alone by every normal form."""
 
 
 class Subject:
+    """A pipeline without truncation or padding, with sample words from its own vocabulary."""
+
     def __init__(self, pipeline: Pipeline, parent: Subject | None = None) -> None:
         self.stored = pipeline
         """With its truncation and padding as they are."""
@@ -37,6 +40,7 @@ class Subject:
         self.model = pipeline.model
         self.config: Mapping[str, Any] = self.origin.configs.get(CONFIG, {})
         self._parent = parent
+        self._fixes: list[tuple[Options, Subject]] = []
 
     @cached_property
     def added(self) -> dict[str, AddedToken]:
@@ -79,6 +83,11 @@ class Subject:
             (word for word in joined if self.covers(word) and len(self.ids(word)) > 1), None
         )
         return " ".join(filter(None, [*self.words[:2], long, *self.words[2:]]))
+
+    @property
+    def ordinary_texts(self) -> list[str]:
+        """The sentence, then prose with capitals, numbers, punctuation and line ends."""
+        return [self.sentence, *(f"{self.word} {text}" for text in _PROSE)]
 
     @property
     def word(self) -> str:
@@ -165,15 +174,18 @@ class Subject:
         return lost
 
     def changed(self, options: Options) -> Subject:
-        return Subject(with_options(self.stored, options), self)
+        """A copy with these options set. One that was found to be a fix is not built again."""
+        known = (changed for fix, changed in self._fixes if fix == options)
+        return next(known, None) or Subject(with_options(self.stored, options), self)
 
     def first_working_fix(
         self, candidates: Iterable[Options], is_fixed: Callable[[Subject], bool]
     ) -> Options:
-        """The first of these sets of options that works, or none."""
-        for options in candidates:
+        """The first of these sets of options under which `is_fixed` holds, or an empty one."""
+        for options in filter(None, candidates):
             try:
-                if options and is_fixed(self.changed(options)):
+                if is_fixed(changed := self.changed(options)):
+                    self._fixes.append((options, changed))
                     return options
             except TokenizerError:
                 continue  # It does not fit this model, or breaks it.

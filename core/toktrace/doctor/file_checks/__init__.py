@@ -1,6 +1,6 @@
 """The checks that need no text: each takes a `Subject` and yields findings."""
 
-from toktrace.doctor import offsets
+from toktrace.doctor import joined_words, length_limits, offsets
 from toktrace.doctor.file_checks import (
     added_tokens,
     configs,
@@ -40,6 +40,7 @@ CHECKS = (
     declared_ids.declared_ids,
     added_tokens.added_token_garbled,
     added_tokens.added_token_cuts_words,
+    added_tokens.added_token_leaves_space,
     added_tokens.special_needs_context,
     added_tokens.added_token_strips,
     special_tokens.stale_special_id,
@@ -59,6 +60,8 @@ CHECKS = (
     lost_text.stored_padding,
     lost_text.stored_dropout,
     lost_text.visible_text_deleted,
+    joined_words.whitespace_deleted,
+    length_limits.truncation_past_positions,
     lost_text.lossy_normalizer,
     lost_text.whitespace_lost,
     lost_text.word_length_limit,

@@ -19,6 +19,7 @@ from toktrace.stages.registry import write_stages
 
 MAX_OPTIONS = 50
 """Each option copies the list of added tokens, so thousands would take too long to try."""
+_MAX_WORDS = 1000
 
 
 def flag_name(token: AddedToken, flag: str) -> str:
@@ -77,6 +78,7 @@ def added_token_garbled(subject: Subject) -> Iterator[Finding]:
         ids=[token.id for token in garbled],
         example=next(iter(garbled)).content,
         options=options,
+        fix_kind="repair",
     )
 
 
@@ -150,7 +152,7 @@ def _missed(subject: Subject, tokens: list[AddedToken], flag: str, cause: str) -
 def added_token_cuts_words(subject: Subject) -> Iterator[Finding]:
     lexicon = subject.lexicon
     tokens = [t for t in subject.added.values() if t.content.isalpha() and t.content.isascii()]
-    tokens = [token for token in tokens if not token.single_word][:1000]
+    tokens = [token for token in tokens if not token.single_word][:_MAX_WORDS]
     words = list(filter(str.isalpha, map(lexicon.text_of, lexicon.sample))) if tokens else []
     cut = {}
     for token in tokens:
@@ -173,4 +175,39 @@ def added_token_cuts_words(subject: Subject) -> Iterator[Finding]:
         example=next(iter(cut.values())),
         options=options,
         **flag_evidence(cut, "single_word"),
+    )
+
+
+def added_token_leaves_space(subject: Subject) -> Iterator[Finding]:
+    """An added word is cut out before its space can join it: `the`, `Ġ`, `patient`."""
+    words = [t for t in subject.added.values() if t.content.isalpha() and not t.special]
+    texts = {token: f"{subject.word} {token.content}" for token in words[:_MAX_WORDS]}
+    space = subject.spelling.spelled(" ")
+    tokens = [t for t, text in texts.items() if subject.pieces(text)[-2:] == [space, t.content]]
+    if not tokens:
+        return
+    entries = {token: subject.spelling.spelled(f" {token.content}") for token in tokens}
+    hidden = [token for token in tokens if entries[token] in subject.model.vocabulary.ids]
+    first = (hidden or tokens)[0]
+    message = (
+        f"The added token {quoted_list(token.content for token in (*hidden, *tokens))} is matched "
+        f"without the space before it, which becomes a token of its own: {quoted(texts[first])} "
+        f"gives {subject.pieces(texts[first])}."
+    )
+    fix = f"If the model is still to be tuned, add {quoted(' ' + first.content)} as well."
+    if hidden:
+        message += (
+            f" The vocabulary's own {quoted_list(entries[token] for token in hidden)} is never "
+            "produced. single_word does not change that."
+        )
+        fix = "Remove it from added_tokens, unless the model was tuned with it."
+    yield report(
+        "added-token-leaves-space",
+        message,
+        fix,
+        "warning" if hidden else "note",
+        settings=("added_tokens",),
+        tokens=[token.content for token in tokens],
+        ids=[token.id for token in tokens],
+        example=texts[first],
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import character, counted, listed, quoted, quoted_list
@@ -21,7 +20,6 @@ from toktrace.text.byte_alphabet import ALPHABET
 _UNKNOWN = re.compile(r"\W+unk(nown)?\W+", re.IGNORECASE)
 
 
-@cache
 def _characters_by_byte() -> dict[int, list[str]]:
     """A few characters for each byte that UTF-8 uses, with the common scripts first."""
     found: dict[int, list[str]] = {}
@@ -151,6 +149,7 @@ def _without_bytes(subject: Subject) -> Iterator[Finding]:
             settings=("model.byte_fallback", *names),
             example=text,
             options=options,
+            fix_kind="repair",
         )
         return
     if (unknown_id := subject.model.unknown_id) is not None:
@@ -184,4 +183,14 @@ def _without_bytes(subject: Subject) -> Iterator[Finding]:
         if declared is not None:
             cause = f"model.unk_token is {quoted_list([declared])}, which model.vocab lacks"
         cause += ", so the engine raises an error on any text that needs the unknown token"
-    yield report(code, f"{cause}: {outcome}.", fix, settings=names, example=text, options=options)
+    # An entry that is merely spelled like an unknown token may never have been trained as one.
+    is_named = options and subject.changed(options).model.unknown_id == subject.role_id("unk")
+    yield report(
+        code,
+        f"{cause}: {outcome}.",
+        fix,
+        settings=names,
+        example=text,
+        options=options,
+        fix_kind="repair" if is_named else "guess",
+    )

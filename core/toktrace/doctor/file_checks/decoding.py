@@ -56,7 +56,7 @@ def decoders_for(subject: Subject) -> Iterator[Options]:
             trim = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
             if not fallback:
                 yield {"decoder": metaspace(mark, "always" if has_prefix else "never")}
-            yield _sequence(replace, *fallback, {"type": "Fuse"}, *[trim] * has_prefix)
+            yield _sequence(replace, *fallback, {"type": "Fuse"}, *([trim] if has_prefix else []))
     yield _sequence(*fallback, {"type": "Fuse"})
     yield {"decoder": None}
 
@@ -91,7 +91,9 @@ def decoder_mismatch(subject: Subject) -> Iterator[Finding]:
         fix = "Use the decoder that undoes this pre_tokenizer and normalizer."
     else:
         fix = RETRAIN.format("'</w>'")
-    evidence: dict[str, Any] = {"example": text, "options": options}
+    # CLIP's class finishes the decoding itself, and may count on this decoder.
+    kind = "guess" if subject.is_clip else "repair"
+    evidence: dict[str, Any] = {"example": text, "options": options, "fix_kind": kind}
     unmarked = "" if options or marks else ", and no token marks where a word ends"
     if [type(stage) for stage in decoders] == [NoDecoder]:
         kept = f" and keep {marks}" if marks else ""

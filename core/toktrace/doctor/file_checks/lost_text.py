@@ -6,25 +6,16 @@ from collections.abc import Iterator
 
 from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
-from toktrace.doctor.finding import Finding
+from toktrace.doctor.finding import Finding, FixKind
+from toktrace.doctor.length_limits import declared_limits
 from toktrace.doctor.subject import Subject
 from toktrace.models.wordpiece import WordPiece
 from toktrace.pipeline.trace import PipelineTrace
 from toktrace.stages.base import Rewriter
 from toktrace.stages.normalizers import Replace
 from toktrace.stages.values import format_value
+from toktrace.text.tricky_texts import COMPOSES_ACCENTS, LOSSY_REWRITES, STRIPS_ACCENTS
 
-_LOSSES = (
-    ("lowercases", "A", "a"),
-    ("strips accents", "é", "e"),
-    ("folds compatibility characters", "ﬁ", "fi"),
-    ("makes composed and decomposed accents alike", "e\u0301", "é"),
-    ("deletes control characters", "a\x04b", "ab"),
-    ("deletes invisible characters", "a\u200db", "ab"),
-    ("makes a no-break space a space", "a\xa0b", "a b"),
-    ("strips whitespace from the start", " a", "a"),
-    ("strips whitespace from the end", "a ", "a"),
-)
 _SPACINGS = (("runs of spaces", "  "), ("newlines", "\n"), ("tabs", "\t"))
 _PLAIN = "abcdefghijklmnopqrstuvwxyz ABCXYZ 0123456789 é ж 潮 .,;:!?'\"()-+=/_@#$%&*<>[]{} 🌊"
 _USUAL_WORD_LIMIT = 100
@@ -32,10 +23,10 @@ _USUAL_WORD_LIMIT = 100
 
 def lossy_normalizer(subject: Subject) -> Iterator[Finding]:
     normalize = subject.pipeline.normalize
-    losses = {does: a for does, a, b in _LOSSES if normalize(a) == normalize(b)}
-    if "strips accents" in losses:
-        losses.pop("makes composed and decomposed accents alike", None)
-    losses |= _replacements(subject)
+    found = [each for each in LOSSY_REWRITES if normalize(each.text) == normalize(each.rewritten)]
+    if STRIPS_ACCENTS in found and COMPOSES_ACCENTS in found:
+        found.remove(COMPOSES_ACCENTS)
+    losses = {each.effect: each.text for each in found} | _replacements(subject)
     if not losses:
         return
     members = subject.pipeline.members("normalizer")
@@ -120,6 +111,13 @@ def word_length_limit(subject: Subject) -> Iterator[Finding]:
     )
 
 
+def truncation_fix_kind(subject: Subject) -> FixKind:
+    """Truncation at a length that the configs declare too may be stored on purpose."""
+    declared = [limit.tokens for limit in declared_limits(subject.origin)]
+    stored = subject.stored.truncation
+    return "guess" if stored and stored.max_length in declared else "repair"
+
+
 def stored_truncation(subject: Subject) -> Iterator[Finding]:
     if limit := subject.stored.truncation:
         count = limit.max_length + 1
@@ -134,6 +132,7 @@ def stored_truncation(subject: Subject) -> Iterator[Finding]:
             options=subject.first_working_fix(
                 [{"truncation": None}], lambda c: not c.stored.truncation
             ),
+            fix_kind=truncation_fix_kind(subject),
         )
 
 
@@ -154,6 +153,7 @@ def stored_padding(subject: Subject) -> Iterator[Finding]:
             ids=(padding.pad_id,),
             example=subject.word,
             options=subject.first_working_fix([{"padding": None}], lambda c: not c.stored.padding),
+            fix_kind="repair",
         )
 
 

@@ -55,6 +55,8 @@ def _marker_unused(subject: Subject) -> Iterator[Finding]:
             tokens=carriers,
             example=example,
             options=options,
+            # The vocabulary shows its marker, but not how a whole pre_tokenizer split the text.
+            fix_kind="guess" if "pre_tokenizer" in options else "repair",
         )
         return
 
@@ -169,6 +171,7 @@ def _marker_untrained(subject: Subject) -> Iterator[Finding]:
             settings=tuple(dict.fromkeys((name, option.name))),
             example=text,
             options=undo,
+            fix_kind="repair",
         )
         return
 

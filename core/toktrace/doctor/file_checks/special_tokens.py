@@ -9,6 +9,7 @@ from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Options, Subject
+from toktrace.doctor.transformers_classes import class_with_own_post_processor
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.post_processors import (
     BertProcessing,
@@ -18,7 +19,6 @@ from toktrace.stages.post_processors import (
 )
 from toktrace.stages.registry import write_stages
 
-_BERT_ROLES = {"bos": "cls", "eos": "sep"}
 _USUAL_FIRST = ("<s>", "<bos>", "[BOS]", "[CLS]", "<|begin_of_text|>", "<|startoftext|>")
 
 
@@ -52,47 +52,76 @@ def special_never_added(subject: Subject) -> Iterator[Finding]:
     if subject.origin.engine != "tokenizers" or any(_stale_ids(subject)):
         return
     before, after = added_around(subject.pipeline)
-    bos, eos = subject.role_id("bos"), subject.role_id("eos")
-    if bos is None and not before and not after:
-        bos, eos = subject.role_id("cls"), subject.role_id("sep") if eos is None else eos
-    wants_bos, wants_eos = (subject.config.get(f"add_{r}_token") for r in ("bos", "eos"))
-    chat = subject.chat.text if subject.chat else ""
-    is_templated = bos is not None and chat.lstrip().startswith(subject.pipeline.piece(bos) or "")
-    # GPT-2 and its kin name one token for both roles, and add neither.
-    is_expected = wants_bos is None and bos != eos and not (before or after or is_templated)
-    lacks_bos = bos is not None and bos not in before and (wants_bos or is_expected)
-    is_bare = lacks_bos and not (subject.pipeline.post_processor or chat) and wants_eos is None
-    lacks_eos = eos is not None and eos not in after and (wants_eos or (is_bare and not wants_bos))
-    missing = {r: i for r, i, lacks in (("bos", bos, lacks_bos), ("eos", eos, lacks_eos)) if lacks}
-    if not missing:
+    asked = [
+        role
+        for role, added in (("bos", before), ("eos", after))
+        if subject.config.get(f"add_{role}_token") and subject.role_id(role) not in (None, *added)
+    ]
+    roles = asked or ([] if before or after else _roles_likely_meant(subject))
+    if not roles:
         return
-    before = [bos, *before] if bos is not None and lacks_bos else before
-    after = [*after, eos] if eos is not None and lacks_eos else after
-    pieces = {role: subject.pipeline.piece(id_ or 0) or "" for role, id_ in missing.items()}
-    flags = [f"add_{role}_token" for role in missing if subject.config.get(f"add_{role}_token")]
+    ids = {role: subject.role_id(role) or 0 for role in roles}
+    before = [*(id_ for role, id_ in ids.items() if role in ("bos", "cls")), *before]
+    after = [*after, *(id_ for role, id_ in ids.items() if role in ("eos", "sep"))]
     kinds = listed(stage.kind for stage in subject.pipeline.post_processor) or "null"
-    keys = {role: role if subject.role(role) else _BERT_ROLES[role] for role in missing}
-    named = listed(f"{quoted(piece)} as {keys[role]}_token" for role, piece in pieces.items())
+    named = listed(f"{quoted(subject.role(role) or '')} as {role}_token" for role in roles)
     message = (
-        f"The config names {named}, but "
-        f"post_processor is {kinds}, so encoding never adds {'them' if len(pieces) > 1 else 'it'}, "
-        "even with add_special_tokens=True."
+        f"The config names {named}, but post_processor is {kinds}, so encoding never adds "
+        f"{'them' if len(roles) > 1 else 'it'}, even with add_special_tokens=True."
     )
-    if flags:
-        message += f" {listed(flags)} in {CONFIG} has no effect where there is a tokenizer.json."
+    flags = [f"add_{role}_token" for role in asked]
     fix = _template_fix(subject, before, after)
-    if lacks_eos and not wants_eos and subject.role("eos"):
-        fix += " Leave the last token out if the texts are prompts to continue."
+    if flags:
+        message += f" {listed(flags)} in {CONFIG} is true, but {_flag_fate(subject)}."
+    else:
+        fix = f"Nothing, if the model was trained without them. Otherwise: {fix}"
     yield report(
         "special-never-added",
         message,
         fix,
+        "warning" if flags or _looks_unfinished(subject) else "note",
         settings=("post_processor", *flags),
-        tokens=pieces.values(),
-        ids=missing.values(),
+        tokens=map(subject.role, roles),
+        ids=ids.values(),
         example=subject.word,
         options=_template(subject, before, after),
+        fix_kind="repair" if flags else "guess",
     )
+
+
+def _roles_likely_meant(subject: Subject) -> list[str]:
+    """The roles of the tokens that such a model usually adds, where no flag says."""
+    if subject.role_id("bos") is None:
+        roles = [role for role in ("cls", "sep") if subject.role_id(role) is not None]
+        return roles if "cls" in roles else []
+    # GPT-2 and its kin name one token for several roles, and do not add it.
+    is_shared = subject.role("bos") in map(subject.role, ("eos", "pad", "unk"))
+    is_templated = subject.chat and subject.chat.text.lstrip().startswith(subject.role("bos") or "")
+    if is_shared or is_templated or subject.config.get("add_bos_token") is False:
+        return []
+    is_bare = not (subject.pipeline.post_processor or subject.chat)
+    is_eos_open = subject.role_id("eos") is not None and subject.config.get("add_eos_token") is None
+    return ["bos", "eos"] if is_bare and is_eos_open else ["bos"]
+
+
+def _looks_unfinished(subject: Subject) -> bool:
+    """Whether adding nothing is more likely an oversight than a choice, as it is for BLOOM.
+
+    An encoder always needs its [CLS]. A tokenizer with a padding token of its own was set up for
+    training, where the lack does harm, and with neither post-processor nor chat template nothing
+    at all would write BOS or EOS.
+    """
+    if subject.role_id("bos") is None:
+        return True
+    has_own_pad = subject.role("pad") not in (None, subject.role("eos"))
+    return has_own_pad and not (subject.pipeline.post_processor or subject.chat)
+
+
+def _flag_fate(subject: Subject) -> str:
+    """What transformers does with `add_bos_token` and `add_eos_token`."""
+    if (name := class_with_own_post_processor(subject)) is not None:
+        return f"only transformers 4 follows that, in {name}; 5 goes by tokenizer.json"
+    return "that has no effect where there is a tokenizer.json"
 
 
 def nothing_is_added(subject: Subject) -> Iterator[Finding]:
@@ -118,8 +147,8 @@ def special_added_against_config(subject: Subject) -> Iterator[Finding]:
         if subject.config.get(flag) is False and subject.role_id(role) in added:
             yield report(
                 "special-added-anyway",
-                f"{CONFIG} sets {flag} to false, but post_processor adds "
-                f"{quoted(subject.role(role) or '')}, and tokenizer.json wins.",
+                f"post_processor adds {quoted(subject.role(role) or '')}. {flag} in {CONFIG} is "
+                f"false, but {_flag_fate(subject)}.",
                 f"Make them agree: remove the token from post_processor, or set {flag} to true.",
                 settings=(flag, "post_processor"),
                 tokens=(subject.role(role),),
@@ -141,6 +170,7 @@ def special_added_twice(subject: Subject) -> Iterator[Finding]:
             ids=twice,
             example=subject.word,
             options=_template(subject, before, after),
+            fix_kind="repair",
         )
 
 
@@ -192,6 +222,7 @@ def stale_special_id(subject: Subject) -> Iterator[Finding]:
         ids=[each.id for each in stale],
         example=subject.word,
         options=options,
+        fix_kind="repair",
     )
 
 

@@ -11,7 +11,10 @@ from toktrace.base.wording import character, counted, listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.coverage import unknown_token_options
 from toktrace.doctor.file_checks.decoding import is_cleanup_applied
+from toktrace.doctor.file_checks.lost_text import truncation_fix_kind
 from toktrace.doctor.finding import Finding
+from toktrace.doctor.joined_words import joined_words_finding
+from toktrace.doctor.length_limits import too_long_finding
 from toktrace.doctor.offsets import offsets_finding
 from toktrace.doctor.text_checks.context import TextContext
 from toktrace.doctor.wording import setting
@@ -169,6 +172,15 @@ _DESCRIPTIONS = {
 }
 
 
+def words_joined(context: TextContext) -> Iterator[Finding]:
+    if not context.round_trip.is_exact:
+        yield from joined_words_finding(context.subject, context.text)
+
+
+def text_too_long(context: TextContext) -> Iterator[Finding]:
+    return too_long_finding(context.subject.origin, context.tokens)
+
+
 def text_truncated(context: TextContext) -> Iterator[Finding]:
     limit = context.subject.stored.truncation
     if limit is None or len(context.tokens) <= limit.max_length:
@@ -184,6 +196,7 @@ def text_truncated(context: TextContext) -> Iterator[Finding]:
             settings=("truncation",),
             byte_spans=[(lost[0][1][0], lost[-1][1][1])],
             options={"truncation": None},
+            fix_kind=truncation_fix_kind(context.subject),
         )
 
 

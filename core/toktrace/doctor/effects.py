@@ -1,0 +1,65 @@
+"""What a change to a tokenizer does to ordinary text, so that a fix is seen before it is taken."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from toktrace.base.errors import TokenizerError
+from toktrace.doctor.finding import Effect, Encoded, Finding
+from toktrace.doctor.subject import Subject
+from toktrace.pipeline.pipeline import Pipeline
+
+MAX_EXAMPLE_CHARS = 1000
+
+
+def with_effects(subject: Subject, finding: Finding) -> Finding:
+    """The finding, with the effects of its `options` if it has any."""
+    if not finding.options:
+        return finding
+    changed = subject.changed(finding.options).stored
+    return replace(finding, effects=effects(subject, changed, [finding]))
+
+
+def effects(subject: Subject, changed: Pipeline, findings: Iterable[Finding]) -> tuple[Effect, ...]:
+    """The first ordinary text that changes, or else one that does not; then the changed examples.
+
+    An added word that a finding is about is tried in running text too, as in `the patient`.
+    """
+    findings = list(findings)
+    before, after = _as_engine_runs(subject.stored), _as_engine_runs(changed)
+
+    def effect(text: str, *, is_ordinary: bool) -> Effect:
+        return Effect(text, is_ordinary, _encoded(before, text), _encoded(after, text))
+
+    words = [t for f in findings for t in f.tokens if t in subject.added and t.isalpha()]
+    texts = [*(f"{subject.word} {word}" for word in words[:3]), *subject.ordinary_texts]
+    tried = [effect(text, is_ordinary=True) for text in texts]
+    ordinary = next((each for each in tried if each.is_change), tried[0])
+    examples = dict.fromkeys((f.example or "")[:MAX_EXAMPLE_CHARS] for f in findings)
+    others = (effect(text, is_ordinary=False) for text in examples if text and text not in texts)
+    return ordinary, *(each for each in others if each.is_change)
+
+
+def _as_engine_runs(pipeline: Pipeline) -> Pipeline:
+    """With stored truncation and padding turned on, as `tokenizers` has them."""
+    truncation, padding = pipeline.truncation, pipeline.padding
+    if not truncation and not padding:
+        return pipeline
+    return replace(
+        pipeline,
+        truncation=truncation and replace(truncation, enabled=True),
+        padding=padding and replace(padding, enabled=True),
+    )
+
+
+def _encoded(pipeline: Pipeline, text: str) -> Encoded | None:
+    try:
+        ids = pipeline.encode(text)
+        pieces = list(map(pipeline.piece, ids))
+        known = [id_ for id_, piece in zip(ids, pieces, strict=True) if piece is not None]
+        decoded = pipeline.decode(known, skip_special=True)
+    except TokenizerError:
+        return None
+    shown = (f"<no token {i}>" if p is None else p for i, p in zip(ids, pieces, strict=True))
+    return Encoded(tuple(shown), tuple(ids), decoded)
