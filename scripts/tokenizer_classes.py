@@ -13,7 +13,9 @@ from transformers import TokenizersBackend
 
 TABLE = Path("core/toktrace/doctor/tokenizer_classes.json")
 SWITCHES = ("add_prefix_space", "do_lower_case", "legacy")
-MODEL_SETTINGS = ("type", "continuing_subword_prefix", "end_of_word_suffix", "byte_fallback")
+MODEL_SETTINGS = (
+    *("type", "continuing_subword_prefix", "end_of_word_suffix", "byte_fallback", "ignore_merges"),
+)
 
 
 def built_by(cls, arguments):

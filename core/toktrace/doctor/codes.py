@@ -118,9 +118,6 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         ),
         "marker-retyped": _file("note warning", "Likewise, but llama.cpp overrides the type."),
         "marker-not-special": _file("warning", "BOS, EOS or the like is not marked as special."),
-        "class-rebuilds-pipeline": _file(
-            "error warning note", "`tokenizer_class` replaces the file's pipeline."
-        ),
         "unreachable-tokens": _file("warning note", "No merges build some entries."),
         "vocabulary-blank-lines": _file("error warning", "vocab.txt has blank lines."),
         "vocabulary-repeats": _file("warning", "The vocabulary lists a token more than once."),
@@ -140,6 +137,20 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         ),
         "engine-refuses": _file("error", "The home engine cannot use the file as it is."),
         "cannot-encode": _both("error", "Encoding or decoding fails."),
+    },
+    "Other readers": {
+        "class-rebuilds-pipeline": _file(
+            "error warning note", "`tokenizer_class` replaces the file's pipeline."
+        ),
+        "class-unknown": _file("warning note", "transformers 4 or 5 lacks the `tokenizer_class`."),
+        "config-refused": _file("error warning", "transformers 4 or 5 fails on a config's value."),
+        "config-unreadable": _file("warning", "A file beside the model cannot be read."),
+        "config-overrides-file": _file(
+            "warning", "A config makes transformers give other ids than the file does."
+        ),
+        "model-type-missing": _file("warning note", "The model has no `type`, which ports need."),
+        "port-differs": _file("warning note", "transformers.js refuses it, or gives other ids."),
+        "needs-newer-reader": _file("note", "Old versions of tokenizers cannot load the file."),
     },
     "Streaming": {
         "stream-splits-character": _text("note", "A token ends inside a UTF-8 character."),

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from toktrace.base.errors import TokenizerError
+from toktrace.doctor.codes import MAX_EVIDENCE
 from toktrace.doctor.finding import Effect, Encoded, Finding
 from toktrace.doctor.subject import Subject
 from toktrace.pipeline.pipeline import Pipeline
@@ -55,7 +56,7 @@ def _as_engine_runs(pipeline: Pipeline) -> Pipeline:
 
 def _encoded(pipeline: Pipeline, text: str) -> Encoded | None:
     try:
-        ids = pipeline.encode(text)
+        ids = pipeline.encode(text)[:MAX_EVIDENCE]
         pieces = list(map(pipeline.piece, ids))
         known = [id_ for id_, piece in zip(ids, pieces, strict=True) if piece is not None]
         decoded = pipeline.decode(known, skip_special=True)

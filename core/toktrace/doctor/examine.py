@@ -105,7 +105,9 @@ def _shows(seen: Finding, fault: Finding) -> bool:
 
 
 def _run(
-    checks: Iterable[Callable[[_Examined], Iterable[Finding]]], examined: _Examined, subject: Subject
+    checks: Iterable[Callable[[_Examined], Iterable[Finding]]],
+    examined: _Examined,
+    subject: Subject,
 ) -> list[Finding]:
     found: list[Finding] = []
     failure = None

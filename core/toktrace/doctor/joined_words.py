@@ -25,7 +25,7 @@ _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Comple
 _FIX = "Make it a space instead: keep it out of what is deleted, or replace it before encoding."
 
 
-def is_spaced_letter(char: str) -> bool:
+def _is_spaced_letter(char: str) -> bool:
     """Whether it is a letter or digit of a script that puts spaces between its words."""
     return char.isalnum() and not _UNSPACED.match(char)
 
@@ -46,7 +46,9 @@ def _joiner(subject: Subject, left: str, gap: str, right: str) -> str | None:
                 continue
             # Where a space would leave no mark either, nothing is amiss with this gap.
             is_space_seen = decoded != subject.round_trip(f"{left}{rest} {right}")
-            if is_space_seen or (not rest and _words(subject, text) == _words(subject, left + right)):
+            if is_space_seen or (
+                not rest and _words(subject, text) == _words(subject, left + right)
+            ):
                 return _deleting_stage(subject, text)
     except TokenizerError:
         return None  # The checks of coverage report a text that cannot be encoded.
@@ -74,7 +76,7 @@ def _outcome(subject: Subject, text: str) -> str:
 
 
 def whitespace_deleted(subject: Subject) -> Iterator[Finding]:
-    if not subject.words or not all(map(is_spaced_letter, subject.word)):
+    if not subject.words or not all(map(_is_spaced_letter, subject.word)):
         return
     left, right = subject.words[0], subject.words[-1]
     stages = {gap: stage for gap in _WHITESPACE if (stage := _joiner(subject, left, gap, right))}
@@ -99,7 +101,9 @@ def joined_words_finding(subject: Subject, text: str) -> Iterator[Finding]:
     char_index = byte_index = 0
     for match in _GAP.finditer(text):
         gap, start = match[0], match.start()
-        if gap != " " and not (_UNSPACED.match(text[start - 1]) or _UNSPACED.match(text[match.end()])):
+        if gap != " " and not (
+            _UNSPACED.match(text[start - 1]) or _UNSPACED.match(text[match.end()])
+        ):
             byte_index += utf8_len(text[char_index:start])
             char_index = start
             places[gap].append((byte_index, byte_index + utf8_len(gap)))

@@ -11,39 +11,37 @@ from typing import Literal, NamedTuple
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.text.byte_alphabet import ALPHABET, unspell
 
-_LEAST_SHARE = 0.08
+_MIN_MARKER_SHARE = 0.08
 """Of the entries. Punctuation that merely starts many words of code stays under 4%."""
 _MAX_SAMPLED = 30_000
 _ENOUGH_WORDS = 60
 _FAMILIAR = frozenset(
-    [
-        "the",
-        "and",
-        "was",
-        "for",
-        "with",
-        "that",
-        "have",
-        "from",
-        "they",
-        "this",
-        "not",
-        "but",
-        "you",
-        "all",
-        "one",
-        "had",
-        "were",
-        "sea",
-        "day",
-        "way",
-    ]
+    (
+        *("the", "and", "was", "for", "with", "that", "have", "from", "they", "this"),
+        *("not", "but", "you", "all", "one", "had", "were", "sea", "day", "way"),
+    )
 )
 """They make better examples than the fragments of words that most early entries are."""
 
 
+Side = Literal["prefix", "suffix"]
+MODEL_MARKER_FIELDS: dict[Side, str] = {
+    "prefix": "continuing_subword_prefix",
+    "suffix": "end_of_word_suffix",
+}
+MARKER_SIDES: dict[str, Side] = {
+    **{field: side for side, field in MODEL_MARKER_FIELDS.items()},
+    "prefix": "prefix",
+    "suffix": "suffix",
+    "replacement": "prefix",
+}
+"""The fields of models, pre-tokenizers and decoders that hold a marker, with its side."""
+
+
 class Marker(NamedTuple):
-    side: Literal["prefix", "suffix"]
+    """Text that a vocabulary puts on its entries to show where words start or end: `##`, `</w>`."""
+
+    side: Side
     text: str
 
     @property
@@ -97,7 +95,7 @@ class Lexicon:
             likely = [Marker("prefix", "Ġ"), *(each for each in likely if each.text.isascii())]
         elif Marker("prefix", "▁") not in likely:
             likely.append(Marker("prefix", "▁"))
-        least = max(3, _LEAST_SHARE * len(self.sample))
+        least = max(3, _MIN_MARKER_SHARE * len(self.sample))
         common = [marker for marker in likely if sum(map(marker.is_on, self.sample)) >= least]
         confirmed = [marker for marker in self.named if any(map(marker.is_on, self.sample))]
         return list(dict.fromkeys(common + confirmed))

@@ -59,8 +59,12 @@ def offsets_finding(
         return
     flags = subject.options("add_prefix_space", "trim_offsets")
     flags = [o for o in flags if o.slot == "post_processor" or o.field.name == "add_prefix_space"]
-    flips = [{o.name: not o.value} for o in flags if o.slot == "post_processor"]
-    flips.sort(key=lambda flip: "trim_offsets" in next(iter(flip)))
+    # Agreeing on the prefix space is the smaller change, so it is tried first.
+    flips = [
+        {option.name: not option.value}
+        for field in ("add_prefix_space", "trim_offsets")
+        for option in subject.options(field, slot="post_processor")
+    ]
     options = subject.first_working_fix(
         flips, lambda changed: not cuts(changed, text, parse_special)
     )

@@ -24,16 +24,17 @@ _MAX_ROUNDS = 20
 _ID_CODES = ("id-reassigned", "id-collision")
 
 
-class Fixed(NamedTuple):
-    finding: Finding
-    change: str
+class Change(NamedTuple):
+    sentence: str
     effects: tuple[Effect, ...]
 
 
 @dataclass(frozen=True)
 class Repair:
     pipeline: Pipeline
-    fixed: list[Fixed]
+    asked: Change | None
+    """The options that the caller had set already, which is how a guess is taken."""
+    fixed: list[tuple[Finding, Change]]
     remaining: list[Finding]
     """The errors and warnings that are left: guesses, and what no option of the file mends."""
 
@@ -43,14 +44,23 @@ def repair(
     text: str | None = None,
     flags: EncodeFlags = DEFAULT_FLAGS,
     prompt: Prompt | None = None,
+    *,
+    original: Pipeline | None = None,
 ) -> Repair:
-    """A repair is kept only if its finding goes away and no new error appears."""
+    """A repair is kept only if its finding goes away and no new error appears.
+
+    Give the `original` to be told the effects of the options that were set on it.
+    """
 
     def faults(of: Pipeline) -> list[Finding]:
         in_text = () if text is None else text_findings(of, text, flags, prompt)
         return [each for each in (*file_findings(of), *in_text) if each.is_fault]
 
-    fixed: list[Fixed] = []
+    asked = None
+    if original is not None and pipeline.changes:
+        shown = effects(Subject(original), pipeline, [f for f in faults(original) if f.options])
+        asked = Change(setting(dict(pipeline.changes)), shown)
+    fixed: list[tuple[Finding, Change]] = []
     failed: list[Finding] = []
     left = faults(pipeline)
     for _ in range(_MAX_ROUNDS):
@@ -66,10 +76,10 @@ def repair(
         if is_left or any(f.fix_kind != "repair" for f in after if f.code in new_errors):
             failed.append(finding)
         else:
-            fixed.append(Fixed(finding, change, effects(Subject(pipeline), changed, [finding])))
+            fixed.append((finding, Change(change, effects(Subject(pipeline), changed, [finding]))))
             pipeline, left = changed, after
     remaining = findings(pipeline, text, flags, prompt)
-    return Repair(pipeline, fixed, [each for each in remaining if each.is_fault])
+    return Repair(pipeline, asked, fixed, [each for each in remaining if each.is_fault])
 
 
 def _applied(pipeline: Pipeline, finding: Finding) -> tuple[Pipeline, str] | None:

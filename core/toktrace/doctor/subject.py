@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.errors import TokenizerError
-from toktrace.doctor.lexicon import Lexicon, Marker
+from toktrace.doctor.lexicon import MARKER_SIDES, MODEL_MARKER_FIELDS, Lexicon, Marker, Side
 from toktrace.explain.spelling import Spelling
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.options import Option, stage_options, with_options
@@ -53,10 +53,8 @@ class Subject:
         vocabulary = self.model.vocabulary
         reserved = filter(None, map(vocabulary.pieces.get, vocabulary.kinds))
         named = (
-            Marker("suffix" if option.field.name.endswith("suffix") else "prefix", option.value)
-            for option in self.options(
-                "continuing_subword_prefix", "end_of_word_suffix", "replacement"
-            )
+            Marker(MARKER_SIDES[option.field.name], option.value)
+            for option in self.options(*MARKER_SIDES)
             if option.value and option.slot != "decoder"
         )
         return Lexicon(vocabulary, frozenset((*self.added, *reserved)), tuple(named))
@@ -124,6 +122,11 @@ class Subject:
         """CLIP and its kin never generate, and their classes finish the decoding in Python."""
         return str(self.config.get("tokenizer_class")).startswith(("CLIP", "Siglip"))
 
+    @property
+    def is_for_transformers(self) -> bool:
+        """Whether transformers would load this file with the configs beside it."""
+        return self.origin.format not in ("gguf", "tekken")
+
     def role(self, name: str) -> str | None:
         """The piece that the files name as `bos`, `eos`, `pad` or the like."""
         return self.origin.named_tokens.get(f"{name}_token")
@@ -131,6 +134,10 @@ class Subject:
     def role_id(self, name: str) -> int | None:
         piece = self.role(name)
         return None if piece is None else self.pipeline.id_of(piece)
+
+    def model_marker(self, side: Side) -> str | None:
+        """The model's own `continuing_subword_prefix` or `end_of_word_suffix`."""
+        return getattr(self.model, MODEL_MARKER_FIELDS[side], None)
 
     def options(self, *fields: str, slot: str | None = None) -> list[Option]:
         return [

@@ -3,6 +3,8 @@
 from toktrace.doctor import joined_words, length_limits, offsets
 from toktrace.doctor.file_checks import (
     added_tokens,
+    config_overrides,
+    config_values,
     configs,
     conversion,
     coverage,
@@ -13,6 +15,7 @@ from toktrace.doctor.file_checks import (
     llama_cpp,
     lost_text,
     markers,
+    ports,
     special_tokens,
     templates,
     token_types,
@@ -30,6 +33,10 @@ CHECKS = (
     decoding.prefix_space_mismatch,
     coverage.uncovered_characters,
     conversion.split_mismatch,
+    config_values.config_unreadable,
+    config_values.config_refused,
+    tokenizer_class.class_unknown,
+    config_overrides.config_overrides_file,
     tokenizer_class.class_rebuilds_pipeline,
     vocabulary.vocabulary_lines,
     vocabulary.vocabulary_ids,
@@ -68,4 +75,7 @@ CHECKS = (
     decoding.config_cleans_spaces,
     decoding.decoder_cleans_spaces,
     offsets.offsets_cut,
+    ports.model_type_missing,
+    ports.javascript_differs,
+    ports.old_readers_refuse,
 )

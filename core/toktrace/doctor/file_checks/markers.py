@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed, quoted, quoted_list
@@ -17,13 +16,13 @@ from toktrace.doctor.file_checks.decoding import (
     metaspace,
 )
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.lexicon import Marker
+from toktrace.doctor.lexicon import MARKER_SIDES, MODEL_MARKER_FIELDS, Marker
 from toktrace.doctor.subject import Options, Subject
 from toktrace.doctor.wording import setting
 from toktrace.pipeline.options import Option
 from toktrace.stages.values import format_value
 
-_MODEL_OPTION = {"prefix": "model.continuing_subword_prefix", "suffix": "model.end_of_word_suffix"}
+_MODEL_OPTION = {side: f"model.{field}" for side, field in MODEL_MARKER_FIELDS.items()}
 
 
 def word_markers(subject: Subject) -> Iterator[Finding]:
@@ -68,10 +67,7 @@ def _why_unused(subject: Subject, marker: Marker) -> tuple[str, str]:
         for option in _replacements(subject):
             return option.name, f"{option.name} is {format_value(option.value)}"
     if not marker.is_space:
-        return (
-            name,
-            f"{name} is {format_value(getattr(subject.model, name.partition('.')[2], None))}",
-        )
+        return name, f"{name} is {format_value(subject.model_marker(marker.side))}"
     kinds = listed(stage.kind for stage in subject.pipeline.pre_tokenizer) or "null"
     needed = "ByteLevel" if marker.text == "Ġ" else "Metaspace"
     return "pre_tokenizer", f"pre_tokenizer is {kinds} and never writes it as {needed} does"
@@ -79,7 +75,7 @@ def _why_unused(subject: Subject, marker: Marker) -> tuple[str, str]:
 
 def _uses(subject: Subject, marker: Marker) -> bool:
     """Whether any ordinary text gives a token with this marker."""
-    if getattr(subject.model, _MODEL_OPTION[marker.side].partition(".")[2], None) == marker.text:
+    if subject.model_marker(marker.side) == marker.text:
         return True
     lexicon = subject.lexicon
     carriers = [p for p in lexicon.sample if marker.is_on(p) and lexicon.text_of(p).isalpha()]
@@ -130,7 +126,7 @@ def _marker_untrained(subject: Subject) -> Iterator[Finding]:
     """A setting names a marker that the vocabulary does not have."""
     fields = ("continuing_subword_prefix", "end_of_word_suffix", "prefix", "suffix")
     for option in subject.options(*fields):
-        side: Any = option.field.name.rpartition("_")[2]
+        side = MARKER_SIDES[option.field.name]
         if not isinstance(option.value, str) or not option.value:
             continue
         if subject.lexicon.carries(Marker(side, option.value)):
@@ -150,7 +146,7 @@ def _marker_untrained(subject: Subject) -> Iterator[Finding]:
         ):
             continue
         else:
-            value = format_value(getattr(subject.model, name.partition(".")[2], None))
+            value = format_value(subject.model_marker(side))
             cause = (
                 f"The decoder ({option.stage.kind}) waits for the {side} {mark}, but {name} is "
                 f"{value} and no token carries it: a marker that is given only to the model is "

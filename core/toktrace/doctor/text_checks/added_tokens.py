@@ -8,17 +8,18 @@ from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.added_tokens import flag_evidence, flags_set
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.joined_words import is_spaced_letter
 from toktrace.doctor.text_checks.context import TextContext
 from toktrace.doctor.text_checks.special_tokens import unmatched_spans
 from toktrace.doctor.wording import setting
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.text.alignment import Span
 
+_FIRST_UNSPACED_SCRIPT = "\u0e00"
+
 
 def _joins(left: str, right: str) -> bool:
-    """Whether two characters are parts of one word."""
-    return is_spaced_letter(left) and is_spaced_letter(right)
+    """Whether two characters are parts of one word, in a script that puts spaces between words."""
+    return all(char.isalnum() and char < _FIRST_UNSPACED_SCRIPT for char in (left, right))
 
 
 def _is_in_word(context: TextContext, span: Span) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from toktrace.base.wording import character, counted, listed, quoted
 from toktrace.doctor.codes import report
+from toktrace.doctor.file_checks.added_tokens import flag_name
 from toktrace.doctor.file_checks.coverage import unknown_token_options
 from toktrace.doctor.file_checks.decoding import is_cleanup_applied
 from toktrace.doctor.file_checks.lost_text import truncation_fix_kind
@@ -18,21 +19,23 @@ from toktrace.doctor.length_limits import too_long_finding
 from toktrace.doctor.offsets import offsets_finding
 from toktrace.doctor.text_checks.context import TextContext
 from toktrace.doctor.wording import setting
+from toktrace.explain.loss_causes import LossKind
 from toktrace.explain.round_trip import Loss
 
 _LIMIT = "model.max_input_chars_per_word"
+_CODES_BY_KIND = {
+    LossKind.ABSORBED: "space-absorbed",
+    LossKind.TOO_LONG: "word-too-long",
+    LossKind.UNKNOWN: "text-unknown",
+}
 _CLEANED_SPACE = re.compile(rb" (?=[.?!,]|' |n't|'[ms]|'[vr]e)")
 
 
 def _code(loss: Loss) -> str:
     cause = loss.cause
     is_spacing = "".join(loss.original.split()) == "".join(loss.decoded.split())
-    if cause.phase == "added_tokens":
-        return "space-absorbed"
-    if cause.setting == _LIMIT:
-        return "word-too-long"
-    if cause.phase == "model" and cause.label.startswith("lost as"):
-        return "text-unknown"
+    if loss.kind in _CODES_BY_KIND:
+        return _CODES_BY_KIND[loss.kind]
     if cause.phase == "model" or (cause.phase == "pre_tokenizer" and loss.original.strip()):
         return "text-dropped"
     if is_spacing:
@@ -126,7 +129,8 @@ def _absorbed(context: TextContext, group: list[Loss], evidence: dict[str, Any])
         [flags], lambda changed: sum(map(str.isspace, changed.round_trip(example))) >= spaces
     )
     # A mask stands for a word with its leading space, so absorbing that is its job.
-    if all("mask" in name.lower() and name.endswith("lstrip") for name in flags):
+    masks = [token for piece, token in context.subject.added.items() if "mask" in piece.lower()]
+    if flags.keys() <= {flag_name(token, "lstrip") for token in masks}:
         evidence["severity"] = "note"
     return (
         f"{_culprits(group)} is true, so the token absorbs the whitespace beside it: "

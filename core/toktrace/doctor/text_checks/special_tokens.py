@@ -19,6 +19,10 @@ from toktrace.pipeline.trace import PipelineTrace
 from toktrace.stages.values import format_value
 from toktrace.text.alignment import Span
 
+_PREFIX_SPACE_FIELDS = (
+    *("prepend_scheme", "prepend", "add_prefix_space", "add_dummy_prefix", "add_space_prefix"),
+)
+
 
 def special_doubled(context: TextContext) -> Iterator[Finding]:
     subject, tokens = context.subject, context.tokens
@@ -189,12 +193,8 @@ def space_after_special(context: TextContext) -> Iterator[Finding]:
     if not spans:
         return
     (piece, following), name = next(item for item in stages.items() if item[1])
-    flags = [
-        option
-        for option in subject.options("prepend_scheme", "prepend", "add_prefix_space")
-        + subject.options("add_dummy_prefix", "add_space_prefix")
-        if option.name.startswith(f"{name}.")
-    ]
+    stage = next(placed.stage for placed in pipeline.text_stages if placed.name == name)
+    flags = [option for option in subject.options(*_PREFIX_SPACE_FIELDS) if option.stage is stage]
     cause = (
         listed(f"{option.name} is {format_value(option.value)}" for option in flags) or f"Of {name}"
     )

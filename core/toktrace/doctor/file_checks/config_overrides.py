@@ -1,0 +1,150 @@
+"""Settings of the configs under which transformers gives other ids than tokenizer.json does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from toktrace.base.wording import listed, quoted, quoted_list
+from toktrace.doctor.codes import report
+from toktrace.doctor.file_checks.added_tokens import MAX_OPTIONS, flag_name
+from toktrace.doctor.file_checks.special_tokens import added_around
+from toktrace.doctor.finding import Finding
+from toktrace.doctor.probing import first_mismatch
+from toktrace.doctor.subject import CONFIG, Subject
+from toktrace.doctor.transformers_classes import (
+    ADDS_BOS_BY_DEFAULT,
+    class_with_own_post_processor,
+    has_own_code,
+)
+from toktrace.formats.companions import content_of
+from toktrace.stages.pre_tokenizers import ByteLevel
+from toktrace.stages.values import format_value
+
+_CODE = "config-overrides-file"
+_SAVE_AGAIN = "Load the folder with AutoTokenizer and save it again, so that the files agree."
+_MATCHING_FLAGS = ("lstrip", "rstrip", "single_word", "normalized")
+
+
+def config_overrides_file(subject: Subject) -> Iterator[Finding]:
+    if subject.origin.format == "tokenizer.json" and not has_own_code(subject):
+        for check in (_tokens_added, _flags_changed, _specials_split, _prefix_space, _default_bos):
+            yield from check(subject)
+
+
+def _listed_tokens(subject: Subject) -> Iterator[tuple[str, str]]:
+    """Each token that transformers adds on loading, with the key or file that lists it."""
+    configs, settings = subject.origin.configs, subject.config
+    if "added_tokens_decoder" not in settings:  # Only then are the older files read.
+        settings = {**settings, **configs.get("special_tokens_map.json", {})}
+        yield from ((piece, "added_tokens.json") for piece in configs.get("added_tokens.json", ()))
+    for key in ("added_tokens_decoder", "additional_special_tokens", "extra_special_tokens"):
+        value = settings.get(key)
+        entries = value.values() if isinstance(value, dict) else value
+        for entry in entries if isinstance(value, dict | list) else ():
+            if piece := content_of(entry):
+                yield piece, key
+
+
+def _tokens_added(subject: Subject) -> Iterator[Finding]:
+    missing = {
+        piece: source
+        for piece, source in _listed_tokens(subject)
+        if piece not in subject.added and not _is_one_token(subject, piece)
+    }
+    if missing:
+        first = next(iter(missing))
+        spelled = f" spells {quoted(first)} as {subject.pieces(first)[:8]}"
+        yield report(
+            _CODE,
+            f"{listed(missing.values())} lists {quoted_list(missing)}, which added_tokens in "
+            "tokenizer.json lacks. transformers adds such a token on loading, but whatever reads "
+            f"the file alone{spelled if subject.covers(first) else ' does not know it'}.",
+            _SAVE_AGAIN,
+            settings=(*dict.fromkeys(missing.values()), "added_tokens"),
+            tokens=missing,
+            example=first,
+        )
+
+
+def _is_one_token(subject: Subject, piece: str) -> bool:
+    return subject.covers(piece) and subject.pieces(piece) == [piece]
+
+
+def _flags_changed(subject: Subject) -> Iterator[Finding]:
+    stated = subject.config.get("added_tokens_decoder")
+    changes: dict[str, Any] = {}
+    texts = []
+    for entry in stated.values() if isinstance(stated, dict) else ():
+        if isinstance(entry, dict) and (token := subject.added.get(content_of(entry) or "")):
+            for flag in _MATCHING_FLAGS:
+                if entry.get(flag) is (not getattr(token, flag)) and len(changes) < MAX_OPTIONS:
+                    changes[flag_name(token, flag)] = entry[flag]
+                    texts += [
+                        gap.join((subject.word, token.content, subject.word)) for gap in (" ", "")
+                    ]
+    if changes and (mismatch := first_mismatch(subject, subject.changed(changes), texts)):
+        yield report(
+            _CODE,
+            f"added_tokens_decoder in {CONFIG} has other flags than tokenizer.json: "
+            f"{listed(f'{name} is {format_value(value)}' for name, value in changes.items())}. "
+            f"transformers goes by the config, so {mismatch.outcome}.",
+            _SAVE_AGAIN,
+            settings=("added_tokens_decoder", *changes),
+            example=mismatch.text,
+        )
+
+
+def _specials_split(subject: Subject) -> Iterator[Finding]:
+    special = next((piece for piece, token in subject.added.items() if token.special), None)
+    if subject.config.get("split_special_tokens") is True and special:
+        yield report(
+            _CODE,
+            f"split_special_tokens is true in {CONFIG}, so transformers spells {quoted(special)} "
+            "and the like as ordinary text, also in a rendered chat. The file alone matches them.",
+            "Remove it, and pass split_special_tokens=True only for other people's text.",
+            settings=("split_special_tokens",),
+            example=special,
+        )
+
+
+def _prefix_space(subject: Subject) -> Iterator[Finding]:
+    """`PreTrainedTokenizerFast.__init__` of version 4 writes the config's value, or false."""
+    stages, stated = subject.pipeline.pre_tokenizer, subject.config.get("add_prefix_space", False)
+    if not subject.config or len(stages) != 1 or not isinstance(stages[0], ByteLevel):
+        return
+    written = subject.origin.facts.get("written_pre_tokenizer") or {}
+    if written.get("type") == "Sequence" or stated is not (not stages[0].add_prefix_space):
+        return
+    changed = subject.changed({"pre_tokenizer.add_prefix_space": stated})
+    if mismatch := first_mismatch(subject, changed):
+        given = "is" if "add_prefix_space" in subject.config else "is missing, which means"
+        yield report(
+            _CODE,
+            f"add_prefix_space in {CONFIG} {given} {format_value(stated)}, against "
+            f"pre_tokenizer.add_prefix_space. transformers 4 goes by the config, so "
+            f"{mismatch.outcome}.",
+            f"Set add_prefix_space to {format_value(not stated)} in {CONFIG}.",
+            settings=("add_prefix_space", "pre_tokenizer.add_prefix_space"),
+            example=mismatch.text,
+        )
+
+
+def _default_bos(subject: Subject) -> Iterator[Finding]:
+    """A flag that is missing. One that is stated is a matter for the checks of special tokens."""
+    if (name := class_with_own_post_processor(subject)) is None:
+        return
+    defaults = {"bos": ADDS_BOS_BY_DEFAULT[name], "eos": False}
+    for (role, adds), added in zip(defaults.items(), added_around(subject.pipeline), strict=True):
+        flag, id_ = f"add_{role}_token", subject.role_id(role)
+        if flag not in subject.config and id_ is not None and adds != (id_ in added):
+            yield report(
+                _CODE,
+                f"{CONFIG} has no {flag}, so {name} in transformers 4 "
+                f"{'adds' if adds else 'leaves out'} {quoted(subject.role(role) or '')}, which "
+                f"post_processor {'does not add' if adds else 'adds'}.",
+                f"Set {flag} to {format_value(not adds)} in {CONFIG}.",
+                settings=(flag, "post_processor"),
+                tokens=(subject.role(role),),
+                example=subject.word,
+            )

@@ -1,0 +1,110 @@
+"""Values in tokenizer_config.json at which transformers 4, 5 or both stop with an error."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from toktrace.base.wording import listed
+from toktrace.doctor.codes import report
+from toktrace.doctor.finding import Finding
+from toktrace.doctor.subject import CONFIG, Subject
+from toktrace.stages.values import format_value_short
+
+_ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
+
+
+class _Rule(NamedTuple):
+    key: str
+    versions: tuple[int, ...]
+    """The major versions that fail where `is_accepted` is false."""
+    is_accepted: Callable[[Any], bool]
+    fix: str
+
+
+def _is_token(value: Any) -> bool:
+    is_tagged = isinstance(value, dict) and value.get("__type") == "AddedToken"
+    return isinstance(value, str) or is_tagged
+
+
+def _is_token_list(value: Any) -> bool:
+    return value is None or (isinstance(value, list) and all(map(_is_token, value)))
+
+
+def _is_token_list_or_map(value: Any) -> bool:
+    return _is_token_list(list(value.values()) if isinstance(value, dict) else value)
+
+
+def _is_token_table(value: Any) -> bool:
+    return isinstance(value, dict) and all(
+        id_.isdecimal() and isinstance(entry, dict) for id_, entry in value.items()
+    )
+
+
+def _is_template(value: Any) -> bool:
+    return not isinstance(value, list) or all(
+        isinstance(each, dict) and {"name", "template"} <= each.keys() for each in value
+    )
+
+
+_AS_TEXT = 'as text, or as an object with "__type": "AddedToken"'
+_TOKEN_LIST = f"Make it a list of tokens, each {_AS_TEXT}."
+_RULES = (
+    _Rule("extra_special_tokens", (4, 5), _is_token_list_or_map, "Map names to tokens in it."),
+    _Rule(
+        "extra_special_tokens",
+        (4,),
+        lambda value: isinstance(value, dict),
+        "Rename it to additional_special_tokens, which both versions read as a list.",
+    ),
+    _Rule("additional_special_tokens", (4, 5), _is_token_list_or_map, _TOKEN_LIST),
+    _Rule("additional_special_tokens", (4,), _is_token_list, _TOKEN_LIST),
+    *(
+        _Rule(f"{role}_token", (4, 5), lambda v: v is None or _is_token(v), f"Give it {_AS_TEXT}.")
+        for role in _ROLES
+    ),
+    _Rule("added_tokens_decoder", (4, 5), _is_token_table, "Map each id to an object in it."),
+    _Rule(
+        "add_special_tokens", (4, 5), lambda _: False, "Remove it: it is an argument of each call."
+    ),
+    _Rule(
+        "model_max_length",
+        (4, 5),
+        lambda value: value is None or isinstance(value, int | float),
+        "Write it as a number, without quotes.",
+    ),
+    *(
+        _Rule(key, (4, 5), lambda value: value in ("left", "right"), 'Write "left" or "right".')
+        for key in ("padding_side", "truncation_side")
+    ),
+    _Rule("chat_template", (4, 5), _is_template, "Give each entry a name and a template."),
+    _Rule("auto_map", (4, 5), lambda value: isinstance(value, dict | list), "Remove it."),
+)
+"""The first rule that a key breaks is reported."""
+
+
+def config_refused(subject: Subject) -> Iterator[Finding]:
+    config, seen = subject.config, set()
+    for key, versions, is_accepted, fix in _RULES if subject.is_for_transformers else ():
+        if key in config and key not in seen and not is_accepted(config[key]):
+            seen.add(key)
+            others = "" if 5 in versions else " Version 5 takes this form."
+            yield report(
+                "config-refused",
+                f"{key} in {CONFIG} is {format_value_short(config[key])}, at which transformers "
+                f"{listed(versions)} {'stop' if len(versions) > 1 else 'stops'} with an error."
+                + others,
+                fix,
+                "error" if 5 in versions else "warning",
+                settings=(key,),
+            )
+
+
+def config_unreadable(subject: Subject) -> Iterator[Finding]:
+    for name, reason in subject.origin.facts.get("unreadable_files", {}).items():
+        yield report(
+            "config-unreadable",
+            f"{name} could not be read, so nothing in it was checked: {reason}.",
+            "Correct the file, or fetch it again.",
+            settings=(name,),
+        )
