@@ -1,4 +1,4 @@
-"""Changes to a healthy folder's tokenizer_config.json, which transformers 4 and 5 were asked to load."""
+"""Changes to a healthy tokenizer_config.json, which transformers 4 and 5 were asked to load."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import shutil
 
 import pytest
@@ -56,34 +58,56 @@ def test_a_text_cannot_reach_the_terminal_as_an_escape_code():
     assert not {"\x1b", "\u202e"} & set(result.out)
 
 
-@pytest.mark.parametrize(
-    "slug",
-    [
-        "added-id-gap",
-        "ignore-merges",
-        "no-post-processor",
-        "truncation-baked-in",
-        "added-inside-word",
-    ],
-)
+def engine_ids(path, case):
+    engine = tokenizers.Tokenizer.from_file(str(path))
+    return engine.encode(case["text"], add_special_tokens=case["add_special"]).ids
+
+
+@pytest.mark.parametrize("slug", ["added-id-gap", "model-type-missing", "truncation-baked-in"])
 def test_the_repaired_copy_gives_the_twins_ids_in_the_engine(tmp_path, slug):
     twin, copy = CASES[slug]["fixed"], tmp_path / "new.json"
     result = run("doctor", model_path(slug), "--fix", "-o", copy)
-    assert (result.status, "✓ fixed" in result.out) == (0, True)
-    engine = tokenizers.Tokenizer.from_file(str(copy))
-    assert engine.encode(twin["text"], add_special_tokens=twin["add_special"]).ids == twin["ids"]
+    assert (result.status, "✓ fixed" in result.out, "changes" in result.out) == (0, True, True)
+    assert engine_ids(copy, twin) == twin["ids"]
     assert run("doctor", copy).status == 0
 
 
-def test_a_partial_repair_says_what_is_left(tmp_path):
-    copy = tmp_path / "new.json"
-    result = run(
-        "doctor", model_path("class-overrides-file"), "--fix", "-o", copy, "--format", "json"
-    )
-    report = json.loads(result.out)
-    assert [each["code"] for each in report["fixed"]] == ["special-never-added"]
-    assert (codes(result), report["saved"]) == (["class-rebuilds-pipeline"], str(copy))
-    assert result.status == 1
+@pytest.mark.parametrize("slug", ["ignore-merges", "no-post-processor", "added-inside-word"])
+def test_a_guess_is_applied_only_by_the_command_that_is_printed(tmp_path, slug):
+    twin, copy = CASES[slug]["fixed"], tmp_path / "new.json"
+    result = run("doctor", model_path(slug), "--fix", "-o", copy)
+    assert (result.status, copy.exists(), "✓" in result.out) == (1, False, False)
+    (command,) = re.findall(r"to apply toktrace (.*)", result.out)
+    result = run(*shlex.split(command))
+    assert (result.status, "set as asked" in result.out, "before" in result.out) == (0, True, True)
+    assert engine_ids(copy, twin) == twin["ids"]
+
+
+def test_a_fault_in_a_config_is_not_called_fixed(tmp_path):
+    folder = shutil.copytree(FOLDER / "class-swaps-split", tmp_path / "model")
+    arguments = "doctor", folder, "--fix", "-o", tmp_path / "new.json"
+    result = run(*arguments)
+    assert (result.status, "✓" in result.out, (tmp_path / "new.json").exists()) == (1, False, False)
+    document = json.loads((folder / "tokenizer.json").read_bytes())
+    (folder / "tokenizer.json").write_text(json.dumps({**document, "decoder": None}))
+    result = run(*arguments, "--format", "json")
+    (fixed,) = json.loads(result.out)["fixed"]
+    assert (fixed["code"], codes(result)) == ("no-decoder", ["class-rebuilds-pipeline"])
+    ordinary = fixed["effects"][0]
+    assert ordinary["before"]["decoded"] != ordinary["after"]["decoded"] == ordinary["text"]
+    shown = " ".join(run(*arguments).out.split())
+    assert "by hand: class-rebuilds-pipeline" in shown
+    assert "does not carry tokenizer_config.json" in shown
+
+
+def test_a_clean_verdict_says_what_it_covers():
+    alone = json.loads(run("doctor", model_path("no-decoder", fixed=True), "--format", "json").out)
+    assert "tokenizer_config.json" not in alone["checked"]
+    assert "any text of yours" in alone["not_checked"]
+    shown = " ".join(run("doctor", model_path("double-bos", fixed=True), "-t", "the").out.split())
+    checked, not_checked = shown.partition("Checked:")[2].split("Not checked:")
+    assert all(each in checked for each in ("tokenizer_config.json", "chat template", "this text"))
+    assert "no limit is declared" in not_checked
 
 
 def test_nothing_is_saved_where_only_retraining_helps(tmp_path):

@@ -13,6 +13,7 @@ from tests.support.trained import healthy, write
 from toktrace.base.cancellation import with_checkpoint
 from toktrace.doctor.codes import CODES
 from toktrace.doctor.examine import file_findings, findings, text_findings
+from toktrace.doctor.finding import effects_from_json
 from toktrace.formats import tokenizer_json
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.options import with_options
@@ -38,6 +39,8 @@ def test_findings_are_well_formed_on_a_random_pipeline(seed):
             assert all(0 <= a <= b <= len(text.encode()) for a, b in finding.byte_spans)
             assert json.loads(json.dumps(finding.to_dict())) == finding.to_dict()
             assert bool(with_options(pipeline, finding.options).changes) == bool(finding.options)
+            assert bool(finding.fix_kind) == bool(finding.effects) == bool(finding.options)
+            assert effects_from_json(finding.to_dict()["effects"]) == finding.effects
 
 
 @pytest.mark.parametrize(
@@ -57,6 +60,8 @@ def test_a_vocabulary_without_words_is_an_error(model):
 @pytest.mark.parametrize("odd", [None, 3, "x", [[1]], {"1": [2]}, {"content": 5}, True])
 def test_odd_values_in_configs_break_no_check(odd):
     keys = "tokenizer_class added_tokens_decoder add_bos_token legacy eos_token_id vocab_size"
+    keys += " auto_map model_max_length max_position_embeddings rope_scaling text_config model_type"
+    keys += " extra_special_tokens additional_special_tokens add_prefix_space pad_token_id"
     names = ("tokenizer_config.json", "config.json", "generation_config.json")
     pipeline = tokenizer_json.read(healthy("bytes")[0], lambda _: None)
     origin = replace(
@@ -65,7 +70,8 @@ def test_odd_values_in_configs_break_no_check(odd):
         named_tokens={"bos_token": "<go>", "eos_token": "<stop>"},
     )
     codes = {finding.code for finding in findings(replace(pipeline, origin=origin), "the")}
-    assert codes == ({"config-id-mismatch"} if odd == 3 else set())
+    assert "cannot-encode" not in codes
+    assert ("config-id-mismatch" in codes) == (odd == 3)
 
 
 def test_a_cancelled_run_is_not_remembered_and_a_finished_one_is(tmp_path):

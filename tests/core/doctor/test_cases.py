@@ -7,18 +7,23 @@ import pytest
 
 import toktrace
 from tests.support.cases import CASES, model_path
-from toktrace.doctor.file_checks.tokenizer_class import built_by, rebuilt_as
+from toktrace.doctor.file_checks.tokenizer_class import rebuilt_as
 from toktrace.doctor.subject import Subject
+from toktrace.doctor.transformers_classes import built_by
 
 EXPECTED = {
     "added-bytelevel-garbled": ("added-token-garbled", "error"),
     "added-id-gap": ("id-reassigned", "error"),
     "added-inside-word": ("added-inside-word", "warning"),
     "class-overrides-file": ("class-rebuilds-pipeline", "error"),
+    "class-swaps-split": ("class-rebuilds-pipeline", "warning"),
+    "class-too-new": ("class-unknown", "warning"),
     "cleanup-spaces": ("config-cleans-spaces", "warning"),
     "double-bos": ("bos-doubled", "warning"),
     "gguf-missing-pre": ("gguf-pre-missing", "error"),
     "ignore-merges": ("unreachable-tokens", "warning"),
+    "line-ends-deleted": ("whitespace-deleted", "warning"),
+    "model-type-missing": ("model-type-missing", "warning"),
     "no-decoder": ("no-decoder", "error"),
     "no-post-processor": ("special-never-added", "warning"),
     "no-unk-drops-text": ("characters-dropped", "error"),
@@ -71,8 +76,7 @@ def test_the_fault_is_named_with_its_cause(slug):
 def test_the_twin_is_clean(slug):
     twin = diagnose(slug, fixed=True)
     assert EXPECTED[slug][0] not in {finding.code for finding in twin}
-    # This twin also names a BOS that nothing adds, as no-post-processor does.
-    assert faults(twin) == ({"special-never-added"} if slug == "class-overrides-file" else set())
+    assert not faults(twin)
 
 
 @pytest.mark.parametrize("slug", showing("diff"))
@@ -101,6 +105,8 @@ def test_the_broken_model_gives_the_engines_ids(slug):
     case, tok = CASES[slug], load(slug)
     if slug == "truncation-baked-in":
         tok = tok.with_options({"truncation.enabled": True})
+    if slug in ("class-too-new", "model-type-missing"):  # Another reader failed on these.
+        case = case["fixed"]
     expected = case["observed"].get("ids_from_tokenizer_json_alone", case["ids"])
     assert tok.encode(case["text"], add_special=case["add_special"]) == expected
 
@@ -139,3 +145,9 @@ def test_a_class_is_rebuilt_as_transformers_rebuilds_it():
     rebuilt = rebuilt_as(subject, built_by("LlamaTokenizerFast", subject))
     assert rebuilt.ids(case["text"]) == case["ids"]
     assert rebuilt.round_trip(case["text"]) == case["decoded"]
+
+
+def test_a_token_that_has_several_roles_is_not_expected_in_every_text():
+    for fixed in (False, True):
+        codes = [finding.code for finding in diagnose("class-swaps-split", fixed=fixed)]
+        assert "special-never-added" not in codes

@@ -3,8 +3,17 @@
 import re
 from pathlib import Path
 
-from toktrace import doctor
+import pytest
+
+import toktrace
+from tests.core.doctor import test_cases
+from tests.core.doctor.test_formats import GGUF_FAULTS, gguf
+from tests.core.doctor.test_kinds import KINDS, TRUNCATION, add, load, put, rename
+from tests.support.cases import CASES
+from tests.support.trained import healthy, write
+from toktrace.chat import read_chat, render_chat
 from toktrace.doctor.codes import CODES
+from toktrace.doctor.examine import text_findings
 
 PAGE = Path(__file__).parents[3] / "docs" / "findings.md"
 
@@ -19,8 +28,74 @@ def test_the_page_has_the_table():
     ]
 
 
-def test_every_code_is_raised_by_a_check():
-    paths = Path(doctor.__file__).parent.rglob("*.py")
-    source = "".join(p.read_text() for p in paths if p.name != "codes.py")
-    built = {"bos-doubled", "eos-doubled"}
-    assert [name for name in CODES if f'"{name}"' not in source and name not in built] == []
+def in_case(slug, text=None):
+    return lambda _: toktrace.diagnose(test_cases.load(slug), text or CASES[slug]["text"])
+
+
+def in_family(family, change, text=None):
+    return lambda folder: toktrace.diagnose(load(folder, family, change), text)
+
+
+def in_gguf(change):
+    return lambda folder: toktrace.diagnose(toktrace.load(gguf(folder, **change)))
+
+
+def in_text_alone(family, change, text):
+    """For a code that joins the file's own finding when both are asked for."""
+    return lambda folder: text_findings(load(folder, family, change)._pipeline, text)
+
+
+def beside(name, content):
+    def find(folder):
+        (folder / name).write_text(content)
+        return in_family("bytes", put())(folder)
+
+    return find
+
+
+def without_config(folder):
+    document = healthy("bytes")[0]
+    rename("<go>", "<s>")(document, None)
+    document["added_tokens"][1]["content"] = "<s>"
+    return toktrace.diagnose(toktrace.load(write(folder, {**document, "post_processor": None}, {})))
+
+
+def in_chat(_):
+    pipeline = test_cases.load("double-bos")._pipeline
+    prompt = render_chat(pipeline, read_chat('[{"role": "user", "content": "a<|done|>"}]'))
+    return text_findings(pipeline, prompt.text, prompt=prompt)
+
+
+WAYS_TO_RAISE = {
+    **{code: in_case(slug) for slug, (code, _) in test_cases.EXPECTED.items()},
+    **{code: in_gguf(change) for code, change in GGUF_FAULTS},
+    **{code: in_family(*rest) for code, _, *rest in KINDS},
+    "prefix-space-mismatch": in_family("unigram", put(decoder__prepend_scheme="never")),
+    **dict.fromkeys(
+        (
+            *("unknown-characters", "lossy-normalizer", "whitespace-lost", "word-limit"),
+            *("decoder-cleans-spaces", "text-unknown", "text-respaced", "control-parsed"),
+        ),
+        in_family("wordpiece", put(), "the  ᚠ <stop>"),
+    ),
+    "text-dropped": in_text_alone("suffix", put(model__unk_token=None), "theᚠ"),
+    "text-garbled": in_text_alone("bytes", add("señor"), "señor"),
+    "text-truncated": in_text_alone("bytes", put(truncation=TRUNCATION), "a b c d e"),
+    "text-cleaned-up": in_text_alone(
+        "words", put(config__clean_up_tokenization_spaces=True), "a ,"
+    ),
+    "cannot-encode": in_text_alone("words", put(model__unk_token="[UNK]"), "ᚠ"),
+    "added-token-strips": in_family("bytes", put(added_tokens__2__lstrip=True)),
+    "needs-newer-reader": in_family("bytes", put()),
+    "template-repeats-bos": in_case("double-bos"),
+    "nothing-added": without_config,
+    "control-in-message": in_chat,
+    "length-limits-differ": beside("config.json", '{"n_positions": 64}'),
+    "config-unreadable": beside("config.json", "{"),
+}
+
+
+@pytest.mark.filterwarnings("ignore::toktrace.TokenizerWarning")
+@pytest.mark.parametrize("code", [code for code in CODES if code in WAYS_TO_RAISE])
+def test_every_code_is_raised(tmp_path, code):
+    assert code in [finding.code for finding in WAYS_TO_RAISE[code](tmp_path)]

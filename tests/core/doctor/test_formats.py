@@ -44,23 +44,23 @@ def test_a_healthy_gguf_has_only_notes(tmp_path, family):
     assert diagnose(gguf(tmp_path, family), "the naïve 潮, 12345") == {}
 
 
-@pytest.mark.parametrize(
-    ("code", "change"),
-    [
-        ("gguf-pre-missing", {"pre": None}),
-        ("gguf-pre-missing", {"pre": ""}),
-        ("marker-typed-normal", {"retyped": [("<stop>", NORMAL)]}),
-        ("marker-typed-normal", {"retyped": [("<fill>", NORMAL)]}),
-        ("marker-typed-normal", {"retyped": [("<fill>", NORMAL)], "family": "metaspace"}),
-        ("marker-typed-normal", {"retyped": [("<|x|>", NORMAL)], "renamed": [("[?]", "<|x|>")]}),
-        ("marker-retyped", {"retyped": [("</s>", NORMAL)], "renamed": [("<stop>", "</s>")]}),
-        ("marker-not-special", {"retyped": [("<stop>", USER_DEFINED)]}),
-        ("eos-not-in-template", {"tokenizer.chat_template": CHAT}),
-        ("byte-symbols-missing", {"renamed": [("Ą", "Ġzzz")]}),
-        ("byte-fallback-incomplete", {"renamed": [("<0xE6>", "zzz")], "family": "metaspace"}),
-        ("config-id-mismatch", {"llama.vocab_size": 600}),
-    ],
-)
+GGUF_FAULTS = [
+    ("gguf-pre-missing", {"pre": None}),
+    ("gguf-pre-missing", {"pre": ""}),
+    ("marker-typed-normal", {"retyped": [("<stop>", NORMAL)]}),
+    ("marker-typed-normal", {"retyped": [("<fill>", NORMAL)]}),
+    ("marker-typed-normal", {"retyped": [("<fill>", NORMAL)], "family": "metaspace"}),
+    ("marker-typed-normal", {"retyped": [("<|x|>", NORMAL)], "renamed": [("[?]", "<|x|>")]}),
+    ("marker-retyped", {"retyped": [("</s>", NORMAL)], "renamed": [("<stop>", "</s>")]}),
+    ("marker-not-special", {"retyped": [("<stop>", USER_DEFINED)]}),
+    ("eos-not-in-template", {"tokenizer.chat_template": CHAT}),
+    ("byte-symbols-missing", {"renamed": [("Ą", "Ġzzz")]}),
+    ("byte-fallback-incomplete", {"renamed": [("<0xE6>", "zzz")], "family": "metaspace"}),
+    ("config-id-mismatch", {"llama.vocab_size": 600}),
+]
+
+
+@pytest.mark.parametrize(("code", "change"), GGUF_FAULTS)
 def test_a_fault_in_a_gguf(tmp_path, code, change):
     assert code in diagnose(gguf(tmp_path, **change))
 

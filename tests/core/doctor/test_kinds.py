@@ -109,139 +109,180 @@ def split(pattern, behavior, invert=False):
 
 legacy = put(normalizer={"type": "Sequence", "normalizers": LEGACY}, pre_tokenizer=None)
 
-# The code, whether a repaired copy is rid of it, the family, the change, and any text.
+REPAIR, GUESS = "repair", "guess"
+
+
+def deleting(pattern):
+    return put(normalizer={"type": "Replace", "pattern": {"Regex": pattern}, "content": ""})
+
+
+def untyped(document, _):
+    del document["model"]["type"]
+
+
+# The code, the kind of fix that rids a copy of it, the family, the change, and any text.
 KINDS = [
-    ("marker-unused", True, "suffix", put(model__end_of_word_suffix=None)),
+    ("marker-unused", REPAIR, "suffix", put(model__end_of_word_suffix=None)),
     (
         "marker-unused",
-        True,
+        REPAIR,
         "suffix",
         put(model__end_of_word_suffix="</w>", decoder__suffix="</w>"),
     ),
-    ("marker-unused", True, "wordpiece", put(model__continuing_subword_prefix="##")),
-    ("marker-unused", True, "bytes", put(pre_tokenizer=METASPACE)),
-    ("marker-unused", True, "bytes", put(pre_tokenizer={"type": "Whitespace"})),
-    ("marker-unused", True, "metaspace", put(pre_tokenizer=BYTE_LEVEL)),
-    ("marker-unused", True, "metaspace", put(pre_tokenizer=None)),
-    ("marker-unused", True, "unigram", put(pre_tokenizer__replacement="▁")),
-    ("marker-untrained", True, "bytes", put(model__end_of_word_suffix="</w>")),
-    ("marker-untrained", True, "prefix", put(model__end_of_word_suffix="</w>")),
-    *(("no-decoder", True, f, put(decoder=None)) for f in FAMILIES if f != "words"),
-    ("decoder-mismatch", True, "suffix", put(decoder__suffix="</w>")),
-    ("decoder-mismatch", True, "prefix", put(decoder__prefix="##")),
-    ("decoder-mismatch", True, "wordpiece", put(decoder={"type": "BPEDecoder", "suffix": "</w>"})),
-    ("decoder-mismatch", True, "bytes", put(decoder=METASPACE)),
-    ("decoder-mismatch", True, "metaspace", put(decoder=METASPACE)),
-    ("decoder-mismatch", True, "unigram", put(decoder=BYTE_LEVEL)),
-    ("decoder-mismatch", True, "words", put(decoder={"type": "Fuse"})),
-    ("case-mismatch", True, "wordpiece", put(normalizer__lowercase=True)),
-    ("characters-dropped", False, "suffix", put(model__unk_token=None)),
+    ("marker-unused", REPAIR, "wordpiece", put(model__continuing_subword_prefix="##")),
+    ("marker-unused", GUESS, "bytes", put(pre_tokenizer=METASPACE)),
+    ("marker-unused", GUESS, "bytes", put(pre_tokenizer={"type": "Whitespace"})),
+    ("marker-unused", GUESS, "metaspace", put(pre_tokenizer=BYTE_LEVEL)),
+    ("marker-unused", GUESS, "metaspace", put(pre_tokenizer=None)),
+    ("marker-unused", REPAIR, "unigram", put(pre_tokenizer__replacement="▁")),
+    ("marker-untrained", REPAIR, "bytes", put(model__end_of_word_suffix="</w>")),
+    ("marker-untrained", REPAIR, "prefix", put(model__end_of_word_suffix="</w>")),
+    *(("no-decoder", REPAIR, f, put(decoder=None)) for f in FAMILIES if f != "words"),
+    ("decoder-mismatch", REPAIR, "suffix", put(decoder__suffix="</w>")),
+    ("decoder-mismatch", REPAIR, "prefix", put(decoder__prefix="##")),
+    (
+        "decoder-mismatch",
+        REPAIR,
+        "wordpiece",
+        put(decoder={"type": "BPEDecoder", "suffix": "</w>"}),
+    ),
+    ("decoder-mismatch", REPAIR, "bytes", put(decoder=METASPACE)),
+    ("decoder-mismatch", REPAIR, "metaspace", put(decoder=METASPACE)),
+    ("decoder-mismatch", REPAIR, "unigram", put(decoder=BYTE_LEVEL)),
+    ("decoder-mismatch", REPAIR, "words", put(decoder={"type": "Fuse"})),
+    ("case-mismatch", GUESS, "wordpiece", put(normalizer__lowercase=True)),
+    ("characters-dropped", None, "suffix", put(model__unk_token=None)),
     (
         "characters-dropped",
-        True,
+        REPAIR,
         "prefix",
         both(put(model__unk_token=None, config__unk_token="[?]")),
     ),
-    ("unknown-token-missing", False, "wordpiece", put(model__unk_token="[UNK]")),
-    ("unknown-token-missing", False, "words", put(model__unk_token="[UNK]")),
-    ("unknown-token-missing", False, "unigram", put(model__unk_id=None)),
-    ("byte-symbols-missing", False, "bytes", rename("Ą", "<spare>")),
-    ("byte-symbols-missing", False, "bytes", rename("ß", "<spare>")),
-    ("byte-fallback-incomplete", False, "metaspace", rename("<0xE6>", "<spare>")),
-    ("byte-fallback-incomplete", False, "unigram", put(model__byte_fallback=True)),
-    ("byte-fallback-off", True, "metaspace", put(model__byte_fallback=False)),
-    ("stage-deletes-text", False, "bytes", put(pre_tokenizer=split(r"\d", "Removed"))),
-    ("word-limit-low", True, "wordpiece", put(model__max_input_chars_per_word=8)),
-    ("word-too-long", True, "wordpiece", put(), "a " + "e" * 101),
-    ("stored-truncation", True, "unigram", put(truncation=TRUNCATION)),
-    ("stored-padding", True, "wordpiece", put(padding=PADDING)),
-    ("stored-dropout", True, "bytes", put(model__dropout=0.1)),
-    ("config-cleans-spaces", False, "unigram", put(config__clean_up_tokenization_spaces=True)),
-    ("nul-in-text", False, "wordpiece", put(), "a\0b"),
-    ("special-never-added", True, "unigram", put(post_processor=None)),
-    ("special-never-added", True, "bytes", put(post_processor=BYTE_LEVEL)),
-    ("special-never-added", True, "bytes", put(config__add_eos_token=True)),
-    ("special-added-anyway", False, "bytes", put(config__add_bos_token=False)),
-    ("special-added-twice", True, "bytes", double_bos),
-    ("stale-special-id", True, "suffix", stale_bos),
-    ("stale-special-id", True, "bytes", put(post_processor=roberta(sep_id=9000))),
-    ("stale-special-id", True, "bytes", put(padding={**PADDING, "pad_id": 0})),
-    ("named-token-missing", False, "bytes", put(config__pad_token="<pad>")),
+    ("unknown-token-missing", None, "wordpiece", put(model__unk_token="[UNK]")),
+    ("unknown-token-missing", None, "words", put(model__unk_token="[UNK]")),
+    ("unknown-token-missing", None, "unigram", put(model__unk_id=None)),
+    ("byte-symbols-missing", None, "bytes", rename("Ą", "<spare>")),
+    ("byte-symbols-missing", None, "bytes", rename("ß", "<spare>")),
+    ("byte-fallback-incomplete", None, "metaspace", rename("<0xE6>", "<spare>")),
+    ("byte-fallback-incomplete", None, "unigram", put(model__byte_fallback=True)),
+    ("byte-fallback-off", REPAIR, "metaspace", put(model__byte_fallback=False)),
+    ("stage-deletes-text", None, "bytes", put(pre_tokenizer=split(r"\d", "Removed"))),
+    ("word-limit-low", GUESS, "wordpiece", put(model__max_input_chars_per_word=8)),
+    ("word-too-long", GUESS, "wordpiece", put(), "a " + "e" * 101),
+    ("stored-truncation", REPAIR, "unigram", put(truncation=TRUNCATION)),
+    ("stored-padding", REPAIR, "wordpiece", put(padding=PADDING)),
+    ("stored-dropout", GUESS, "bytes", put(model__dropout=0.1)),
+    ("config-cleans-spaces", None, "unigram", put(config__clean_up_tokenization_spaces=True)),
+    *(("whitespace-deleted", None, family, deleting("\n")) for family in FAMILIES),
+    ("whitespace-deleted", None, "bytes", put(pre_tokenizer=split("\t", "Removed"))),
+    ("words-joined", None, "wordpiece", put(), "the\x0cway"),
+    ("words-joined", None, "wordpiece", put(), "the\u200bway"),
+    ("words-joined", None, "bytes", deleting("\u2028"), "the.\u2028way"),
+    ("words-joined", None, "unigram", deleting("—"), "the—way"),
+    (
+        "words-joined",
+        None,
+        "metaspace",
+        put(model__unk_token=None, model__byte_fallback=False),
+        "a\x85b",
+    ),
+    ("text-too-long", None, "bytes", put(config__model_max_length=3), "the way of the sea"),
+    ("added-token-leaves-space", None, "bytes", add("which")),
+    ("added-token-leaves-space", None, "metaspace", add("which")),
+    ("model-type-missing", REPAIR, "bytes", untyped),
+    ("port-differs", None, "bytes", put(normalizer={"type": "Nmt"})),
+    ("class-unknown", None, "bytes", put(config__tokenizer_class="LLaMATokenizer")),
+    ("config-refused", None, "bytes", put(config__extra_special_tokens=["<go>"])),
+    ("config-overrides-file", None, "bytes", put(config__additional_special_tokens=["<x>"])),
+    ("nul-in-text", None, "wordpiece", put(), "a\0b"),
+    ("special-never-added", GUESS, "unigram", put(post_processor=None)),
+    ("special-never-added", REPAIR, "bytes", put(config__add_eos_token=True)),
+    ("special-added-anyway", None, "bytes", put(config__add_bos_token=False)),
+    ("special-added-twice", REPAIR, "bytes", double_bos),
+    ("stale-special-id", REPAIR, "suffix", stale_bos),
+    ("stale-special-id", REPAIR, "bytes", put(post_processor=roberta(sep_id=9000))),
+    ("stale-special-id", REPAIR, "bytes", put(padding={**PADDING, "pad_id": 0})),
+    ("named-token-missing", None, "bytes", put(config__pad_token="<pad>")),
     (
         "config-id-mismatch",
-        False,
+        None,
         "bytes",
         put(config__added_tokens_decoder={7: {"content": "<go>"}}),
     ),
-    ("pad-equals-eos", False, "unigram", put(config__pad_token="<stop>")),
-    ("bos-doubled", False, "metaspace", put(), "<go> the"),
-    ("bos-doubled", False, "wordpiece", put(post_processor=None), "<go><go>the"),
-    ("eos-doubled", False, "bytes", put(post_processor=roberta()), "the<stop>"),
+    ("pad-equals-eos", None, "unigram", put(config__pad_token="<stop>")),
+    ("bos-doubled", None, "metaspace", put(), "<go> the"),
+    ("bos-doubled", None, "wordpiece", put(post_processor=None), "<go><go>the"),
+    ("eos-doubled", None, "bytes", put(post_processor=roberta()), "the<stop>"),
     (
         "space-after-special",
-        True,
+        GUESS,
         "unigram",
         put(pre_tokenizer__prepend_scheme="always"),
         "<stop>a",
     ),
-    ("space-after-special", True, "metaspace", legacy, "the<stop>the"),
-    ("space-after-special", True, "bytes", put(pre_tokenizer__add_prefix_space=True), "<stop>a"),
-    ("id-reassigned", True, "unigram", both(add("<a>", gap=2), add("<b>", gap=5))),
-    ("id-collision", False, "wordpiece", add("<a>", id=50)),
-    ("id-collision", False, "bytes", both(add("<a>"), add("<b>", gap=-1))),
-    ("id-collision", False, "bytes", share_an_id),
-    ("added-token-garbled", True, "bytes", add("señor")),
-    ("added-token-garbled", True, "bytes", add("<é>", special=True)),
-    ("added-token-garbled", False, "unigram", add("<end_turn>", special=True)),
-    ("added-token-cuts-word", True, "bytes", add("nd")),
-    ("added-inside-word", True, "unigram", add("zq"), "the azqa"),
-    ("special-needs-space", True, "metaspace", both(legacy, put(added_tokens__2__normalized=True))),
-    ("special-needs-space", True, "bytes", put(added_tokens__2__single_word=True)),
-    ("space-absorbed", True, "bytes", put(added_tokens__2__rstrip=True), "a<stop>\nb"),
-    ("space-absorbed", True, "metaspace", put(added_tokens__2__lstrip=True), "a <stop>"),
-    ("added-not-matched", True, "bytes", add("<br>", single_word=True), "a<br>b"),
-    ("added-not-matched", True, "metaspace", both(legacy, add("<br>", normalized=True)), "a<br>"),
+    ("space-after-special", GUESS, "metaspace", legacy, "the<stop>the"),
+    ("space-after-special", GUESS, "bytes", put(pre_tokenizer__add_prefix_space=True), "<stop>a"),
+    ("id-reassigned", REPAIR, "unigram", both(add("<a>", gap=2), add("<b>", gap=5))),
+    ("id-collision", None, "wordpiece", add("<a>", id=50)),
+    ("id-collision", None, "bytes", both(add("<a>"), add("<b>", gap=-1))),
+    ("id-collision", None, "bytes", share_an_id),
+    ("added-token-garbled", REPAIR, "bytes", add("señor")),
+    ("added-token-garbled", REPAIR, "bytes", add("<é>", special=True)),
+    ("added-token-garbled", None, "unigram", add("<end_turn>", special=True)),
+    ("added-token-cuts-word", GUESS, "bytes", add("nd")),
+    ("added-inside-word", GUESS, "unigram", add("zq"), "the azqa"),
+    (
+        "special-needs-space",
+        GUESS,
+        "metaspace",
+        both(legacy, put(added_tokens__2__normalized=True)),
+    ),
+    ("special-needs-space", GUESS, "bytes", put(added_tokens__2__single_word=True)),
+    ("space-absorbed", GUESS, "bytes", put(added_tokens__2__rstrip=True), "a<stop>\nb"),
+    ("space-absorbed", GUESS, "metaspace", put(added_tokens__2__lstrip=True), "a <stop>"),
+    ("added-not-matched", GUESS, "bytes", add("<br>", single_word=True), "a<br>b"),
+    ("added-not-matched", GUESS, "metaspace", both(legacy, add("<br>", normalized=True)), "a<br>"),
     (
         "added-matched-loosely",
-        True,
+        GUESS,
         "bytes",
         put(normalizer={"type": "NFKC"}, added_tokens__2__normalized=True),
         "a＜stop＞",
     ),
-    ("eos-not-in-template", False, "bytes", put(config__chat_template=template("<fill>"))),
-    ("eos-not-in-template", False, "unigram", put(config__chat_template=template("\n"))),
+    ("eos-not-in-template", None, "bytes", put(config__chat_template=template("<fill>"))),
+    ("eos-not-in-template", None, "unigram", put(config__chat_template=template("\n"))),
     (
         "template-marker-missing",
-        False,
+        None,
         "bytes",
         both(add("<|a|>"), put(config__chat_template=template("<|a|><|b|><stop>"))),
     ),
-    ("template-fails", False, "bytes", put(config__chat_template="{% for %}")),
-    ("marker-typed-normal", False, "suffix", unlist_eos),
-    ("marker-not-special", True, "bytes", put(added_tokens__2__special=False)),
-    ("class-rebuilds-pipeline", False, "metaspace", put(config__tokenizer_class="GPT2Tokenizer")),
-    ("class-rebuilds-pipeline", False, "bytes", put(config__tokenizer_class="GemmaTokenizerFast")),
-    ("class-rebuilds-pipeline", False, "bytes", put(config__tokenizer_class="BertTokenizer")),
-    ("unreachable-tokens", True, "bytes", drop_last_merge),
-    ("unreachable-tokens", True, "metaspace", drop_last_merge),
-    ("split-mismatch", False, "bytes", put(pre_tokenizer=split(" ", "Isolated"))),
-    ("vocabulary-repeats", False, "unigram", repeat_an_entry),
-    ("vocabulary-holes", False, "wordpiece", leave_a_hole),
+    ("template-fails", None, "bytes", put(config__chat_template="{% for %}")),
+    ("marker-typed-normal", None, "suffix", unlist_eos),
+    ("marker-not-special", REPAIR, "bytes", put(added_tokens__2__special=False)),
+    ("class-rebuilds-pipeline", None, "metaspace", put(config__tokenizer_class="GPT2Tokenizer")),
+    ("class-rebuilds-pipeline", None, "bytes", put(config__tokenizer_class="GemmaTokenizerFast")),
+    ("class-rebuilds-pipeline", None, "bytes", put(config__tokenizer_class="BertTokenizer")),
+    ("unreachable-tokens", GUESS, "bytes", drop_last_merge),
+    ("unreachable-tokens", GUESS, "metaspace", drop_last_merge),
+    ("split-mismatch", None, "bytes", put(pre_tokenizer=split(" ", "Isolated"))),
+    ("vocabulary-repeats", None, "unigram", repeat_an_entry),
+    ("vocabulary-holes", None, "wordpiece", leave_a_hole),
     (
         "offsets-cut",
-        True,
+        REPAIR,
         "bytes",
         put(post_processor=roberta(), pre_tokenizer__add_prefix_space=True),
     ),
     (
         "offsets-cut",
-        True,
+        REPAIR,
         "bytes",
         put(post_processor={"type": "Sequence", "processors": [BYTE_LEVEL, roberta()]}),
     ),
     (
         "engine-refuses",
-        False,
+        None,
         "suffix",
         put(decoder={"type": "BPEDecoder"}, model__end_of_word_suffix="¶"),
     ),
@@ -268,13 +309,18 @@ def test_a_healthy_tokenizer_has_only_notes(tmp_path, family):
 
 @pytest.mark.parametrize("kind", KINDS, ids=[f"{kind[0]}-{kind[2]}" for kind in KINDS])
 def test_the_fault_is_found_and_the_repaired_copy_is_rid_of_it(tmp_path, kind):
-    code, is_curable, family, change, *text = kind
+    code, fix_kind, family, change, *text = kind
     tok = load(tmp_path, family, change)
     assert code in faults(tok, *text)
     assert "cannot-encode" not in faults(tok, *text)
     repaired = repair(tok._pipeline, *text)
-    assert (code not in [finding.code for finding in repaired.remaining]) == is_curable
-    if is_curable:
+    left = [finding for finding in repaired.remaining if finding.code == code]
+    assert bool(left) == (fix_kind != REPAIR)
+    if fix_kind == GUESS:
+        assert left[0].fix_kind == GUESS
+        assert not repaired.fixed
+        repaired = repair(tok.with_options(left[0].options)._pipeline, *text)
+    if fix_kind:
         saved = tokenizer_text(repaired.pipeline)
         copy = load(tmp_path, family, lambda d, c: (change(d, c), d.update(json.loads(saved))))
         assert faults(copy, *text) == []
@@ -307,7 +353,8 @@ def test_a_text_that_cannot_be_encoded_is_a_finding(tmp_path):
 def test_a_typed_control_token_offers_the_other_reading(tmp_path):
     tok = load(tmp_path, "bytes", put())
     for parse, code in ((True, "control-parsed"), (False, "control-not-parsed")):
-        (finding,) = toktrace.diagnose(tok, "a<stop>", parse_special=parse)
+        found = toktrace.diagnose(tok, "a<stop>", parse_special=parse)
+        (finding,) = (each for each in found if each.byte_spans)
         assert (finding.code, finding.severity) == (code, "note")
         assert finding.byte_spans == ((1, 7),)
         assert finding.arguments == {"parse_special": not parse}
@@ -342,3 +389,38 @@ def test_another_space_mark_is_put_down_to_the_pre_tokenizer(tmp_path):
 def test_a_flag_that_shows_in_the_file_and_the_text_is_one_finding(tmp_path):
     tok = load(tmp_path, "bytes", put(added_tokens__2__single_word=True))
     assert faults(tok, "a<stop>b") == ["special-needs-space"]
+
+
+@pytest.mark.parametrize(
+    "text", ["sea\xadside", "a\u200db", "the,\nway", "the \x04way", "潮\x04潮"]
+)
+def test_a_deleted_character_that_joins_no_words_is_no_fault(tmp_path, text):
+    assert faults(load(tmp_path, "wordpiece", put()), text) == []
+
+
+def test_joined_words_are_found_at_their_bytes(tmp_path):
+    found = toktrace.diagnose(load(tmp_path, "wordpiece", put()), "é the\x0cway, of\u200bit")
+    (finding,) = (each for each in found if each.is_fault)
+    assert finding.byte_spans == ((6, 7), (14, 17))
+    assert "'the\\x0cway,' is read as 'theway,'" in finding.message
+
+
+def test_the_effects_of_a_fix_are_what_the_engine_does(tmp_path):
+    tok = load(tmp_path, "bytes", add("nd"))
+    (finding,) = (each for each in toktrace.diagnose(tok) if each.options)
+    before, after = (
+        tokenizers.Tokenizer.from_str(tokenizer_text(each._pipeline))
+        for each in (tok, tok.with_options(finding.options))
+    )
+    assert [(each.is_ordinary, each.is_change) for each in finding.effects] == [
+        (True, False),
+        (False, True),
+    ]
+    for effect in finding.effects:
+        assert list(effect.before.ids) == before.encode(effect.text).ids
+        assert list(effect.after.tokens) == after.encode(effect.text).tokens
+
+
+def test_truncation_at_the_declared_length_may_be_meant(tmp_path):
+    tok = load(tmp_path, "bytes", put(truncation=TRUNCATION, config__model_max_length=4))
+    assert repair(tok._pipeline, "the way of the sea").fixed == []

@@ -32,7 +32,7 @@ def config_overrides_file(subject: Subject) -> Iterator[Finding]:
             yield from check(subject)
 
 
-def _listed_tokens(subject: Subject) -> Iterator[tuple[str, str]]:
+def listed_tokens(subject: Subject) -> Iterator[tuple[str, str]]:
     """Each token that transformers adds on loading, with the key or file that lists it."""
     configs, settings = subject.origin.configs, subject.config
     if "added_tokens_decoder" not in settings:  # Only then are the older files read.
@@ -49,7 +49,7 @@ def _listed_tokens(subject: Subject) -> Iterator[tuple[str, str]]:
 def _tokens_added(subject: Subject) -> Iterator[Finding]:
     missing = {
         piece: source
-        for piece, source in _listed_tokens(subject)
+        for piece, source in listed_tokens(subject)
         if piece not in subject.added and not _is_one_token(subject, piece)
     }
     if missing:

@@ -6,17 +6,16 @@ from collections.abc import Iterator
 
 from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
+from toktrace.doctor.file_checks.config_overrides import listed_tokens
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
 
 
 def named_token_missing(subject: Subject) -> Iterator[Finding]:
     named = subject.origin.named_tokens
-    configs = subject.origin.configs
-    # transformers adds the tokens that the configs list, under the ids given there.
-    listed_too = str([subject.config.get("added_tokens_decoder"), configs.get("added_tokens.json")])
+    listed_too = dict(listed_tokens(subject))  # Those have a finding of their own.
     missing = {r: p for r, p in named.items() if p and subject.pipeline.id_of(p) is None}
-    missing = {role: piece for role, piece in missing.items() if repr(piece) not in listed_too}
+    missing = {role: piece for role, piece in missing.items() if piece not in listed_too}
     if missing and subject.origin.engine == "tokenizers":
         yield report(
             "named-token-missing",

@@ -1,4 +1,4 @@
-"""A `tokenizer_class` that one version of transformers lacks, or that replaces the file's stages."""
+"""A `tokenizer_class` that a version of transformers lacks, or that replaces the file's stages."""
 
 from __future__ import annotations
 
