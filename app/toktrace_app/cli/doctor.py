@@ -69,7 +69,7 @@ def command(
         from toktrace.doctor.repair import repair
 
         done = repair(pipeline, *asked, original=original)
-        commands = [_command_for(each, model, pipeline, output.path) for each in done.remaining]
+        commands = [_command_for(each, pipeline, output.path) for each in done.remaining]
         return _save(done, commands, covered, output.path, format_)
     found = findings(pipeline, *asked)
     if output.format(format_, _FORMATS) == "json":
@@ -85,19 +85,14 @@ def command(
     return int(any(each.is_fault for each in found))
 
 
-def _command_for(finding: Finding, model: str, pipeline: Pipeline, path: Path) -> str | None:
+def _command_for(finding: Finding, pipeline: Pipeline, path: Path) -> str | None:
     """The command that saves a copy with this finding's guess applied."""
-    from toktrace.export import shell
+    from toktrace.pipeline.options import with_options
+    from toktrace.report import shell
 
     if finding.fix_kind != "guess":
         return None
-    source = {
-        "source": model,
-        "preset": pipeline.origin.preset,
-        "pattern": pipeline.origin.pattern,
-        "changed_options": {**dict(pipeline.changes), **finding.options},
-    }
-    arguments = shell.model_arguments([source], DEFAULT_FLAGS._asdict())
+    arguments = shell.model_arguments([with_options(pipeline, finding.options)], DEFAULT_FLAGS)
     return f"toktrace doctor {arguments} --fix -o {shell.quoted(str(path))}"
 
 

@@ -121,8 +121,8 @@ def joined_words_finding(subject: Subject, text: str) -> Iterator[Finding]:
     spans = sorted(span for each in stages for span in places[each])
     yield report(
         "words-joined",
-        f"Two words are joined into one in {counted(len(spans), 'place')}, because "
-        f"{listed(_described(subject, name) for name in stages.values())} deletes the "
+        f"Words are joined in {counted(len(spans), 'place')}, because "
+        f"{listed(_described(subject, name) for name in stages.values())} deletes "
         f"{listed(map(character, stages))} between them: {_outcome(subject, example)}.",
         _FIX,
         settings=dict.fromkeys(stages.values()),

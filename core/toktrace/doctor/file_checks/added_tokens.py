@@ -180,7 +180,8 @@ def added_token_cuts_words(subject: Subject) -> Iterator[Finding]:
 
 def added_token_leaves_space(subject: Subject) -> Iterator[Finding]:
     """An added word is cut out before its space can join it: `the`, `Ġ`, `patient`."""
-    words = [t for t in subject.added.values() if t.content.isalpha() and not t.special]
+    words = [t for t in subject.added.values() if t.content.isalpha() and len(t.content) > 1]
+    words = [token for token in words if not token.special]
     texts = {token: f"{subject.word} {token.content}" for token in words[:_MAX_WORDS]}
     space = subject.spelling.spelled(" ")
     tokens = [t for t, text in texts.items() if subject.pieces(text)[-2:] == [space, t.content]]

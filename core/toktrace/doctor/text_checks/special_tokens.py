@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.wording import counted, listed, quoted, quoted_list
@@ -14,25 +14,24 @@ from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Options, Subject
 from toktrace.doctor.text_checks.context import TextContext
 from toktrace.doctor.wording import setting
+from toktrace.explain.doubled_tokens import doubled_token
 from toktrace.pipeline.flags import PLAIN_TEXT
 from toktrace.pipeline.trace import PipelineTrace
 from toktrace.stages.values import format_value
 from toktrace.text.alignment import Span
 
+_EDGES: dict[Literal["bos", "eos"], str] = {"bos": "starts", "eos": "ends"}
 _PREFIX_SPACE_FIELDS = (
     *("prepend_scheme", "prepend", "add_prefix_space", "add_dummy_prefix", "add_space_prefix"),
 )
 
 
 def special_doubled(context: TextContext) -> Iterator[Finding]:
-    subject, tokens = context.subject, context.tokens
-    for role, end, edge in (("bos", "starts", tokens[:4]), ("eos", "ends", tokens[:-5:-1])):
-        solid = [token for token in edge if token.piece.strip("▁ĠĊ \n")]
-        if len(solid) < 2 or solid[0].id != solid[1].id or solid[1].byte_span is None:
+    for role, end in _EDGES.items():
+        if (pair := doubled_token(context.subject.pipeline, context.tokens, role)) is None:
             continue
-        (id_, piece, outer_span), is_added = solid[0], solid[0].byte_span is None
-        if not is_added and piece != subject.role(role):
-            continue
+        (id_, piece, outer_span), inner = pair
+        is_added = outer_span is None
         writer = "The text already" if context.prompt is None else "The rendered chat already"
         cause = f"{writer} {end} with {quoted(piece)}, and post_processor adds another"
         fix = "Encode it with add_special_tokens=False (--no-add-special)."
@@ -45,7 +44,7 @@ def special_doubled(context: TextContext) -> Iterator[Finding]:
             settings=("add_special", "post_processor") if is_added else (),
             tokens=(piece,),
             ids=(id_,),
-            byte_spans=sorted(filter(None, (outer_span, solid[1].byte_span))),
+            byte_spans=sorted(filter(None, (outer_span, inner.byte_span))),
             arguments={"add_special": False} if is_added else {},
         )
 
