@@ -87,12 +87,14 @@ def command(
 
 def _command_for(finding: Finding, pipeline: Pipeline, path: Path) -> str | None:
     """The command that saves a copy with this finding's guess applied."""
+    from toktrace.pipeline.info import model_info
     from toktrace.pipeline.options import with_options
     from toktrace.report import shell
 
     if finding.fix_kind != "guess":
         return None
-    arguments = shell.model_arguments([with_options(pipeline, finding.options)], DEFAULT_FLAGS)
+    guessed = model_info(with_options(pipeline, finding.options))
+    arguments = shell.model_arguments([guessed], DEFAULT_FLAGS)
     return f"toktrace doctor {arguments} --fix -o {shell.quoted(str(path))}"
 
 

@@ -40,8 +40,8 @@ def listed_tokens(subject: Subject) -> Iterator[tuple[str, str]]:
         yield from ((piece, "added_tokens.json") for piece in configs.get("added_tokens.json", ()))
     for key in ("added_tokens_decoder", "additional_special_tokens", "extra_special_tokens"):
         value = settings.get(key)
-        entries = value.values() if isinstance(value, dict) else value
-        for entry in entries if isinstance(value, dict | list) else ():
+        entries = list(value.values()) if isinstance(value, dict) else value
+        for entry in entries if isinstance(entries, list) else ():
             if piece := content_of(entry):
                 yield piece, key
 
