@@ -1,4 +1,4 @@
-"""Running the checks: those of a tokenizer's files, and those of one text."""
+"""Run the checks of a tokenizer's files and of one text, and merge their findings."""
 
 from __future__ import annotations
 
@@ -22,10 +22,11 @@ if TYPE_CHECKING:
     from toktrace.chat import Prompt
 
 _Examined = TypeVar("_Examined")
-_MARKER_FAULTS = ("marker-unused", "marker-untrained", "no-decoder", "decoder-mismatch")
+_ENCODING_MARKER_FAULTS = ("marker-unused", "marker-untrained")
+_MARKER_FAULTS = (*_ENCODING_MARKER_FAULTS, "no-decoder", "decoder-mismatch")
 _CAUSES = {
     "text-dropped": (
-        *_MARKER_FAULTS[:2],
+        *_ENCODING_MARKER_FAULTS,
         *("characters-dropped", "byte-symbols-missing", "byte-fallback-incomplete"),
         *("byte-fallback-off", "stage-deletes-text"),
     ),
@@ -33,7 +34,7 @@ _CAUSES = {
     "text-respaced": _MARKER_FAULTS,
     "text-truncated": ("stored-truncation",),
     "text-cleaned-up": ("config-cleans-spaces",),
-    "cannot-encode": ("unknown-token-missing", *_MARKER_FAULTS[:2]),
+    "cannot-encode": ("unknown-token-missing", *_ENCODING_MARKER_FAULTS),
 }
 """For a code of the text, the faults of the file that bring it about."""
 _CAUSES_BY_SETTING = {
@@ -84,24 +85,26 @@ def findings(
 
 
 def combined(in_file: list[Finding], in_text: list[Finding]) -> list[Finding]:
-    """A text's finding that only shows a fault of the file again joins that finding."""
+    """Both lists as one. A symptom in the text, such as `text-dropped`, is merged into the
+    file's finding that causes it, such as `characters-dropped`, and gives it its byte spans.
+    """
     faults, own = dict(enumerate(in_file)), []
-    for seen in in_text:
-        index = next((i for i, fault in faults.items() if _shows(seen, fault)), None)
+    for symptom in in_text:
+        index = next((i for i, fault in faults.items() if _is_symptom_of(symptom, fault)), None)
         if index is None:
-            own.append(seen)
+            own.append(symptom)
             continue
         fault = faults[index]
-        more = "" if seen.code == fault.code else f" In this text: {seen.message}"
-        spans = tuple(sorted({*fault.byte_spans, *seen.byte_spans}))
+        more = "" if symptom.code == fault.code else f" In this text: {symptom.message}"
+        spans = tuple(sorted({*fault.byte_spans, *symptom.byte_spans}))
         faults[index] = replace(fault, message=fault.message + more, byte_spans=spans)
     return _worst_first([*own, *faults.values()])
 
 
-def _shows(seen: Finding, fault: Finding) -> bool:
-    if _CAUSES_BY_SETTING.get(seen.code) == fault.code:
-        return set(seen.settings) <= set(fault.settings)
-    return fault.code in (seen.code, *_CAUSES.get(seen.code, ()))
+def _is_symptom_of(symptom: Finding, fault: Finding) -> bool:
+    if _CAUSES_BY_SETTING.get(symptom.code) == fault.code:
+        return set(symptom.settings) <= set(fault.settings)
+    return fault.code in (symptom.code, *_CAUSES.get(symptom.code, ()))
 
 
 def _run(

@@ -1,4 +1,4 @@
-"""What a vocabulary shows by itself, whatever the settings say: its markers and its words."""
+"""The word markers and sample words of a vocabulary, read from its entries, not its settings."""
 
 from __future__ import annotations
 

@@ -18,17 +18,19 @@ from toktrace.text.alignment import Span
 
 
 class Cut(NamedTuple):
+    """A token whose trimmed offsets miss a character: `Ġthe` at the start reported as `he`."""
+
     piece: str
     byte_span: Span
     true_text: str
     reported_text: str
 
 
-def _spaces(piece: str) -> int:
+def _leading_spaces(piece: str) -> int:
     return len(list(takewhile(lambda char: char == "Ġ" or char.isspace(), piece)))
 
 
-def cuts(subject: Subject, text: str, parse_special: bool = True) -> list[Cut]:
+def cut_offsets(subject: Subject, text: str, parse_special: bool = True) -> list[Cut]:
     """Follows `byte_level.rs:process_offsets`, which counts the token's spaces, not the text's."""
     trimmers = [
         stage
@@ -40,7 +42,7 @@ def cuts(subject: Subject, text: str, parse_special: bool = True) -> list[Cut]:
     data, found = text.encode(), []
     tokens = subject.pipeline.tokenize(text, EncodeFlags(False, parse_special))
     for index, (_, piece, span) in enumerate(tokens):
-        if span is None or not (leading := _spaces(piece)) or piece in subject.added:
+        if span is None or not (leading := _leading_spaces(piece)) or piece in subject.added:
             continue
         start, end = span
         for stage in trimmers:
@@ -55,7 +57,7 @@ def cuts(subject: Subject, text: str, parse_special: bool = True) -> list[Cut]:
 def offsets_finding(
     subject: Subject, text: str, parse_special: bool, has_spans: bool
 ) -> Iterator[Finding]:
-    if not (found := cuts(subject, text, parse_special)):
+    if not (found := cut_offsets(subject, text, parse_special)):
         return
     flags = subject.options("add_prefix_space", "trim_offsets")
     flags = [o for o in flags if o.slot == "post_processor" or o.field.name == "add_prefix_space"]
@@ -66,7 +68,7 @@ def offsets_finding(
         for option in subject.options(field, slot="post_processor")
     ]
     options = subject.first_working_fix(
-        flips, lambda changed: not cuts(changed, text, parse_special)
+        flips, lambda changed: not cut_offsets(changed, text, parse_special)
     )
     first = found[0]
     yield report(
@@ -87,5 +89,5 @@ def offsets_finding(
 def offsets_cut(subject: Subject) -> Iterator[Finding]:
     """Only a first word that takes its prefix space into its token shows it, so try several."""
     texts = (f"{word} {word}, {word}" for word in subject.lexicon.words)
-    if text := next((text for text in texts if cuts(subject, text)), None):
+    if text := next((text for text in texts if cut_offsets(subject, text)), None):
         yield from offsets_finding(subject, text, parse_special=True, has_spans=False)

@@ -10,7 +10,7 @@ from toktrace.models.merging import merge
 def unreached(model: Bpe) -> list[str]:
     """The entries whose own symbols do not merge into them. No other text does either."""
     prefix, suffix = model.continuing_subword_prefix or "", model.end_of_word_suffix or ""
-    proved = set() if prefix else _proved(model, suffix)
+    proved = set() if prefix else _certainly_built(model, suffix)
     found = []
     for index, piece in enumerate(model.vocabulary.ids):
         if not index % 256:
@@ -24,6 +24,7 @@ def unreached(model: Bpe) -> list[str]:
 
 
 def _symbols(piece: str, prefix: str, suffix: str) -> list[str]:
+    """What merging starts from: `##ing` gives `##i`, `##n`, `##g`."""
     lead = prefix if piece.startswith(prefix) else ""
     tail = suffix if piece.endswith(suffix) else ""
     chars = piece[len(lead) : len(piece) - len(tail)]
@@ -32,12 +33,15 @@ def _symbols(piece: str, prefix: str, suffix: str) -> list[str]:
     return symbols
 
 
-def _proved(model: Bpe, suffix: str) -> set[str]:
+def _certainly_built(model: Bpe, suffix: str) -> set[str]:
     """Entries that are certainly built, found without merging them.
 
-    Take the merges in order. If both halves are built by earlier merges, the pair is built unless
-    something merges across the middle first, and the only candidates for that are the pieces that
-    stand at the middle along the way: the right spine of one half and the left spine of the other.
+    With the merges `a b`, `c d`, `ab cd`, the entry `abcd` is built, since both halves are. Put
+    `b c` first and it is not: `abcd` becomes `a bc d` before either half exists.
+
+    So take the merges in order. If both halves are built by earlier merges, the pair is built
+    unless something merges across the middle first. The only candidates are the pieces that touch
+    the middle along the way (`ab` and `b` on the left, `cd` and `c` on the right).
     """
     cost, joint = model.merges.costs.get, model.merges.joint
     built: dict[str, tuple[float, str, str]] = {}

@@ -1,4 +1,4 @@
-"""The tokenizer under examination, and the ways in which checks probe it."""
+"""The tokenizer that the checks examine, with helpers to encode sample text and try fixes."""
 
 from __future__ import annotations
 

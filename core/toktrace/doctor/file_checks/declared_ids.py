@@ -17,7 +17,7 @@ def _declared(token: AddedToken) -> int:
 
 
 def declared_ids(subject: Subject) -> Iterator[Finding]:
-    """Each token is reported once, for the worst that is true of it."""
+    """Report each token once: as a collision, else as reassigned, else as against the config."""
     if subject.origin.engine not in ("tokenizers", "tiktoken"):
         return
     shared = _shared_ids(subject)
@@ -30,6 +30,7 @@ def declared_ids(subject: Subject) -> Iterator[Finding]:
 
 
 def _shared_ids(subject: Subject) -> dict[int, list[str]]:
+    """The ids that several tokens claim, as declared or as loaded, with those tokens."""
     vocabulary = subject.model.vocabulary
     claims: defaultdict[int, dict[str, None]] = defaultdict(dict)
     for token in subject.added.values():

@@ -26,7 +26,7 @@ _MODEL_OPTION = {side: f"model.{field}" for side, field in MODEL_MARKER_FIELDS.i
 
 
 def word_markers(subject: Subject) -> Iterator[Finding]:
-    """The first disagreement alone, since it would set off the checks after it."""
+    """Report only the first of these faults, since it would set off the later checks too."""
     if subject.words:
         for check in (_marker_unused, _marker_untrained, _space_mark_unknown, decoder_mismatch):
             if found := list(check(subject)):

@@ -125,7 +125,7 @@ def _flag_fate(subject: Subject) -> str:
 
 
 def nothing_is_added(subject: Subject) -> Iterator[Finding]:
-    """With no config to say what is meant, a token's spelling is only a hint."""
+    """Note a token spelled like BOS that nothing adds, where no config names the roles."""
     if subject.origin.engine != "tokenizers" or subject.config or subject.role("bos"):
         return
     first = next((piece for piece in _USUAL_FIRST if piece in subject.added), None)
@@ -174,29 +174,29 @@ def special_added_twice(subject: Subject) -> Iterator[Finding]:
         )
 
 
-class _Stated(NamedTuple):
+class _StoredId(NamedTuple):
     setting: str
     piece: str
     id: int
 
 
-def _stated_ids(subject: Subject) -> Iterator[_Stated]:
+def _stated_ids(subject: Subject) -> Iterator[_StoredId]:
     """Each place that stores a token with its id."""
     for _, name, stage, _ in subject.pipeline.members("post_processor"):
         if isinstance(stage, BertProcessing | RobertaProcessing):
-            yield _Stated(f"{name}.cls", *stage.cls)
-            yield _Stated(f"{name}.sep", *stage.sep)
+            yield _StoredId(f"{name}.cls", *stage.cls)
+            yield _StoredId(f"{name}.sep", *stage.sep)
         elif isinstance(stage, TemplateProcessing) and isinstance(stage.special_tokens, dict):
             for entry in stage.special_tokens.values():
                 match entry:
                     case {"tokens": list(pieces), "ids": list(ids)}:
                         for piece, id_ in zip(pieces, ids, strict=False):
-                            yield _Stated(f"{name}.special_tokens", str(piece), id_)
+                            yield _StoredId(f"{name}.special_tokens", str(piece), id_)
     if padding := subject.stored.padding:
-        yield _Stated("padding.pad_id", padding.pad_token, padding.pad_id)
+        yield _StoredId("padding.pad_id", padding.pad_token, padding.pad_id)
 
 
-def _stale_ids(subject: Subject) -> list[_Stated]:
+def _stale_ids(subject: Subject) -> list[_StoredId]:
     return [each for each in _stated_ids(subject) if subject.pipeline.id_of(each.piece) != each.id]
 
 
@@ -226,7 +226,7 @@ def stale_special_id(subject: Subject) -> Iterator[Finding]:
     )
 
 
-def _renumbered(subject: Subject, stale: list[_Stated]) -> Options:
+def _renumbered(subject: Subject, stale: list[_StoredId]) -> Options:
     id_of = subject.pipeline.id_of
     templates = {option.name: option.value for option in subject.options("special_tokens")}
     options: dict[str, Any] = {}

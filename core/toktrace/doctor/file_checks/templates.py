@@ -42,7 +42,7 @@ def template_repeats_bos(subject: Subject) -> Iterator[Finding]:
 
 
 def _stop_ids(subject: Subject) -> set[int | None]:
-    """What else ends a generation."""
+    """The ids besides eos_token that end a generation."""
     found: set[int | None] = set()
     if subject.origin.format == "gguf":
         from toktrace.formats.gguf.token_table import END_SPELLINGS

@@ -31,7 +31,7 @@ def added_inside_word(context: TextContext) -> Iterator[Finding]:
     subject = context.subject
     inside = [
         (subject.added[token.piece], span)
-        for token, span in context.matched
+        for token, span in context.added_matches
         if _is_in_word(context, span)
     ]
     if not inside:
@@ -105,7 +105,7 @@ def added_matched_loosely(context: TextContext) -> Iterator[Finding]:
     subject = context.subject
     loose = [
         (added, span)
-        for token, span in context.matched
+        for token, span in context.added_matches
         if (added := subject.added[token.piece]).normalized
         and context.at(span).strip() != token.piece.strip().replace("▁", " ").strip()
         and context.at(span).strip() != token.piece.strip()

@@ -1,4 +1,4 @@
-"""One text, as one tokenizer reads it."""
+"""What the checks of a text share: its tokens, its matched added tokens and its round trip."""
 
 from __future__ import annotations
 
@@ -35,20 +35,20 @@ class TextContext:
         return self.subject.pipeline.tokenize(self.text, self.flags)
 
     @cached_property
-    def own(self) -> list[tuple[int, Span]]:
+    def text_tokens(self) -> list[tuple[int, Span]]:
         """The ids and spans of the text's tokens, without the post-processor's."""
         pairs = zip(self.tokens.ids, self.tokens.byte_spans, strict=True)
         return [(id_, span) for id_, span in pairs if span is not None]
 
     @cached_property
-    def matched(self) -> list[tuple[Token, Span]]:
+    def added_matches(self) -> list[tuple[Token, Span]]:
         """The added tokens that were found in the text."""
         pipeline = self.subject.pipeline
         added = {token.id: token.content for token in pipeline.added_tokens.tokens}
         unknown = pipeline.model.unknown_id
         return [
             (Token(id_, added[id_], span), span)
-            for id_, span in self.own
+            for id_, span in self.text_tokens
             if id_ in added and (id_ != unknown or added[id_] in self.at(span))
         ]
 
@@ -57,12 +57,15 @@ class TextContext:
         return round_trip(self.subject.pipeline, self.text, self.flags)
 
     def at(self, span: Span) -> str:
+        """The text of a byte span, without any character that the span cuts."""
         return self.data[max(0, span[0]) : span[1]].decode(errors="ignore")
 
     def before(self, span: Span) -> str:
+        """The character before a span, or nothing at the start."""
         return self.at((span[0] - 4, span[0]))[-1:]
 
     def after(self, span: Span) -> str:
+        """The character after a span, or nothing at the end."""
         return self.at((span[1], span[1] + 4))[:1]
 
     def around(self, span: Span) -> str:

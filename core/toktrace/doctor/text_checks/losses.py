@@ -1,4 +1,4 @@
-"""What does not come back from this text. The round trip finds the losses; this judges them."""
+"""Findings on what is lost from a text: dropped, changed, joined, cut off or too long."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def losses(context: TextContext) -> Iterator[Finding]:
         yield report(code, message, fix, **evidence)
 
 
-def _culprits(group: list[Loss]) -> str:
+def _causes(group: list[Loss]) -> str:
     return listed(loss.cause.culprit for loss in group)
 
 
@@ -79,7 +79,7 @@ def _changes(group: list[Loss]) -> str:
 def _dropped(context: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
     subject, lost = context.subject, group[0].original
     if group[0].cause.phase != "model":
-        message = f"{_culprits(group)} deletes {_originals(group)} before the model sees the text."
+        message = f"{_causes(group)} deletes {_originals(group)} before the model sees the text."
         return message, "Make the pattern cover every character, or keep what it splits on."
     lacks = "a byte symbol" if subject.spelling.is_byte_level else "a token"
     example = evidence["example"]
@@ -133,7 +133,7 @@ def _absorbed(context: TextContext, group: list[Loss], evidence: dict[str, Any])
     if flags.keys() <= {flag_name(token, "lstrip") for token in masks}:
         evidence["severity"] = "note"
     return (
-        f"{_culprits(group)} is true, so the token absorbs the whitespace beside it: "
+        f"{_causes(group)} is true, so the token absorbs the whitespace beside it: "
         f"{_originals(group)} never reaches the model ({counted(len(group), 'place')}).",
         f"Keep it if the model was trained so. Otherwise: {setting(options or flags)}",
     )
@@ -142,7 +142,7 @@ def _absorbed(context: TextContext, group: list[Loss], evidence: dict[str, Any])
 def _normalized(_: TextContext, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
     labels = listed(loss.cause.label for loss in group)
     return (
-        f"Normalizing by {_culprits(group)} changes the text in {counted(len(group), 'place')} "
+        f"Normalizing by {_causes(group)} changes the text in {counted(len(group), 'place')} "
         f"({labels}), so decoding cannot return it: {_changes(group)}.",
         "Keep the normalizer if the model was trained with it, and use the tokens' spans to get "
         "the original. For exact text, train without it (in SentencePiece, the identity rule).",
@@ -159,8 +159,7 @@ def _respaced(_: TextContext, group: list[Loss], __: dict[str, Any]) -> tuple[st
 
 def _garbled(_: TextContext, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
     return (
-        f"{_culprits(group)} garbles the text in {counted(len(group), 'place')}: "
-        f"{_changes(group)}.",
+        f"{_causes(group)} garbles the text in {counted(len(group), 'place')}: {_changes(group)}.",
         "Use a decoder that undoes this encoding, and keep its markers out of the text.",
     )
 
@@ -189,8 +188,10 @@ def text_truncated(context: TextContext) -> Iterator[Finding]:
     limit = context.subject.stored.truncation
     if limit is None or len(context.tokens) <= limit.max_length:
         return
-    count = min(len(context.tokens) - limit.max_length, len(context.own))
-    lost = context.own[-count:] if limit.direction == "Right" else context.own[:count]
+    count = min(len(context.tokens) - limit.max_length, len(context.text_tokens))
+    lost = (
+        context.text_tokens[-count:] if limit.direction == "Right" else context.text_tokens[:count]
+    )
     if lost:
         yield report(
             "text-truncated",
@@ -222,7 +223,7 @@ def text_cleaned_up(context: TextContext) -> Iterator[Finding]:
 def nul_in_text(context: TextContext) -> Iterator[Finding]:
     if spans := [found.span() for found in re.finditer(b"\0", context.data)]:
         at = spans[0][0]
-        held = [id_ for id_, (start, end) in context.own if start <= at < end]
+        held = [id_ for id_, (start, end) in context.text_tokens if start <= at < end]
         pieces = [context.subject.pipeline.piece(id_) or "" for id_ in held]
         fate = f"encodes it as {listed(map(quoted, pieces))}" if held else "drops it"
         yield report(

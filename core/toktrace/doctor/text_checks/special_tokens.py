@@ -59,7 +59,7 @@ def control_parsed(context: TextContext) -> Iterator[Finding]:
     special, bos = context.subject.pipeline.special_ids, context.subject.role("bos")
     typed = [
         (token, span)
-        for token, span in context.matched
+        for token, span in context.added_matches
         if token.id in special and not (token.piece == bos and span[0] == 0)
     ]
     if typed and context.prompt is None:
@@ -99,7 +99,7 @@ def control_in_message(context: TextContext) -> Iterator[Finding]:
 def unmatched_spans(context: TextContext, pieces: list[str]) -> dict[str, list[Span]]:
     """Where these pieces are typed in the text, but no added token was matched."""
     taken = bytearray(len(context.data))
-    for _, (start, end) in context.matched:
+    for _, (start, end) in context.added_matches:
         taken[start:end] = b"\1" * (end - start)
     chars, found = set(context.text), {}
     for piece in pieces:
@@ -179,10 +179,10 @@ def space_after_special(context: TextContext) -> Iterator[Finding]:
     subject, pipeline = context.subject, context.subject.pipeline
     if subject.model.kind == "WordPiece":
         return  # Every word starts anew there, with or without a space.
-    starts = {span[0] for _, span in context.matched}
+    starts = {span[0] for _, span in context.added_matches}
     stages: dict[tuple[str, str], str | None] = {}
     spans = []
-    for token, span in context.matched:
+    for token, span in context.added_matches:
         following = context.after(span)
         if following and span[1] not in starts and not context.at(span)[-1:].isspace():
             key = token.piece, following

@@ -16,16 +16,16 @@ from toktrace.text.alignment import Span
 _SHOWN_TOKENS = 6
 
 
-def _alone(context: TextContext) -> dict[int, str]:
+def _decoded_singly(context: TextContext) -> dict[int, str]:
     decoded = {}
-    for id_ in {id_ for id_, _ in context.own}:
+    for id_ in {id_ for id_, _ in context.text_tokens}:
         checkpoint()
         decoded[id_] = context.subject.pipeline.decode([id_])
     return decoded
 
 
 def streaming(context: TextContext) -> Iterator[Finding]:
-    alone = _alone(context)
+    alone = _decoded_singly(context)
     yield from _split_characters(context, alone)
     yield from _dropped_spaces(context, alone)
 
@@ -37,7 +37,9 @@ def _split_characters(context: TextContext, alone: dict[int, str]) -> Iterator[F
         for id_, text in alone.items()
         if "\ufffd" in text and pipeline.piece(id_) not in context.subject.added
     }
-    partial = [(i, s) for i, s in context.own if i in broken and "\ufffd" not in context.at(s)]
+    partial = [
+        (i, s) for i, s in context.text_tokens if i in broken and "\ufffd" not in context.at(s)
+    ]
     if not partial:
         return
     runs: list[Span] = []
@@ -61,7 +63,7 @@ def _split_characters(context: TextContext, alone: dict[int, str]) -> Iterator[F
 
 
 def _dropped_spaces(context: TextContext, alone: dict[int, str]) -> Iterator[Finding]:
-    pipeline, own = context.subject.pipeline, context.own
+    pipeline, own = context.subject.pipeline, context.text_tokens
     if any(isinstance(stage, NoDecoder) for stage in pipeline.decoder):
         return  # Its spaces were never the text's.
     loses: dict[tuple[int, int], bool] = {}
