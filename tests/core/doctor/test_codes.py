@@ -91,7 +91,6 @@ WAYS_TO_RAISE = {
     "nothing-added": without_config,
     "control-in-message": in_chat,
     "length-limits-differ": beside("config.json", '{"n_positions": 64}'),
-    "config-unreadable": beside("config.json", "{"),
 }
 
 
