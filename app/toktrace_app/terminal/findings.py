@@ -34,7 +34,7 @@ def finding_lines(finding: Finding, width: int) -> Iterator[Line]:
         yield from paragraph(places, width, lead=label("bytes"))
     is_shown_below = any(effect.text == finding.example for effect in finding.effects)
     if finding.example is not None and finding.is_fault and not is_shown_below:
-        yield _text_line("example", finding.example, width)
+        yield label("example").add_text(finding.example[: 4 * width]).clipped(width)
     lead = label("guess", "warning") if finding.fix_kind == "guess" else label("fix", "good")
     yield from paragraph(finding.fix, width, lead=lead)
     yield from effect_lines(finding.effects, width)
@@ -50,16 +50,17 @@ def effect_lines(effects: Iterable[Effect], width: int) -> Iterator[Line]:
                 line.add(", such as ").extend(_tokens(before, 0))
             yield line.clipped(width)
             continue
-        yield _text_line("changes", effect.text, width)
         start = _first_shown(before, after)
         are_ids_same = before and after and before.ids == after.ids
         is_decoding_same = before and after and before.decoded == after.decoded
+        title = label("changes").add_text(effect.text[: 4 * width])
+        yield title.add("  but not its ids" if are_ids_same else "", "dim").clipped(width)
         for name, side in (("  before", before), ("  after", after)):
             line = label(name)
             if side is None:
                 line.add("cannot be encoded", "error")
             elif are_ids_same:
-                line.add("same ids, decoded as ", "dim").add_text(side.decoded)
+                line.add("decoded as ", "dim").add_text(side.decoded)
             else:
                 line.extend(_tokens(side, start))
                 if not is_decoding_same:
@@ -81,10 +82,6 @@ def _tokens(encoded: Encoded, start: int) -> Line:
     for index, piece in enumerate(encoded.tokens[start:], start):
         line.add("│" if index else "", "dim").add_text(piece)
     return line
-
-
-def _text_line(name: str, text: str, width: int) -> Line:
-    return label(name).add_text(text[: 4 * width]).clipped(width)
 
 
 def label(name: str, role: str = "dim") -> Line:

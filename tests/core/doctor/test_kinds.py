@@ -188,7 +188,7 @@ KINDS = [
     ),
     ("text-too-long", None, "bytes", put(config__model_max_length=3), "the way of the sea"),
     ("added-token-leaves-space", None, "bytes", add("which")),
-    ("added-token-leaves-space", None, "metaspace", add("with")),
+    ("added-token-leaves-space", None, "metaspace", add("of")),
     ("model-type-missing", REPAIR, "bytes", untyped),
     ("port-differs", None, "bytes", put(normalizer={"type": "Nmt"})),
     ("class-unknown", None, "bytes", put(config__tokenizer_class="LLaMATokenizer")),
