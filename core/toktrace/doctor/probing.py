@@ -9,6 +9,7 @@ from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted
 from toktrace.doctor.subject import Subject
+from toktrace.doctor.wording import split_as
 
 _RARE_TEXTS = ("cafe\u0301", "ﬁ ²", "中文", "a\tb\r\n")
 _MAX_ENTRIES = 300
@@ -20,7 +21,7 @@ class Mismatch(NamedTuple):
     is_ordinary: bool
     """False where it takes odd spacing, a special token or a rare character."""
     outcome: str
-    """Such as `'12031' gives ['12', '03'] where the file gives ['120', '31']`."""
+    """Such as `'12031' gives '12│03│1' where the file gives '120│31'`."""
 
 
 def first_mismatch(subject: Subject, other: Subject, texts: Iterable[str] = ()) -> Mismatch | None:
@@ -58,4 +59,4 @@ def _difference(theirs: list[str], own: list[str]) -> str:
     pairs = enumerate(zip(theirs, own, strict=False))
     at = next((index for index, (a, b) in pairs if a != b), max(0, min(len(theirs), len(own)) - 1))
     shown = slice(at, at + _SHOWN_TOKENS)
-    return f"gives {theirs[shown]} where the file gives {own[shown]}"
+    return f"gives {split_as(theirs[shown])} where the file gives {split_as(own[shown])}"

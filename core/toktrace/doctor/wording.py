@@ -1,11 +1,11 @@
-"""How a finding words the options that fix it."""
+"""How findings word options, components and rows of tokens."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from toktrace.base.wording import listed
+from toktrace.base.wording import listed, quoted
 from toktrace.stages.values import format_value
 
 
@@ -27,3 +27,8 @@ def described(value: Any) -> str:
         if name in value
     ]
     return str(value["type"]) + (f"({', '.join(marks)})" if marks else "")
+
+
+def split_as(pieces: Iterable[str]) -> str:
+    """Tokens in a row: `'the│Ġ│patient'`."""
+    return quoted("│".join(pieces))

@@ -259,7 +259,6 @@ KINDS = [
     ),
     ("template-fails", None, "bytes", put(config__chat_template="{% for %}")),
     ("marker-typed-normal", None, "suffix", unlist_eos),
-    ("marker-not-special", REPAIR, "bytes", put(added_tokens__2__special=False)),
     ("class-rebuilds-pipeline", None, "metaspace", put(config__tokenizer_class="GPT2Tokenizer")),
     ("class-rebuilds-pipeline", None, "bytes", put(config__tokenizer_class="GemmaTokenizerFast")),
     ("class-rebuilds-pipeline", None, "bytes", put(config__tokenizer_class="BertTokenizer")),

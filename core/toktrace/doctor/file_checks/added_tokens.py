@@ -11,7 +11,7 @@ from toktrace.base.wording import listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Options, Subject
-from toktrace.doctor.wording import setting
+from toktrace.doctor.wording import setting, split_as
 from toktrace.pipeline.trace import PipelineTrace
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.byte_level_specials import respellings
@@ -193,7 +193,7 @@ def added_token_leaves_space(subject: Subject) -> Iterator[Finding]:
     message = (
         f"The added token {quoted_list(token.content for token in (*hidden, *tokens))} is matched "
         f"without the space before it, which becomes a token of its own: {quoted(texts[first])} "
-        f"gives {subject.pieces(texts[first])}."
+        f"gives {split_as(subject.pieces(texts[first]))}."
     )
     fix = f"If the model is still to be tuned, add {quoted(' ' + first.content)} as well."
     if hidden:

@@ -17,6 +17,7 @@ from toktrace.doctor.transformers_classes import (
     class_with_own_post_processor,
     has_own_code,
 )
+from toktrace.doctor.wording import split_as
 from toktrace.formats.companions import content_of
 from toktrace.stages.pre_tokenizers import ByteLevel
 from toktrace.stages.values import format_value
@@ -54,12 +55,14 @@ def _tokens_added(subject: Subject) -> Iterator[Finding]:
     }
     if missing:
         first = next(iter(missing))
-        spelled = f" spells {quoted(first)} as {subject.pieces(first)[:8]}"
+        outcome = "does not know it"
+        if subject.covers(first):
+            outcome = f"spells {quoted(first)} as {split_as(subject.pieces(first))}"
         yield report(
             _CODE,
             f"{listed(missing.values())} lists {quoted_list(missing)}, which added_tokens in "
             "tokenizer.json lacks. transformers adds such a token on loading, but whatever reads "
-            f"the file alone{spelled if subject.covers(first) else ' does not know it'}.",
+            f"the file alone {outcome}.",
             _SAVE_AGAIN,
             settings=(*dict.fromkeys(missing.values()), "added_tokens"),
             tokens=missing,
