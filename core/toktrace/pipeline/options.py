@@ -10,27 +10,20 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import Field, dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
-from toktrace.base.component import Component
+from toktrace.base.component import Affix, Component
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import MAX_QUOTED_CHARS, clipped, quoted
 from toktrace.pipeline.file_keys import FileKey, KeyedOrigin
 from toktrace.pipeline.pipeline import Phase, Pipeline
+from toktrace.pipeline.slots import SLOTS, with_fields, with_slot
 from toktrace.stages import values
-from toktrace.stages.post_processors import Padding, Truncation
-from toktrace.stages.registry import read_component, read_stages
 
 _SEQUENCES: tuple[Phase, ...] = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
-_LIMITS: dict[str, type[Component]] = {"truncation": Truncation, "padding": Padding}
+_LIMITS = ("truncation", "padding")
 _FILE_SLOT = "file"
 _ADDED = re.compile(r"added_tokens\[(.*)\]\.(\w+)", re.DOTALL)
-_SIDES: dict[str, Literal["prefix", "suffix"]] = {
-    "prefix": "prefix",
-    "continuing_subword_prefix": "prefix",
-    "suffix": "suffix",
-    "end_of_word_suffix": "suffix",
-}
 
 
 class UnknownOptionError(TokenizerError):
@@ -51,8 +44,7 @@ class Option:
         return getattr(self.stage, self.field.name)
 
     @property
-    def type(self) -> str:
-        """`bool`, `int`, `float`, `str`, `Character`, `Pattern`, `Charsmap`, `NamedId`, `Json`."""
+    def type(self) -> values.ValueKind:
         return values.value_type(self.field)[0]
 
     @property
@@ -72,9 +64,10 @@ class Option:
         return bool(self.field.metadata["marker"])
 
     @property
-    def side(self) -> Literal["prefix", "suffix"] | None:
+    def affix(self) -> Affix | None:
         """Which end of a piece it marks, if its value is such a mark."""
-        return _SIDES.get(self.field.name)
+        affix: Affix | None = self.field.metadata["affix"]
+        return affix
 
 
 def _options(prefix: str, slot: str, index: int, stage: Component) -> Iterator[Option]:
@@ -126,7 +119,7 @@ def find_option(pipeline: Pipeline, name: str) -> Option:
     found = [
         o
         for o in options
-        if name in (o.name, f"{o.slot}.{o.field.name}", f"{o.slot}.{o.index}.{o.field.name}")
+        if name in (o.name, f"{o.slot}.{o.field.name}", o.name.replace(".", ".0.", 1))
     ]
     if len(found) == 1:
         return found[0]
@@ -153,7 +146,7 @@ def _close_names(name: str, names: list[str]) -> list[str]:
 
 def parse_setting(pipeline: Pipeline, name: str, text: str) -> Any:
     """The value that a user means by typing `text` for an option, or for a whole slot."""
-    if name not in (*_SEQUENCES, *_LIMITS):
+    if name not in SLOTS:
         return values.from_text(find_option(pipeline, name).field, text)
     import json
 
@@ -165,26 +158,23 @@ def parse_setting(pipeline: Pipeline, name: str, text: str) -> Any:
 
 def with_options(pipeline: Pipeline, settings: Mapping[str, Any]) -> Pipeline:
     """A changed copy. A slot's bare name, such as `decoder`, takes a whole component as JSON."""
-    slot: str
     for name, value in settings.items():
-        if name in _SEQUENCES:
-            new: Any = read_stages(name, value, lambda _: None)
-            slot, unchanged = name, new == getattr(pipeline, name)
-        elif name in _LIMITS:
-            new = value and read_component(_LIMITS[name], value, name, lambda _: None)
-            slot, unchanged = name, new == getattr(pipeline, name)
+        if name in SLOTS:
+            changed = with_slot(pipeline, name, value)
+        elif (option := find_option(pipeline, name)).slot == _FILE_SLOT:
+            pipeline = _with_file_key(pipeline, option, value)
+            continue
         else:
-            option = find_option(pipeline, name)
-            if option.slot == _FILE_SLOT:
-                pipeline = _with_file_key(pipeline, option, value)
-                continue
-            name, slot = option.name, option.slot
+            name = option.name
             value = values.from_json(option.field, value, name, option.value)
-            new, unchanged = _slot_with(pipeline, option, value), value == option.value
-        if not unchanged:
+            changed = pipeline
+            if value != option.value:
+                changed = with_fields(
+                    pipeline, **{option.slot: _slot_with(pipeline, option, value)}
+                )
+        if changed is not pipeline:
             others = (change for change in pipeline.changes if change[0] != name)
-            changes = (*others, (name, _recorded(value)))
-            pipeline = replace(pipeline, changes=changes, **{slot: new})
+            pipeline = replace(changed, changes=(*others, (name, _recorded(value))))
     return pipeline
 
 
@@ -224,7 +214,11 @@ def _decided(pipeline: Pipeline, name: str) -> Any:
 
 def _recorded(value: Any) -> Any:
     """As JSON that gives this value again, which for a pattern includes keeping its dialect."""
-    is_foreign = getattr(value, "dialect", "literal") not in ("literal", "oniguruma")
+    is_foreign = getattr(value, "dialect", "literal") not in (
+        "literal",
+        "oniguruma",
+        *values.SYNTAXES,
+    )
     return value.source if is_foreign else values.to_json(value)
 
 
@@ -254,7 +248,7 @@ def uncarried_markers(pipeline: Pipeline) -> dict[str, str]:
     """A message, by option name, for each prefix or suffix that no vocabulary entry carries."""
     found = {}
     for option in stage_options(pipeline):
-        if (side := option.side) and isinstance(mark := option.value, str) and mark:
+        if (side := option.affix) and isinstance(mark := option.value, str) and mark:
             carries = str.startswith if side == "prefix" else str.endswith
             if not any(carries(p, mark) and p != mark for p in pipeline.model.vocabulary.ids):
                 found[option.name] = (

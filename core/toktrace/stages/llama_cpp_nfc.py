@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
 
-from toktrace.stages.base import Rewriter, Seam, TextStage
+from toktrace.stages.base import Boundary, Rewriter, SplitVerdict, TextStage
 from toktrace.stages.steps import rewritten_sides
 from toktrace.text.alignment import NO_EDITS, Rewritten, splice
 from toktrace.text.unicode import table
@@ -27,11 +27,13 @@ class PinnedNfc(TextStage, Rewriter):
     def rewrite(self, text: str) -> Rewritten:
         return (text, NO_EDITS) if text.isascii() else splice(text, _tables().changes(text))
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         joiners = _tables().joiners
+        if right[0] in joiners:
+            return Boundary.UNKNOWN
         start = next((at for at, char in enumerate(left) if char not in joiners), len(left))
         end = next((at for at in range(len(right) - 1, 0, -1) if right[at] not in joiners), 0)
-        return right[0] not in joiners and rewritten_sides(self, left[start:], right[:end])
+        return rewritten_sides(self, left[start:], right[:end])
 
 
 class _Tables:

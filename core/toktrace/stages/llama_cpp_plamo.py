@@ -5,7 +5,15 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from toktrace.stages.base import Pieces, Rewriter, Seam, Splitter, TextStage
+from toktrace.stages.base import (
+    Boundary,
+    Pieces,
+    Rewriter,
+    Sides,
+    Splitter,
+    SplitVerdict,
+    TextStage,
+)
 from toktrace.text.alignment import NO_EDITS, Rewritten, splice
 
 _RUN = re.compile(r" {2,}|([^\n])\1{3,}")
@@ -20,8 +28,8 @@ class DropByteOrderMark(TextStage, Rewriter):
     def rewrite(self, text: str) -> Rewritten:
         return splice(text, [(0, 1, "")]) if text[0] == "\ufeff" else (text, NO_EDITS)
 
-    def across(self, left: str, right: str) -> Seam:
-        return left.removeprefix("\ufeff"), right
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
+        return Sides(left.removeprefix("\ufeff"), right)
 
 
 class CharacterRuns(TextStage, Splitter):
@@ -36,11 +44,12 @@ class CharacterRuns(TextStage, Splitter):
         cuts = [0, *(edge for run in _RUN.finditer(text) for edge in run.span()), len(text)]
         return Pieces([text[start:end] for start, end in pairwise(cuts) if start < end])
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         if left[-1] == right[0] or min(len(left), len(right)) <= _LONGEST_NON_RUN:
-            return False
+            return Boundary.UNKNOWN
         before, after = self.split(left).words[-1], self.split(right).words[0]
         if _RUN.fullmatch(before) or _RUN.fullmatch(after):
-            return True
+            return Boundary.SPLITS
         # The window's outer characters may belong to a run that reaches beyond it.
-        return left[_LONGEST_NON_RUN:][-len(before) :], right[:-_LONGEST_NON_RUN][: len(after)]
+        left, right = left[_LONGEST_NON_RUN:], right[:-_LONGEST_NON_RUN]
+        return Sides(left[-len(before) :], right[: len(after)])

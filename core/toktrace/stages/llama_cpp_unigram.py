@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from toktrace.base.component import option
-from toktrace.stages.base import Rewriter, Seam, Step, TextStage
+from toktrace.stages.base import Boundary, Rewriter, Sides, SplitVerdict, Step, TextStage
 from toktrace.stages.sentencepiece import SentencePieceNormalizer
 from toktrace.stages.steps import Substitute, rewritten_sides
 from toktrace.text.alignment import NO_EDITS, Rewritten, prepend, splice, utf8_len
@@ -70,7 +70,7 @@ class WordMarks(TextStage, Rewriter):
                 return position, _BROKEN_CHARACTER + "\ufffd" * (len(char) - count - 1)
         return position, ""
 
-    def across(self, left: str, right: str) -> Seam:
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
         window, middle, table = left + right, len(left), self.precompiled_charsmap
         stops = [
             at
@@ -78,7 +78,7 @@ class WordMarks(TextStage, Rewriter):
             if char.encode()[0] not in self._later_bytes and not (table and table.continues(char))
         ]
         if middle not in stops:
-            return False
+            return Boundary.UNKNOWN
         return rewritten_sides(self, window[stops[0] : middle], window[middle : stops[-1]])
 
     @cached_property
@@ -106,5 +106,5 @@ class _SpaceUnlessBlank(Rewriter):
     def rewrite(self, text: str) -> Rewritten:
         return prepend(text, " ") if text.strip(" ") else (text, NO_EDITS)
 
-    def across(self, left: str, right: str) -> Seam:
-        return (left, right) if left.strip(" ") else False
+    def can_split_between(self, left: str, right: str) -> SplitVerdict:
+        return Sides(left, right) if left.strip(" ") else Boundary.UNKNOWN

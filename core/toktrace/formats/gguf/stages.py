@@ -12,8 +12,9 @@ from toktrace.formats.gguf.vocabulary_types import Plan
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.byte_decoders import Detokenizer
-from toktrace.stages.post_processors import AddSpecial, NamedId
+from toktrace.stages.post_processors import AddSpecial
 from toktrace.stages.token_matching import LongestFirstTokens
+from toktrace.stages.values import NamedId
 
 _HEX_DIGITS = re.compile(rb"[0-9A-Fa-f]*")
 
