@@ -99,12 +99,13 @@ def _is_stored(path: str) -> bool:
 
 
 def _settings(sources: Iterable[str], with_values: bool) -> Iterator[tuple[str, str]]:
-    from toktrace.pipeline.options import stage_options
+    from toktrace.pipeline.options import file_key_options, stage_options
     from toktrace.sources.resolve import open_source
 
     for source in sources:
         with suppress(TokenizerError):
-            for option in stage_options(open_source(source)):
+            pipeline = open_source(source)
+            for option in (*stage_options(pipeline), *file_key_options(pipeline)):
                 choices = ("true", "false") if option.type == "bool" else option.choices
                 for value in choices if with_values else [""]:
                     yield f"{option.name}={value}", option.about
