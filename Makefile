@@ -5,9 +5,10 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$name && break; done)
 BIN := .venv/bin
+VENV_1 := .venv/tokenizers-1
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet -c constraints.txt
 
-.PHONY: run test check lint bench sweep screenshots
+.PHONY: run test test-tokenizers-1 check lint bench sweep sweep-tokenizers-1 lowest screenshots
 
 run: .venv/has-app
 	@$(BIN)/python -m toktrace_app $(ARGS)
@@ -15,7 +16,11 @@ run: .venv/has-app
 test: .venv/has-dev
 	$(BIN)/python -m pytest -n 2 $(ARGS)
 
-check: lint test
+# tokenizers 1.0 cannot be installed beside 0.23, so it has an environment of its own.
+test-tokenizers-1: $(VENV_1)/has-engine
+	$(VENV_1)/bin/python -m pytest tests/tokenizers_1 $(ARGS)
+
+check: lint test test-tokenizers-1
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -29,6 +34,9 @@ bench: .venv/has-dev
 
 sweep: .venv/has-dev
 	$(BIN)/python scripts/sweep.py $(ARGS)
+
+sweep-tokenizers-1: $(VENV_1)/has-engine
+	$(VENV_1)/bin/python scripts/sweep.py --only tokenizer.json $(ARGS)
 
 screenshots: .venv/has-dev
 	$(BIN)/python screenshots/take.py $(ARGS)
@@ -45,3 +53,24 @@ $(BIN)/pip:
 	@echo "Installing toktrace, the real engines and the test tools in .venv" >&2
 	@$(INSTALL) -e '.[dev]' </dev/null
 	@touch $@ .venv/has-app
+
+$(VENV_1)/has-engine: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing toktrace and tokenizers 1.0 in $(VENV_1)" >&2
+	@$(BIN)/python -m venv --without-pip $(VENV_1)
+	@grep -v '^tokenizers==' constraints.txt >$(VENV_1)/constraints.txt
+	@$(BIN)/python -m pip --python $(VENV_1)/bin/python install --disable-pip-version-check \
+		--quiet --no-compile -c $(VENV_1)/constraints.txt \
+		-e '.[engines]' tokenizers==1.0.0 pytest pytest-asyncio </dev/null
+	@touch $@
+
+# The tests that use our dependencies, on the lowest versions that pyproject.toml allows. Those
+# that need transformers, mistral-common or sentencepiece's schema are left out: each needs newer.
+lowest: $(BIN)/pip
+	$(BIN)/python -m venv --clear .venv/lowest
+	$(BIN)/python scripts/lowest_versions.py >.venv/lowest/versions.txt
+	.venv/lowest/bin/python -m pip install --disable-pip-version-check --quiet \
+		-c .venv/lowest/versions.txt -e . pytest pytest-asyncio jsonschema pyte gguf \
+		$$(grep -E '^(sentencepiece|tiktoken|tokenizers)==' constraints.txt) </dev/null
+	.venv/lowest/bin/python -m pytest tests/app tests/golden tests/core/base tests/core/chat \
+		tests/core/sources tests/core/tracefile tests/core/text/test_pattern*.py \
+		-k 'not transformers and not mistral and not chromium' $(ARGS)

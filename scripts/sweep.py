@@ -4,6 +4,8 @@
     python scripts/sweep.py --folder CORPUS    # the same, from CORPUS/[models/]NAME/FILE
     python scripts/sweep.py MODEL --sample 2000
 
+With tokenizers 1.0 installed, a file of version 1.0 is swept as that engine saves it.
+
 Exits with 1 on any disagreement, and with 2 if a model or its engine cannot be opened.
 """
 
@@ -58,7 +60,8 @@ def code_points(sample: int | None, seed: int) -> list[int]:
 @lru_cache(maxsize=1)
 def both_sides(source: str) -> tuple[Pipeline, Engine]:
     pipeline = open_source(source)
-    return pipeline, open_engine(pipeline)
+    engine = open_engine(pipeline)
+    return engine.converted or pipeline, engine
 
 
 def sweep_block(source: str, codes: Sequence[int]) -> list[str]:
@@ -100,11 +103,12 @@ def sweep(source: str, codes: list[int], pool: ProcessPoolExecutor | None) -> bo
     return not wrong
 
 
-def usual_models(folder: Path | None) -> list[str]:
+def usual_models(folder: Path | None, ending: str) -> list[str]:
+    places = [place for place in MODELS if place.endswith(ending)]
     if folder is None:
-        return list(MODELS.values())
+        return [MODELS[place] for place in places]
     root = folder / "models" if (folder / "models").is_dir() else folder
-    return [str(root.absolute() / place) for place in MODELS]
+    return [str(root.absolute() / place) for place in places]
 
 
 def positive(text: str) -> int:
@@ -119,6 +123,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("models", nargs="*", metavar="MODEL", help="instead of the usual ones")
     parser.add_argument("--folder", type=Path, help="where the usual models are")
+    parser.add_argument("--only", default="", metavar="FILE", help="those with this file name")
     parser.add_argument("--sample", type=positive, metavar="N", help="only N code points")
     parser.add_argument("--seed", type=int, default=0, help="which sample")
     parser.add_argument("--jobs", type=positive, default=os.cpu_count() or 1, help="processes")
@@ -129,7 +134,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     pool = ProcessPoolExecutor(options.jobs, get_context("spawn")) if is_shared else None
     status = 0
     try:
-        for source in options.models or usual_models(options.folder):
+        for source in options.models or usual_models(options.folder, options.only):
             try:
                 status = max(status, int(not sweep(source, codes, pool)))
             except TokenizerError as error:

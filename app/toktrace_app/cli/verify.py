@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.sequences import first_difference
 from toktrace.base.wording import counted
 from toktrace.engines.base import Engine, EngineError
 from toktrace.engines.reference import open_engine
+from toktrace.engines.tokenizers import INSTALL_OLD
 from toktrace.engines.verify import Check, Outcome, run_checks
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
@@ -23,7 +25,7 @@ from toktrace_app.cli.output import Output, output_flag
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.lines import Line, paragraph
 
-_MAX_SHOWN = 10
+_MAX_SHOWN, _MAX_CHANGES_SHOWN = 10, 3
 _TOKENS_BEFORE, _TOKENS_SHOWN = 2, 7
 _CHARS_BEFORE, _CHARS_SHOWN = 12, 60
 _STDERR = 2
@@ -42,9 +44,9 @@ _STDERR = 2
 def command(model: str, input_: Input, output: Output, flags: ModelFlags) -> int:
     """Compare toktrace's ids and decodes with those of the installed home engine.
 
-    Without a text, built-in probes are used. The engines come with `pip install
-    'toktrace[engines]'`. Exits with 1 if the engine disagrees or refuses the model, and with 2
-    if no engine can be called.
+    Without a text, built-in probes are used. The engines come with `pip install tokenizers
+    sentencepiece tiktoken`. Exits with 1 if the engine disagrees or refuses the model, and with 2
+    if no engine can be called, or if the installed version is known to read the file otherwise.
     """
     pipeline = flags.load_one(model)
     typed = input_.given()
@@ -62,7 +64,10 @@ def command(model: str, input_: Input, output: Output, flags: ModelFlags) -> int
     for note in engine.notes:
         stderr.note(note)
     output.lines(_report(pipeline, engine, checks, text is None, output.width))
-    return int(not all(check.agrees for check in checks))
+    unequal = [check for check in checks if not check.agrees]
+    if unequal and all(check.is_version_change for check in unequal):
+        return 2
+    return 1 if unequal else 0
 
 
 @contextmanager
@@ -84,8 +89,9 @@ def _without_native_messages() -> Iterator[None]:
 def _report(
     pipeline: Pipeline, engine: Engine, checks: list[Check], are_probes: bool, width: int
 ) -> Iterator[Line]:
-    wrong = [check for check in checks if not check.agrees]
-    for check in wrong[:_MAX_SHOWN]:
+    changed = [check for check in checks if check.is_version_change]
+    wrong = [check for check in checks if not check.agrees and not check.is_version_change]
+    for check in wrong[:_MAX_SHOWN] or changed[:_MAX_CHANGES_SHOWN]:
         yield from (line.clipped(width) for line in _disagreement(pipeline, engine, check))
         yield Line()
     encodings = [check for check in checks if check.action == "encode"]
@@ -94,9 +100,17 @@ def _report(
     extent = f"{counted(len(texts), 'built-in probe')}" if are_probes else "the text"
     extent += f" ({counted(tokens, 'token')})"
     if wrong:
-        cut = f"; the first {_MAX_SHOWN} are shown" * (len(wrong) > _MAX_SHOWN)
+        cut = f"; the first {_MAX_SHOWN} are shown" if len(wrong) > _MAX_SHOWN else ""
         verdict = f"disagrees with {engine.label} in {len(wrong):,} of {len(checks):,} checks"
         summary, lead = f"{verdict} on {extent}{cut}", Line("✗ ", "error")
+    elif changed:
+        summary = (
+            f"not verified. toktrace reads version 1.0 of tokenizer.json as tokenizers 0.23 does, "
+            f"and {engine.label} differs from that in {len(changed):,} of {len(checks):,} checks "
+            f"on {extent}, each as toktrace expects of it. To verify this file, run: "
+            f"{INSTALL_OLD}. To inspect what {engine.label} does, open a copy that it has saved."
+        )
+        lead = Line("! ", "warning")
     else:
         summary, lead = f"ids and decodes agree with {engine.label} on {extent}", Line("✓ ", "good")
     yield from paragraph(f"{pipeline.label}: {summary}", width, lead=lead)
@@ -122,13 +136,11 @@ def _disagreement(pipeline: Pipeline, engine: Engine, check: Check) -> Iterator[
 def _first_difference(ours: Outcome, theirs: Outcome) -> int | None:
     if isinstance(ours, TokenizerError) or isinstance(theirs, TokenizerError):
         return None
-    pairs: Sequence[Sequence[object]] = ours, theirs
-    differing = (at for at, (a, b) in enumerate(zip(*pairs, strict=False)) if a != b)
-    return next(differing, min(len(ours), len(theirs)))
+    return first_difference(ours, theirs)
 
 
 def _source_char(pipeline: Pipeline, check: Check, at: int | None) -> int:
-    """The character of the text near which the two sides part."""
+    """The character of the text near which the two sides first differ."""
     if at is None or check.text is None or check.action == "decode":
         return min(at or 0, len(check.text or ""))
     spans = pipeline.tokenize(check.text, EncodeFlags(**check.flags)).byte_spans[:at]
@@ -139,7 +151,7 @@ def _source_char(pipeline: Pipeline, check: Check, at: int | None) -> int:
 def _excerpt(text: str, at: int) -> str:
     start = max(0, at - _CHARS_BEFORE)
     end = start + _CHARS_SHOWN
-    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
 
 
 def _shown(pipeline: Pipeline, outcome: Outcome, at: int) -> Line:
@@ -148,8 +160,8 @@ def _shown(pipeline: Pipeline, outcome: Outcome, at: int) -> Line:
     if isinstance(outcome, str):
         return Line().add_text(_excerpt(outcome, at))
     start = max(0, at - _TOKENS_BEFORE)
-    line = Line("… " * (start > 0), "dim")
+    line = Line("… " if start else "", "dim")
     for index, id_ in enumerate(outcome[start : start + _TOKENS_SHOWN], start):
         line.add(f"{id_} ", "warning" if index == at else "")
         line.add_text(pipeline.piece(id_) or "", "accent").add("  ")
-    return line.add("…" * (start + _TOKENS_SHOWN < len(outcome)), "dim")
+    return line.add("…" if start + _TOKENS_SHOWN < len(outcome) else "", "dim")

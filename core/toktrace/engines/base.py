@@ -1,4 +1,4 @@
-"""What the real engines have in common, and how they are called without trusting them."""
+"""The interface of a real engine, and turning its import errors, errors and panics into ours."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import importlib
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from importlib import metadata
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,9 @@ class Engine:
     package: str
     """The name that it is installed under."""
     notes: tuple[str, ...] = ()
-    """What it was not left to work out for itself, and so what agreement does not prove."""
+    """What toktrace set up for the engine, which agreement therefore does not check."""
+    converted: Pipeline | None = None
+    """If this is a later version than the home engine: the tokenizer as that version reads it."""
 
     @property
     def label(self) -> str:
@@ -51,13 +54,25 @@ def label_of(package: str) -> str:
         return package
 
 
-def require(module: str, install: str = "toktrace[engines]") -> Any:
+def require(module: str, install: str = "") -> Any:
+    """Import an engine. `install` is its name for pip, if that is not the module's."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
         package = module.partition(".")[0]
         state = "is not installed" if error.name == package else f"cannot be imported ({error})"
-        raise NoEngineError(f"{package} {state}; run: pip install '{install}'") from None
+        raise NoEngineError(f"{package} {state}; run: pip install {install or package}") from None
+
+
+def require_names(package: str, module: Any, *dotted_names: str) -> None:
+    """Refuse a version of an engine that lacks part of the interface that is called."""
+    for name in dotted_names:
+        try:
+            attrgetter(name)(module)
+        except AttributeError:
+            raise NoEngineError(
+                f"{label_of(package)} has no {name}; run: pip install --upgrade {package}"
+            ) from None
 
 
 @contextmanager
@@ -69,12 +84,12 @@ def engine_errors(context: str = "") -> Iterator[None]:
         raise
     except BaseException as error:
         cause = " ".join(str(error).split())[:_LONGEST_CAUSE] or type(error).__name__
-        panicked = "it panicked: " * (type(error).__name__ == "PanicException")
+        panicked = "it panicked: " if type(error).__name__ == "PanicException" else ""
         raise EngineError(context + panicked + cause) from None
 
 
-def refusals(package: str) -> AbstractContextManager[None]:
-    """Guards the loading of a tokenizer."""
+def load_errors(package: str) -> AbstractContextManager[None]:
+    """As `engine_errors`, while the engine loads a tokenizer."""
     return engine_errors(f"{label_of(package)} refuses this tokenizer: ")
 
 
@@ -92,7 +107,7 @@ def check_changes(pipeline: Pipeline, possible: Collection[str]) -> None:
             raise NoEngineError(f"{pipeline.origin.engine} has no way to set {name}")
 
 
-def wanted_ends(pipeline: Pipeline) -> tuple[bool, bool]:
+def bos_eos_flags(pipeline: Pipeline) -> tuple[bool, bool]:
     """Whether BOS and EOS are asked for, in the formats that leave that to the caller."""
     settings = pipeline.post_processor[0].settings() if pipeline.post_processor else {}
     return bool(settings.get("add_bos_token")), bool(settings.get("add_eos_token"))

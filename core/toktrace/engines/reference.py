@@ -8,11 +8,11 @@ from toktrace.engines.base import Engine, NoEngineError
 from toktrace.engines.sentencepiece import SentencePieceEngine
 from toktrace.engines.tekken import open_tekken
 from toktrace.engines.tiktoken import TiktokenEngine
-from toktrace.engines.tokenizers import TokenizersEngine
+from toktrace.engines.tokenizers import open_tokenizers
 from toktrace.pipeline.pipeline import Pipeline
 
 _OPENERS: dict[str, Callable[[Pipeline], Engine]] = {
-    "tokenizers": TokenizersEngine,
+    "tokenizers": open_tokenizers,
     "sentencepiece": SentencePieceEngine,
     "tiktoken": TiktokenEngine,
     "mistral-common": open_tekken,

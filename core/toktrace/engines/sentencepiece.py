@@ -8,11 +8,11 @@ from typing import Any
 from toktrace.engines.base import (
     END_OPTIONS,
     Engine,
+    bos_eos_flags,
     check_changes,
     file_of,
-    refusals,
+    load_errors,
     require,
-    wanted_ends,
 )
 from toktrace.formats.sentencepiece_schema import model_message
 from toktrace.pipeline.flags import EncodeFlags
@@ -33,9 +33,9 @@ class SentencePieceEngine(Engine):
         data = file_of(pipeline).read_bytes()
         # One field of the file steers both directions, but here they are set apart.
         models = [_edited(data, each) if pipeline.changes else data for each in settings.values()]
-        with refusals(self.package):
+        with load_errors(self.package):
             self._encoder, self._decoder = (processor(model_proto=model) for model in models)
-        bos, eos = wanted_ends(pipeline)
+        bos, eos = bos_eos_flags(pipeline)
         self._bos = bos and self._encoder.bos_id() >= 0
         self._eos = eos and self._encoder.eos_id() >= 0
 

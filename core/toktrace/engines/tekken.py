@@ -10,11 +10,11 @@ from toktrace.engines.base import (
     END_OPTIONS,
     Engine,
     NoEngineError,
+    bos_eos_flags,
     check_changes,
     file_of,
-    refusals,
+    load_errors,
     require,
-    wanted_ends,
 )
 from toktrace.engines.quiet import quietly
 from toktrace.engines.tiktoken import PATTERN_OPTION, pattern_of
@@ -38,10 +38,10 @@ class MistralEngine(Engine):
         check_changes(pipeline, END_OPTIONS)
         with quietly():
             tekken = require("mistral_common.tokens.tokenizers.tekken", self.package)
-            with refusals(self.package):
+            with load_errors(self.package):
                 self._engine = tekken.Tekkenizer.from_file(file_of(pipeline))
         self._policy = tekken.SpecialTokenPolicy
-        self._bos, self._eos = wanted_ends(pipeline)
+        self._bos, self._eos = bos_eos_flags(pipeline)
 
     def encode(self, text: str, flags: EncodeFlags) -> list[int]:
         bos, eos = flags.add_special and self._bos, flags.add_special and self._eos
@@ -61,7 +61,7 @@ class ShiftedTiktokenEngine(Engine):
         tiktoken = require("tiktoken")
         check_changes(pipeline, {*END_OPTIONS, PATTERN_OPTION})
         data = file_of(pipeline).read_bytes()
-        with refusals(self.package):
+        with load_errors(self.package):
             document = json.loads(data)
             config = document["config"]
             self._shift: int = config["default_num_special_tokens"]

@@ -6,7 +6,7 @@ import base64
 import unicodedata
 from itertools import chain
 
-from toktrace.engines.base import END_OPTIONS, Engine, check_changes, file_of, refusals, require
+from toktrace.engines.base import END_OPTIONS, Engine, check_changes, file_of, load_errors, require
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 
@@ -26,7 +26,7 @@ class TiktokenEngine(Engine):
         check_changes(pipeline, {*END_OPTIONS, PATTERN_OPTION})
         lines = file_of(pipeline).read_bytes().splitlines()
         specials = {token.content: token.id for token in pipeline.added_tokens.tokens}
-        with refusals(self.package):
+        with load_errors(self.package):
             # As `load_tiktoken_bpe` reads it. That would also keep a copy, stale once it is edited.
             fields = map(bytes.split, filter(None, lines))
             ranks = {base64.b64decode(token): int(rank) for token, rank in fields}

@@ -12,6 +12,7 @@ from toktrace.engines.probes import probe_ids, probe_texts
 from toktrace.pipeline.flags import DEFAULT_FLAGS, PLAIN_TEXT, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
 
+Action = Literal["encode", "decode"]
 Outcome = list[int] | str | TokenizerError
 
 
@@ -19,18 +20,23 @@ Outcome = list[int] | str | TokenizerError
 class Check:
     """One call made of both sides."""
 
-    action: Literal["encode", "decode"]
+    action: Action
     text: str | None
     """What was encoded, or what the decoded ids came from."""
     flags: dict[str, bool]
     ours: Outcome
     theirs: Outcome
+    is_version_change: bool = False
+    """The sides differ, but toktrace gives the engine's result for `Engine.converted`."""
 
     @property
     def agrees(self) -> bool:
-        """Two failures agree, in whatever words."""
-        both_fail = all(isinstance(each, TokenizerError) for each in (self.ours, self.theirs))
-        return both_fail or self.ours == self.theirs
+        return _agree(self.ours, self.theirs)
+
+
+def _agree(ours: Outcome, theirs: Outcome) -> bool:
+    """Two failures agree, in whatever words."""
+    return ours == theirs or all(isinstance(each, TokenizerError) for each in (ours, theirs))
 
 
 def run_checks(
@@ -53,10 +59,12 @@ def run_checks(
 def _text_checks(
     pipeline: Pipeline, engine: Engine, text: str, flags: EncodeFlags
 ) -> Iterator[Check]:
-    ours, theirs = (_outcome(s.encode, text, flags) for s in (pipeline, engine))
-    yield Check("encode", text, flags._asdict(), ours, theirs)
-    if isinstance(theirs, list):
-        yield from _decoding_checks(pipeline, engine, theirs, text)
+    check = Check(
+        "encode", text, flags._asdict(), *_outcomes(pipeline, engine, "encode", text, flags)
+    )
+    yield check
+    if isinstance(check.theirs, list):
+        yield from _decoding_checks(pipeline, engine, check.theirs, text)
 
 
 def _decoding_checks(
@@ -67,8 +75,17 @@ def _decoding_checks(
     for skip_special in (False, True):
         # With no token to decode, there is nothing to compare, and some decoders panic.
         if set(ids) - (pipeline.special_ids if skip_special else set()):
-            ours, theirs = (_outcome(side.decode, ids, skip_special) for side in (pipeline, engine))
-            yield Check("decode", text, {"skip_special": skip_special}, ours, theirs)
+            outcomes = _outcomes(pipeline, engine, "decode", ids, skip_special)
+            yield Check("decode", text, {"skip_special": skip_special}, *outcomes)
+
+
+def _outcomes(
+    pipeline: Pipeline, engine: Engine, action: Action, *arguments: object
+) -> tuple[Outcome, Outcome, bool]:
+    ours, theirs = (_outcome(getattr(side, action), *arguments) for side in (pipeline, engine))
+    if engine.converted is None or _agree(ours, theirs):
+        return ours, theirs, False
+    return ours, theirs, _agree(_outcome(getattr(engine.converted, action), *arguments), theirs)
 
 
 def _outcome(call: Callable[..., list[int] | str], *arguments: object) -> Outcome:

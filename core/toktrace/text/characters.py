@@ -1,4 +1,4 @@
-"""The rewrites of `tokenizers` that look at one character at a time."""
+"""The per-character normalizers of `tokenizers`: lowercase, strip accents, BERT's, Nmt."""
 
 from __future__ import annotations
 
@@ -67,7 +67,8 @@ def pad_chinese(text: str) -> Rewritten:
 def nmt(text: str) -> Rewritten:
     """Delete some control characters, and turn others and some invisible ones into spaces."""
     found = _one_of(_NMT_DELETED, _NMT_SPACES)
-    return _rewrite(_blank(text, "\t\n\f\r"), found, lambda char: " " * (char in _NMT_SPACES))
+    text = _blank(text, "\t\n\f\r")
+    return _rewrite(text, found, lambda char: " " if char in _NMT_SPACES else "")
 
 
 def _blank(text: str, ascii_chars: str) -> str:

@@ -1,4 +1,7 @@
-"""Finding any of a set of strings, leftmost and then longest."""
+"""Find any of a set of fixed strings, such as added tokens: the leftmost match, then the longest.
+
+`Literals(["ab", "abc", "cd"]).find("abcd")` gives the one span (0, 3).
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,11 @@ _MAX_OPENINGS = 64
 
 
 class Literals:
-    """One pattern of thousands of strings is slow to compile, so only openings are searched."""
+    """A set of strings to search for.
+
+    One pattern of thousands of strings is slow to compile, so a small pattern finds their first two
+    characters, and set lookups do the rest.
+    """
 
     def __init__(self, strings: Iterable[str]) -> None:
         self.strings = frozenset(strings) - {""}
@@ -48,7 +55,7 @@ class Literals:
         return start
 
     def untouched(self, left: str, right: str) -> tuple[str, str]:
-        """As much of a window, out from its middle, as no match can touch in any text."""
+        """The end of `left` and the start of `right` that no match can overlap, in any context."""
         window, middle = left + right, len(left)
         if window[middle - 1 : middle + 1] in self._pairs:
             return "", ""

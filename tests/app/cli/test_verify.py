@@ -86,7 +86,7 @@ def test_where_no_engine_can_be_called_it_says_so(monkeypatch):
     assert (result.status, "has no way to set model.byte_fallback" in result.err) == (2, True)
     monkeypatch.setitem(sys.modules, "tokenizers", None)
     result = run("verify", "sample:byte-bpe")
-    assert (result.status, "pip install 'toktrace[engines]'" in result.err) == (2, True)
+    assert (result.status, "pip install tokenizers" in result.err) == (2, True)
 
 
 @pytest.mark.parametrize("preset", ["llama3", "qwen", "o200k_harmony"])

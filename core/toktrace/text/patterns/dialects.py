@@ -1,4 +1,4 @@
-"""What sets one engine's patterns apart from another's."""
+"""The regular expression dialects: each engine's syntax family and Unicode tables."""
 
 from __future__ import annotations
 

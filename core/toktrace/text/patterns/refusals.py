@@ -1,4 +1,4 @@
-"""Patterns that parse, but that their engine refuses or that Python would run differently."""
+"""Reject patterns that parse, but that their engine refuses or Python would run differently."""
 
 from __future__ import annotations
 
