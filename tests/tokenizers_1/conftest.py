@@ -1,4 +1,4 @@
-"""These tests need `tokenizers` 1.0, which cannot be installed beside 0.23: `make test-tokenizers-1`."""
+"""These need `tokenizers` 1.0, which cannot be installed beside 0.23: `make test-tokenizers-1`."""
 
 from importlib.metadata import version
 

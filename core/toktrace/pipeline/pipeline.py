@@ -114,7 +114,7 @@ class Pipeline(Frozen):
 
     def encode(self, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> list[int]:
         ids = runs.ids_of(self.run(text, flags.parse_special))
-        return self._post_process(ids, flags.add_special, None)
+        return self._post_process(ids, self._layout_for(ids, flags.add_special), None)
 
     def tokenize(self, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> Tokens:
         return self.finish(
@@ -123,15 +123,22 @@ class Pipeline(Frozen):
 
     def finish(self, ids: list[int], spans: list[Span], add_special: bool) -> Tokens:
         """Put the tokens of a whole text through the post-processor."""
+        layout = self._layout_for(ids, add_special)
         return Tokens(
-            self._post_process(ids, add_special, None),
-            self._post_process(spans, add_special, (None,)),  # type: ignore[arg-type]
+            self._post_process(ids, layout, None),
+            self._post_process(spans, layout, (None,)),  # type: ignore[arg-type]
             self.piece,
         )
 
     def layout(self, add_special: bool) -> list[int | None]:
         """The ids that the post-processor adds, with None where the text's tokens go."""
         return self._layouts[bool(add_special)]
+
+    def _layout_for(self, ids: list[int], add_special: bool) -> list[int | None]:
+        """The layout, less a last token that the text has and the post-processor won't double."""
+        layout = self.layout(add_special)
+        is_there = ids[-1:] == layout[-1:] and not self.post_processor[-1].doubles_last_token
+        return layout[:-1] if is_there else layout
 
     @cached_property
     def _layouts(self) -> list[list[int | None]]:
@@ -144,10 +151,9 @@ class Pipeline(Frozen):
         return flat
 
     def _post_process(
-        self, column: list[_Item], add_special: bool, filler: tuple[_Item] | None
+        self, column: list[_Item], layout: list[int | None], filler: tuple[_Item] | None
     ) -> list[_Item]:
         """Truncate, arrange and pad one column: added tokens show as `filler`, or as their ids."""
-        layout = self.layout(add_special)
         if self.truncation and self.truncation.enabled:
             column = column[self.truncation.kept(len(column), len(layout) - layout.count(None))]
         if layout != [None]:

@@ -133,6 +133,9 @@ Layout = list[list[int | None]]
 
 
 class PostProcessor(Component):
+    doubles_last_token: ClassVar[bool] = True
+    """Whether it adds its last token even to a text that ends with that token."""
+
     def arrange(self, layout: Layout, add_special: bool) -> Layout:
         return layout
 

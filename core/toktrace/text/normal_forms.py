@@ -7,15 +7,10 @@ that change or join are normalized, one at a time, which keeps each edit small. 
     mask       s    s j         c
     result     a    é           fi       two edits, each of 3 bytes to 2
 
-<<<<<<< ours
 `tokenizers` 0.23 normalizes with the tables of Unicode 9, and 1.0 with those of Unicode 17. Unicode
 promises never to change how a known character normalizes, so `unicodedata` serves for the
-characters in those tables, and nothing combines with any other character or moves across it.
-=======
-`tokenizers` normalizes with the tables of Unicode 9. Unicode promises never to change how a
-known character normalizes, so `unicodedata` serves for the characters in those tables. Any other
-character is a barrier (`w` in the mask): nothing combines with it or moves across it.
->>>>>>> theirs
+characters in those tables. Any other character is a barrier (`w` in the mask): nothing combines
+with it or moves across it.
 """
 
 from __future__ import annotations
