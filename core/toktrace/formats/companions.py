@@ -1,4 +1,4 @@
-"""The files beside a model, read for its named tokens and chat templates."""
+"""The files beside a model, read for its configs, special tokens and chat templates."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from toktrace.base.errors import TokenizerError
+from toktrace.formats.classes.choice import Configs, chosen_class, default_tokens
 from toktrace.formats.detection import refuse_stand_in
 from toktrace.formats.file import ModelFile, named_errors
 from toktrace.formats.folder import Folder
@@ -14,8 +15,10 @@ from toktrace.formats.json_text import parse_json
 
 CONFIG_NAMES = (
     *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
-    *("config.json", "generation_config.json", "chat_template.json"),
+    *("config.json", "generation_config.json", "chat_template.json", "sentence_bert_config.json"),
 )
+CLASS_CONFIGS = ("tokenizer_config.json", "config.json")
+"""The two that may name a tokenizer class."""
 TEMPLATE_NAME = "chat_template.jinja"
 TEMPLATE_FOLDER = "additional_chat_templates"
 MAX_COMPANION_BYTES = 16 << 20
@@ -29,6 +32,8 @@ class Companions:
         self.configs: dict[str, Mapping[str, Any]] = {}
         self.template_files: dict[str, str] = {}
         self.warnings: list[str] = []
+        self.unreadable: dict[str, str] = {}
+        """What is wrong with each file that was left out, by its name."""
         for name in CONFIG_NAMES:
             if (config := self._read(folder, folder.find(name), _config)) is not None:
                 self.configs[name] = config
@@ -50,20 +55,21 @@ class Companions:
                 value = parse(file)
         except TokenizerError as error:
             self.warnings.append(f"{error} (loaded without it)")
+            self.unreadable[path.name] = str(error)
             return None
         self.warnings += (f"{path}: {message}" for message in file.warnings)
         return value
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """tokenizer_config.json and special_tokens_map.json, as `_from_pretrained` joins them."""
-        config = self.configs.get("tokenizer_config.json", {})
-        tokens = self.configs.get("special_tokens_map.json", {})
-        return dict(config) if "added_tokens_decoder" in config else {**config, **tokens}
-
-    @property
     def named_tokens(self) -> dict[str, str]:
-        settings = {**self.configs.get("special_tokens_map.json", {}), **self.settings}
+        """The special tokens by role: the class's defaults, unless a config names or unsets one."""
+        if not self.configs:
+            return {}
+        settings = {
+            **default_tokens(chosen_class(self.configs)),
+            **self.configs.get("special_tokens_map.json", {}),
+            **joined_settings(self.configs),
+        }
         roles = {role: value for role, value in settings.items() if role.endswith("_token")}
         if isinstance(extra := settings.get("extra_special_tokens"), dict):
             roles |= extra
@@ -78,6 +84,13 @@ class Companions:
             if templates := _templates_in(self.configs.get(name, {}).get("chat_template")):
                 return templates
         return {}
+
+
+def joined_settings(configs: Configs) -> dict[str, Any]:
+    """tokenizer_config.json and special_tokens_map.json, as `_from_pretrained` joins them."""
+    config = configs.get("tokenizer_config.json", {})
+    tokens = configs.get("special_tokens_map.json", {})
+    return dict(config) if "added_tokens_decoder" in config else {**config, **tokens}
 
 
 def content_of(token: Any) -> str | None:

@@ -1,9 +1,8 @@
-"""A model's file, read once, however its owner's editor saved it."""
+"""One file of a model: its bytes, text or JSON, read once, and the warnings about it."""
 
 from __future__ import annotations
 
 import io
-import json
 import os
 import stat
 from collections.abc import Iterator
@@ -14,12 +13,12 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.reading import decode_document, document_encoding, read_problem
 from toktrace.formats.json_text import check_json_size, parse_json, with_merges_joined
 
 MAX_FILE_BYTES = 512 << 20
 MAX_LINE_FILE_BYTES = 128 << 20
 MAX_LINES = 4_000_000
-FETCH_AGAIN = "if the download was cut, fetch it again"
 HEAD_BYTES = 4096
 
 _files_read: ContextVar[list[str]] = ContextVar("files_read")
@@ -103,8 +102,7 @@ class ModelFile:
 
     @cached_property
     def encoding(self) -> str:
-        """Told by a byte order mark, or by where the zero bytes are."""
-        return json.detect_encoding(self.head)
+        return document_encoding(self.head)
 
     def text(self) -> str:
         """Decoded, with line ends as they are."""
@@ -116,15 +114,7 @@ class ModelFile:
             )
         elif name != "UTF-8":
             self.warn(f"is {name}, which its engine refuses; save it as UTF-8")
-        try:
-            return self.data.decode(self.encoding)
-        except UnicodeDecodeError as error:
-            offset = error.start + len(self.data) - len(error.object)
-            cure = FETCH_AGAIN if error.end == len(error.object) else "save it as UTF-8"
-            line = self.data.count(b"\n", 0, offset) + 1
-            raise TokenizerError(
-                f"is not valid {name} at byte {offset}, in line {line}; {cure}"
-            ) from None
+        return decode_document(self.data)
 
     def lines(self) -> list[str]:
         """As Rust's `lines` gives them: LF and CRLF end a line, and U+2028 and its like do not."""
@@ -187,21 +177,10 @@ def named_errors(name: object) -> Iterator[None]:
     except TokenizerError as error:
         raise NamedError(f"{name}: {error}") from None
     except OSError as error:
-        raise NamedError(f"{name}: {os_problem(error)}") from None
+        raise NamedError(f"{name}: {read_problem(error)}") from None
     except MemoryError:
         raise NamedError(f"{name}: there is not enough memory to load it") from None
 
 
 class NamedError(TokenizerError):
     """An error that already says which file is at fault."""
-
-
-def os_problem(error: OSError) -> str:
-    if isinstance(error, FileNotFoundError):
-        if error.filename and Path(error.filename).is_symlink():
-            target = Path(error.filename).readlink()
-            return f"is a link to {target}, which does not exist; fetch or copy the file again"
-        return "no such file or folder"
-    if isinstance(error, PermissionError):
-        return "permission denied; make it readable, or copy it to a folder that is"
-    return f"cannot be read: {error.strerror or error}"

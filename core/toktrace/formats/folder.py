@@ -16,7 +16,7 @@ from toktrace.formats.file import ModelFile
 USUAL_NAMES = (
     *("tokenizer.json", "tekken.json", "tokenizer.model", "spiece.model"),
     *("sentencepiece.bpe.model", "sentencepiece.model", "spm.model", "source.spm"),
-    *("vocab.json", "encoder.json", "vocab.txt"),
+    *("vocab.json", "encoder.json", "vocab.txt", "tiktoken.model"),
 )
 """In the order of preference. These say nothing of the model, so its folder names it."""
 _OTHER_NAMES = (
@@ -26,6 +26,8 @@ _OTHER_NAMES = (
 _NOT_MODELS = ("*config*.json", "*mmproj*", ".*")
 _LATER_PART = r"-(?!00001)\d{5}-of-\d{5}\.gguf$"
 _QUANTIZED = r"(?<![a-z])[it]?q\d"
+_PARTNERS = {"source.spm": ("vocab.json", "target.spm"), "sentencepiece.bpe.model": ("vocab.json",)}
+"""Marian's and M2M100's."""
 SUBFOLDERS = ("tokenizer", "original")
 """Where diffusers and Meta's checkpoints keep theirs."""
 
@@ -69,9 +71,9 @@ class Folder:
             raise TokenizerError("is not an ordinary file")
         return ModelFile(path)
 
-    def heads(self, most: int = 200) -> Iterable[ModelFile]:
+    def heads(self, limit: int = 200) -> Iterable[ModelFile]:
         """The files whose start can be read, for telling them by content."""
-        for name in [name for name in self.names if not name.startswith(".")][:most]:
+        for name in [name for name in self.names if not name.startswith(".")][:limit]:
             with suppress(OSError, TokenizerError):
                 if (file := self._ordinary_file(self.path / name)).head:
                     yield file
@@ -131,7 +133,9 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 def partner_names(name: str) -> list[str]:
-    """What the other file may be called, if this is a vocab.json or a merges.txt."""
+    """The other files that a model may need with this one, such as merges.txt with vocab.json."""
+    if name.lower() in _PARTNERS:
+        return list(_PARTNERS[name.lower()])
     for vocabulary, merges in (("vocab.json", "merges.txt"), ("encoder.json", "vocab.bpe")):
         for own, other in ((vocabulary, merges), (merges, vocabulary)):
             (stem, ending), (other_stem, other_ending) = own.split("."), other.split(".")

@@ -1,24 +1,22 @@
-"""From a file or a folder to a pipeline: the format is told by the content."""
+"""Load a file or a folder: choose the file, find its format, and record where it came from."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.gc_control import gc_paused
-from toktrace.formats.companions import Companions
+from toktrace.base.wording import listed
+from toktrace.formats.companions import CLASS_CONFIGS, Companions
 from toktrace.formats.detection import FORMATS, json_kind_of, kind_of
-from toktrace.formats.file import (
-    ModelFile,
-    NamedError,
-    named_errors,
-    open_file,
-    recording_files,
-)
-from toktrace.formats.folder import SUBFOLDERS, Folder, by_preference
+from toktrace.formats.file import ModelFile, NamedError, named_errors, open_file, recording_files
+from toktrace.formats.folder import SUBFOLDERS, Folder, by_preference, partner_names
+from toktrace.formats.registry import Request, format_of
 from toktrace.pipeline.pipeline import Pipeline
 
 _MAX_GUESS_BYTES = 64 << 20
@@ -32,26 +30,33 @@ def load_path(
     root: Path | None = None,
     as_folder: bool = False,
 ) -> Pipeline:
-    """With a `root`, nothing outside that folder is read."""
+    """With a `root`, nothing outside that folder is read.
+
+    With `as_folder`, a file stands for its folder, and is read as the folder's class says.
+    """
+    load = partial(_load_file, preset=preset, pattern=pattern)
     try:
         with named_errors(path), gc_paused():
             if path.is_dir():
-                return _load_folder(Folder(path, root), preset, pattern)
+                return _load_folder(Folder(path, root), partial(load, as_folder=True))
             folder = Folder(path.parent, root)
-            return _load(
-                open_file(path) if root is None else folder.file(path), folder, preset, pattern
-            )
+            file = open_file(path) if root is None else folder.file(path)
+            return load(file, folder, as_folder=as_folder)
     except NamedError as error:
         raise TokenizerError(str(error)) from None
 
 
-def _load(file: ModelFile, folder: Folder, preset: str | None, pattern: str | None) -> Pipeline:
+def _load_file(
+    file: ModelFile, folder: Folder, *, preset: str | None, pattern: str | None, as_folder: bool
+) -> Pipeline:
     with recording_files() as files:
         file.record()
         companions = Companions(folder)
-        pipeline = _read(file, folder, companions, preset, pattern)
+        request = Request(file, folder, companions, preset, pattern, as_folder)
+        pipeline = format_of(request).read(request)
     origin = pipeline.origin
     own_warnings = (f"{file.path}: {message}" for message in file.warnings)
+    unreadable = {"unreadable_files": companions.unreadable} if companions.unreadable else {}
     origin = replace(
         origin,
         name=folder.label_of(file.path),
@@ -64,67 +69,54 @@ def _load(file: ModelFile, folder: Folder, preset: str | None, pattern: str | No
         named_tokens={**companions.named_tokens, **origin.named_tokens},
         chat_templates=origin.chat_templates or companions.chat_templates,
         configs=companions.configs,
+        facts={**origin.facts, **unreadable},
     )
     return replace(pipeline, origin=origin)
 
 
-def _read(
-    file: ModelFile, folder: Folder, companions: Companions, preset: str | None, pattern: str | None
-) -> Pipeline:
-    kind: str = kind_of(file)
-    if kind == "json":
-        kind = json_kind_of(file.json)
-    match kind:
-        case "tokenizer.json":
-            from toktrace.formats import tokenizer_json
-
-            return tokenizer_json.read(file.json, file.warn)
-        case "sentencepiece":
-            from toktrace.formats import sentencepiece
-
-            return sentencepiece.read(file.data)
-        case "gguf":
-            from toktrace.formats import gguf
-
-            return gguf.read(file)
-        case "ranks":
-            from toktrace.formats import ranks
-
-            return ranks.read(file, preset, pattern)
-        case "tekken":
-            from toktrace.formats import tekken
-
-            return tekken.read(file)
-    from toktrace.formats import vocab_files
-
-    return vocab_files.read(file, kind, folder, companions)
-
-
-def _load_folder(folder: Folder, preset: str | None, pattern: str | None) -> Pipeline:
-    os.scandir(folder.path).close()  # A folder that may not be listed is not an empty one.
-    for place in (folder, *_inner_folders(folder)):
-        names = [name for name in by_preference(place.names) if not (place.path / name).is_dir()]
-        if names := names or _told_by_content(place):
-            break
-    else:
-        raise TokenizerError(f"is a folder with no tokenizer in it; it needs {FORMATS}")
+def _load_folder(folder: Folder, load: Callable[[ModelFile, Folder], Pipeline]) -> Pipeline:
+    place, names = _candidates(folder)
     while True:
         path, others = place.path / names[0], names[1:]
         try:
             with named_errors(path):
-                pipeline = _load(place.file(path), place, preset, pattern)
+                pipeline = load(place.file(path), place)
             break
         except NamedError as error:
             if not (others and _is_gguf_without_vocabulary(place, path)):
-                also = f" (the folder also has {_listed(others)})" if others else ""
+                also = f" (the folder also has {listed(others)})" if others else ""
                 raise NamedError(f"{error}{also}") from None
             names = others
     notes = pipeline.origin.notes
+    others = [name for name in others if name not in partner_names(path.name)]
     if others or place is not folder:
         taken = path.relative_to(folder.path)
         notes = (f"{folder.path}: {choice_note(str(taken), others)}", *notes)
     origin = replace(pipeline.origin, name=place.label, source=str(folder.path), notes=notes)
     return replace(pipeline, origin=origin)
+
+
+def choice_note(taken: str, others: list[str]) -> str:
+    also = (
+        f"; it also has {listed(others).replace(' and ', ', ')}, which you can name"
+        if others
+        else ""
+    )
+    return f"took {taken}{also}"
+
+
+def _candidates(folder: Folder) -> tuple[Folder, list[str]]:
+    """The folder or subfolder that has the tokenizer, and its files that may be it, best first."""
+    os.scandir(folder.path).close()  # A folder that may not be listed is not an empty one.
+    places = (folder, *_inner_folders(folder))
+    for place in places:
+        names = [name for name in by_preference(place.names) if not (place.path / name).is_dir()]
+        if names := names or _recognised_by_content(place):
+            return place, names
+    for place in places:  # A class may need no vocabulary.
+        if config := next(filter(None, map(place.find, CLASS_CONFIGS)), None):
+            return place, [config.name]
+    raise TokenizerError(f"is a folder with no tokenizer in it; it needs {FORMATS}")
 
 
 def _is_gguf_without_vocabulary(folder: Folder, path: Path) -> bool:
@@ -138,25 +130,17 @@ def _is_gguf_without_vocabulary(folder: Folder, path: Path) -> bool:
     return False
 
 
-def choice_note(taken: str, others: list[str]) -> str:
-    return f"took {taken}" + f"; it also has {_listed(others)}, which you can name" * bool(others)
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4)
-
-
 def _inner_folders(folder: Folder) -> list[Folder]:
     paths = [path for name in SUBFOLDERS if (path := folder.find(name))]
     if folder.find("snapshots"):  # A model's folder in the hub's cache.
         with suppress(OSError, ValueError):
             commit = folder.file(folder.path / "refs" / "main").head.decode().strip()
-            paths += [folder.path / "snapshots" / commit] * commit.isalnum()
+            paths += [folder.path / "snapshots" / commit] if commit.isalnum() else []
     return [Folder(path, folder.root) for path in paths]
 
 
-def _told_by_content(folder: Folder) -> list[str]:
-    """For a folder in which no file has a telling name. A list of words is too weak a sign."""
+def _recognised_by_content(folder: Folder) -> list[str]:
+    """For a folder in which no file has a usual name. A list of words is too weak a sign."""
     names = []
     for file in folder.heads():
         with suppress(TokenizerError, OSError):

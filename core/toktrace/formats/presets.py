@@ -19,6 +19,7 @@ class Preset:
     special_tokens: Callable[[int], dict[str, int]]
     named_tokens: Mapping[str, str] = field(default_factory=lambda: {"eos_token": _END})
     adds_bos: bool = False
+    adds_eos: bool = False
     nfc: bool = False
     openai_file: str | None = None
 
@@ -38,6 +39,13 @@ _O200K = (
 )
 _LLAMA3 = _CONTRACTIONS + (
     r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+_KIMI_UPPER, _KIMI_LOWER = (letters[:-1] + r"&&[^\p{Han}]]" for letters in (_UPPER, _LOWER))
+KIMI_PATTERN = (
+    r"[\p{Han}]+"
+    rf"|[^\r\n\p{{L}}\p{{N}}]?{_KIMI_UPPER}*{_KIMI_LOWER}+{_CONTRACTIONS}?"
+    rf"|[^\r\n\p{{L}}\p{{N}}]?{_KIMI_UPPER}+{_KIMI_LOWER}*{_CONTRACTIONS}?"
+    r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
 _QWEN = _LLAMA3.replace("{1,3}", "")
 

@@ -8,6 +8,7 @@ from binascii import a2b_base64
 from collections import Counter
 
 from toktrace.base.errors import TokenizerError
+from toktrace.formats.classes.choice import Configs
 from toktrace.formats.file import MAX_LINE_FILE_BYTES, ModelFile
 from toktrace.formats.presets import PRESETS, Preset, preset_named, preset_with_hash
 from toktrace.models.bpe import Bpe
@@ -34,10 +35,23 @@ _LINE = rf"(?=[^ \t]){_BASE64}[ \t]++[0-9]{{1,9}}+[ \t]*+(?![^\r\n])"
 _LINES = re.compile(rf"[ \t\r\n]*+(?:{_LINE}[ \t\r\n]*+)*+")
 
 
-def read(file: ModelFile, preset: str | None = None, pattern: str | None = None) -> Pipeline:
-    """A `pattern` replaces the preset's, whether that was named or recognised."""
+def read(
+    file: ModelFile,
+    preset: str | None = None,
+    pattern: str | None = None,
+    configs: Configs | None = None,
+    as_folder: bool = False,
+) -> Pipeline:
+    """A `pattern` replaces the preset's, whether that was named, configured or recognised."""
     chosen = None if preset is None else preset_named(preset)
     tokens, ranks, known = _parse(file)
+    if chosen is None and configs:
+        from toktrace.formats.classes.rank_presets import generic_preset, kimi_preset
+
+        chosen = kimi_preset(configs, len(ranks), file.sha256)
+        if chosen is None and as_folder:
+            chosen = generic_preset(configs, len(ranks), file.sha256, known)
+        known = chosen or known
     chosen = chosen or known
     source = chosen.pattern if chosen and pattern is None else pattern
     if source is None:
@@ -151,7 +165,7 @@ def _clashes(specials: dict[str, int], vocabulary: Vocabulary, file: ModelFile) 
 def _post_processor(preset: Preset, specials: dict[str, int]) -> AddSpecial:
     names = (preset.named_tokens.get(role) for role in ("bos_token", "eos_token"))
     bos, eos = ((name, specials[name]) if name else None for name in names)
-    return AddSpecial(bos, eos, add_bos_token=preset.adds_bos)
+    return AddSpecial(bos, eos, preset.adds_bos, preset.adds_eos)
 
 
 def _notes(chosen: Preset | None, known: Preset | None, rank_count: int) -> tuple[str, ...]:

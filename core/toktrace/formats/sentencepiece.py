@@ -20,12 +20,13 @@ from toktrace.models.wordlevel import UnitLookup
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.base import Decoder
-from toktrace.stages.post_processors import AddSpecial, NamedId
+from toktrace.stages.post_processors import AddSpecial
 from toktrace.stages.sentencepiece import (
     Denormalizer,
     SentencePieceDecoder,
     SentencePieceNormalizer,
 )
+from toktrace.stages.values import NamedId
 from toktrace.text.charsmap import Charsmap
 from toktrace.text.literals import Literals
 
@@ -36,13 +37,14 @@ PIECE_KINDS: dict[int, PieceKind] = {
     5: "unused",
     6: "byte",
 }
-_UNIGRAM, _BPE, _WORD, _CHAR = 1, 2, 3, 4
+UNIGRAM_TYPE, _BPE_TYPE, _WORD_TYPE, _CHAR_TYPE = 1, 2, 3, 4
 MAX_PIECES = 4_000_000
 _ALWAYS_FITS_BYTES = 16 << 20
 _TOO_MANY = f"has more than the limit of {MAX_PIECES:,} pieces; check that it is a tokenizer"
 
 
-def read(data: bytes) -> Pipeline:
+def parse(data: bytes) -> tuple[Any, Vocabulary]:
+    """The file's protobuf message, and its pieces."""
     from google.protobuf.message import DecodeError
 
     # Each piece starts with this byte. Too many would fill memory while they are being parsed.
@@ -54,7 +56,12 @@ def read(data: bytes) -> Pipeline:
         raise TokenizerError(
             "is a damaged SentencePiece model; if the download was cut, fetch it again"
         ) from None
-    vocabulary, trainer = _vocabulary(proto), proto.trainer
+    return proto, _vocabulary(proto)
+
+
+def read(data: bytes) -> Pipeline:
+    proto, vocabulary = parse(data)
+    trainer = proto.trainer
     of_kind: dict[PieceKind, list[str]] = {kind: [] for kind in PIECE_KINDS.values()}
     for id_, kind in vocabulary.kinds.items():
         of_kind[kind].append(proto.pieces[id_].piece.decode())
@@ -149,16 +156,16 @@ def _model(
     trainer: Any, vocabulary: Vocabulary, of_kind: dict[PieceKind, list[str]], frozen: Literals
 ) -> Model:
     unk_id, fallback = vocabulary.ids[of_kind["unknown"][0]], trainer.byte_fallback
-    if trainer.model_type in (_WORD, _CHAR):
-        unit: Any = "word" if trainer.model_type == _WORD else "char"
+    if trainer.model_type in (_WORD_TYPE, _CHAR_TYPE):
+        unit: Any = "word" if trainer.model_type == _WORD_TYPE else "char"
         return UnitLookup(vocabulary, unit, unk_id, frozen, fallback)
     scores = dict(zip(vocabulary.ids, vocabulary.scores or (), strict=True))
     for piece in (*of_kind["unknown"], *of_kind["control"], *of_kind["byte"]):
         del scores[piece]
-    if trainer.model_type == _BPE:
+    if trainer.model_type == _BPE_TYPE:
         merges = Merges("score", {piece: -score for piece, score in scores.items()})
         return ScoredBpe(vocabulary, merges, unk_id, frozen, frozenset(of_kind["unused"]), fallback)
-    if trainer.model_type != _UNIGRAM:
+    if trainer.model_type != UNIGRAM_TYPE:
         raise TokenizerError(f"has the unknown model_type {trainer.model_type}")
     for piece in (*of_kind["unused"], *of_kind["user_defined"]):
         del scores[piece]

@@ -12,13 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from toktrace.base.errors import TokenizerError
-from toktrace.formats.companions import CONFIG_NAMES, Companions
+from toktrace.base.wording import quoted
+from toktrace.formats.classes import choice
+from toktrace.formats.classes.assembly import assemble, settings_for
+from toktrace.formats.classes.choice import Configs
+from toktrace.formats.classes.facts import not_followed, with_class
+from toktrace.formats.classes.guessing import guessed_recipe
+from toktrace.formats.classes.table import RECIPES
+from toktrace.formats.companions import CONFIG_NAMES
 from toktrace.formats.detection import FORMATS, kind_of, refuse_stand_in
 from toktrace.formats.file import ModelFile, NamedError, named_errors, open_file
 from toktrace.formats.folder import Folder, partner_names
 from toktrace.formats.json_models import read_merges, read_vocabulary
-from toktrace.formats.vocab_classes import assemble
-from toktrace.formats.vocab_recipes import declared_recipe, inferred_recipe
 from toktrace.models.bpe import Bpe
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.models.wordpiece import WordPiece
@@ -29,37 +34,78 @@ from toktrace.text.unicode import WHITESPACE
 _VOCABULARY_START = r'\s*\{\s*"(\\.|[^"\\])*"\s*:\s*\d+\s*,\s*"(\\.|[^"\\])*"\s*:\s*\d'
 
 
-def read(file: ModelFile, kind: str, folder: Folder, companions: Companions) -> Pipeline:
+def read(file: ModelFile, kind: str, folder: Folder, configs: Configs) -> Pipeline:
     """`file` is a vocab.txt, or either of a vocab.json and a merges.txt."""
     if kind == "vocab.txt":
-        return _read_wordpiece(file, companions)
-    declared = declared_recipe("BPE", companions)
+        return _read_wordpiece(file, folder, configs)
+    name = _class_reading("vocab.json", configs)
+    if name is not None and name not in RECIPES:
+        from toktrace.formats.classes import python_classes
+
+        pipeline = python_classes.build(name, file, folder, configs)
+        return with_class(pipeline, name, folder, configs, is_found=file.path.name == "vocab.json")
     partner = _partner(file, kind, folder)
     if partner is None:
-        raise _no_partner(kind, companions, declared is not None)
+        raise _no_partner(kind, configs, name is not None)
     vocab_file, merges_file = (file, partner) if kind == "vocab.json" else (partner, file)
     with named_errors(vocab_file.path):
         vocabulary = _vocabulary(vocab_file)
-    recipe = declared or inferred_recipe("BPE", vocabulary.ids, companions, file.warn)
+    recipe = RECIPES[name] if name else guessed_recipe("BPE", vocabulary.ids, configs, file.warn)
+    settings = settings_for(name, recipe, configs)
     with named_errors(merges_file.path):
         lines, place = _merge_lines(merges_file)
-        merges = read_merges(lines, vocabulary, recipe.prefix, place)
-    model = Bpe(
-        vocabulary,
-        merges,
-        unk_token=recipe.unknown_token(companions) if recipe.uses_unknown else None,
-        continuing_subword_prefix=recipe.prefix,
-        end_of_word_suffix=recipe.suffix,
-    )
-    pipeline = assemble(model, recipe, companions)
+        prefix = recipe.model_options.get("continuing_subword_prefix")
+        merges = read_merges(lines, vocabulary, prefix, place)
+    unknown = settings.named.get("unk_token") if recipe.uses_unk_token else None
+    model = Bpe(vocabulary, merges, unk_token=unknown, **recipe.model_options)
+    pipeline = assemble(model, recipe, settings, settings.fallback_extras, file.warn)
     origin = replace(
         pipeline.origin,
         format="vocab.json+merges.txt",
         sha256=vocab_file.sha256,
         warnings=tuple(f"{partner.path}: {message}" for message in partner.warnings),
-        facts={**pipeline.origin.facts, "merge_count": len(lines)},
+        facts={"merge_count": len(lines)},
     )
-    return replace(pipeline, origin=origin)
+    is_found = (vocab_file.path.name, merges_file.path.name) == ("vocab.json", "merges.txt")
+    return _with_class(replace(pipeline, origin=origin), name, file, folder, configs, is_found)
+
+
+def _class_reading(file_name: str, configs: Configs) -> str | None:
+    """The class to follow for a vocabulary of this name, or None if it has to be guessed."""
+    name, declared = choice.chosen_class(configs), choice.declared_class(configs)
+    if name in (None, choice.GENERIC):  # That class cannot use a bare vocabulary.
+        candidates = (declared, choice.registered_class(configs))
+        name = next((each for each in candidates if each not in (None, choice.GENERIC)), None)
+    if name is None or name in RECIPES:
+        return name if name and RECIPES[name].file == file_name else None
+    from toktrace.formats.classes.python_classes import PYTHON_CLASSES
+
+    if name in PYTHON_CLASSES and PYTHON_CLASSES[name].file == file_name:
+        return name
+    if name in PYTHON_CLASSES:
+        raise TokenizerError(f"is not the whole of a {name}; name its folder")
+    if declared == name:
+        raise TokenizerError(
+            f"takes its pipeline from the class {quoted(name)}, which toktrace does not "
+            "follow; name a tokenizer.json, or put `transformers:` before the folder's name"
+        )
+    return None
+
+
+def _with_class(
+    pipeline: Pipeline,
+    name: str | None,
+    file: ModelFile,
+    folder: Folder,
+    configs: Configs,
+    is_found: bool,
+) -> Pipeline:
+    if name is not None:
+        return with_class(pipeline, name, folder, configs, is_found=is_found)
+    chosen = choice.chosen_class(configs)
+    return (
+        pipeline if chosen in (None, choice.GENERIC) else not_followed(pipeline, str(chosen), file)
+    )
 
 
 def read_vocab_json(path: str | os.PathLike[str], warn: Warn | None = None) -> dict[str, int]:
@@ -135,12 +181,12 @@ def _partner(file: ModelFile, kind: str, folder: Folder) -> ModelFile | None:
     return found[0] if len(found) == 1 else None
 
 
-def _no_partner(kind: str, companions: Companions, is_known_bpe: bool) -> TokenizerError:
+def _no_partner(kind: str, configs: Configs, is_known_bpe: bool) -> TokenizerError:
     what, wanted = "a list of BPE merges", "vocab.json"
     cure = "put that file in the same folder, or name a tokenizer.json"
     if kind == "vocab.json":
         what, wanted = "a vocabulary", "merges.txt"
-        model_type = companions.configs.get("config.json", {}).get("model_type")
+        model_type = configs.get("config.json", {}).get("model_type")
         if model_type and not is_known_bpe:  # Speech models list characters, and merge nothing.
             cure += f" (if a {model_type!r:.40} model has neither, toktrace cannot follow it)"
     return TokenizerError(f"holds only {what}, and there is no {wanted} beside it; {cure}")
@@ -157,21 +203,24 @@ def _could_be(wanted: str, file: ModelFile) -> bool:
     return False
 
 
-def _read_wordpiece(file: ModelFile, companions: Companions) -> Pipeline:
+def _read_wordpiece(file: ModelFile, folder: Folder, configs: Configs) -> Pipeline:
     """`WordPiece::read_file` trims each line's end, and of two equal lines the later counts."""
     lines = _without_last_blanks(file, "tokenizers takes for one more token")
     pieces = list(map(str.rstrip, lines, repeat(WHITESPACE)))
     vocabulary = Vocabulary(dict(zip(pieces, count())))
-    declared = declared_recipe("WordPiece", companions)
-    if not (declared or "vocab" in file.path.name.lower() or _is_wordpiece(vocabulary)):
+    name = _class_reading("vocab.txt", configs)
+    if not (name or "vocab" in file.path.name.lower() or _is_wordpiece(vocabulary)):
         raise TokenizerError(
             f"is a list of words with no [UNK] and no ## piece, so no vocab.txt; name {FORMATS}"
         )
-    recipe = declared or inferred_recipe("WordPiece", vocabulary.ids, companions, file.warn)
-    model = WordPiece(vocabulary, unk_token=recipe.unknown_token(companions) or "[UNK]")
-    pipeline = assemble(model, recipe, companions)
-    facts = {**pipeline.origin.facts, **_line_facts(pieces, vocabulary.ids)}
-    return replace(pipeline, origin=replace(pipeline.origin, format="vocab.txt", facts=facts))
+    ids = vocabulary.ids
+    recipe = RECIPES[name] if name else guessed_recipe("WordPiece", ids, configs, file.warn)
+    settings = settings_for(name, recipe, configs)
+    model = WordPiece(vocabulary, unk_token=settings.named.get("unk_token", "[UNK]"))
+    pipeline = assemble(model, recipe, settings, settings.fallback_extras, file.warn)
+    origin = replace(pipeline.origin, format="vocab.txt", facts=_line_facts(pieces, ids))
+    is_found = file.path.name == "vocab.txt"
+    return _with_class(replace(pipeline, origin=origin), name, file, folder, configs, is_found)
 
 
 def _is_wordpiece(vocabulary: Vocabulary) -> bool:
