@@ -28,22 +28,23 @@ def open_hub(
     if len(choices) > 1:
         notes.append(f"{name}: {choice_note(choices[0], choices[1:])} as {hub_id.repo}:FILE")
 
-    def short(message: str) -> str:
+    def without_cache_path(message: str) -> str:
         for folder in (snapshot.folder, snapshot.headers):
             message = message.replace(f"{folder}/", f"{hub_id.repo}:")
+            message = message.replace(str(folder), hub_id.repo)
         return message
 
     try:
         path, as_folder = snapshot.files[choices[0]], choices[0] != hub_id.file
         pipeline = load_path(path, preset=preset, pattern=pattern, as_folder=as_folder)
     except TokenizerError as error:
-        raise TokenizerError(short(str(error))) from None
+        raise TokenizerError(without_cache_path(str(error))) from None
     origin = replace(
         pipeline.origin,
         name=hub_id.label,
         source=name,
-        warnings=tuple(map(short, pipeline.origin.warnings)),
-        notes=(*notes, *pipeline.origin.notes),
+        warnings=tuple(map(without_cache_path, pipeline.origin.warnings)),
+        notes=(*notes, *map(without_cache_path, pipeline.origin.notes)),
         facts={**pipeline.origin.facts, "hub_commit": snapshot.commit},
     )
     return replace(pipeline, origin=origin)

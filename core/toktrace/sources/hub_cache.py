@@ -17,7 +17,8 @@ from pathlib import Path
 from huggingface_hub import constants
 
 from toktrace.base.writing import replace_file
-from toktrace.sources.hub_ids import CLASS_CONFIGS, HubId, files_beside
+from toktrace.formats.companions import CLASS_CONFIGS
+from toktrace.sources.hub_ids import HubId, files_beside
 
 FRESH_SECONDS = 24 * 3600
 """How long a branch or a tag is trusted to stay at the commit that the hub last gave."""

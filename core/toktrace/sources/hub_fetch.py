@@ -15,14 +15,14 @@ import huggingface_hub as hub
 from huggingface_hub import constants, errors
 
 from toktrace.base.errors import TokenizerError
-from toktrace.formats.companions import MAX_TEMPLATES, TEMPLATE_FOLDER
+from toktrace.formats.companions import CLASS_CONFIGS, MAX_TEMPLATES, TEMPLATE_FOLDER
 from toktrace.formats.detection import kind_of
 from toktrace.formats.file import HEAD_BYTES, MAX_FILE_BYTES, ModelFile
 from toktrace.formats.folder import USUAL_NAMES
 from toktrace.sources import hub_http
 from toktrace.sources.hub_cache import Snapshot, store
 from toktrace.sources.hub_http import CutShortError, UnavailableError
-from toktrace.sources.hub_ids import CLASS_CONFIGS, HubId, files_beside, is_plain_path
+from toktrace.sources.hub_ids import HubId, files_beside, is_plain_path
 
 Progress = Callable[[str, int, int | None], None]
 _RETRIES = 2

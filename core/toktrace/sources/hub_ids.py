@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from toktrace.base.wording import listed
-from toktrace.formats.companions import CONFIG_NAMES, TEMPLATE_NAME
+from toktrace.formats.companions import CLASS_CONFIGS, CONFIG_NAMES, TEMPLATE_NAME
 from toktrace.formats.folder import (
     SUBFOLDERS,
     USUAL_NAMES,
@@ -18,8 +18,6 @@ from toktrace.formats.folder import (
 )
 
 COMPANION_NAMES = (*CONFIG_NAMES, TEMPLATE_NAME)
-CLASS_CONFIGS = ("tokenizer_config.json", "config.json")
-"""These name the tokenizer's class, which is all that ByT5 needs."""
 _PART = r"\w(?:[\w.-]{0,94}\w)?"
 _ID = rf"(?P<repo>(?:{_PART}/)?{_PART})(?:@(?P<revision>[\w.+/-]+))?(?::(?P<file>.+))?"
 _FILE_ENDING = r"\.(json|txt|model(\.v\d+)?|gguf|tiktoken|spm|bpe|vocab|bin|safetensors|gz|zip)$"
@@ -89,7 +87,9 @@ class HubId:
 
     def rivals(self, chosen: str) -> list[str]:
         """The usual names that would be taken instead of `chosen`, if the repository had them."""
-        usual = [posixpath.join(folder, name) for folder in self.folders for name in USUAL_NAMES]
+        is_config = posixpath.basename(chosen) in CLASS_CONFIGS
+        folders = self.folders[:1] if is_config else self.folders
+        usual = [posixpath.join(folder, name) for folder in folders for name in USUAL_NAMES]
         if chosen == self.file:
             return []
         return usual[: usual.index(chosen)] if chosen in usual else usual

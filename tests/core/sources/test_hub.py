@@ -426,3 +426,20 @@ def test_the_cache_is_shared_with_huggingface_hub(hub):
     path = open_source("org/model").origin.path
     assert hf_hub_download("org/model", "tokenizer.json") == path
     assert all(size == len(hub.files[name]) for name, size in hub.sent.items())
+
+
+@pytest.mark.parametrize("lists", [True, False])
+def test_a_class_with_no_vocabulary_loads_from_its_config(hub, lists):
+    hub.lists = lists
+    hub.files = {"tokenizer_config.json": b'{"tokenizer_class": "ByT5Tokenizer"}'}
+    assert open_source("org/model").encode("a") == [100, 1]
+    hub.requests.clear()
+    open_source("org/model")
+    assert hub.requests == []
+
+
+def test_a_cached_config_does_not_stand_for_a_vocabulary(hub, monkeypatch):
+    hf_hub_download("org/model", "tokenizer_config.json")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(TokenizerError, match="cache has no such tokenizer"):
+        open_source("org/model")

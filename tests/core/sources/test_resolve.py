@@ -37,7 +37,7 @@ def test_a_folder_says_which_format_it_took(tmp_path):
     origin = open_source("gpt2").origin
     assert (origin.name, origin.source, origin.path) == ("gpt2", "gpt2", str(path))
     assert origin.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
-    assert "took tokenizer.json; it also has vocab.json, a.tiktoken" in origin.notes[0]
+    assert "took tokenizer.json; it also has vocab.json" in origin.notes[0]
     assert open_source(path).origin.name == "gpt2"
     assert open_source("gpt2/vocab.json").origin.name == "gpt2/vocab.json"
 
