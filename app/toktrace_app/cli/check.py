@@ -44,7 +44,6 @@ def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Out
     from toktrace.report.replay import replay_entry
     from toktrace.report.wording import counted
     from toktrace.services.saved_traces import TraceFile, replay, with_recorded_options
-    from toktrace_app.terminal.blocks import block_lines
 
     protect(trace, "the trace")
     saved = TraceFile(trace).models
@@ -67,7 +66,7 @@ def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Out
         outcome = outcome._replace(notes=notes + outcome.notes)
         entries.append(replay_entry(name, len(then.tokens), outcome))
         has_changed |= outcome.drift is not None
-    output.lines(block_lines(entries, output.width))
+    output.report(entries)
     return int(has_changed)
 
 

@@ -40,10 +40,9 @@ def command(
     elif format_ == "table":
         from toktrace.report.tokens import encoding_report
         from toktrace.services.basics import gc_paused
-        from toktrace_app.terminal.blocks import block_lines
 
         with gc_paused():
-            output.lines(block_lines(encoding_report(trace), output.width))
+            output.report(encoding_report(trace))
     else:
         from toktrace.export.traces import tokens_csv, tokens_document
 

@@ -40,10 +40,8 @@ def command(
     trace = TextTrace(text, flags.encode, input_.chat, traces)
     format_ = output.format(format_, _FORMATS)
     if format_ == "text":
-        from toktrace_app.terminal.blocks import block_lines
-
         with gc_paused():
-            output.lines(block_lines(full_report(trace), output.width))
+            output.report(full_report(trace))
     else:
         output.write(export_text(trace, format_, output.path))
     for warning in (warning for each in traces for warning in chat_warnings(each)):

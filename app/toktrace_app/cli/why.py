@@ -50,10 +50,4 @@ def command(
     if output.format(format_, _FORMATS) == "json":
         output.json({"model": pipeline.label, "tokens": [each.to_dict() for each in found]})
     else:
-        from toktrace_app.terminal.blocks import block_lines
-
-        output.lines(
-            block_lines(
-                (Section("", explanation_report(pipeline, each)) for each in found), output.width
-            )
-        )
+        output.report(Section("", explanation_report(pipeline, each)) for each in found)

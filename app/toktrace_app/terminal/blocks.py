@@ -140,11 +140,8 @@ def _breakable_parts(text: Text, room: int) -> Iterator[tuple[Line, bool]]:
         for index, part in enumerate(text.parts):
             if index and text.separator:
                 yield _separator(text.separator), True
-            if (
-                text.separator
-                and isinstance(part, Joined)
-                and (item := text_line(part)).width < room
-            ):
+            is_item = text.separator and len(blocks.plain(part)) < room
+            if is_item and (item := text_line(part)).width < room:
                 yield item, False
             else:
                 yield from _breakable_parts(part, room)

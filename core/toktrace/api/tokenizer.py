@@ -59,15 +59,11 @@ class Tokenizer:
 
     def with_options(self, options: Mapping[str, Any]) -> Tokenizer:
         """A changed copy, by dotted names such as `model.end_of_word_suffix`."""
-        from toktrace.pipeline.options import uncarried_markers, with_options
+        from toktrace.pipeline.options import with_options
+        from toktrace.services.models import new_warnings
 
         changed = with_options(self._pipeline, dict(options))
-        new = [
-            name for name, value in changed.changes if (name, value) not in self._pipeline.changes
-        ]
-        warn(
-            text for name, text in uncarried_markers(changed).items() if name.startswith(tuple(new))
-        )
+        warn(new_warnings(self._pipeline, changed))
         return type(self)(changed)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -18,6 +18,7 @@ __all__ = [
     "apply_settings",
     "is_preset",
     "model_info",
+    "new_warnings",
     "open_source",
     "tokenizer_json",
 ]
@@ -47,13 +48,19 @@ def apply_settings(
                 misfits.append(str(error))
         if misfits and len(misfits) == len(indexes):
             raise TokenizerError("; ".join(dict.fromkeys(misfits)))
-    warnings = [
-        f"{after.origin.name}: {text}"
-        for before, after in zip(pipelines, changed, strict=True)
-        for text in options.uncarried_markers(after).values()
-        if text not in options.uncarried_markers(before).values()
-    ]
+    pairs = zip(pipelines, changed, strict=True)
+    warnings = [text for before, after in pairs for text in new_warnings(before, after)]
     return changed, warnings
+
+
+def new_warnings(before: Pipeline, after: Pipeline) -> list[str]:
+    """What a change of options has brought about that the user should hear of."""
+    from toktrace.pipeline.options import uncarried_markers
+
+    known = {*before.origin.warnings, *uncarried_markers(before).values()}
+    markers = (text for text in uncarried_markers(after).values() if text not in known)
+    others = (text for text in after.origin.warnings if text not in known)
+    return [*(f"{after.origin.name}: {text}" for text in markers), *others]
 
 
 def tokenizer_json(pipeline: Pipeline) -> str:
