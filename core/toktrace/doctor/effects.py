@@ -12,6 +12,7 @@ from toktrace.doctor.subject import Subject
 from toktrace.pipeline.pipeline import Pipeline
 
 MAX_EXAMPLE_CHARS = 1000
+_MAX_WORD_CHARS = 30
 
 
 def with_effects(subject: Subject, finding: Finding) -> Finding:
@@ -23,9 +24,9 @@ def with_effects(subject: Subject, finding: Finding) -> Finding:
 
 
 def effects(subject: Subject, changed: Pipeline, findings: Iterable[Finding]) -> tuple[Effect, ...]:
-    """The first ordinary text that changes, or else one that does not; then the changed examples.
+    """The first ordinary text that changes. If none does, one that stays, and the changed examples.
 
-    An added word that a finding is about is tried in running text too, as in `the patient`.
+    A word that a finding is about is tried in running text first, as in `the patient`.
     """
     findings = list(findings)
     before, after = _as_engine_runs(subject.stored), _as_engine_runs(changed)
@@ -33,13 +34,19 @@ def effects(subject: Subject, changed: Pipeline, findings: Iterable[Finding]) ->
     def effect(text: str, *, is_ordinary: bool) -> Effect:
         return Effect(text, is_ordinary, _encoded(before, text), _encoded(after, text))
 
-    words = [t for f in findings for t in f.tokens if t in subject.added and t.isalpha()]
-    texts = [*(f"{subject.word} {word}" for word in words[:3]), *subject.ordinary_texts]
+    examples = dict.fromkeys(f.example[:MAX_EXAMPLE_CHARS] for f in findings if f.example)
+    added = [piece for f in findings for piece in f.tokens if piece in subject.added]
+    words = [word for word in (*added[:3], *examples) if _is_word(word) and word != subject.word]
+    texts = [*(f"{subject.word} {word}" for word in words), *subject.ordinary_texts]
     tried = [effect(text, is_ordinary=True) for text in texts]
-    ordinary = next((each for each in tried if each.is_change), tried[0])
-    examples = dict.fromkeys((f.example or "")[:MAX_EXAMPLE_CHARS] for f in findings)
-    others = (effect(text, is_ordinary=False) for text in examples if text and text not in texts)
-    return ordinary, *(each for each in others if each.is_change)
+    if changed_text := next((each for each in tried if each.is_change), None):
+        return (changed_text,)
+    others = (effect(text, is_ordinary=False) for text in examples)
+    return tried[0], *(each for each in others if each.is_change)
+
+
+def _is_word(text: str) -> bool:
+    return text.isalpha() and len(text) <= _MAX_WORD_CHARS
 
 
 def _as_engine_runs(pipeline: Pipeline) -> Pipeline:

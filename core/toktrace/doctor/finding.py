@@ -64,7 +64,7 @@ class Finding:
     fix_kind: FixKind | None = None
     """Whether `options` are certain. None where there are none."""
     effects: tuple[Effect, ...] = ()
-    """What `options` do to ordinary text, and then to the example if they change that."""
+    """What `options` do to ordinary text and, if that stays as it is, to the example."""
 
     @property
     def is_fault(self) -> bool:

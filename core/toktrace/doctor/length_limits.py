@@ -68,9 +68,9 @@ def _position_limits(config: Mapping[str, Any]) -> Iterator[Limit]:
     source = f"{key} {count:,} in config.json"
     if config.get("model_type") in _OFFSET_POSITIONS:
         unused = (_length(config.get("pad_token_id")) or 1) + 1
-        count, source = count - unused, f"{source}, less {unused} unused positions"
+        count, source = count - unused, f"{source} ({unused} of them unused)"
     elif (scaled := _scaled_by_rope(config, count)) > count:
-        count, source = scaled, f"{source}, which RoPE scaling extends to {scaled:,}"
+        count, source = scaled, f"{source} ({scaled:,} with RoPE scaling)"
     yield Limit(count, key, source, is_models_own=True)
 
 
@@ -96,7 +96,7 @@ def truncation_past_positions(subject: Subject) -> Iterator[Finding]:
         yield report(
             "length-limits-differ",
             f"{f'truncation=True cuts at {stated.source}' if stated else cause}, but the model "
-            f"takes {counted(own.tokens, 'token')} ({own.source}).",
+            f"takes {counted(own.tokens, 'token')}, by {own.source}.",
             f"Set model_max_length to {own.tokens} in {CONFIG}, or pass max_length.",
             settings=("model_max_length", own.key),
         )

@@ -31,8 +31,8 @@ def scope(pipeline: Pipeline, *, has_text: bool) -> Scope:
     if not has_text:
         not_checked.append("any text of yours")
     elif limits := declared_limits(origin):
-        checked.append(f"this text and its length (the limit is {limits[0].tokens:,})")
+        checked.append(f"this text (against a limit of {counted(limits[0].tokens, 'token')})")
     else:
         checked.append("this text")
-        not_checked.append("its length (no limit is declared)")
+        not_checked.append("the text's length (no limit is declared)")
     return Scope(checked, [*not_checked, "the model's weights"])

@@ -408,17 +408,19 @@ def test_joined_words_are_found_at_their_bytes(tmp_path):
     assert "'the\\x0cway,' is read as 'theway,'" in finding.message
 
 
-def test_the_effects_of_a_fix_are_what_the_engine_does(tmp_path):
-    tok = load(tmp_path, "bytes", add("nd"))
-    (finding,) = (each for each in toktrace.diagnose(tok) if each.options)
+@pytest.mark.parametrize(
+    ("change", "is_ordinary_changed"),
+    [(add("nd"), True), (put(added_tokens__2__single_word=True), False)],
+)
+def test_the_effects_of_a_fix_are_what_the_engine_does(tmp_path, change, is_ordinary_changed):
+    tok = load(tmp_path, "bytes", change)
+    (finding,) = (each for each in toktrace.diagnose(tok) if each.is_fault and each.options)
     before, after = (
         tokenizers.Tokenizer.from_str(tokenizer_text(each._pipeline))
         for each in (tok, tok.with_options(finding.options))
     )
-    assert [(each.is_ordinary, each.is_change) for each in finding.effects] == [
-        (True, False),
-        (False, True),
-    ]
+    shown = [(each.is_ordinary, each.is_change) for each in finding.effects]
+    assert shown == ([(True, True)] if is_ordinary_changed else [(True, False), (False, True)])
     for effect in finding.effects:
         assert list(effect.before.ids) == before.encode(effect.text).ids
         assert list(effect.after.tokens) == after.encode(effect.text).tokens
