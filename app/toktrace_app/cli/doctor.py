@@ -69,7 +69,10 @@ def command(
         from toktrace.doctor.repair import repair
 
         done = repair(pipeline, *asked, original=original)
-        commands = [_command_for(each, pipeline, output.path) for each in done.remaining]
+        commands = [
+            None if done.refusal else _command_for(each, pipeline, output.path)
+            for each in done.remaining
+        ]
         return _save(done, commands, covered, output.path, format_)
     found = findings(pipeline, *asked)
     if output.format(format_, _FORMATS) == "json":
@@ -155,6 +158,8 @@ def _repair_lines(
 def _outcome(repair: Repair, saved: Path | None) -> str:
     from toktrace.base.wording import counted, listed
 
+    if repair.refusal:
+        return f"Nothing was fixed, since --fix only writes a tokenizer.json: {repair.refusal}."
     made = [counted(len(repair.fixed), "repair")] if repair.fixed else []
     made += ["what --set asked for"] if repair.asked else []
     sentences = ["Nothing was saved."]

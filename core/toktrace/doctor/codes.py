@@ -80,7 +80,9 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "special-added-twice": _file("error", "The post-processor adds one token twice."),
         "stale-special-id": _file("error", "The post-processor or padding stores a wrong id."),
         "config-id-mismatch": _file("warning", "A config's ids differ from the vocabulary's."),
-        "named-token-missing": _file("warning", "The config names a token that does not exist."),
+        "named-token-missing": _file(
+            "warning note", "The config names a token that does not exist."
+        ),
         "pad-equals-eos": _file("warning note", "Masking the padding also masks EOS."),
         "bos-doubled": _text("warning", "The ids start with BOS twice."),
         "eos-doubled": _text("warning", "The ids end with EOS twice."),
@@ -126,7 +128,7 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "engine-versions-differ": _file(
             "warning note", "tokenizers 0.23 and 1.0 give different ids, or one refuses the file."
         ),
-        "gguf-pre-changed": _file(
+        "gguf-pre-changed": _both(
             "note", "llama.cpp has changed how it treats this vocabulary since b9222."
         ),
         "gguf-key-unknown": _file(

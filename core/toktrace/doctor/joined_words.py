@@ -42,7 +42,8 @@ def _joiner(subject: Subject, left: str, gap: str, right: str) -> str | None:
         decoded = subject.round_trip(text)
         # `a.\nb` is joined too if it is read as `a.b`.
         for rest in {"", "".join(gap.split())} - {gap}:
-            if decoded != subject.round_trip(left + rest + right):
+            joined = left + rest + right
+            if decoded != subject.round_trip(joined) or (rest and not subject.covers(joined)):
                 continue
             # Where a space would leave no mark either, nothing is amiss with this gap.
             is_space_seen = decoded != subject.round_trip(f"{left}{rest} {right}")

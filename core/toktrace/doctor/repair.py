@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, listed, quoted
 from toktrace.doctor.effects import effects
 from toktrace.doctor.examine import file_findings, findings, text_findings
 from toktrace.doctor.finding import Effect, Finding
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.wording import setting
+from toktrace.formats.json_writer import tokenizer_text
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import with_options
 from toktrace.pipeline.pipeline import Pipeline
@@ -37,6 +39,8 @@ class Repair:
     fixed: list[tuple[Finding, Change]]
     remaining: list[Finding]
     """The errors and warnings that are left: guesses, and what no option of the file mends."""
+    refusal: str | None = None
+    """Why no repair was tried: tokenizer.json cannot hold this model, as it cannot a GGUF's."""
 
 
 def repair(
@@ -56,6 +60,11 @@ def repair(
         in_text = () if text is None else text_findings(of, text, flags, prompt)
         return [each for each in (*file_findings(of), *in_text) if each.is_fault]
 
+    def merged_faults(of: Pipeline) -> list[Finding]:
+        return [each for each in findings(of, text, flags, prompt) if each.is_fault]
+
+    if refusal := _why_not_savable(pipeline):
+        return Repair(pipeline, None, [], merged_faults(pipeline), refusal)
     asked = None
     if original is not None and pipeline.changes:
         shown = effects(Subject(original), pipeline, [f for f in faults(original) if f.options])
@@ -78,8 +87,16 @@ def repair(
         else:
             fixed.append((finding, Change(change, effects(Subject(pipeline), changed, [finding]))))
             pipeline, left = changed, after
-    remaining = findings(pipeline, text, flags, prompt)
-    return Repair(pipeline, asked, fixed, [each for each in remaining if each.is_fault])
+    return Repair(pipeline, asked, fixed, merged_faults(pipeline))
+
+
+def _why_not_savable(pipeline: Pipeline) -> str | None:
+    if pipeline.origin.format != "tokenizer.json":
+        try:
+            tokenizer_text(pipeline)
+        except TokenizerError as error:
+            return str(error)
+    return None
 
 
 def _applied(pipeline: Pipeline, finding: Finding) -> tuple[Pipeline, str] | None:

@@ -198,8 +198,6 @@ class Subject:
                 continue  # It does not fit this model, or breaks it.
         return {}
 
-    keeps, returns, cure = covers, round_trips, first_working_fix
-
     def _survives_normalizer(self, word: str) -> bool:
         """Whether the normalizer leaves a word as it is, but for markers around it."""
         return word in self.pipeline.normalize(word)

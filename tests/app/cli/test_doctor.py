@@ -126,3 +126,10 @@ def test_the_original_is_never_overwritten(tmp_path):
     ):
         assert run("doctor", *arguments).status == 2
     assert (tmp_path / "tokenizer.json").read_bytes() == original.read_bytes()
+
+
+def test_a_gguf_is_never_called_fixed(tmp_path):
+    result = run("doctor", model_path("gguf-missing-pre"), "--fix", "-o", tmp_path / "new.json")
+    assert (result.status, list(tmp_path.iterdir())) == (1, [])
+    assert "Nothing was fixed" in result.out
+    assert "to apply" not in result.out

@@ -1,6 +1,7 @@
 """The table of codes, the checks that use it and docs/findings.md agree."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import toktrace
 from tests.core.doctor import test_cases
 from tests.core.doctor.test_formats import GGUF_FAULTS, gguf
 from tests.core.doctor.test_kinds import KINDS, TRUNCATION, add, load, put, rename
-from tests.support.cases import CASES
+from tests.support.cases import CASES, model_path
 from tests.support.trained import healthy, write
 from toktrace.chat import read_chat, render_chat
 from toktrace.doctor.codes import CODES
@@ -60,6 +61,12 @@ def without_config(folder):
     return toktrace.diagnose(toktrace.load(write(folder, {**document, "post_processor": None}, {})))
 
 
+def under_unknown_class(folder):
+    shutil.copy(model_path("nul-in-text"), folder)
+    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "BartphoTokenizer"}')
+    return toktrace.diagnose(toktrace.load(folder))
+
+
 def in_chat(_):
     pipeline = test_cases.load("double-bos")._pipeline
     prompt = render_chat(pipeline, read_chat('[{"role": "user", "content": "a<|done|>"}]'))
@@ -90,11 +97,16 @@ WAYS_TO_RAISE = {
     "template-repeats-bos": in_case("double-bos"),
     "nothing-added": without_config,
     "control-in-message": in_chat,
+    "config-unreadable": beside("config.json", "{"),
+    "gguf-pre-changed": in_gguf({"pre": "glm4"}),
+    "gguf-key-unknown": in_gguf({"tokenizer.ggml.lower_case": True}),
+    "engine-versions-differ": in_family("bytes", put(decoder={"type": "Fuse"})),
+    "class-not-followed": under_unknown_class,
     "length-limits-differ": beside("config.json", '{"n_positions": 64}'),
 }
 
 
 @pytest.mark.filterwarnings("ignore::toktrace.TokenizerWarning")
-@pytest.mark.parametrize("code", [code for code in CODES if code in WAYS_TO_RAISE])
+@pytest.mark.parametrize("code", CODES)
 def test_every_code_is_raised(tmp_path, code):
     assert code in [finding.code for finding in WAYS_TO_RAISE[code](tmp_path)]

@@ -258,6 +258,7 @@ KINDS = [
         both(add("<|a|>"), put(config__chat_template=template("<|a|><|b|><stop>"))),
     ),
     ("template-fails", None, "bytes", put(config__chat_template="{% for %}")),
+    ("marker-not-special", REPAIR, "bytes", put(added_tokens__2__special=False)),
     ("marker-typed-normal", None, "suffix", unlist_eos),
     ("class-rebuilds-pipeline", None, "metaspace", put(config__tokenizer_class="GPT2Tokenizer")),
     ("class-rebuilds-pipeline", None, "bytes", put(config__tokenizer_class="GemmaTokenizerFast")),

@@ -33,6 +33,7 @@ def folder_with(folder, name, values):
         ("tokenizer_config.json", {"model_max_length": 16}),
         ("tokenizer_config.json", {"model_max_length": 16.0, "max_len": 4}),
         ("tokenizer_config.json", {"max_len": 16}),
+        ("sentence_bert_config.json", {"max_seq_length": 16}),
         ("config.json", {"max_position_embeddings": 16}),
         ("config.json", {"n_positions": 16, "n_ctx": 8}),
         ("config.json", {"text_config": {"max_position_embeddings": 16}}),

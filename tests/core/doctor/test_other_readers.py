@@ -1,10 +1,12 @@
 """The findings on configs agree with what transformers 4 and 5 were recorded to do."""
 
 import json
+import shutil
 
 import pytest
 
 import toktrace
+from tests.support.cases import CASES, FOLDER
 from tests.support.config_variants import ANSWERS, VARIANTS, write_variant
 
 VERDICTS = json.loads(ANSWERS.read_bytes())
@@ -21,3 +23,27 @@ def test_a_config_is_faulted_just_where_transformers_fails_or_differs(tmp_path, 
     assert bool(REFUSALS & faults.keys()) == ("fails" in verdicts)
     if "config-refused" in faults:
         assert (faults["config-refused"].severity == "error") == (verdicts == ("fails", "fails"))
+
+
+@pytest.mark.parametrize(
+    ("declared", "model_type", "fix"),
+    [
+        ("GPT2Tokenizer", "gpt2", "Set tokenizer_class"),
+        (None, "gpt2", "Set tokenizer_class"),
+        ("PreTrainedTokenizerFast", "qwen2", "Load it with"),
+        ("PreTrainedTokenizerFast", "gpt2", None),
+        ("GPT2Tokenizer", "phi3", None),
+    ],
+)
+def test_the_class_that_counts_is_the_one_autotokenizer_takes(tmp_path, declared, model_type, fix):
+    import transformers
+
+    case = CASES["class-swaps-split"]
+    shutil.copy(FOLDER / "class-swaps-split" / "tokenizer.json", tmp_path)
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": declared}))
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": model_type}))
+    ids = transformers.AutoTokenizer.from_pretrained(tmp_path).encode(case["text"])
+    assert (ids == case["fixed"]["ids"]) == (fix is None)
+    found = toktrace.diagnose(toktrace.load(tmp_path))
+    fixes = [each.fix[: len(fix or "")] for each in found if each.code == "class-rebuilds-pipeline"]
+    assert fixes == ([fix] if fix else [])

@@ -12,6 +12,7 @@ from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Options, Subject
 from toktrace.doctor.wording import setting, split_as
+from toktrace.formats.classes.facts import FOLLOWED
 from toktrace.pipeline.trace import PipelineTrace
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.byte_level_specials import respellings
@@ -51,6 +52,7 @@ def added_token_garbled(subject: Subject) -> Iterator[Finding]:
         expected = (token.content, pipeline.normalize(token.content).replace("▁", " "))
         expected_texts = [text.strip() for text in expected[: 1 + token.normalized]]
         is_silent = token.special and (not decoded or token.id == subject.model.unknown_id)
+        is_silent |= not decoded and FOLLOWED in subject.origin.facts  # As Whisper's timestamps.
         if decoded.strip() not in expected_texts and not is_piece and not is_silent:
             garbled[token] = decoded
     if not garbled:

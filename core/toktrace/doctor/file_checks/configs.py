@@ -9,6 +9,7 @@ from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.config_overrides import listed_tokens
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
+from toktrace.formats.classes.choice import chosen_class, default_tokens
 
 
 def named_token_missing(subject: Subject) -> Iterator[Finding]:
@@ -16,16 +17,22 @@ def named_token_missing(subject: Subject) -> Iterator[Finding]:
     listed_too = dict(listed_tokens(subject))  # Those have a finding of their own.
     missing = {r: p for r, p in named.items() if p and subject.pipeline.id_of(p) is None}
     missing = {role: piece for role, piece in missing.items() if piece not in listed_too}
-    if missing and subject.origin.engine == "tokenizers":
-        yield report(
-            "named-token-missing",
-            f"The config names {listed(f'{quoted(p)} as {role}' for role, p in missing.items())}, "
-            "which the vocabulary lacks. transformers makes up a new id for such a token, one "
-            "that the model was not trained on.",
-            "Name a token that the vocabulary has, or add this one and resize the embeddings.",
-            settings=missing,
-            tokens=missing.values(),
-        )
+    if not missing or subject.origin.engine != "tokenizers":
+        return
+    stated = {**subject.origin.configs.get("special_tokens_map.json", {}), **subject.config}
+    defaults = default_tokens(chosen_class(subject.origin.configs))
+    is_default = all(r not in stated and defaults.get(r) == p for r, p in missing.items())
+    yield report(
+        "named-token-missing",
+        f"The {'class by default' if is_default else 'config'} names "
+        f"{listed(f'{quoted(p)} as {role}' for role, p in missing.items())}, which the vocabulary "
+        "lacks. transformers makes up a new id for such a token, one that the model was not "
+        "trained on.",
+        "Name a token that the vocabulary has, or add this one and resize the embeddings.",
+        "note" if is_default else "warning",
+        settings=missing,
+        tokens=missing.values(),
+    )
 
 
 def model_config_disagrees(subject: Subject) -> Iterator[Finding]:

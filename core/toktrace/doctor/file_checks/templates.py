@@ -41,17 +41,14 @@ def template_repeats_bos(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def _stop_ids(subject: Subject) -> set[int | None]:
+def _stop_ids(subject: Subject) -> set[int]:
     """The ids besides eos_token that end a generation."""
-    found: set[int | None] = set()
     if subject.origin.format == "gguf":
-        from toktrace.formats.gguf.token_table import END_SPELLINGS
-
-        found = {*map(subject.pipeline.id_of, END_SPELLINGS), *map(subject.role_id, ("eot", "eom"))}
+        return set(subject.origin.facts["stop_ids"])
     configs = subject.origin.configs
     stated = configs.get("generation_config.json", configs.get("config.json", {}))
     ids = stated.get("eos_token_id")
-    return found | {id_ for id_ in (ids if isinstance(ids, list) else [ids]) if type(id_) is int}
+    return {id_ for id_ in (ids if isinstance(ids, list) else [ids]) if type(id_) is int}
 
 
 def eos_not_in_template(subject: Subject) -> Iterator[Finding]:

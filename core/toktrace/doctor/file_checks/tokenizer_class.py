@@ -18,6 +18,7 @@ from toktrace.doctor.transformers_classes import (
     versions_with_class,
 )
 from toktrace.doctor.wording import described
+from toktrace.formats.classes.choice import GENERIC, chosen_class, declared_class
 from toktrace.stages.normalizers import Precompiled
 from toktrace.stages.registry import write_stages
 
@@ -69,16 +70,18 @@ def rebuilt_as(subject: Subject, built: dict[str, Any]) -> Subject:
 def class_rebuilds_pipeline(subject: Subject) -> Iterator[Finding]:
     if subject.origin.format != "tokenizer.json" or has_own_code(subject):
         return
-    name = named = named_class(subject)
+    name = chosen_class(subject.origin.configs)
     if name is None or (built := built_by(name, subject)) is None:
         return
-    lead, fix = f"tokenizer_class is {named}, and in transformers 5 that class", _FIX
-    lead += " keeps the vocabulary but"
+    lead, fix = _why_chosen(subject, name), _fix(subject)
+    lead += ", and in transformers 5 that class keeps the vocabulary but"
     if (kind := built["model"]["type"]) != subject.model.kind:
         message = f"{lead} builds a {kind} model from it, where the file has {subject.model.kind}."
         yield report("class-rebuilds-pipeline", message, fix, settings=("tokenizer_class",))
         return
-    rebuilt = rebuilt_as(subject, built)
+    rebuilt, caveat = rebuilt_as(subject, built), ""
+    if name == "LlamaTokenizer" and subject.spelling.is_byte_level:
+        caveat = " AutoTokenizer 5.27 makes an exception for this pair, but the class does not."
     severity: Severity
     if garbled := _garbled(subject, rebuilt):
         text, outcome, severity = subject.sentence, garbled, "error"
@@ -90,12 +93,29 @@ def class_rebuilds_pipeline(subject: Subject) -> Iterator[Finding]:
     yield report(
         "class-rebuilds-pipeline",
         f"{lead} rebuilds the pipeline, with {_replaced(subject, built)}. Loaded by that class, "
-        f"{outcome}.",
+        f"{outcome}.{caveat}",
         fix,
         severity,
         settings=("tokenizer_class",),
         example=text,
     )
+
+
+def _why_chosen(subject: Subject, name: str) -> str:
+    configs = subject.origin.configs
+    if declared_class(configs) == name:
+        return f"tokenizer_class is {named_class(subject)}"
+    model_type = quoted(str(configs.get("config.json", {}).get("model_type")))
+    how = "whatever tokenizer_class says" if named_class(subject) else "with no tokenizer_class"
+    return f"model_type {model_type} in config.json gives {name}, {how}"
+
+
+def _fix(subject: Subject) -> str:
+    """Naming the generic class helps only where the model's type does not overrule that."""
+    renamed = {**subject.config, "tokenizer_class": "PreTrainedTokenizerFast"}
+    if chosen_class({**subject.origin.configs, CONFIG: renamed}) == GENERIC:
+        return _FIX
+    return "Load it with PreTrainedTokenizerFast.from_pretrained, and not with AutoTokenizer."
 
 
 def _garbled(subject: Subject, rebuilt: Subject) -> str | None:

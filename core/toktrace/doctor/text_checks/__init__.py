@@ -1,5 +1,6 @@
 """The checks of one text: each takes a `TextContext` and yields findings."""
 
+from toktrace.doctor.file_checks import llama_cpp
 from toktrace.doctor.text_checks import added_tokens, losses, special_tokens, streaming
 
 CHECKS = (
@@ -17,6 +18,7 @@ CHECKS = (
     losses.text_truncated,
     losses.text_cleaned_up,
     losses.text_offsets_cut,
+    llama_cpp.text_changed_since_b9222,
     special_tokens.control_parsed,
     streaming.streaming,
 )

@@ -20,6 +20,7 @@ from toktrace.pipeline.trace import PipelineTrace
 from toktrace.stages.values import format_value
 from toktrace.text.alignment import Span
 
+_GGUF_PREFIX_KEY = "tokenizer.ggml.add_space_prefix"
 _EDGES: dict[Literal["bos", "eos"], str] = {"bos": "starts", "eos": "ends"}
 _PREFIX_SPACE_FIELDS = (
     *("prepend_scheme", "prepend", "add_prefix_space", "add_dummy_prefix", "add_space_prefix"),
@@ -166,6 +167,9 @@ def _inserted_after(subject: Subject, piece: str, following: str) -> str | None:
 
 
 def _ways_to_prefix_once(subject: Subject) -> Iterator[Options]:
+    if subject.origin.format == "gguf":
+        yield {_GGUF_PREFIX_KEY: False}
+        return
     for option in subject.options("prepend_scheme", slot="pre_tokenizer"):
         yield {option.name: "first"}
     kinds = [stage.kind for stage in subject.pipeline.normalizer]
@@ -197,8 +201,9 @@ def space_after_special(context: TextContext) -> Iterator[Finding]:
     cause = (
         listed(f"{option.name} is {format_value(option.value)}" for option in flags) or f"Of {name}"
     )
+    settings = [option.name for option in flags] or [name]
     if pipeline.origin.format == "gguf":
-        cause = "tokenizer.ggml.add_space_prefix is true"
+        cause, settings = f"{_GGUF_PREFIX_KEY} is true", [_GGUF_PREFIX_KEY]
     options = subject.first_working_fix(
         _ways_to_prefix_once(subject), lambda c: not _inserted_after(c, piece, following)
     )
@@ -211,7 +216,7 @@ def space_after_special(context: TextContext) -> Iterator[Finding]:
         f"{setting(options)} Keep it if the model was trained so (legacy=True in transformers)."
         if options
         else "Check whether the model was trained so. If not, join the ids of the parts yourself.",
-        settings=[option.name for option in flags] or [name],
+        settings=settings,
         tokens=dict.fromkeys(piece for (piece, _), name in stages.items() if name),
         example=example,
         byte_spans=spans,
