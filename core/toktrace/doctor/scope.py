@@ -6,11 +6,8 @@ from typing import NamedTuple
 
 from toktrace.base.wording import counted
 from toktrace.doctor.length_limits import declared_limits
-from toktrace.doctor.subject import CONFIG
+from toktrace.doctor.subject import CONFIG, SELF_CONTAINED_FORMATS
 from toktrace.pipeline.pipeline import Pipeline
-
-_SELF_CONTAINED_ENGINES = ("llama.cpp", "mistral-common")
-"""Their files name the special tokens themselves, so no config is missed."""
 
 
 class Scope(NamedTuple):
@@ -20,10 +17,13 @@ class Scope(NamedTuple):
 
 def scope(pipeline: Pipeline, *, has_text: bool) -> Scope:
     origin = pipeline.origin
-    checked = [f"the stages and vocabulary ({counted(pipeline.size, 'token')})", *origin.configs]
-    not_checked = []
-    if CONFIG not in origin.configs and origin.engine not in _SELF_CONTAINED_ENGINES:
-        not_checked.append(f"how transformers loads it (no {CONFIG} was read)")
+    checked, not_checked = [f"the stages and vocabulary ({counted(pipeline.size, 'token')})"], []
+    if origin.format in SELF_CONTAINED_FORMATS:
+        not_checked += ["the configs beside it"] if origin.configs else []
+    else:
+        checked += origin.configs
+        if CONFIG not in origin.configs:
+            not_checked.append(f"how transformers loads it (no {CONFIG} was read)")
     if "default" in origin.chat_templates:
         checked.append("the chat template on one exchange")
     if others := len(origin.chat_templates.keys() - {"default"}):

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 Options = Mapping[str, Any]
 CONFIG = "tokenizer_config.json"
+SELF_CONTAINED_FORMATS = ("gguf", "tekken")
+"""Their engines read no config beside the file."""
 _PHRASES = ("the tide is unhurried", "the sea is tireless", "this is a teapot")
 _PROSE = ("It's 1234567 o'clock, isn't it?", "(Yes.)\n\nCafé", "WE'LL pay $12031.50 for myFile_2")
 _RARE_LETTERS = "øʘᚠꙮ𐐨𑣀"
@@ -125,7 +127,7 @@ class Subject:
     @property
     def is_for_transformers(self) -> bool:
         """Whether transformers would load this file with the configs beside it."""
-        return self.origin.format not in ("gguf", "tekken")
+        return self.origin.format not in SELF_CONTAINED_FORMATS
 
     def role(self, name: str) -> str | None:
         """The piece that the files name as `bos`, `eos`, `pad` or the like."""

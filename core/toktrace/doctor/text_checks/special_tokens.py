@@ -201,7 +201,7 @@ def space_after_special(context: TextContext) -> Iterator[Finding]:
     cause = (
         listed(f"{option.name} is {format_value(option.value)}" for option in flags) or f"Of {name}"
     )
-    settings = [option.name for option in flags] or [name]
+    settings = [option.name for option in flags] or [str(name)]
     if pipeline.origin.format == "gguf":
         cause, settings = f"{_GGUF_PREFIX_KEY} is true", [_GGUF_PREFIX_KEY]
     options = subject.first_working_fix(
