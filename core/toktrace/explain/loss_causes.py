@@ -223,6 +223,9 @@ class LossCauses:
             start, end = self.decoded.byte_spans[index]
             content = self._stripping_tokens.get(self.decoded.ids[index])
             if content is not None and start <= span[0] < end:
+                is_unknown = self.decoded.ids[index] == self._pipeline.model.unknown_id
+                if is_unknown and content.encode() not in self.data[start:end]:
+                    return self.unknown(before)  # The model gave it, so it absorbed nothing.
                 side = "rstrip" if self.data[start : span[0]].decode().strip() else "lstrip"
                 setting = f"added_tokens[{content}].{side}"
                 label, kind = f"whitespace absorbed by {content}", LossKind.ABSORBED

@@ -136,6 +136,18 @@ def test_each_kind_of_loss(name, settings, text, kind):
     assert [loss.kind for loss in round_trip(sample(name, settings), text).losses] == [kind]
 
 
+def test_an_unknown_token_absorbs_whitespace_only_where_it_is_typed():
+    flags = dict.fromkeys(("single_word", "rstrip", "normalized", "special"), False)
+    document = {
+        "added_tokens": [{"id": 0, "content": "<unk>", "lstrip": True, **flags}],
+        "model": {"type": "BPE", "vocab": {"<unk>": 0, "a": 1}, "merges": [], "unk_token": "<unk>"},
+        "decoder": {"type": "CTC", "pad_token": "_", "word_delimiter_token": "|", "cleanup": False},
+    }
+    pipeline = random_models.ours(document)
+    assert losses(pipeline, "a,\na") == [((1, 3), ",\n", "<unk>", "model.unk_token")]
+    assert losses(pipeline, "a\n<unk>") == [((1, 2), "\n", "", "added_tokens[<unk>].lstrip")]
+
+
 @pytest.mark.parametrize("batch", seeds(4))
 def test_the_losses_account_for_all_that_the_engine_decodes_otherwise(batch):
     lossy = 0
