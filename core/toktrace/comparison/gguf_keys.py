@@ -12,6 +12,7 @@ import shlex
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from operator import ne
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.cancellation import checkpoint
@@ -25,6 +26,7 @@ from toktrace.pipeline.file_keys import KeyedOrigin
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import find_option, has_same_stages, with_options
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.base import Splitter
 from toktrace.stages.values import format_value
 from toktrace.text.alignment import Span
 from toktrace.text.tricky_texts import TRICKY_TEXTS
@@ -237,12 +239,13 @@ class _KeySearch:
             )
         return self._mismatches[settings]
 
-    def _rank(self, settings: _Settings) -> tuple[int, int]:
-        """Lower is better. Among names that split alike, the other's defaults decide."""
+    def _rank(self, settings: _Settings) -> tuple[int, int, int]:
+        """Lower is better. Of those that give the same ids, the one that also splits alike wins."""
         variant = self._variant(settings) or self._own
         ignore = {each.model.settings().get("ignore_merges") for each in (variant, self._other)}
         ends = self._differing(settings, "post_processor", "a", DEFAULT_FLAGS) or ()
-        return len(self._failed(settings)), len(ignore) + len(ends)
+        splits = sum(map(ne, _probe_words(variant), _probe_words(self._other)))
+        return len(self._failed(settings)), splits, len(ignore) + len(ends)
 
     def _naming(self, found: Difference, settings: _Settings, *, breaks_others: bool) -> Difference:
         letter = model_letter(self._side)
@@ -258,6 +261,16 @@ class _KeySearch:
         a, b = (format_value(value), now) if self._side else (now, format_value(value))
         cause = f"{found.cause}. With {values} in {letter} they agree here{caveat} ({flags})"
         return replace(found, setting=option.name, a=a, b=b, cause=cause, confirmed=True)
+
+
+@cached_on_owner
+def _probe_words(pipeline: Pipeline) -> list[list[str]]:
+    """Each probe text as the splits alone cut it."""
+    cut = [[text] for text in _PROBES]
+    for step in pipeline.steps:
+        if isinstance(step, Splitter):
+            cut = [[word for text in texts for word in step.split(text).words] for texts in cut]
+    return cut
 
 
 def _refusals(pipeline: Pipeline) -> set[str]:
