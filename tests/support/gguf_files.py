@@ -146,6 +146,8 @@ KEY_CASES = {
     },
     "accented": {"model": "bert", "normalizer.strip_accents": False, "clean_spaces": False},
     "uncased": {"model": "bert"},
+    "small": {"model": "bert"},
+    "small_with_ids": {"model": "bert", "mask_token_id": 0},
     "nfc": {"model": "t5", "normalizer.nfc": True, "clean_spaces": True},
     "no_nfc": {"model": "t5"},
     "first": {"model": "gemma4", "metaspace.prepend_scheme": "first"},
@@ -161,7 +163,9 @@ KEY_TOKENS = [
 
 def key_case(name):
     """One small vocabulary under one or two keys, small enough to check by eye."""
-    tokens = KEY_TOKENS + ([] if KEY_CASES[name]["model"] == "bert" else BYTE_PIECES)
+    has_bytes = KEY_CASES[name]["model"] != "bert"
+    filler = [] if name.startswith("small") else [f"[{index}]" for index in range(90)]
+    tokens = KEY_TOKENS + (BYTE_PIECES if has_bytes else filler)
     fields = {
         "tokens": tokens,
         "token_type": [CONTROL] * 3 + [BYTE if t in BYTE_PIECES else NORMAL for t in tokens[3:]],

@@ -38,7 +38,7 @@ def test_a_missing_pre_is_named_with_the_value_that_fits_the_source():
         ("add_eos_token", {"add_eos_token": True}, TEXT),
         ("bos_token_id", {"bos_token_id": 9}, TEXT),
         ("clean_spaces", {"clean_spaces": False}, TEXT),
-        ("token_type[5]", {"token_type[5]": "CONTROL"}, "$$ the$"),
+        ("token_type[259]", {"token_type[the]": "CONTROL"}, "at the ferry"),
     ],
 )
 def test_a_spoiled_key_of_a_bpe_is_found(name, spoiled, text):

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-import toktrace
+from tests.support.cli import run
 from tests.support.gguf_files import KEY_CASES, MODELS, RECORDED, key_case, random_case, write_gguf
 from tests.support.libllama import FLAG_PAIRS
 from toktrace.base.errors import TokenizerError
@@ -113,10 +113,10 @@ def test_keys_that_cannot_change_ids_are_not_warned_of(load):
 
 
 def test_a_saved_trace_replays_with_its_keys(load, tmp_path):
-    path = load().origin.path
-    tokenizer = toktrace.load(path).with_options({"metaspace.prepend_scheme": "first"})
-    trace = tokenizer.trace("e")
-    assert [token.piece for token in trace.tokens] == ["▁e"]
-    (tmp_path / "trace.json").write_text(trace.to_json())
-    assert "tokenizer.ggml.metaspace.prepend_scheme" in trace.to_json()
-    assert run("check", tmp_path / "trace.json").status == 0
+    saved, flags = tmp_path / "trace.json", ("--set", "metaspace.prepend_scheme=first")
+    assert run("trace", load().origin.path, "-t", "e", *flags, "-o", saved).status == 0
+    model = json.loads(saved.read_text())["models"][0]
+    assert model["changed_options"] == {"tokenizer.ggml.metaspace.prepend_scheme": "first"}
+    assert [token["piece"] for token in model["tokens"]] == ["▁e"]
+    assert run("check", saved).status == 0
+    assert run("check", saved, "--set", "metaspace.prepend_scheme=never").status == 1
