@@ -1,4 +1,8 @@
-"""Reading Mistral's tekken.json, as mistral-common's `Tekkenizer` does."""
+"""Reading Mistral's tekken.json, as mistral-common's `Tekkenizer` does.
+
+The file lists tiktoken ranks. The special tokens take the first ids, so with 1,000 of them rank 0
+is id 1000, and ranks past `default_vocab_size` are cut off.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +29,7 @@ from toktrace.text.byte_alphabet import ALPHABET, spell
 MAX_SPECIAL_TOKENS = 100_000
 
 _EARLY_VERSIONS = ("v1", "v2", "v3", "v7")
-"""These may leave out their special tokens."""
+"""The versions whose files may leave out `special_tokens`."""
 _VERSIONS = (*_EARLY_VERSIONS, "v11", "v13", "v15")
 _EARLY_SPECIAL_TOKENS = (
     *("<unk>", "<s>", "</s>", "[INST]", "[/INST]", "[AVAILABLE_TOOLS]", "[/AVAILABLE_TOOLS]"),
@@ -45,8 +49,7 @@ def read(file: ModelFile) -> Pipeline:
     if version not in _VERSIONS:
         file.warn(
             f"config.version is {format_value_short(version)}, which mistral-common 1.13.1 "
-            "refuses; "
-            f"it was read as {_VERSIONS[-1]}"
+            f"refuses; it was read as {_VERSIONS[-1]}"
         )
     size = _get(config, "default_vocab_size", int, "config.")
     special_count = _get(config, "default_num_special_tokens", int, "config.")
@@ -59,8 +62,8 @@ def read(file: ModelFile) -> Pipeline:
     if not 256 <= size - special_count <= len(entries):
         raise TokenizerError(
             f"config.default_vocab_size leaves {format_value_short(size - special_count)} ids "
-            "after the special "
-            f"tokens, but it must leave between 256 and the {len(entries):,} that vocab lists"
+            "after the special tokens, but it must leave between 256 and the "
+            f"{len(entries):,} that vocab lists"
         )
     pieces = _pieces(entries[: size - special_count])
     ids = dict(zip(pieces, count(special_count)))
@@ -105,7 +108,10 @@ def _get(parent: Any, key: str, expected: type[_Value], place: str = "") -> _Val
 def _special_tokens(
     document: dict[str, Any], version: str, special_count: int, file: ModelFile
 ) -> tuple[list[str], dict[str, int]]:
-    """The names as they decode, by place in the list, and the ids that they encode to, by rank."""
+    """The special tokens in the order of the list, and each one's rank.
+
+    mistral-common decodes by the first and encodes by the second. In a sound file they agree.
+    """
     if document.get("special_tokens") is not None:
         ranked = [
             (_get(entry, "token_str", str, place), _get(entry, "rank", int, place))
@@ -127,8 +133,7 @@ def _special_tokens(
         if rank >= special_count:
             raise TokenizerError(
                 f"special_tokens[{index}].rank is {format_value_short(rank)}, but the special "
-                "tokens end at "
-                f"{special_count - 1}"
+                f"tokens end at {special_count - 1}"
             )
     ranked += [(f"<SPECIAL_{rank}>", rank) for rank in range(len(ranked), special_count)]
     names, ids = [name for name, _ in ranked], dict(ranked)
@@ -139,8 +144,8 @@ def _special_tokens(
         index, name, rank = misplaced
         file.warn(
             f"special_tokens[{index}], {format_value_short(name)}, has the rank "
-            f"{format_value_short(rank)}; mistral-common "
-            "adds a special token by its rank but decodes it by its place in the list"
+            f"{format_value_short(rank)}; mistral-common adds a special token by its rank but "
+            "decodes it by its place in the list"
         )
     return names, ids
 
@@ -151,7 +156,7 @@ def _pieces(entries: list[Any]) -> list[str]:
         is_sound = [entry["rank"] for entry in entries] == list(range(len(entries)))
     except (KeyError, TypeError, ValueError):
         is_sound = False
-    if not is_sound:  # The slower way says what is wrong.
+    if not is_sound:  # Read each entry again, to name the one at fault.
         pieces = [_piece(entry, index) for index, entry in enumerate(entries)]
     for byte, char in enumerate(ALPHABET):
         if pieces[byte] != char:

@@ -1,4 +1,4 @@
-"""What every model offers the pipeline."""
+"""`Model`: the interface of BPE, Unigram, WordPiece and the lookup models."""
 
 from __future__ import annotations
 
@@ -38,14 +38,14 @@ class Model(Component):
 
     @property
     def whole_words(self) -> Mapping[str, int]:
-        """Words that are one token without any work."""
+        """The words that are one token without merging (`ignore_merges`), with their ids."""
         return {}
 
     def parts(self, word: str) -> list[str] | None:
-        """Half of `encode`, where the other half is `look_up` on each part that is not empty.
+        """The merged parts of a word, so that a caller can cache `look_up` for each.
 
-        None where a part's tokens depend on more than the part. Knowing this lets a caller keep
-        the finished tokens of each part.
+        Looking up every part that is not empty gives what `encode` gives. None if a part's tokens
+        depend on its neighbours.
         """
         return None
 
@@ -55,7 +55,7 @@ class Model(Component):
     def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
         """Encode a word again with the log on.
 
-        A long word gives several accounts, one for each stretch that is decided on its own.
+        A long word gives several records, one for each stretch that is decided on its own.
         With a `focus` (bytes of the word), stretches far from it may be left out.
         """
         raise NotImplementedError

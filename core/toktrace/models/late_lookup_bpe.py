@@ -1,4 +1,8 @@
-"""BPE that merges text first and looks the parts up last, as `llm_tokenizer_bpe_session` does."""
+"""BPE that merges text first and looks the parts up last, as `llm_tokenizer_bpe_session` does.
+
+If `1 2` is a merge but `12` is not in the vocabulary, `12` is still merged, and then falls apart
+into whichever of its bytes have tokens. `Bpe` refuses such a merge when it is loaded.
+"""
 
 from __future__ import annotations
 
@@ -107,16 +111,16 @@ class LateLookupBpe(Bpe):
         if self._is_whole_run(word) and word in ids:
             note = "A run of newlines that is in the vocabulary is taken whole."
             return [WordSteps(word, (0, utf8_len(word)), note)]
-        accounts = super().explain(word, focus)
-        for account in accounts:
-            if isinstance(account, MergeSteps) and not account.note:
-                parts = account.parts_after(len(account.steps))
+        explained = super().explain(word, focus)
+        for word_steps in explained:
+            if isinstance(word_steps, MergeSteps) and not word_steps.note:
+                parts = word_steps.parts_after(len(word_steps.steps))
                 if missing := next((part for part in parts if part not in ids), None):
-                    account.note = (
+                    word_steps.note = (
                         f"{missing!r} is not in the vocabulary, so only those of its bytes that "
                         "have tokens of their own are kept."
                     )
-        return accounts
+        return explained
 
     def words(self, text: str) -> list[str]:
         return self._word_pattern.findall(text) if "▁" in text and self._can_cut else [text]
@@ -132,7 +136,7 @@ class LateLookupBpe(Bpe):
 
     @cached_property
     def _listed(self) -> str:
-        """All the merges. They, not the vocabulary, tell which neighbours can ever join."""
+        """All merges in one string, to search for whether two characters can ever join."""
         return APART.join(self.merges.costs)
 
     @cached_property

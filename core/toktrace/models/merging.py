@@ -1,4 +1,9 @@
-"""The one BPE loop, for every priority, traced or not."""
+"""The BPE merge loop, shared by every BPE model and by the traces.
+
+With the merges `l o` (rank 0), `lo w` (1) and `o w` (2), the word `low` starts as `l o w`. Both
+`l o` and `o w` could merge; the lower rank wins and gives `lo w`, and then `low`. `merge` returns
+`["low", "", ""]`: each part stands at the index of its first symbol.
+"""
 
 from __future__ import annotations
 
@@ -112,17 +117,18 @@ def _merge(symbols: Sequence[str], merges: Merges, log: Log | None = None) -> li
 
 
 def placed(parts: list[str]) -> tuple[list[str], list[int]]:
-    """What `merge` left, and the index of the symbol that each part starts at."""
+    """`["lo", "", "w"]` gives `["lo", "w"]` and the symbols that they start at, `[0, 2]`."""
     return list(filter(None, parts)), list(compress(count(), parts))
 
 
 def _merge_by_windows(symbols: Sequence[str], merges: Merges) -> list[str]:
     """Merge a long word in linear time, a window at a time.
 
-    Parts are the true result if every two neighbours, merged alone, give themselves back: the
-    first merge across a boundary of the whole would happen in that pair too. Neighbours within
-    a window pass by construction, so only seams are tested. A failed seam gives up more
-    parts each time, while the window's end stays, so the work always moves on.
+    Say one window ends in the part `ab` and the next starts with `c`. If merging `abc` alone gives
+    `ab|c` again, both windows stand. If it gives `a|bc`, `ab` is taken back and the window is
+    merged again from there. This is exact: the first merge across any boundary of the whole word
+    would also happen in that pair of parts alone. Each failure takes back more parts while the
+    window's end stays, so the work always moves on.
     """
     seen: dict[Sequence[str], list[str]] = {}
 
@@ -166,13 +172,13 @@ def explain_merges(
 ) -> list[MergeSteps]:
     """Log the merges of a word; of a long one, stretch by stretch between its final parts."""
     offsets = list(accumulate(widths, initial=0))
-    data, accounts = word.encode(), []
+    data, explained = word.encode(), []
     for first, last in _stretches(symbols, merges):
         start, end = offsets[first], offsets[last] if last < len(symbols) else len(data)
         if focus is None or (start <= focus[1] and focus[0] <= end):
             text = data[start:end].decode(errors="replace")
-            accounts.append(_account(text, (start, end), symbols[first:last], merges))
-    return accounts
+            explained.append(_logged_merges(text, (start, end), symbols[first:last], merges))
+    return explained
 
 
 def _stretches(symbols: list[str], merges: Merges) -> Iterator[Span]:
@@ -184,10 +190,10 @@ def _stretches(symbols: list[str], merges: Merges) -> Iterator[Span]:
     yield first, len(symbols)
 
 
-def _account(text: str, span: Span, symbols: list[str], merges: Merges) -> MergeSteps:
+def _logged_merges(text: str, span: Span, symbols: list[str], merges: Merges) -> MergeSteps:
     from toktrace.models.word_steps import Candidate, MergeStep, MergeSteps
 
-    account = MergeSteps(text, span, by=merges.by, symbols=tuple(symbols))
+    word_steps = MergeSteps(text, span, by=merges.by, symbols=tuple(symbols))
 
     def log(parts: list[str], waiting: list[int], at: int) -> None:
         now, places = placed(parts)
@@ -199,7 +205,7 @@ def _account(text: str, span: Span, symbols: list[str], merges: Merges) -> Merge
 
         rival = min((other for other in waiting if other > waiting[at]), default=None)
         won, beat = candidate(at), None if rival is None else candidate(rival % len(parts))
-        account.steps.append(MergeStep(won, won.left + won.right[merges.prefix_length :], beat))
+        word_steps.steps.append(MergeStep(won, won.left + won.right[merges.prefix_length :], beat))
 
     _merge(symbols, merges, log)
-    return account
+    return word_steps

@@ -1,4 +1,7 @@
-"""BPE that merges by the score of the result and looks pieces up after, as SentencePiece does."""
+"""SentencePiece's BPE: the neighbours whose joined text has the highest score merge first.
+
+With the scores `ab` -2 and `bc` -1, `abc` becomes `a|bc`. Pieces are looked up after merging.
+"""
 
 from __future__ import annotations
 
@@ -83,7 +86,7 @@ class ScoredBpe(Model):
     def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
         from toktrace.models.word_steps import WordSteps
 
-        accounts, offset = [], 0
+        explained, offset = [], 0
         for text, is_frozen in self._stretches(word):
             found: list[WordSteps]
             if is_frozen:
@@ -92,11 +95,11 @@ class ScoredBpe(Model):
                 near = focus and (focus[0] - offset, focus[1] - offset)
                 widths = list(map(utf8_len, text))
                 found = list(explain_merges(text, list(text), widths, self.merges, near))
-            for account in found:
-                account.span = account.span[0] + offset, account.span[1] + offset
-            accounts += found
+            for word_steps in found:
+                word_steps.span = word_steps.span[0] + offset, word_steps.span[1] + offset
+            explained += found
             offset += utf8_len(text)
-        return accounts
+        return explained
 
     def words(self, text: str) -> list[str]:
         return self.vocabulary.words(text, self._is_known, self._never_fuses)

@@ -1,4 +1,9 @@
-"""Unigram: the one Viterbi, which finds the pieces whose scores add up highest."""
+"""Unigram: a Viterbi search for the pieces whose scores add up highest.
+
+With the scores `a` -2, `b` -2, `c` -2, `ab` -3 and `bc` -2.5, the best totals for the prefixes of
+`abc` are -2 (`a`), -3 (`ab`, which beats `a|b`) and -4.5 (`a|bc`, which beats `ab|c`). Following
+each prefix's last piece back from the end gives `a|bc`.
+"""
 
 from __future__ import annotations
 
@@ -134,7 +139,7 @@ class Unigram(Model):
     def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
         from toktrace.models.word_steps import Edge, UnigramSteps
 
-        accounts: list[WordSteps] = []
+        explained: list[WordSteps] = []
         total, end = 0.0, 0
         for part in self._parts(word):
             start, end = end, end + utf8_len(part)
@@ -144,13 +149,13 @@ class Unigram(Model):
             pieces, total = self._viterbi(part, total, log)
             if log is not None:
                 edges = {edge[:2]: Edge(*edge) for edge in log}
-                account = UnigramSteps(part, (start, end), edges=list(edges.values()))
+                word_steps = UnigramSteps(part, (start, end), edges=list(edges.values()))
                 at = 0
                 for piece in pieces:
-                    account.chosen.append(edges[at, at + len(piece)])
+                    word_steps.chosen.append(edges[at, at + len(piece)])
                     at += len(piece)
-                accounts.append(account)
-        return accounts
+                explained.append(word_steps)
+        return explained
 
     @property
     def unknown_id(self) -> int | None:

@@ -69,6 +69,8 @@ class Vocabulary:
     ) -> list[str]:
         """Cut a text before its space marks, wherever no piece or unknown run reaches across.
 
+        `▁a▁b▁c` becomes `▁a` and `▁b▁c` if some piece holds `b▁`, and none holds `a▁`.
+
         A long text is also cut around runs of ASCII letters, so that the same words come up more
         often, and, if unknown text `never_fuses`, around characters that are in no longer piece.
         That costs a scan of the vocabulary, which a short text would not repay.
@@ -83,6 +85,8 @@ class Vocabulary:
         return [text]
 
     def _word_pattern(self, mark: str, fine: bool, never_fuses: bool) -> str:
+        """A regex for one word of `words`. With `fine`, it also cuts around ASCII letters."""
+
         def found(pattern: str) -> str:
             """A class of what the pattern finds in the pieces. It is never empty."""
             return _any_of({APART, *re.findall(pattern, self._joined)})
@@ -112,4 +116,4 @@ class Vocabulary:
 
 
 def _any_of(chars: set[str], negated: bool = False) -> str:
-    return f"[{'^' * negated}{''.join(map(re.escape, sorted(chars)))}]"
+    return f"[{'^' if negated else ''}{''.join(map(re.escape, sorted(chars)))}]"

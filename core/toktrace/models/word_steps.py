@@ -1,4 +1,4 @@
-"""What the models write down when they are asked why."""
+"""The record of how a model encoded one word: its merges, lookups or Viterbi edges."""
 
 from __future__ import annotations
 

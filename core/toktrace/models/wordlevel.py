@@ -82,9 +82,9 @@ class UnitLookup(Model):
 def _lookups(units: list[str], is_known: Callable[[str], bool]) -> list[WordSteps]:
     from toktrace.models.word_steps import WordSteps
 
-    accounts, end = [], 0
+    explained, end = [], 0
     for unit in units:
         start, end = end, end + utf8_len(unit)
         outcome = "found" if is_known(unit) else "not found"
-        accounts.append(WordSteps(unit, (start, end), f"Looked up whole, and {outcome}."))
-    return accounts
+        explained.append(WordSteps(unit, (start, end), f"Looked up whole, and {outcome}."))
+    return explained

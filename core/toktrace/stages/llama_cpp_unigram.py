@@ -19,7 +19,10 @@ _BROKEN_CHARACTER = "\U0010ffff"
 
 
 class WordMarks(TextStage, Rewriter):
-    """The table comes first and the spaces after it, where SentencePiece does both at once."""
+    """Applies the charsmap, then the rules for spaces: `ﬁ  x` becomes `▁fi▁x`.
+
+    SentencePiece does both in one pass, and so treats a space that the charsmap writes otherwise.
+    """
 
     kind = "WordMarks"
 

@@ -25,7 +25,11 @@ class NeverMatchedTokens(AddedTokens):
 
 
 class LongestFirstTokens(AddedTokens):
-    """The longest token takes all of its places in the text, then the next longest, and so on."""
+    """llama.cpp's order: the longest token is matched everywhere, then the next longest.
+
+    With the tokens `ab` and `bcd`, the text `abcd` gives `a` and `bcd`. `tokenizers` matches from
+    the left, and gives `ab` and `cd`.
+    """
 
     def matchers(self, normalize: Callable[[str], str]) -> tuple[Matcher | None, Matcher | None]:
         raw = {token.content: token for token in self.tokens if not token.normalized}
@@ -39,14 +43,14 @@ class _Partition(TokenMatcher):
     def find(self, text: str, parse_special: bool) -> list[Match]:
         present = self._present(text)
         matches: list[Match] = []
-        for content in sorted(present, key=self._turns.__getitem__) if present else ():
+        for content in sorted(present, key=self._match_order.__getitem__) if present else ():
             if parse_special or not self._tokens[content].special:
                 checkpoint()
                 text = _take(text, content, self._tokens[content], matches)
         return sorted(matches)
 
     def _present(self, text: str) -> set[str]:
-        """Every token in the text. Each starts inside one of the leftmost longest matches."""
+        """The tokens that occur in the text. Each starts inside some leftmost longest match."""
         lengths = self._lengths
         windows = {
             (text[start : end + self._longest], end - start)
@@ -72,11 +76,11 @@ class _Partition(TokenMatcher):
         return max(map(len, self._tokens))
 
     @cached_property
-    def _turns(self) -> dict[str, int]:
-        """Where tokens of one length overlap, the ids depend on how a Linux build sorts them."""
+    def _match_order(self) -> dict[str, int]:
+        """Each token's place in the order of matching. Equal lengths go as GCC sorts them."""
         contents = list(self._tokens)
         order = longest_first([len(content.encode()) for content in contents])
-        return {contents[index]: turn for turn, index in enumerate(order)}
+        return {contents[index]: place for place, index in enumerate(order)}
 
 
 def _take(text: str, content: str, token: AddedToken, matches: list[Match]) -> str:

@@ -81,7 +81,11 @@ def test_the_recommended_pre_can_be_set():
 
 @pytest.mark.parametrize(
     ("code", "piece", "token_type"),
-    [("marker-typed-normal", "<s>", 1), ("marker-retyped", "</s>", 1), ("marker-not-special", "<s>", 4)],
+    [
+        ("marker-typed-normal", "<s>", 1),
+        ("marker-retyped", "</s>", 1),
+        ("marker-not-special", "<s>", 4),
+    ],
 )
 def test_the_recommended_token_type_can_be_set(tmp_path, code, piece, token_type):
     fields = key_case("first_ignored").fields

@@ -74,7 +74,9 @@ def test_one_token_can_be_given_another_type(load, name, value):
 def test_a_change_to_a_stage_outlives_a_key_unless_that_key_decides_it(load):
     changed = with_options(load(), {"post_processor.add_eos_token": True, BOS: True})
     assert changed.encode("") == [1, 2]
-    changed = with_options(load(add_bos_token=None, pre="llama-bpe"), {"post_processor.add_bos_token": False})
+    changed = with_options(
+        load(add_bos_token=None, pre="llama-bpe"), {"post_processor.add_bos_token": False}
+    )
     assert with_options(changed, {BOS: True}).encode("") == [1]
 
 

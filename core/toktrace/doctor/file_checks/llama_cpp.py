@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _SHORT_PROBES = (
     *("Hello", "wait , what ?", "café", "cafe\u0301", "नमस्ते", "น้ำ", "a ~/b", "x =~ y", "~~a"),
-    *("iPhone", "1234", "I'm"),
+    *("É", "iPhone", "1234", "I'm"),
 )
 _MAX_ENTRIES_TRIED = 3000
 _UPDATE = (
