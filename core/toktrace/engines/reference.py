@@ -9,6 +9,7 @@ from toktrace.engines.sentencepiece import SentencePieceEngine
 from toktrace.engines.tekken import open_tekken
 from toktrace.engines.tiktoken import TiktokenEngine
 from toktrace.engines.tokenizers import open_tokenizers
+from toktrace.engines.transformers import open_auto_tokenizer
 from toktrace.pipeline.pipeline import Pipeline
 
 _OPENERS: dict[str, Callable[[Pipeline], Engine]] = {
@@ -23,6 +24,8 @@ def open_engine(pipeline: Pipeline) -> Engine:
     """Raises NoEngineError where none can be called, and EngineError if it refuses the model."""
     name = pipeline.origin.engine
     try:
+        if engine := open_auto_tokenizer(pipeline):
+            return engine
         if name not in _OPENERS:
             raise NoEngineError(f"its home engine is {name}, which toktrace cannot call")
         return _OPENERS[name](pipeline)

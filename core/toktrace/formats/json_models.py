@@ -53,8 +53,7 @@ def read_model(value: Any, warn: Warn, version: Version = "1.0") -> Model:
             warn(f"model.{field.name} is missing or null, which tokenizers refuses")
     if kind == "Unigram":
         return _unigram(value.get("vocab"), settings)
-    vocab = value.get("vocab")
-    vocabulary = read_vocabulary(_by_id(vocab) if version == "2.0" else vocab, "model.vocab", warn)
+    vocabulary = read_vocabulary(value.get("vocab"), "model.vocab", warn)
     if kind != "BPE":
         return model_type(vocabulary, **settings)
     if 0 < (settings.get("dropout") or 0) < 1 and version == "1.0":
@@ -65,16 +64,6 @@ def read_model(value: Any, warn: Warn, version: Version = "1.0") -> Model:
         merges, skipped = merges[1:], 1  # The header of a merges.txt, which the engine skips.
     ranks = read_merges(merges, vocabulary, prefix, lambda i: f"model.merges[{i + skipped}]")
     return (BpeV2 if version == "2.0" else Bpe)(vocabulary, ranks, **settings)
-
-
-def _by_id(vocab: Any) -> Any:
-    """Version 2.0 is saved in alphabetical order. The checks of merges are quicker in id order."""
-    if not isinstance(vocab, dict) or not set(map(type, vocab.values())) <= {int}:
-        return vocab
-    pieces = list(vocab)
-    ids = list(vocab.values())
-    order = sorted(range(len(ids)), key=ids.__getitem__)
-    return dict(zip(map(pieces.__getitem__, order), map(ids.__getitem__, order), strict=True))
 
 
 def _kind_by_shape(value: dict[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from toktrace.models.vocabulary import Vocabulary
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken, AddedTokens
+from toktrace.stages.normalizers import ByteLevelNormalizer, Lowercase, NormalForm, Prepend, Replace
 from toktrace.stages.post_processors import Padding, Truncation
 from toktrace.stages.registry import (
     TYPES,
@@ -93,7 +94,23 @@ def _finish_version_2(
     pipeline = as_version_2(replace(pipeline, pre_tokenizer=stages, origin=origin))
     for fault in (*spellings, *model_faults(pipeline.model)):
         warn(f"{fault}, which tokenizers refuses")
+    for name in _refills_empty_text(pipeline):
+        warn(
+            f"{name} matches empty text, so the engine adds its content where earlier normalizers "
+            "left nothing; toktrace gives no tokens there"
+        )
     return pipeline
+
+
+def _refills_empty_text(pipeline: Pipeline) -> Iterator[str]:
+    """The Replace normalizers that would act on a text after another had deleted all of it."""
+    can_be_empty = False
+    for _, name, stage, _ in pipeline.members("normalizer"):
+        if isinstance(stage, Replace) and stage.content:
+            if can_be_empty and stage.pattern.spans(""):
+                yield name
+        elif not isinstance(stage, NormalForm | Lowercase | Prepend | ByteLevelNormalizer):
+            can_be_empty = True
 
 
 def _roles(value: Any) -> dict[str, str]:

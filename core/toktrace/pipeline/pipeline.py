@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from toktrace.base.component import Component, Frozen
 from toktrace.base.errors import TokenizerError
-from toktrace.base.reading import MAX_TEXT_BYTES as MAX_TEXT_BYTES
+from toktrace.base.reading import MAX_TEXT_BYTES
 from toktrace.models.base import Model
 from toktrace.pipeline import runs
 from toktrace.pipeline.encoder import Encoder

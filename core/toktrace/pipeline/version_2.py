@@ -211,7 +211,8 @@ def _post_processors(stages: tuple[PostProcessor, ...]) -> tuple[PostProcessor, 
     adding = [template for template in templates if template != _PLAIN_TEMPLATE]
     if len(adding) > 1:
         raise NotConvertibleError("more than one post-processor adds tokens")
-    return tuple(adding or templates[:1])
+    is_first_kept = bool(stages) and not isinstance(stages[0], po.ByteLevelProcessing)
+    return tuple(adding or (templates[:1] if is_first_kept else ()))
 
 
 def _template(stage: PostProcessor) -> po.IdTemplate:

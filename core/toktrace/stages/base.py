@@ -29,7 +29,6 @@ class Sides(NamedTuple):
 
 
 SplitVerdict = Boundary | Sides
-Seam = tuple[str, str] | bool | Boundary
 
 
 class Step:
@@ -39,15 +38,7 @@ class Step:
         Between `"The sea"` and `" is wide"`, Lowercase gives `Sides("the sea", " is wide")` for
         the next step to judge, and WhitespaceSplit gives `Boundary.SPLITS`.
         """
-        seam = self.across(left, right)
-        if isinstance(seam, Boundary):
-            return seam
-        if isinstance(seam, bool):
-            return Boundary.SPLITS if seam else Boundary.UNKNOWN
-        return Sides(*seam)
-
-    def across(self, left: str, right: str) -> Seam:
-        return False
+        return Boundary.UNKNOWN
 
 
 class Rewriter(Step):

@@ -7,8 +7,7 @@ from itertools import chain, islice
 from toktrace.base.component import Component, option
 from toktrace.base.errors import TokenizerError
 from toktrace.stages.base import Layout, PostProcessor
-from toktrace.stages.values import Json, format_value_short
-from toktrace.stages.values import NamedId as NamedId
+from toktrace.stages.values import Json, NamedId, format_value_short
 
 MAX_TEMPLATE_IDS = 10_000
 

@@ -94,6 +94,8 @@ def read_stages(
     elif value.get("type") != "Sequence":
         component = _type_of(slot, value, place)
         if version == "2.0":
+            if component is pre.FixedLength and value.get("length") == 0:
+                return ()  # It cuts nowhere.
             value = _DEFAULTS_IN_2.get(component, {}) | value
             if component is po.TemplateProcessing and value.get("special_tokens") is None:
                 component = po.IdTemplate
