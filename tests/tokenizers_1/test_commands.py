@@ -25,8 +25,8 @@ UNREADABLE = ("lfs-pointer", "merge-result-missing")
 CASES = [
     p for p in sorted(ROOT.glob("tests/cases/**/tokenizer.json")) if p.parent.name not in UNREADABLE
 ]
-CURED_BY_THE_ENGINE = {"added-token-garbled", "offsets-cut"}
-"""1.0 decodes added tokens as they are written, and has no offsets."""
+CURED_BY_THE_ENGINE = {"added-token-garbled", "offsets-cut", "model-type-missing"}
+"""1.0 decodes added tokens as they are written, has no offsets, and saves the model's type."""
 
 
 def words(output):
