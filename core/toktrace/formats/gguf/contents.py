@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
+from toktrace.base.component import Frozen
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted
 from toktrace.formats.gguf.keys import (
@@ -38,8 +38,7 @@ class OlderRules(NamedTuple):
     """Tokens whose spelling means nothing special."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Contents:
+class Contents(Frozen):
     """It is kept, so that a key can be changed. The pipeline shares its large parts."""
 
     keys: Keys
@@ -55,7 +54,7 @@ class Contents:
     unknown_keys: tuple[str, ...]
     has_integer_scores: bool
     has_unsigned_types: bool
-    older_rules: OlderRules = OlderRules()  # noqa: RUF009 (it is immutable)
+    older_rules: OlderRules = OlderRules()
 
 
 def read_contents(metadata: Metadata) -> Contents:

@@ -92,7 +92,8 @@ def read_keys(metadata: Metadata) -> Keys:
             return metadata.text(key)
         return metadata.flag(key) if kind == "bool" else metadata.number(key, "uint32")
 
-    return Keys(**{field.name: value(key, field) for key, field in FIELDS.items()})
+    present = ((key, field) for key, field in FIELDS.items() if key in metadata.entries)
+    return Keys(**{field.name: value(key, field) for key, field in present})
 
 
 def unknown_keys(metadata: Metadata) -> tuple[str, ...]:
