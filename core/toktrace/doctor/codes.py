@@ -126,7 +126,7 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "vocabulary-holes": _file("warning", "Some ids have no token."),
         "offsets-cut": _both("warning", "The engine's offsets leave out a real character."),
         "engine-versions-differ": _file(
-            "warning note", "tokenizers 0.23 and 1.0 give different ids, or one refuses the file."
+            "warning note", "tokenizers 0.23 and 1.0 differ in ids or decoding, or one refuses it."
         ),
         "gguf-pre-changed": _both(
             "note", "llama.cpp has changed how it treats this vocabulary since b9222."

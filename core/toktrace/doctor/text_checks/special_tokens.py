@@ -170,7 +170,7 @@ def _ways_to_prefix_once(subject: Subject) -> Iterator[Options]:
     if subject.origin.format == "gguf":
         yield {_GGUF_PREFIX_KEY: False}
         return
-    for option in subject.options("prepend_scheme", slot="pre_tokenizer"):
+    for option in subject.options("prepend_scheme", "prepend", slot="pre_tokenizer"):
         yield {option.name: "first"}
     kinds = [stage.kind for stage in subject.pipeline.normalizer]
     if kinds == ["Prepend", "Replace"] and not subject.pipeline.pre_tokenizer:
