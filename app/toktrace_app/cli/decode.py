@@ -15,7 +15,7 @@ from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
 
 if TYPE_CHECKING:
-    from toktrace.explain.pasted_ids import DecodedIds, Row
+    from toktrace.explain.pasted_ids import DecodedIds, IdRow
     from toktrace.pipeline.pipeline import Pipeline
     from toktrace_app.terminal.lines import Line
 
@@ -36,12 +36,14 @@ class _DecodeCommand(Command):
         "toktrace decode sample:byte-bpe 300 301 302",
         """toktrace decode sample:sp-bpe "tensor([[1, 400, 401, -100]], device='cuda:0')\"""",
         "toktrace encode sample:wordpiece -t Hello --format ids | toktrace decode sample:wordpiece",
+        '''toktrace decode sample:wordpiece "['the', 't', '##ide']"''',
         "grep input_ids train.log | toktrace decode ./checkpoint --format table",
     ),
 )
 @model_argument()
 @click.argument("ids", nargs=-1)
 @input_flags(chat=False, noun="ids")
+@click.option("--column", metavar="NAME", help="The column of a table that holds the ids.")
 @click.option("--skip-special", is_flag=True, help="Leave special tokens out of the text.")
 @format_flag(*_FORMATS, default="table on a terminal and text elsewhere")
 @output_flag()
@@ -50,6 +52,7 @@ def command(
     model: str,
     ids: tuple[str, ...],
     input_: Input,
+    column: str | None,
     skip_special: bool,
     format_: str | None,
     output: Output,
@@ -57,10 +60,10 @@ def command(
 ) -> None:
     """Turn ids back into text.
 
-    Paste them as they were printed: a list, a tensor, a batch, JSON, or a line of a log. Piped,
-    this writes the exact text, a line for each row of a batch. On a terminal it shows each token
-    with its bytes. It points out -100, ids that are out of range, and ids that encoding their own
-    text would not give.
+    Paste them as they were printed or saved: a list, a tensor, a batch, JSON, a table, a line of a
+    log, or a list of pieces. Piped, this writes the exact text, a line for each row of a batch. On
+    a terminal it shows each token with its bytes. It points out -100, ids that are out of range,
+    and ids that encoding their own text would not give.
     """
     from toktrace.explain.pasted_ids import parse_ids, read_ids
 
@@ -71,8 +74,8 @@ def command(
         raise click.UsageError(
             "There are no ids: give them after MODEL or with -f, or pipe them in."
         )
-    pasted = parse_ids(text)
     pipeline = flags.load_one(model)
+    pasted = parse_ids(text, pipeline, column)
     format_ = output.format(format_ or ("table" if output.is_terminal else None), _FORMATS)
     rows, notes = pasted.rows, list(pasted.notes)
     if format_ == "text" and len({row.is_labels for row in rows}) > 1:
@@ -83,7 +86,8 @@ def command(
         records = [{"name": row.name, **r.to_dict()} for row, r in zip(rows, readings, strict=True)]
         output.json({"model": pipeline.label, "rows": records, "notes": notes})
     elif format_ == "text":
-        output.write("\n".join(reading.text for reading in readings) + "\n" * output.is_terminal)
+        ending = "\n" if output.is_terminal else ""
+        output.write("\n".join(reading.text for reading in readings) + ending)
     else:
         output.lines(_tables(pipeline, rows, readings, output.width))
     for note in notes:
@@ -94,7 +98,7 @@ def command(
 
 
 def _tables(
-    pipeline: Pipeline, rows: list[Row], readings: list[DecodedIds], width: int
+    pipeline: Pipeline, rows: list[IdRow], readings: list[DecodedIds], width: int
 ) -> Iterator[Line]:
     from toktrace.base.wording import counted
     from toktrace_app.terminal import terminal_text
@@ -103,9 +107,9 @@ def _tables(
     from toktrace_app.terminal.token_table import model_title
 
     for index, (row, reading) in enumerate(zip(rows, readings, strict=True)):
-        facts = [f"row {index}"] * (len(rows) > 1) + [terminal_text.message(row.name)] * bool(
-            row.name
-        )
-        yield from [Line()] * (index > 0)
+        facts = [f"row {index}"] if len(rows) > 1 else []
+        facts += [terminal_text.message(row.name)] if row.name else []
+        if index:
+            yield Line()
         yield model_title(pipeline, *facts, counted(sum(i.id is not None for i in row.ids), "id"))
         yield from reading_lines(reading, width)

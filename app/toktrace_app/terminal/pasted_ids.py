@@ -26,7 +26,7 @@ def reading_lines(reading: DecodedIds, width: int) -> Iterator[Line]:
         yield Line()
     tokens, visible = reading.tokens, cache(terminal_text.visible)
     notes = [_STATUSES[token.status] for token in tokens]
-    for indexes, _, canonical in reading.detours:
+    for indexes, _, canonical in reading.non_canonical:
         notes[indexes.start : indexes.stop] = [("│", "warning")] * len(indexes)
         instead = " ".join(map(str, canonical)) or "nothing"
         notes[indexes.start] = (f"! not canonical: {terminal_text.clip(instead, 40)}", "warning")

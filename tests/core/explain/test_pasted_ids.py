@@ -174,6 +174,7 @@ def test_random_batches_survive_real_printers():
 def test_any_text_gives_ids_or_an_error():
     rng = random.Random(5)
     parts = [*"[](){}<>,:='\"\n -.é²٣", "...", "12", "1e5", "0x", "ids", "shape", "tensor", "<tf."]
+    parsed_count = 0
     for _ in range(3000):
         pasted = "".join(rng.choices(parts, k=rng.randint(1, 12)))
         try:
@@ -181,6 +182,8 @@ def test_any_text_gives_ids_or_an_error():
         except TokenizerError:
             continue
         assert all(0 <= a < b <= len(pasted.encode()) for r in found.rows for _, (a, b) in r.ids)
+        parsed_count += bool(found.rows)
+    assert parsed_count > 300
 
 
 @pytest.mark.parametrize("name", [name for name in sample_names() if name != "suffix-lost"])
@@ -192,7 +195,7 @@ def test_an_encoding_is_canonical_wherever_a_mask_cuts_it(name):
         reading = read_ids(pipeline, ids)
         assert (reading.text, reading.remarks) == (pipeline.decode(ids), [])
         cut = rng.randrange(1, len(ids))
-        assert not read_ids(pipeline, [-100] * cut + ids[cut:]).detours
+        assert not read_ids(pipeline, [-100] * cut + ids[cut:]).non_canonical
 
 
 @pytest.mark.parametrize(
@@ -205,12 +208,12 @@ def test_an_encoding_is_canonical_wherever_a_mask_cuts_it(name):
         ("suffix-bpe", ["t", "h", "e</w>"]),
     ],
 )
-def test_a_detour_is_located_and_its_canonical_ids_given(name, pieces):
+def test_a_non_canonical_run_is_located_and_its_canonical_ids_given(name, pieces):
     pipeline = open_source(f"sample:{name}")
     before, the = pipeline.encode("of", TEXT_ONLY), pipeline.encode("of the", TEXT_ONLY)[-1]
-    (detour,) = read_ids(pipeline, [*before, *map(pipeline.id_of, pieces), the]).detours
-    assert detour.indexes == range(len(before), len(before) + len(pieces))
-    assert (detour.text.strip(), detour.canonical) == ("the", (the,))
+    (run,) = read_ids(pipeline, [*before, *map(pipeline.id_of, pieces), the]).non_canonical
+    assert run.indexes == range(len(before), len(before) + len(pieces))
+    assert (run.text.strip(), run.canonical) == ("the", (the,))
 
 
 def test_every_id_keeps_its_place_and_is_marked():

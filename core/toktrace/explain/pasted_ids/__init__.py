@@ -1,16 +1,16 @@
-"""Ids as they are pasted from logs, and what a model reads in them."""
+"""Ids as they are pasted from logs, tables and our own output, and the text that they decode to."""
 
-from toktrace.explain.pasted_ids.choosing import PastedIds, parse_ids
-from toktrace.explain.pasted_ids.reading import DecodedIds, Detour, ReadToken, read_ids
-from toktrace.explain.pasted_ids.scanning import PastedId, Row
+from toktrace.explain.pasted_ids.decoding import DecodedIds, NonCanonicalRun, ReadToken, read_ids
+from toktrace.explain.pasted_ids.parsing import parse_ids
+from toktrace.explain.pasted_ids.rows import IdRow, PastedId, PastedIds
 
 __all__ = [
     "DecodedIds",
-    "Detour",
+    "IdRow",
+    "NonCanonicalRun",
     "PastedId",
     "PastedIds",
     "ReadToken",
-    "Row",
     "parse_ids",
     "read_ids",
 ]

@@ -11,6 +11,9 @@ from toktrace.base.errors import TokenizerError
 _MAX_DIGITS = 60
 _AMOUNT = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?:\s?/\s?\d+)?"
 _COUNTERS = r"(?:\w+_)?(?:step|epoch|iter|iteration|rank|pid|loss|lr|len|length|count|idx|index)"
+STRING = r"""[bu]?(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+QUOTED_IDS = re.compile(r"[\s,\[\]]*-?\d[-\d\s,\[\]]*\Z|.*?\[\s*-?\d+[\s,]+-?\d")
+"""The content of a string that is all ids, or holds a list of them."""
 # Earlier kinds win. Whatever matches none of them separates.
 _KINDS = {
     "plain": r"(?<![\w.])\d{1,18}(?=,?[ \t]|[\]\r\n]|,\d|\Z)(?![ \t]*%)",
@@ -36,7 +39,7 @@ _KINDS = {
         | (?<=\d):[^\W\d]\w*+(?![(\[:=])                                     # 15496:Hello
         | (?<=Array)\(\d+\)(?=\ \[) | \bTensor\[\[[\d,\ ]*\],[^\]\n]{1,40}\]
         | \[\](?=u?int) | \b(?:cuda|cpu|gpu|mps|xpu|tpu|xla):\d+""",
-    "string": r"""(?<![\w\\])[bu]?(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')""",
+    "string": rf"(?<![\w\\]){STRING}",
     "gap": r"(?:\.{3,}|…|⋯)(?:\ \d+\ more\ items?)?",
     "number": r"""(?:(?<![\d.])[-−–])?(?:
         0x[\da-f]+ | \d{1,3}(?:_\d{3})+(?!\d) | \d+(?:\.(?!\.)\d*)?(?:e[-+]?\d+)? | \.\d+

@@ -1,55 +1,34 @@
-"""Finding every row of numbers in a paste, with the name that it was printed under."""
+"""Finding every run of numbers in free text, with the name that it was printed under.
+
+    step 7 {'input_ids': tensor([[86, 260]]), 'attention_mask': [1, 1]}
+
+gives the runs `86 260`, named `input_ids`, and `1 1`, named `attention_mask`. A name holds inside
+the brackets that follow it. `step 7` is no run, and is only reported.
+"""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
-from toktrace.explain.pasted_ids.lexing import lex, whole_number
+from toktrace.explain.pasted_ids.lexer import QUOTED_IDS, lex, whole_number
+from toktrace.explain.pasted_ids.names import Role, role_of
+from toktrace.explain.pasted_ids.rows import PastedId
 from toktrace.text.alignment import Span
 
-Role = Literal["shape", "other", "ids", "labels", ""]
 _MAX_DEPTH = 100
-_NAMES: dict[Role, str] = {
-    "shape": "shapes?|sizes?|dims|dtype|device|place|strides?|ndim|grad_fn|num_tokens",
-    "other": (
-        r"masks?|offsets?|mapping|spans?|lengths?|(?:seq)?lens|logits|(?:log)?probs|scores|"
-        r"positions?|(?:type|position|segment|words?|sequence|stop|stop.token)[\W_]ids|"
-        r"(?:bos|eos|pad|unk|request|req|seq|run|job|user)[\W_](?:token[\W_])?ids?|"
-        r"(?:max|min|n|total)[\W_](?:new[\W_])?tokens"
-    ),
-    "labels": r"labels?|targets?|(?:label|target)[\W_]ids",
-    "ids": r"\w*ids|id|tokens?|toks|sequences",
-}
-_ROLES = {role: re.compile(rf"(?:^|[\W_])(?:{names})$") for role, names in _NAMES.items()}
 _WRAPPER = re.compile(r"(?:\w+\.)*\w*(?:tensor|array|list|vec!|int\d*|long)", re.IGNORECASE)
-_QUOTED_IDS = re.compile(r"[\s,\[\]]*-?\d[-\d\s,\[\]]*\Z|.*?\[\s*-?\d+[\s,]+-?\d")
 _SERIES_END = re.compile(r"^(?:(?:Name|Length): .*)?dtype: \w+\s*\Z", re.MULTILINE)
-_SERIES_INDEX = re.compile(r"^\d+(?= {2,}-?\d)", re.MULTILINE)
+_SERIES_INDEX = re.compile(r"^\d+(?= {2,}(?:-?\d|\[))", re.MULTILINE)
+_INDEXED_DICT = re.compile(r"(?:(?<=': )\{0: |\{0: [-\d\[])[^{}]*\}")
+_DICT_INDEX = re.compile(r"\d+: ")
 _KEY_END = re.compile(r"\s*:")
 
 
-class PastedId(NamedTuple):
-    id: int | None
-    """None for `...`, where the printout leaves ids out."""
-    byte_span: Span
-    """Where it is written in the paste."""
-
-
-class Row(NamedTuple):
-    """One sequence: a list, or one row of a batch."""
-
-    name: str
-    """What it was printed under, such as `input_ids`, or nothing."""
-    ids: list[PastedId]
-    is_labels: bool = False
-
-
 @dataclass
-class Run:
+class NumberRun:
     """Neighbouring numbers. Their spans still count characters."""
 
     name: str
@@ -67,28 +46,36 @@ class Run:
 
 
 @dataclass
-class _Group:
+class _Brackets:
+    """An open bracket, or the text as a whole, and what was last read in it."""
+
     opener: str
     name: str = ""
     role: Role = ""
     first_run: int = 0
-    run: Run | None = None
+    run: NumberRun | None = None
     words: list[str] = field(default_factory=list)
     is_assigned: bool = False
-    stray: str = ""
+    stray_word: str = ""
     """A word among its numbers."""
 
 
-class Scanner:
+def _blank(found: re.Match[str]) -> str:
+    return " " * len(found[0])
+
+
+class NumberScanner:
     def __init__(self, text: str) -> None:
-        self.runs: list[Run] = []
-        self.asides: list[str] = []
+        self.runs: list[NumberRun] = []
+        self.log_numbers: list[str] = []
         """Times, counters and the like."""
-        self.wordy_lines: set[int] = set()
+        self.lines_with_words: set[int] = set()
         self.omits_rows = False
         if _SERIES_END.search(text):  # pandas prints each id after its index.
-            text = _SERIES_INDEX.sub(lambda found: " " * len(found[0]), text)
-        self._text, self._line, self._groups = text, 0, [_Group("")]
+            text = _SERIES_INDEX.sub(_blank, text)
+        # Its `to_dict` does too, as in {0: 86, 1: 260}.
+        text = _INDEXED_DICT.sub(lambda found: _DICT_INDEX.sub(_blank, found[0]), text)
+        self._text, self._line, self._groups = text, 0, [_Brackets("")]
         self._scan(0, len(text))
         while len(self._groups) > 1:
             self._close()
@@ -110,8 +97,8 @@ class Scanner:
             elif kind == "gap":
                 self._run().items.append(PastedId(None, found.span()))
             elif kind in ("time", "aside"):
-                self.asides.append(written.strip(" \t:"))
-                self.wordy_lines.add(self._line)
+                self.log_numbers.append(written.strip(" \t:"))
+                self.lines_with_words.add(self._line)
             elif kind == "assign":
                 group.is_assigned = bool(group.words)
             elif kind == "open":
@@ -121,14 +108,13 @@ class Scanner:
             elif kind == "word":
                 self._word(written, is_call=self._text.startswith("(", found.end()))
             elif kind == "string":
-                self._string(found, is_gloss=previous in ("->", "=>"))
+                self._string(found, follows_arrow=previous in ("->", "=>"))
             previous = written
 
     def _name(self) -> tuple[str, Role]:
         """The name of what comes next. One that says nothing leaves the enclosing one in force."""
         group = self._groups[-1]
-        phrase = " ".join(group.words)[-80:].lower()
-        role: Role = next((role for role, names in _ROLES.items() if names.search(phrase)), "")
+        role = role_of(" ".join(group.words))
         if group.role == "shape" or (not role and (group.role or not group.words)):
             return group.name, group.role
         return group.words[-1], role
@@ -136,14 +122,14 @@ class Scanner:
     def _end_words(self) -> None:
         group = self._groups[-1]
         if group.words:
-            group.stray = group.stray or ("" if group.is_assigned else group.words[-1])
+            group.stray_word = group.stray_word or ("" if group.is_assigned else group.words[-1])
             group.words, group.is_assigned = [], False
 
-    def _run(self) -> Run:
+    def _run(self) -> NumberRun:
         group = self._groups[-1]
         if group.run is None:
             name, role = self._name()
-            group.run = Run(name, role, len(self._groups) - 1, self._line)
+            group.run = NumberRun(name, role, len(self._groups) - 1, self._line)
             group.run.is_listed = bool(group.opener) and not group.is_assigned
             group.run.after_word = "" if group.is_assigned else "".join(group.words[-1:])
             self.runs.append(group.run)
@@ -162,25 +148,25 @@ class Scanner:
 
     def _word(self, word: str, is_call: bool = False) -> None:
         group = self._groups[-1]
-        self.wordy_lines.add(self._line)
+        self.lines_with_words.add(self._line)
         if _WRAPPER.fullmatch(word) or (is_call and word.lower() != "torch.size"):
             return
         group.words = [word] if group.is_assigned else [*group.words[-2:], word]
         group.run, group.is_assigned = None, False
 
-    def _string(self, found: re.Match[str], is_gloss: bool) -> None:
+    def _string(self, found: re.Match[str], follows_arrow: bool) -> None:
         group = self._groups[-1]
         start, end = found.start() + (found[0][0] not in "'\"") + 1, found.end() - 1
         if _KEY_END.match(self._text, found.end()):
             if group.opener != "[":  # llama.cpp lists tokens as [ 'Hello':15496, ... ].
                 self._end_words()
                 group.words, group.run = [self._text[start:end]], None
-        elif not is_gloss and _QUOTED_IDS.match(self._text, start, end):
+        elif not follows_arrow and QUOTED_IDS.match(self._text, start, end):
             self._scan(start, end)
         elif group.is_assigned:
             self._end_words()
-        elif group.opener == "[" and not is_gloss:
-            group.stray = group.stray or found[0]
+        elif group.opener == "[" and not follows_arrow:
+            group.stray_word = group.stray_word or found[0]
 
     def _open(self, opener: str) -> None:
         if len(self._groups) > _MAX_DEPTH:
@@ -188,7 +174,7 @@ class Scanner:
         name, role = self._name()
         group = self._groups[-1]
         group.words, group.is_assigned = [], False
-        self._groups.append(_Group(opener, name, role, len(self.runs)))
+        self._groups.append(_Brackets(opener, name, role, len(self.runs)))
 
     def _close(self) -> None:
         if len(self._groups) == 1:  # The paste starts in the middle of a list.
@@ -202,8 +188,8 @@ class Scanner:
         own = [run for run in inside if run.depth == len(self._groups) and run.is_listed]
         for run in own:
             run.is_sole = len(inside) == 1
-            if group.stray:
-                run.problem = f"{group.stray[:30]} stands among the ids, and is not one"
+            if group.stray_word:
+                run.problem = f"{group.stray_word[:30]} stands among the ids, and is not one"
         kept = [run for run in inside if run.role != "shape"]
         if len(kept) > len(own) and any(i.id is None for run in own for i in run.items):
             self._between_rows(own)
@@ -214,7 +200,7 @@ class Scanner:
         elif kept:
             outer.run = None
 
-    def _between_rows(self, own: list[Run]) -> None:
+    def _between_rows(self, own: list[NumberRun]) -> None:
         for run in own:
             if all(item.id is None for item in run.items):
                 self.omits_rows, run.role = True, "shape"

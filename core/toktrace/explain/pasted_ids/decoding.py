@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import counted, quoted
 from toktrace.explain.mismatches import mismatches
 from toktrace.explain.spelling import Spelling
 from toktrace.pipeline.flags import PLAIN_TEXT
@@ -29,7 +30,7 @@ class ReadToken(NamedTuple):
     data: bytes = b""
 
 
-class Detour(NamedTuple):
+class NonCanonicalRun(NamedTuple):
     """Tokens that encoding their own text would not give."""
 
     indexes: range
@@ -43,21 +44,25 @@ class DecodedIds:
     """One for each id that was given, in order."""
     text: str
     """The decoding of those that the model has."""
-    detours: list[Detour]
+    non_canonical: list[NonCanonicalRun]
     highest_id: int
 
     @property
+    def detours(self) -> list[NonCanonicalRun]:
+        return self.non_canonical
+
+    @property
     def remarks(self) -> list[str]:
-        """One line for each kind of oddity. Indexes count from 0; text is quoted unescaped."""
+        """One line for each kind of oddity. Indexes count from 0."""
         found = [remark for status in _CAUSES if (remark := self._remark(status))]
-        for indexes, text, canonical in self.detours[:_NAMED_IN_REMARK]:
+        for indexes, text, canonical in self.non_canonical[:_NAMED_IN_REMARK]:
             given = _numbers([self.tokens[index].id for index in indexes])
             found.append(
-                f'not canonical at index {indexes.start}: {given} reads "{text[:60]}", '
+                f"not canonical at index {indexes.start}: {given} reads {quoted(text)}, "
                 f"which encodes as {_numbers(canonical) or 'nothing'}"
             )
-        if (more := len(self.detours) - _NAMED_IN_REMARK) > 0:
-            found.append(f"not canonical in {more:,} more places")
+        if (more := len(self.non_canonical) - _NAMED_IN_REMARK) > 0:
+            found.append(f"not canonical in {counted(more, 'more place')}")
         return found
 
     def _remark(self, status: Status) -> str | None:
@@ -77,7 +82,7 @@ class DecodedIds:
             ],
             "not_canonical": [
                 {"indexes": [at.start, at.stop], "text": text, "canonical": list(canonical)}
-                for at, text, canonical in self.detours
+                for at, text, canonical in self.non_canonical
             ],
         }
 
@@ -90,8 +95,8 @@ _CAUSES: dict[Status, str] = {
 }
 
 
-def _numbers(ids: Sequence[int | None], most: int = 12) -> str:
-    return " ".join(map(str, ids[:most])) + (" …" if len(ids) > most else "")
+def _numbers(ids: Sequence[int | None], limit: int = 12) -> str:
+    return " ".join(map(str, ids[:limit])) + (" …" if len(ids) > limit else "")
 
 
 def _ranges(indexes: list[int]) -> str:
@@ -110,16 +115,16 @@ def read_ids(
     decodable = [t.id for t in tokens if t.piece is not None and t.id is not None]
     _mark_broken(tokens)
     apart = {*spelling.added, pipeline.model.unknown_id}
-    detours: list[Detour] = []
+    runs: list[NonCanonicalRun] = []
     start = 0
     for is_text, run in groupby(tokens, lambda t: t.status == "token" and t.id not in apart):
         stretch = [token.id or 0 for token in run]
         if is_text:
             after = start + len(stretch)
-            detours += _detours(spelling, stretch, start, tokens[after : after + 1])
+            runs += _non_canonical_runs(spelling, stretch, start, tokens[after : after + 1])
         start += len(stretch)
     highest = max([max(pipeline.model.vocabulary.pieces, default=0), *spelling.added])
-    return DecodedIds(tokens, pipeline.decode(decodable, skip_special), detours, highest)
+    return DecodedIds(tokens, pipeline.decode(decodable, skip_special), runs, highest)
 
 
 def _token(spelling: Spelling, id_: int | None) -> ReadToken:
@@ -135,19 +140,23 @@ def _mark_broken(tokens: list[ReadToken]) -> None:
     shares = [token.data if token.piece is not None else b" " for token in tokens]
     text = b"".join(shares).decode(errors="surrogateescape")
     # Each stray byte becomes one `?`, so the offsets stay as they are.
-    sound, end = text.encode(errors="replace"), 0
+    valid, end = text.encode(errors="replace"), 0
     for index, share in enumerate(shares):
         start, end = end, end + len(share)
-        if sound[start:end] != share:
+        if valid[start:end] != share:
             tokens[index] = tokens[index]._replace(status="broken")
 
 
-def _detours(
+def _non_canonical_runs(
     spelling: Spelling, ids: list[int], first: int, following: list[ReadToken]
-) -> Iterator[Detour]:
-    """`first` is the stretch's index. What a neighbour outside it could explain is let pass."""
+) -> Iterator[NonCanonicalRun]:
+    """Where a stretch of plain tokens differs from the encoding of its own text.
+
+    `Ġt he` reads " the", which encodes as `Ġthe`, so those two are one run. `first` is the index of
+    the stretch. A difference at its ends is let pass if a token outside it could explain it.
+    """
     checkpoint()
-    skipped, ids = _whole(spelling, ids)
+    skipped, ids = _without_cut_ends(spelling, ids)
     first += skipped
     if not ids or (canonical := _canonical(spelling, ids)) is None:
         return
@@ -168,10 +177,12 @@ def _detours(
         # Patterns cut a run of whitespace by what follows it, unless that is an added token.
         if is_last and data.isspace() and following[0].id not in spelling.added:
             continue
-        yield Detour(range(first + start, first + end), data.decode(errors="replace"), tuple(new))
+        yield NonCanonicalRun(
+            range(first + start, first + end), data.decode(errors="replace"), tuple(new)
+        )
 
 
-def _whole(spelling: Spelling, ids: list[int]) -> tuple[int, list[int]]:
+def _without_cut_ends(spelling: Spelling, ids: list[int]) -> tuple[int, list[int]]:
     """Without the tokens at its ends whose word or character lies partly outside."""
     piece, start, end = spelling.pipeline.piece, 0, len(ids)
     while start < end and (
