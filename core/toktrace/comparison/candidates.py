@@ -17,8 +17,9 @@ from toktrace.base.component import Component
 from toktrace.base.errors import TokenizerError
 from toktrace.explain.flips import other_values
 from toktrace.pipeline.options import stage_options
-from toktrace.pipeline.pipeline import Phase, Pipeline
+from toktrace.pipeline.pipeline import PHASES, Phase, Pipeline
 from toktrace.stages.decoders import NoDecoder
+from toktrace.stages.piece_normalizers import NoPrefixSpace
 from toktrace.stages.values import format_value, from_json, value_type
 from toktrace.text.patterns import Pattern
 
@@ -27,7 +28,7 @@ NO_STAGE = "null"
 SIDES = "AB"
 SEQUENCES: tuple[Phase, ...] = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 
-Scope = Literal["option", "own option", "stage", "phase"]
+Scope = Literal["version", "option", "own option", "stage", "phase"]
 """An `own option` is one that only one of the two has; it is flipped, not swapped."""
 Edit = Callable[[], Pipeline] | None
 
@@ -51,10 +52,13 @@ class CandidateCause:
 
     @property
     def generality(self) -> int:
-        """0 for one option, up to 4 for a whole phase. The lowest that explains is named."""
+        """0 for one option, up to 4 for a whole phase. The lowest that explains is named.
+
+        The version comes before all, since the other swaps are made in one version.
+        """
         if self.scope == "stage":
             return 1 if ABSENT in self.values else 3
-        return {"option": 0, "own option": 2, "phase": 4}[self.scope]
+        return {"version": -1, "option": 0, "own option": 2, "phase": 4}[self.scope]
 
     def swapped(self, side: int) -> Pipeline | None:
         """This side's pipeline with the other's setting, or None if it cannot take it."""
@@ -79,7 +83,24 @@ def describe_stages(stages: Sequence[Component]) -> str:
             return stage.kind
         return f"{stage.kind} {format_value(getattr(telling, 'source', telling))}"
 
-    return " + ".join(one(it) for it in stages if not isinstance(it, NoDecoder)) or NO_STAGE
+    return (
+        " + ".join(one(it) for it in stages if not isinstance(it, NoDecoder | NoPrefixSpace))
+        or NO_STAGE
+    )
+
+
+def version_candidates(
+    pipelines: tuple[Pipeline, Pipeline], converted: tuple[Pipeline, Pipeline]
+) -> list[CandidateCause]:
+    """For versions 1.0 and 2.0 of tokenizer.json, whose engines may differ in any phase."""
+    if converted == pipelines:
+        return []
+    a, b = (
+        None if old is new else partial(replace, new)
+        for old, new in zip(pipelines, converted, strict=True)
+    )
+    versions = pipelines[0].json_version, pipelines[1].json_version
+    return [CandidateCause(phase, "version", "version", versions, (a, b)) for phase in PHASES]
 
 
 def stage_candidates(a: Pipeline, b: Pipeline) -> list[CandidateCause]:

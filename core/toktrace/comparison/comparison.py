@@ -11,6 +11,7 @@ from toktrace.comparison.candidates import SIDES
 from toktrace.comparison.declared.all_declarations import compare_declarations
 from toktrace.comparison.declared.declarations import Declaration, Status
 from toktrace.comparison.differences import Difference, TextComparison
+from toktrace.comparison.gguf_keys import older_build_notes, with_gguf_keys
 from toktrace.comparison.pair import ModelPair
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
@@ -92,8 +93,11 @@ def _on_text(pair: ModelPair, text: str, flags: EncodeFlags) -> Comparison:
         if refusal := compared.refusal():
             return Comparison(False, text, [refusal], pair.labels)
         raise
-    differences = compared.differences()
-    return Comparison(compared.same, text, differences, pair.labels, token_counts=counts)
+    differences = with_gguf_keys(pair, text, flags, compared.differences())
+    notes = tuple(older_build_notes(pair, text, flags))
+    return Comparison(
+        compared.same, text, differences, pair.labels, token_counts=counts, notes=notes
+    )
 
 
 def _as_a_whole(pair: ModelPair, flags: EncodeFlags) -> Comparison:
@@ -121,6 +125,7 @@ def _as_a_whole(pair: ModelPair, flags: EncodeFlags) -> Comparison:
         differences=differences,
         checked=(*_ON_A_TEXT, "vocabulary", *compared),
         declared=declared,
+        notes=hunted.notes,
         inventory=replace(listed, settings=(*listed.settings, *more)),
         hunt=hunted,
     )

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import clipped
 from toktrace.comparison.differences import Difference, TextComparison
+from toktrace.comparison.gguf_keys import older_build_notes, with_gguf_keys
 from toktrace.comparison.inventory import Inventory
 from toktrace.comparison.model_probes import probes_for
 from toktrace.comparison.pair import ModelPair
@@ -17,10 +20,12 @@ from toktrace.comparison.search.counterexamples import (
     SearchEffort,
     find_counterexamples,
 )
+from toktrace.comparison.search.probes import tricky_probes
 from toktrace.pipeline.flags import EncodeFlags
 
 _MAX_CAUSES = 5
 _MAX_BLAMED_A_TEXT = 4
+_NOTE_CHARS = 70
 
 
 class Counterexample(NamedTuple):
@@ -33,6 +38,8 @@ class Hunt:
     examples: tuple[Counterexample, ...]
     """A minimal text for each cause that was met, the most telling first."""
     effort: SearchEffort
+    notes: tuple[str, ...]
+    """Of texts on which an older llama.cpp would give a GGUF other ids."""
 
     def to_dict(self) -> dict[str, Any]:
         examples = [{"text": text, **found.to_dict()} for text, found in self.examples]
@@ -54,12 +61,22 @@ def hunt(pair: ModelPair, inventory: Inventory, flags: EncodeFlags) -> Hunt:
     def example(cause: Hashable, text: str) -> Counterexample:
         compared = TextComparison(pair, text, flags)
         shown = [it for it in _text_dependent_differences(compared) if it.cause_key == cause]
-        return Counterexample(text, (shown or compared.differences())[0])
+        (named,) = with_gguf_keys(pair, text, flags, (shown or compared.differences())[:1])
+        return Counterexample(text, named)
 
     max_causes = min(_MAX_CAUSES, max(1, inventory.difference_count))
     found, effort = find_counterexamples(probes_for(pair, inventory), check, max_causes)
     examples = sorted((example(cause, text) for cause, text in found.items()), key=_rank)
-    return Hunt(tuple(examples), effort)
+    return Hunt(tuple(examples), effort, _older_build_examples(pair, flags))
+
+
+def _older_build_examples(pair: ModelPair, flags: EncodeFlags) -> tuple[str, ...]:
+    """Each note on an older llama.cpp that a tricky text draws, with the shortest such text."""
+    texts: dict[str, str] = {}
+    for _, text, _ in tricky_probes():
+        for note in older_build_notes(pair, text, flags):
+            texts[note] = min(texts.get(note, text), text, key=len)
+    return tuple(f"On {clipped(text, _NOTE_CHARS)!a}: {note}" for note, text in texts.items())
 
 
 def _text_dependent_differences(compared: TextComparison) -> list[Difference]:
@@ -72,7 +89,8 @@ def _text_dependent_differences(compared: TextComparison) -> list[Difference]:
 
 
 def _rank(example: Counterexample) -> tuple[bool, bool, int]:
-    """Other ids come before other decodes, and visible characters before whitespace."""
+    """Other ids come before other decodes, and letters and digits before spaces and signs."""
     text, difference = example
-    is_whitespace = not text.encode()[slice(*difference.byte_span)].strip()
-    return difference.kind != "tokens", is_whitespace, len(text)
+    differing = text.encode()[slice(*difference.byte_span)].decode(errors="ignore")
+    is_in_a_word = any(unicodedata.category(char)[0] in "LMN" for char in differing)
+    return difference.kind != "tokens", not is_in_a_word, len(text)

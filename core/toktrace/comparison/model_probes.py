@@ -15,6 +15,7 @@ from toktrace.comparison.search.probes import (
     mixture_probes,
     tricky_probes,
 )
+from toktrace.engines.versions import rare_texts
 from toktrace.explain.spelling import Spelling
 from toktrace.pipeline.options import stage_options
 
@@ -31,6 +32,9 @@ def probes_for(pair: ModelPair, inventory: Inventory) -> Iterator[Probe]:
     yield from (Probe("special tokens", text) for text in _special_tokens(pair))
     yield from (Probe("the settings' own values", text) for text in _from_settings(pair))
     yield from (Probe("entries that differ", text) for text in _from_listings(pair, inventory))
+    if len({side.json_version for side in pair.pipelines}) > 1:
+        texts = chain(*(rare_texts(side) for side in pair.pipelines))
+        yield from (Probe("Unicode forms", text) for text in dict.fromkeys(texts))
     yield from mixture_probes()
     entries: Iterator[Probe] = (
         Probe("vocabulary entries", "\n".join(batch), len(batch))

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.errors import TokenizerError
 from toktrace.comparison.added_token_candidates import added_token_candidates
-from toktrace.comparison.candidates import CandidateCause, stage_candidates
+from toktrace.comparison.candidates import CandidateCause, stage_candidates, version_candidates
 from toktrace.comparison.token_equivalence import TokenEquivalence
+from toktrace.engines.versions import in_one_version
 from toktrace.explain.regions import Unmatched, unmatched_tokens
 from toktrace.explain.spelling import Spelling
 from toktrace.pipeline import runs
@@ -49,7 +50,8 @@ class ModelPair:
 
     @cached_property
     def candidates(self) -> list[CandidateCause]:
-        return stage_candidates(*self.pipelines)
+        comparable = in_one_version(*self.pipelines)
+        return [*version_candidates(self.pipelines, comparable), *stage_candidates(*comparable)]
 
     def token_candidates(self, content: str) -> list[CandidateCause]:
         if content not in self._token_candidates:

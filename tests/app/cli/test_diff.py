@@ -1,6 +1,8 @@
 import json
+import shutil
 
 from tests.support.cli import run
+from toktrace.sources.samples import sample_folder
 
 CASED = ("sample:wordpiece", "sample:wordpiece", "--set", "B:normalizer.lowercase=false")
 
@@ -36,6 +38,22 @@ def test_a_fruitless_hunt_says_how_much_it_tried():
     assert status == 0
     assert "no difference found" in out
     assert "vocabulary entries" in out
+    assert "no proof" in " ".join(out.split())
+
+
+def test_another_eos_token_is_status_1_with_no_text_and_with_a_chat(tmp_path):
+    for name, eos in (("a", "<|im_end|>"), ("b", "<|endoftext|>")):
+        shutil.copytree(sample_folder("byte-bpe"), tmp_path / name)
+        config = {"eos_token": eos, "chat_template": "{{ messages[0].content + eos_token }}"}
+        (tmp_path / name / "tokenizer_config.json").write_text(json.dumps(config))
+    both = "diff", tmp_path / "a", tmp_path / "b"
+    for arguments in ((), ("--chat", "-t", '[{"role": "user", "content": "Hi"}]')):
+        status, out, _ = run(*both, *arguments)
+        assert status == 1
+        assert "eos_token is '<|im_end|>' in A and '<|endoftext|>' in B" in out
+    status, out, _ = run(*both, "-t", "Hi")
+    assert status == 0
+    assert "Beyond this input, the models differ in eos_token" in out
 
 
 def test_the_text_is_never_an_escape_code():

@@ -13,7 +13,8 @@ from tests.support import random_models
 from tests.support.random_models import random_text, seeds
 from toktrace import TokenizerError
 from toktrace.api.tokenizer import pipeline_of
-from toktrace.comparison.comparison import compare
+from toktrace.comparison.comparison import compare, compare_pair
+from toktrace.comparison.pair import ModelPair
 from toktrace.comparison.search.counterexamples import ProbeResult, find_counterexamples
 from toktrace.comparison.search.probes import tricky_probes
 from toktrace.comparison.search.shrinking import shrink
@@ -41,14 +42,14 @@ def blames(comparison):
     return [(d.kind, d.phase, d.setting, d.confirmed) for d in comparison.differences]
 
 
-def case_comparison(slug, twin=False):
+def case_comparison(slug, twin=False, hunt=False):
     case = json.loads((CASES / slug / "case.json").read_text(encoding="utf-8"))
     files = case["fixed"] if twin else case
     a, b = (
         open_source(str(CASES / slug / files[key]), preset=case.get("preset"))
         for key in ("model", "other")
     )
-    return case, compare(a, b, files["text"], EncodeFlags(files["add_special"]))
+    return case, compare(a, b, None if hunt else files["text"], EncodeFlags(files["add_special"]))
 
 
 @pytest.mark.parametrize(
@@ -66,6 +67,49 @@ def test_known_cases_are_blamed_and_their_twins_are_the_same(slug, phase):
     assert all(word in d.cause for d in comparison.differences for word in case["cause_words"])
     twin = case_comparison(slug, twin=True)[1]
     assert (twin.same, twin.differences) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "slug", ["gguf-space-after-control", "pieces-from-other-model", "precompiled-drops-mark"]
+)
+def test_a_case_gets_its_cause_named_on_its_text_and_its_twin_is_the_same(slug):
+    case, comparison = case_comparison(slug)
+    assert comparison.differences[0].confirmed
+    assert all(word in comparison.differences[0].cause for word in case["cause_words"])
+    assert case_comparison(slug, twin=True)[1].same
+
+
+@pytest.mark.parametrize(
+    "slug", ["gguf-space-after-control", "pieces-from-other-model", "split-sequence"]
+)
+def test_the_hunt_names_the_cause_of_a_case_and_finds_nothing_in_its_twin(slug):
+    case, comparison = case_comparison(slug, hunt=True)
+    assert all(word in comparison.differences[0].cause for word in case["cause_words"])
+    assert case_comparison(slug, twin=True, hunt=True)[1].same
+
+
+def test_the_hunt_finds_the_mark_that_precompiled_drops():
+    """The twin's two formats differ too, in their spaces, but not by this."""
+    comparison = case_comparison("precompiled-drops-mark", hunt=True)[1]
+    assert comparison.text == "o\u0302\u0301"
+    assert "Precompiled" in comparison.differences[0].cause
+    twin = case_comparison("precompiled-drops-mark", twin=True, hunt=True)[1]
+    assert not any("Precompiled" in found.cause for _, found in twin.hunt.examples)
+
+
+def test_accents_that_only_an_older_llama_cpp_keeps_are_noted():
+    for hunt in (False, True):
+        assert "accent" in case_comparison("gguf-keeps-accents", hunt=hunt)[1].notes[0]
+    twin = case_comparison("gguf-keeps-accents", twin=True)[1]
+    # llama.cpp decodes a space before the first word, which the source does not.
+    assert (twin.notes, [found.kind for found in twin.differences]) == ((), ["decoded"])
+
+
+def test_a_cause_quotes_the_words_of_its_own_place():
+    a, b = (open_source(f"sample:{name}") for name in ("byte-bpe", "split-sequence"))
+    pair = ModelPair(a, b)
+    for text in ("771045", "881045"):
+        assert compare_pair(pair, text, EncodeFlags()) == compare(a, b, text)
 
 
 def test_a_space_that_only_follows_bos_is_no_difference():

@@ -4,10 +4,12 @@ import json
 import random
 import shutil
 from itertools import count
+from pathlib import Path
 
 import pytest
 
 import toktrace
+from tests.support.gguf_files import write_gguf
 from toktrace import TokenizerError
 from toktrace.chat import Chat, render_chat
 from toktrace.comparison.declared.all_declarations import compare_declarations
@@ -97,6 +99,29 @@ def test_stop_ids_are_compared_by_each_file_that_is_read(folder):
     assert statuses(folder(stops(3)), folder()) == {"stop_ids": "not compared"}
     a, b = (folder(stops(3) | {"config.json": {"eos_token_id": id_}}) for id_ in (3, 4))
     assert statuses(a, b) == {"config.json:eos_token_id": "different"}
+
+
+def test_a_gguf_is_compared_by_its_own_keys_and_what_llama_cpp_stops_at(folder):
+    def gguf_in(path, **keys):
+        fields = {
+            "tokenizer.ggml.model": "bert",
+            "tokenizer.ggml.tokens": ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "<|im_end|>"],
+            "tokenizer.ggml.eos_token_id": 3,
+            **keys,
+        }
+        write_gguf(Path(path, "model.gguf"), fields)
+        return f"{path}/model.gguf"
+
+    source = folder(stops(3))
+    # The configs beside it are not its own.
+    found = statuses(source, gguf_in(source))
+    assert (found["chat_template"], found["pad_token"]) == ("not compared", "not compared")
+    assert not {"eos_token", "stop_ids"} & set(found)
+    assert "stop_ids" not in statuses(folder(stops(3, 5)), gguf_in(source))
+    assert statuses(folder(stops(3, 4)), gguf_in(source))["stop_ids"] == "different"
+    with_template = gguf_in(folder(), **{"tokenizer.chat_template": TEMPLATE})
+    assert "chat_template" not in statuses(source, with_template)
+    assert statuses(gguf_in(source), with_template) == {"chat_template": "different"}
 
 
 def test_a_setting_whose_default_depends_on_the_class_is_not_guessed(folder):

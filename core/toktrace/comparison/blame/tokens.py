@@ -42,15 +42,14 @@ class TokenBlamer:
     def blame(self, region: Unmatched) -> Blame:
         start, end = region.byte_span
         source = self._data[start:end]
-        margin = 1 if source.strip() else _MARGINS_BYTES[0]
-        before = self._data[max(0, start - margin) : start]
-        key = (
-            self._parse_special,
-            before,
-            source,
-            self._data[end : end + 1],
-            *_ids(self._splits, region),
-        )
+        before = self._data[max(0, start - _MARGINS_BYTES[0]) : start]
+        after = self._data[end : end + _MARGINS_BYTES[0]]
+        if source.strip():  # The cause may quote the rest of the word, but nothing beyond it.
+            before, after = (
+                before[max(0, before.rfind(b" ")) :],
+                after[: after.find(b" ") + 1 or None],
+            )
+        key = self._parse_special, before, source, after, *_ids(self._splits, region)
 
         def judge() -> Blame:
             context = self._context(region)
@@ -164,7 +163,7 @@ def _ranked_candidates(
         candidates = [
             s
             for s in candidates
-            if s.scope == "option"
+            if s.scope in ("version", "option")
             or (is_alike and _has_other_words(context))
             or s.phase == "added_tokens"
         ]

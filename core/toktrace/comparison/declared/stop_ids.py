@@ -48,7 +48,7 @@ def _stop_ids(pipeline: Pipeline) -> _StopIds | None:
     """None if no file of the model has a place for them."""
     if is_gguf(pipeline):
         facts = pipeline.origin.facts
-        effective = frozenset(facts.get("stop_ids", ()))
+        effective = frozenset(facts["stop_ids"])
         return _StopIds("the GGUF", effective & {facts.get(key) for key in _GGUF_KEYS}, effective)
     configs = configs_of(pipeline)
     for name in _FILES:

@@ -49,7 +49,7 @@ def templates(a: Pipeline, b: Pipeline, *, try_chats: bool) -> Iterator[Declarat
 
 def _own_templates(pipeline: Pipeline) -> Mapping[str, str]:
     """A GGUF without one is loaded with its folder's, which llama.cpp would not read."""
-    is_borrowed = is_gguf(pipeline) and not pipeline.origin.facts.get("has_chat_template", True)
+    is_borrowed = is_gguf(pipeline) and not pipeline.origin.facts["has_chat_template"]
     return {} if is_borrowed else pipeline.origin.chat_templates
 
 
