@@ -120,7 +120,7 @@ def _looks_unfinished(subject: Subject) -> bool:
 def _flag_fate(subject: Subject) -> str:
     """What transformers does with `add_bos_token` and `add_eos_token`."""
     if (name := class_with_own_post_processor(subject)) is not None:
-        return f"only transformers 4 follows that, in {name}; 5 goes by tokenizer.json"
+        return f"only transformers 4 follows that, in {name}, and 5 ignores it"
     return "that has no effect where there is a tokenizer.json"
 
 
