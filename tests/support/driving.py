@@ -6,11 +6,12 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.keys import _character_to_key
 
+from tests.support.sessions import launch_of
+from toktrace_app.session.notices import Notice
+from toktrace_app.session.startup import first_state
+from toktrace_app.session.storage import StoredSession
+from toktrace_app.session.store import Store
 from toktrace_app.tui.app import ToktraceApp
-from toktrace_app.tui.launch import Launch
-from toktrace_app.tui.session import Session
-from toktrace_app.tui.start import first_state
-from toktrace_app.tui.store import Store
 
 PATIENCE_SECONDS = 60
 
@@ -38,6 +39,11 @@ class User:
     @property
     def toasts(self):
         return " ".join(toast.message for toast in self.app._notifications)
+
+    @property
+    def failures(self):
+        """The errors of the jobs whose results are held."""
+        return [each.text for each in self.state.results.values() if isinstance(each, Notice)]
 
     async def settle(self):
         async with asyncio.timeout(PATIENCE_SECONDS):
@@ -79,12 +85,10 @@ class User:
 
 @asynccontextmanager
 async def running(*models, size=(160, 48), session=None, **launch):
-    """A model is a sample's name, or anything else that Launch takes."""
-    named = tuple(f"sample:{m}" if isinstance(m, str) and "/" not in m else m for m in models)
-    app = ToktraceApp(Store(first_state(Launch(named, **launch), session or Session())))
+    app = ToktraceApp(Store(first_state(launch_of(*models, **launch), session or StoredSession())))
     app.animation_level = "none"
     async with app.run_test(size=size) as pilot:
         user = User(app, pilot)
         await user.settle()
         yield user
-    app.inspector.store.jobs.want(())
+    app.inspector.store.close()

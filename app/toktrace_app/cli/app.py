@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import difflib
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import click
 from click.shell_completion import CompletionItem
 
 from toktrace import TokenizerError, __version__
+from toktrace.services.basics import marked_encoding
 from toktrace_app.cli.command import Command
 from toktrace_app.cli.completion import complete_model
 from toktrace_app.cli.group import COMMANDS, complete_command
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_flags
+from toktrace_app.session.launch import MAX_MODELS, Launch, ModelSpec
 from toktrace_app.tui import launch
 
-_MAX_MODELS = 4
 _TRACE_MARK = re.compile(r'"format"\s*:\s*"toktrace-trace"')
 
 
@@ -67,7 +69,8 @@ def command(models: tuple[str, ...], input_: Input, flags: ModelFlags) -> int:
     if text is None:
         text = input_.optional() or None  # An empty pipe must not replace the stored text.
     try:
-        return launch.run(launch_for(models, flags, text, input_.chat, next(iter(traces), None)))
+        asked = launch_for(models, flags, text, input_.chat, next(iter(traces), None))
+        return launch.run(replace(asked, input_files=input_.paths))
     except TokenizerError as error:
         raise TokenizerError(f"{error}{_command_hint(models)}") from None
 
@@ -78,14 +81,14 @@ def launch_for(
     text: str | None = None,
     chat: bool = False,
     saved_trace: Path | None = None,
-) -> launch.Launch:
+) -> Launch:
     """What the app is to open. It loads the models itself, so that its screen comes up at once."""
-    if len(models) > _MAX_MODELS:
-        raise TokenizerError(f"the app shows up to {_MAX_MODELS} models, not {len(models)}")
+    if len(models) > MAX_MODELS:
+        raise TokenizerError(f"the app shows up to {MAX_MODELS} models, not {len(models)}")
     flags.check_targets(len(models))
-    return launch.Launch(
+    return Launch(
         models=tuple(
-            launch.ModelSpec(source, flags.preset_for(index), None, flags.settings_for(index))
+            ModelSpec(source, flags.preset_for(index), None, flags.settings_for(index))
             for index, source in enumerate(models)
         ),
         text=text,
@@ -99,8 +102,6 @@ def launch_for(
 
 
 def _is_saved_trace(path: Path) -> bool:
-    from toktrace.base.reading import marked_encoding
-
     try:
         if not path.is_file():
             return False

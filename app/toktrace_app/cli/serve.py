@@ -13,7 +13,7 @@ from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output
-from toktrace_app.tui.launch import BrowserPolicy
+from toktrace_app.session.launch import BrowserPolicy
 
 
 @subcommand(

@@ -12,11 +12,11 @@ from textual import events
 from textual.app import App
 from textual.screen import Screen
 
-from toktrace_app.tui import paste, themes
-from toktrace_app.tui.dialogs.dialog import Dialog
+from toktrace_app.session.store import Store
+from toktrace_app.tui import compat, themes
+from toktrace_app.tui.intents import notice
 from toktrace_app.tui.screen import Inspector
-from toktrace_app.tui.state import State
-from toktrace_app.tui.store import Store
+from toktrace_app.tui.widgets.modal import Modal
 
 
 class ToktraceApp(App[None]):
@@ -24,10 +24,10 @@ class ToktraceApp(App[None]):
     CSS = "Toast { width: 76; max-width: 95%; padding: 0 1; }"
     ENABLE_COMMAND_PALETTE = False
 
-    def __init__(self, store: Store, on_change: Callable[[State], None] = lambda _: None) -> None:
+    def __init__(self, store: Store, on_change: Callable[[], None] = lambda: None) -> None:
         # Otherwise Textual turns the terminal's own colours into black on black.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
-        paste.install()
+        compat.install_paste_parser()
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         self.theme = themes.usable(self, store.state.theme)
@@ -43,10 +43,13 @@ class ToktraceApp(App[None]):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
 
     async def on_event(self, event: events.Event) -> None:
-        """Each key is finished with before the next, so none goes to a screen that is leaving."""
+        """Handle each key to its end before the next, which Textual's bindings do not.
+
+        A key typed ahead thus goes to the pane or the dialog that the one before it led to.
+        """
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
-        elif isinstance(dialog := self.screen, Dialog):
+        elif isinstance(dialog := self.screen, Modal):
             await dialog.is_ready.wait()
             if not dialog.take(event):
                 await super().on_event(event)
@@ -58,4 +61,4 @@ class ToktraceApp(App[None]):
             self.inspector.paste(event.text)
 
     def on_deliver_complete(self, event: events.DeliveryComplete) -> None:
-        self.inspector.say("Sent to your browser as a download.")
+        self.inspector.perform(notice("Sent to your browser as a download."))

@@ -2,101 +2,73 @@
 
 from __future__ import annotations
 
-import json
+import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal
+from functools import partial
 
-from toktrace.base.wording import counted
-from toktrace_app.tui import modes, selection
-from toktrace_app.tui.intents import Effect
-from toktrace_app.tui.paste import line_ends_were_rewritten
-from toktrace_app.tui.selection import editing
-from toktrace_app.tui.state import Slot, State
+from toktrace.report.wording import counted
+from toktrace_app.session import modes
+from toktrace_app.session.buffer import Buffer
+from toktrace_app.session.exports import Copied
+from toktrace_app.session.selection import editing
+from toktrace_app.session.state import State
+from toktrace_app.tui.intents import Effect, Host, Intent, notice
+from toktrace_app.tui.keys import Command
 
-if TYPE_CHECKING:
-    from toktrace_app.tui.screen import Inspector
-
-Copied = Literal["selected ids", "ids", "pieces"]
+_OTHER_CONTROLS = re.compile("[\x00-\x08\x0a-\x0c\x0e-\x1f]")
 
 
-def copy(screen: Inspector) -> None:
-    if text := screen.state.buffer.selected_text:
-        _put(screen, text, counted(len(text), "character") + ". ^Q quits")
+def inserting(text: str) -> Intent:
+    return editing(lambda buffer: buffer.insert(text))
+
+
+def copy(host: Host) -> None:
+    if text := host.state.buffer.selected_text:
+        size = counted(len(text), "character")
+        _put(host, Copied(text, f"{size}. {Command.QUIT.from_anywhere} quits"))
     else:
-        screen.app.exit()
+        host.app.exit()
 
 
-def cut(screen: Inspector) -> None:
-    if screen.state.buffer.selected_text:
-        screen.app.copy_to_clipboard(screen.state.buffer.selected_text)
-        screen.perform(editing(lambda buffer: buffer.insert("")))
+def cut(host: Host) -> None:
+    if text := host.state.buffer.selected_text:
+        host.app.copy_to_clipboard(text)
+        host.perform(inserting(""))
 
 
-def paste_own(screen: Inspector) -> None:
-    if text := screen.app.clipboard:
-        screen.perform(editing(lambda buffer: buffer.insert(text)))
-    else:
-        screen.say("To paste from another program, use your terminal's own paste key.")
+def paste_own(host: Host) -> None:
+    told = "To paste from another program, use your terminal's own paste key."
+    host.perform(inserting(host.app.clipboard) if host.app.clipboard else notice(told))
 
 
-def paste(screen: Inspector, text: str) -> None:
+def paste(host: Host, text: str) -> None:
     """Take what the terminal pasted."""
-    screen.perform(editing(lambda buffer: buffer.insert(text)))
+
+    def mend_line_ends(buffer: Buffer) -> Buffer:
+        pasted = buffer.select(buffer.caret - len(text.encode()), buffer.caret)
+        return pasted.insert(text.replace("\r", "\n"))
+
+    host.perform(inserting(text))
     if line_ends_were_rewritten(text):
-        screen.perform(
-            editing(
-                lambda buffer: buffer.select(
-                    buffer.caret - len(text.encode()), buffer.caret
-                ).insert(text.replace("\r", "\n"))
-            )
+        told = f"Line ends arrived as CR and were made LF. {Command.UNDO.from_anywhere} keeps them."
+        host.perform((editing(mend_line_ends), notice(told)))
+    elif host.state.mode == "text" and (mode := modes.guess(host.state.buffer)) != "text":
+        kind = "ids" if mode == "ids" else "a chat"
+        host.perform(
+            notice(f"That looks like {kind}: {Command.NEXT_MODE.from_anywhere} reads it so.")
         )
-        screen.say("Line ends arrived as CR and were made LF. ^Z keeps the CRs.")
-    elif screen.state.mode == "text" and (mode := modes.guess(screen.state.buffer)) != "text":
-        screen.say(f"That looks like {'ids' if mode == 'ids' else 'a chat'}: F3 reads it so.")
 
 
-def copying(what: Copied) -> Effect:
-    def run(screen: Inspector) -> None:
-        state, slot = screen.state, screen.state.slot
-        if slot is None or slot.pipeline is None or not slot.sight or not slot.sight.ids:
-            screen.say("There are no tokens to copy.")
-            return
-        if slot.awaited and what == "selected ids":
-            screen.say("These ids are provisional; copy them when the model has caught up.")
-            return
-        piece = slot.pipeline.piece
-
-        def done(ids: list[int]) -> None:
-            if what == "pieces":
-                text = json.dumps(list(map(piece, ids)), ensure_ascii=False)
-                _put(screen, text, counted(len(ids), "piece"))
-            else:
-                _put(screen, str(ids), str(ids) if len(ids) < 6 else counted(len(ids), "id"))
-
-        screen.in_background(_ids(state, slot, what), done)
-
-    return Effect(run)
+def line_ends_were_rewritten(pasted: str) -> bool:
+    """Most terminals paste each LF as CR. One that lets other controls through is left alone."""
+    return "\r" in pasted and not _OTHER_CONTROLS.search(pasted)
 
 
-def _ids(state: State, slot: Slot, what: Copied) -> Callable[[], list[int]]:
-    def find() -> list[int]:
-        start, end = state.buffer.selected_span
-        if what == "selected ids" and (start == end or state.mode == "chat"):
-            assert slot.sight is not None
-            return [slot.sight.ids[selection.token_index(state, slot)]]
-        if slot.document:
-            tokens = slot.document.tokens()
-            ids, spans = tokens.ids, tokens.byte_spans
-        else:
-            ids, spans = (slot.whole.ids, slot.whole.spans) if slot.whole else ([], [])
-        if what != "selected ids":
-            return ids
-        pairs = zip(ids, spans, strict=True)
-        return [id_ for id_, span in pairs if span and span[0] < end and start < span[1]]
-
-    return find
+def copying(find: Callable[[State], Copied]) -> Effect:
+    """`find` runs in the background."""
+    return Effect(lambda host: host.store.run_task(partial(find, host.state), partial(_put, host)))
 
 
-def _put(screen: Inspector, text: str, description: str) -> None:
-    screen.app.copy_to_clipboard(text)
-    screen.say(f"Copied {description}.")
+def _put(host: Host, copied: Copied) -> None:
+    host.app.copy_to_clipboard(copied.text)
+    host.perform(notice(f"Copied {copied.description}."))

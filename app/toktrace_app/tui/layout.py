@@ -1,4 +1,4 @@
-"""Where the panes go. It depends on nothing that typing changes, so typing never lays out."""
+"""Where the panes go. Typing changes nothing that this depends on, so it never causes a layout."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from textual.geometry import Region, Size
 
-from toktrace_app.tui.state import Focus
+from toktrace_app.tui.intents import Focus
 
 _MIN_COLUMN_WIDTH = 50
 _MIN_MODEL_HEIGHT = 2
@@ -23,7 +23,7 @@ class Shape(NamedTuple):
 class Arrangement(NamedTuple):
     editor: Region
     models: list[Region]
-    details: Region
+    tabs: Region
     key_bar: Region
 
 
@@ -45,8 +45,8 @@ def arrange(size: Size, shape: Shape) -> Arrangement:
     model_count = max(shape.model_count, 1)
     columns = column_count(width, model_count)
     rows = model_count // columns
-    editor, details = _heights(height, rows, shape)
-    models = height - editor - details
+    editor, tabs = _heights(height, rows, shape)
+    models = height - editor - tabs
     grid = [
         Region(x, editor + y, cell_width, cell_height)
         for y, cell_height in split(models, rows)
@@ -55,21 +55,21 @@ def arrange(size: Size, shape: Shape) -> Arrangement:
     return Arrangement(
         Region(0, 0, width, editor),
         grid,
-        Region(0, editor + models, width, details),
+        Region(0, editor + models, width, tabs),
         Region(0, height, width, 1),
     )
 
 
 def _heights(height: int, model_rows: int, shape: Shape) -> tuple[int, int]:
-    """The heights of the editor and the details. The models take the rest."""
+    """The heights of the editor and the tabs. The models take the rest."""
     editor = min(height, max(3, height // 4 if shape.has_tall_editor else (height + 1) // 7))
     least = min(height - editor, model_rows * _MIN_MODEL_HEIGHT)
     if shape.is_zoomed:
         if shape.focus == "editor":
             return height - least, 0
-        return editor, height - editor if shape.focus == "details" else 0
+        return editor, height - editor if shape.focus == "tabs" else 0
     room = height - editor
     is_cramped = room < _ROOMY_HEIGHT_PER_ROW * (model_rows + 1)
-    share = 0.62 if shape.focus == "details" and is_cramped else 0.4 if model_rows > 1 else 0.45
-    details = min(round(room * share), room - least)
-    return editor, details + (height - editor - details) % model_rows
+    share = 0.62 if shape.focus == "tabs" and is_cramped else 0.4 if model_rows > 1 else 0.45
+    tabs = min(round(room * share), room - least)
+    return editor, tabs + (height - editor - tabs) % model_rows

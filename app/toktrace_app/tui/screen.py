@@ -2,76 +2,63 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from dataclasses import replace
+from functools import partial
 
 from textual import events
 from textual.app import ComposeResult
-from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
-from textual.layout import ArrangeResult, Layout, WidgetPlacement
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.screen import Screen
 from textual.timer import Timer
-from textual.widget import Widget
 
+from toktrace_app.session import tabs
+from toktrace_app.session.launch import MAX_MODELS
+from toktrace_app.session.notices import error_notice
+from toktrace_app.session.state import State, Tab
+from toktrace_app.session.store import Store
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.palette import Palette
-from toktrace_app.tui import clipboard, layout, themes
-from toktrace_app.tui.commands import BY_KEY, COMMANDS
-from toktrace_app.tui.faults import describe
-from toktrace_app.tui.intents import Effect, Intent, setting
-from toktrace_app.tui.panes.canvas import Canvas, Request
-from toktrace_app.tui.panes.details import DetailPane
-from toktrace_app.tui.panes.editor import Editor, typed_character
-from toktrace_app.tui.panes.key_bar import KeyBar
-from toktrace_app.tui.panes.model import ModelPane
-from toktrace_app.tui.state import LETTERS, Severity, State
-from toktrace_app.tui.store import Store
+from toktrace_app.tui import clipboard, commands, layout, themes
+from toktrace_app.tui.intents import Effect, Intent, Prompt, View, focusing, notice
+from toktrace_app.tui.keys import Command, find_command, typed_character, worded
+from toktrace_app.tui.widgets.canvas import Canvas
+from toktrace_app.tui.widgets.editor import Editor
+from toktrace_app.tui.widgets.key_bar import KeyBar
+from toktrace_app.tui.widgets.model_pane import ModelPane
+from toktrace_app.tui.widgets.tab_pane import TabPane
 
-T = TypeVar("T")
 _TOAST_SECONDS = 12
 _BURST_SECONDS = 0.04
+_MIN_REACH_BYTES = 384
 
 
 class Posted(Message):
     """The background has left something in the store."""
 
 
-class _Placed(Layout):
-    """Puts the panes where `layout.arrange` said, and leaves out those with no room."""
-
-    name = "placed"
-
-    def __init__(self) -> None:
-        self.regions: dict[Canvas, Region] = {}
-
-    def arrange(
-        self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True
-    ) -> ArrangeResult:
-        return [
-            WidgetPlacement(region, NULL_OFFSET, NULL_SPACING, pane)
-            for pane, region in self.regions.items()
-            if region.area and pane in children
-        ]
-
-
 class Inspector(Screen[None], inherit_bindings=False):
-    """The focus is part of the state, so keys typed ahead always reach the pane meant."""
+    """Textual moves its focus by message, too late for keys typed ahead. So `view` has ours."""
 
-    DEFAULT_CSS = "Inspector { overflow: hidden; }"
+    DEFAULT_CSS = "Inspector { overflow: hidden; & > Canvas { position: absolute; } }"
     AUTO_FOCUS = ""
 
-    def __init__(self, store: Store, on_change: Callable[[State], None]) -> None:
+    def __init__(self, store: Store, on_change: Callable[[], None]) -> None:
         super().__init__()
-        self.store, self._on_change = store, on_change
-        self.editor, self.details, self.key_bar = Editor(), DetailPane(), KeyBar()
-        self.models = [ModelPane(index) for index in range(len(LETTERS))]
-        self._errand_count = 0
+        self.store, self.view, self._on_change = store, View(), on_change
+        self.editor, self.tabs, self.key_bar = Editor(self), TabPane(self), KeyBar(self)
+        self.models = [ModelPane(self, index) for index in range(MAX_MODELS)]
+        self.intents: dict[Command, Intent] = {
+            **commands.INTENTS,
+            Command.HELP: Effect(lambda _: self._show_help()),
+            Command.PREVIOUS_MERGE: self.tabs.stepping(-1),
+            Command.NEXT_MERGE: self.tabs.stepping(1),
+        }
         self._pending_draw: Timer | None = None
         self._last_draw_time = 0.0
-        self._placed = _Placed()
+        self._regions: dict[Canvas, Region] = {}
         self._shape: tuple[Size, layout.Shape] | None = None
         self._palette: tuple[str, Palette] = ("", Palette())
 
@@ -82,20 +69,21 @@ class Inspector(Screen[None], inherit_bindings=False):
     @property
     def is_settled(self) -> bool:
         """Whether all background work is done, and on the screen."""
-        return self.state.is_painted and self.store.jobs.is_idle and not self._errand_count
-
-    @property
-    def layout(self) -> Layout:
-        return self._placed
+        return self.state.is_painted and self.store.runner.is_idle
 
     def compose(self) -> ComposeResult:
-        yield from (self.editor, *self.models, self.details, self.key_bar)
+        self._arrange()
+        yield from self._panes
+
+    @property
+    def _panes(self) -> list[Canvas]:
+        return [self.editor, *self.models, self.tabs, self.key_bar]
 
     def on_mount(self) -> None:
         self.store.wake = lambda: self.post_message(Posted())
         self.store.take_posted()
         self._show()
-        self.call_after_refresh(self.perform, setting(is_painted=True))
+        self.call_after_refresh(self.perform, partial(replace, is_painted=True))
 
     def on_resize(self) -> None:
         self._show()
@@ -111,17 +99,16 @@ class Inspector(Screen[None], inherit_bindings=False):
         if self.store.take_posted():
             self._show()
 
-    def on_request(self, message: Request) -> None:
+    def on_mouse_down(self) -> None:
         self.key_bar.notice = ""
-        self.perform(message.intent)
 
     def press(self, event: events.Key) -> None:
-        self.store.jobs.give_way()
+        self.store.runner.pause_for_input()
         self.key_bar.notice = ""
-        pane = {"editor": self.editor, "details": self.details}.get(self.state.focus)
+        pane = {"editor": self.editor, "tabs": self.tabs}.get(self.view.focus)
         intent = pane.press(event) if pane else None
-        if intent is None and (command := BY_KEY.get(typed_character(event) or event.key)):
-            intent = command.intent
+        if intent is None:
+            intent = find_command(typed_character(event) or event.key)
         if intent is not None:
             self.perform(intent)
         elif event.key.startswith("alt+") and (letter := event.character):
@@ -130,83 +117,73 @@ class Inspector(Screen[None], inherit_bindings=False):
             self.press(events.Key(letter, letter))
 
     def paste(self, text: str) -> None:
-        if self.state.is_searching:
-            self.perform(setting(query=self.state.query + text, cursor=None))
+        if self.view.is_searching:
+            self.perform(partial(tabs.search, query=self.state.query + text))
         else:
-            self.perform(setting(focus="editor"))
-            clipboard.paste(self, text)
+            self.perform((focusing("editor"), Effect(partial(clipboard.paste, text=text))))
 
     def perform(self, intent: Intent) -> None:
         self._carry_out(intent)
         self._show()
 
+    def ask(self, prompt: Prompt) -> None:
+        from toktrace_app.tui.widgets.chooser import Chooser
+
+        self.app.push_screen(Chooser(self, prompt))
+
+    def _show_help(self) -> None:
+        from toktrace_app.tui.widgets.help import Help
+
+        self.app.push_screen(Help())
+
     def _carry_out(self, intent: Intent) -> None:
         if isinstance(intent, tuple):
             for part in intent:
                 self._carry_out(part)
-        elif isinstance(intent, str):
-            self._carry_out(COMMANDS[intent].intent)
+        elif isinstance(intent, Command):
+            self._carry_out(self.intents[intent])
         elif isinstance(intent, Effect):
-            self._show()
             try:
                 intent.run(self)
             except Exception as error:
-                self.say(describe(error), "error")
+                self.store.change(notice(*error_notice(error)))
         else:
             self.store.change(intent)
-
-    def say(self, text: str, severity: Severity = "information") -> None:
-        self.perform(lambda state: state.saying(text, severity))
-
-    def in_background(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
-        """For one errand, such as an export. What the panes show comes from the store's jobs."""
-
-        def finish(report: Callable[[], object]) -> None:
-            self._errand_count -= 1
-            self.perform(Effect(lambda screen: report()))
-
-        def run() -> None:
-            try:
-                value = work()
-            except Exception as error:  # A failed errand must not end the app.
-                self.call_later(finish, lambda failure=error: self.say(describe(failure), "error"))
-            else:
-                self.call_later(finish, lambda: then(value))
-
-        self._errand_count += 1
-        threading.Thread(target=run, daemon=True).start()
 
     def _show(self) -> None:
         if self.state.fatal_error:
             self.app.exit()
             return
+        if self.view.focus != "tabs" or self.state.tab is not Tab.VOCABULARY:
+            self.view.is_searching = False
         self._arrange()
-        for text, severity in self.store.take_notices():
-            if severity == "information":
-                self.key_bar.announce(text)
+        for each in self.store.take_notices():
+            if each.severity == "information":
+                self.key_bar.announce(worded(each))
             else:
-                shown = terminal_text.message(text, multiline=True)
-                self.notify(shown, severity=severity, timeout=_TOAST_SECONDS, markup=False)
+                shown = terminal_text.message(worded(each), multiline=True)
+                self.notify(shown, severity=each.severity, timeout=_TOAST_SECONDS, markup=False)
         palette = self._current_palette()
-        for pane, region in self._placed.regions.items():
-            pane.show(self.state, palette, region.size)
+        for pane, region in self._regions.items():
+            pane.show(palette, region.size)
         self._last_draw_time = time.monotonic()
-        self._on_change(self.state)
+        self._on_change()
 
     def _arrange(self) -> None:
-        state, size = self.state, self.app.size
-        shape = layout.Shape(len(state.slots), state.focus, state.is_zoomed, state.mode == "chat")
+        state, view, size = self.state, self.view, self.app.size
+        shape = layout.Shape(len(state.slots), view.focus, view.is_zoomed, state.mode == "chat")
         if self._shape == (size, shape):
             return
         self._shape, places = (size, shape), layout.arrange(size, shape)
-        regions = {self.editor: places.editor, self.details: places.details}
+        regions = {self.editor: places.editor, self.tabs: places.tabs, self.key_bar: places.key_bar}
         regions |= dict(zip(self.models, places.models, strict=False))
-        regions[self.key_bar] = places.key_bar
-        if regions != self._placed.regions:
-            self._placed.regions = regions
-            self._clear_arrangement_cache()
-            self.refresh(layout=True)
-            self.store.change(setting(reach_bytes=max(384, places.models[0].area // 3)))
+        if regions == self._regions:
+            return
+        self._regions = regions
+        for pane in self._panes:
+            pane.place(regions.get(pane, Region()))
+        reach_bytes = max(_MIN_REACH_BYTES, places.models[0].area // 3)
+        self.store.change(partial(replace, reach_bytes=reach_bytes))
 
     def _current_palette(self) -> Palette:
         app = self.app

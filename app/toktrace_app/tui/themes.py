@@ -10,8 +10,8 @@ from textual.app import App
 from textual.color import Color
 from textual.theme import BUILTIN_THEMES, Theme
 
+from toktrace_app.session.state import State
 from toktrace_app.terminal.palette import Colours, Palette
-from toktrace_app.tui.state import State
 
 DARK = Theme(
     name="toktrace-dark",

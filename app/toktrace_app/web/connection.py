@@ -12,7 +12,7 @@ from aiohttp import web
 from textual_serve.app_service import AppService
 from textual_serve.download_manager import DownloadManager
 
-from toktrace_app.tui.launch import Launch
+from toktrace_app.session.launch import Launch
 
 _MAX_CELLS = 1000
 _GRACE_SECONDS = 2

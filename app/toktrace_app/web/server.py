@@ -16,8 +16,8 @@ from aiohttp import WSCloseCode, web
 from textual_serve.server import Server, to_int
 
 from toktrace import TokenizerError
-from toktrace.export.render import FORMATS
-from toktrace_app.tui.launch import Launch
+from toktrace.export.traces import FORMATS
+from toktrace_app.session.launch import Launch
 from toktrace_app.web.connection import Connection
 from toktrace_app.web.guard import add_headers, guard, new_secret
 

@@ -3,7 +3,7 @@ from tokenizers import Tokenizer
 
 from tests.support.driving import running
 from toktrace.sources.samples import sample_folder
-from toktrace_app.tui.selection import selected_span
+from toktrace_app.session.selection import selected_span
 
 AWKWARD = "a\r\nb\x00c\u2028d\x1b[31m[bold]e"
 
@@ -19,7 +19,7 @@ async def test_the_first_screen_shows_two_samples_and_takes_typing():
         await user.press(*"Hello ")
         assert user.text.startswith("Hello Retok")
         for slot, sample in zip(user.state.slots, ("byte-bpe", "wordpiece"), strict=True):
-            assert slot.sight.ids == engine_ids(sample, user.text)
+            assert slot.window.ids == engine_ids(sample, user.text)
 
 
 async def test_awkward_text_is_kept_and_shown_safely():
@@ -30,7 +30,7 @@ async def test_awkward_text_is_kept_and_shown_safely():
         assert user.text == AWKWARD + "\u202e"
         assert "b␀c‹LS›d␛[31m[bold]e‹RLO›" in user.screen
         assert not set(user.screen) & set("\r\x00\x1b\u2028\u202e")
-        assert user.state.slot.sight.ids == engine_ids("byte-bpe", user.text)
+        assert user.state.slot.window.ids == engine_ids("byte-bpe", user.text)
 
 
 async def test_a_terminals_line_ends_become_line_feeds_unless_undone():
@@ -73,9 +73,9 @@ async def test_a_long_text_is_encoded_only_around_the_caret():
     text = "Common words stay whole, and rare ones fall apart. " * 600
     async with running("byte-bpe", text=text) as user:
         await user.press("ctrl+end", *"The end")
-        sight, expected = user.state.slot.sight, engine_ids("byte-bpe", user.text)
-        assert len(sight.ids) < len(expected) / 5
-        assert sight.ids == expected[-len(sight.ids) :]
+        window, expected = user.state.slot.window, engine_ids("byte-bpe", user.text)
+        assert len(window.ids) < len(expected) / 5
+        assert window.ids == expected[-len(window.ids) :]
         assert f"{len(expected):,} tokens" in user.screen
         await user.press("escape", "g")
         assert selected_span(user.state)[0] == 0
@@ -87,8 +87,8 @@ async def test_a_model_with_no_safe_cut_catches_up_behind_the_keys():
         title, stream, *_ = user.app.inspector.models[0].lines
         assert "provisional" in title.plain and "▁Hello" in stream.plain.replace("│", "")
         await user.settle()
-        sight, pipeline = user.state.slot.sight, user.state.slot.pipeline
-        assert sight.ids == pipeline.encode(user.text)[: len(sight.ids)]
+        window, pipeline = user.state.slot.window, user.state.slot.model.pipeline
+        assert window.ids == pipeline.encode(user.text)[: len(window.ids)]
         assert "catching up" not in user.screen
 
 
@@ -122,6 +122,6 @@ async def test_opening_a_file_can_be_undone_and_a_bad_one_changes_nothing(tmp_pa
 
 async def test_a_text_with_no_cut_is_shown_in_whole_characters():
     async with running("byte-bpe", text="\u200b" * 3000, caret_byte=4000) as user:
-        sight = user.state.slot.sight
-        assert len(sight.ids) < 3000 and sight.data[slice(*sight.byte_span)].decode()
+        window = user.state.slot.window
+        assert len(window.ids) < 3000 and window.data[slice(*window.byte_span)].decode()
         assert "✓ round trip exact here" in user.screen

@@ -6,7 +6,8 @@ import pytest
 
 from tests.support.driving import running
 from toktrace.pipeline.flags import TEXT_ONLY
-from toktrace_app.tui.selection import selected_span
+from toktrace_app.session.selection import selected_span
+from toktrace_app.tui.keys import Command
 
 CASES = Path(__file__).parents[2] / "cases"
 
@@ -24,7 +25,7 @@ async def test_one_selection_links_the_editor_and_every_model():
         await user.click("[SEP]")
         assert user.state.active == 1 and "added because add_special is on" in user.screen
         await user.press("y")
-        assert user.app.clipboard == str([user.state.slot.pipeline.id_of("[SEP]")])
+        assert user.app.clipboard == str([user.state.slot.model.pipeline.id_of("[SEP]")])
 
 
 async def test_n_visits_differences_however_far_apart():
@@ -38,14 +39,16 @@ async def test_n_visits_differences_however_far_apart():
         await user.press("N")
         assert user.state.buffer.selected_span == first
         await user.press("N")
-        assert "cut alike before this place" in user.screen
+        assert "split the text alike before this place" in user.screen
 
 
 async def test_why_explains_each_kind_of_model():
-    async with running("byte-bpe", "wordpiece", "sp-unigram", text="tokenizing") as user:
+    async with running(
+        "byte-bpe", "wordpiece", "sp-unigram", text="tokenizing", size=(200, 48)
+    ) as user:
         assert "t│o│k│e│n│i│z│i│n│g" in user.screen
-        assert re.search(r"✓ +\d+  token\w* +tokenizing ", user.screen)
-        assert "pieces and their scores" in user.screen
+        assert re.search(r" \d+  token\w* +tokenizing ", user.screen)
+        assert "score    behind  pieces" in user.screen
         await user.press("escape", "]", "]")
         assert any(row.startswith("▸ 2 ") for row in cursor_rows(user))
         await user.press("[")
@@ -55,7 +58,7 @@ async def test_why_explains_each_kind_of_model():
 async def test_pipeline_and_round_trip_name_what_changed_the_text():
     async with running("wordpiece", text="the Café") as user:
         await user.press("escape", "2")
-        assert "the·cafe" in user.screen and "C→c" in user.screen
+        assert "the·cafe" in user.screen and "C → c" in user.screen
         await user.press("3", "end", "home")
         assert "normalizer.lowercase" in user.screen
         assert user.state.buffer.selected_text == "C"
@@ -78,14 +81,14 @@ async def test_an_option_changes_live_and_can_go_beside_the_original():
         assert "(modified)" in user.screen and "✗ round trip" in user.screen
         assert "no vocabulary entry carries" in user.toasts
         await user.press("b")
-        assert [slot.pipeline.changes for slot in user.state.slots] == [
+        assert [slot.model.pipeline.changes for slot in user.state.slots] == [
             (),
             (("decoder.suffix", "</x>"),),
         ]
         await user.press("4")
-        assert "decoder.suffix ✓ confirmed" in user.screen
+        assert "≠ decoder.suffix" in user.screen and "confirmed by changing it" in user.screen
         await user.press("r")
-        assert "(modified)" not in user.screen and "✓ the same ids" in user.screen
+        assert "(modified)" not in user.screen and "✓ same" in user.screen
 
 
 async def test_a_bad_value_is_refused_with_its_reason():
@@ -93,7 +96,9 @@ async def test_a_bad_value_is_refused_with_its_reason():
         await user.press("escape", "o")
         await user.choose("max_input")
         await user.choose("many")
-        assert "must be a whole number" in user.toasts and not user.state.slot.pipeline.changes
+        assert (
+            "must be a whole number" in user.toasts and not user.state.slot.model.pipeline.changes
+        )
 
 
 async def test_one_key_applies_a_findings_fix():
@@ -110,7 +115,7 @@ async def test_a_hunt_offers_its_counterexample():
     async with running("byte-bpe", "split-sequence", text="mine") as user:
         await user.press("escape", "H")
         await user.press("enter")
-        a, b = (slot.sight.ids for slot in user.state.slots)
+        a, b = (slot.window.ids for slot in user.state.slots)
         assert user.text != "mine" and a != b
         await user.press("ctrl+z")
         assert user.text == "mine"
@@ -119,14 +124,14 @@ async def test_a_hunt_offers_its_counterexample():
 async def test_a_vocabulary_search_says_how_an_entry_is_reached():
     async with running("byte-bpe", text="mine") as user:
         await user.press("escape", "/", *" model")
-        assert "✓ own text Ġmodel" in user.screen and user.text == "mine"
+        assert "·model → Ġmodel" in user.screen and user.text == "mine"
         await user.press("ctrl+u", *"1")
         assert "<|im_start|>" in cursor_rows(user)[-1]
 
 
 async def test_pasted_ids_are_read_and_their_faults_marked():
     async with running("byte-bpe", text="") as user:
-        letters = [user.state.slot.pipeline.id_of(letter) for letter in "the"]
+        letters = [user.state.slot.model.pipeline.id_of(letter) for letter in "the"]
         await user.paste(f"tensor({[*letters, -100, 99999]})")
         assert "F3 reads it" in user.screen
         await user.press("f3")
@@ -161,7 +166,7 @@ async def test_four_models_all_show_the_selected_id(size):
         "byte-bpe", "wordpiece", "sp-bpe", "suffix-bpe", text="the", size=size
     ) as user:
         for slot in user.state.slots:
-            id_ = slot.pipeline.encode("the", TEXT_ONLY)[0]
+            id_ = slot.model.pipeline.encode("the", TEXT_ONLY)[0]
             assert f" {id_}  " in user.screen
 
 
@@ -177,3 +182,26 @@ async def test_no_color_leaves_boundaries_and_the_selection_readable(monkeypatch
             assert all(colour is None or colour.is_default for colour in colours)
             assert any(style.reverse for style in styles)
         assert "▸Help" in user.screen
+
+
+async def test_findings_give_no_tick_to_a_chat_that_cannot_be_parsed():
+    async with running("byte-bpe", text='[{"role": "user", "content": "Hi"}]', mode="chat") as user:
+        await user.press("escape", "5")
+        assert "✓ No faults found" in user.screen
+        await user.press("i", "delete")
+        assert "✓" not in user.screen and "The input was not examined" in user.screen
+
+
+async def test_a_hunts_results_leave_the_screen_with_their_pair():
+    async with running("byte-bpe", "split-sequence", "wordpiece", text="x") as user:
+        await user.press("escape", "H", "tab")
+        assert "Differs on" in user.screen
+        user.app.inspector.perform(Command.NEXT_MODEL)
+        drawn = "\n".join(line.plain for line in user.app.inspector.tabs.lines)
+        assert "Hunting" in drawn and "Differs on" not in drawn
+
+
+async def test_two_models_are_compared_on_a_chat():
+    async with running("byte-bpe", text='[{"role": "user", "content": "Hi"}]', mode="chat") as user:
+        await user.press("escape", "b", "4")
+        assert "✓ same" in user.screen and "equal prompts" in user.screen

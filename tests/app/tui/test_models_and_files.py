@@ -3,13 +3,13 @@ import shutil
 
 from tests.support.driving import running
 from toktrace.sources.samples import sample_folder
-from toktrace_app.tui.autosave import session_of
-from toktrace_app.tui.launch import BrowserPolicy, ModelSpec
-from toktrace_app.tui.session import Session
+from toktrace_app.session.autosave import stored_session
+from toktrace_app.session.launch import BrowserPolicy, ModelSpec
+from toktrace_app.session.storage import StoredSession
 
 
 def names(user):
-    return [slot.pipeline.label for slot in user.state.slots]
+    return [slot.model.pipeline.label for slot in user.state.slots]
 
 
 async def open_model(user, source, where):
@@ -40,7 +40,7 @@ async def test_a_model_that_cannot_be_read_changes_nothing_else(tmp_path):
     async with running("byte-bpe", text="mine") as user:
         await open_model(user, str(tmp_path / "empty.json"), "replace a")
         assert "empty.json" in user.toasts
-        assert names(user) == ["byte-bpe"] and user.text == "mine" and user.state.slot.sight.ids
+        assert names(user) == ["byte-bpe"] and user.text == "mine" and user.state.slot.window.ids
 
 
 async def test_shared_settings_go_to_the_models_that_they_fit():
@@ -54,14 +54,14 @@ async def test_a_session_brings_back_the_text_the_options_and_the_theme():
     model = ModelSpec("sample:suffix-bpe", settings=(("decoder.suffix", '"\\n"'),))
     async with running(model, text="a\x00b") as user:
         await user.press("escape", "t")
-        session = session_of(user.state)
+        session = stored_session(user.state)
     async with running(session=session) as user:
         assert user.text == "a\x00b" and user.app.theme == "toktrace-light"
-        assert user.state.slot.pipeline.changes == (("decoder.suffix", "\n"),)
+        assert user.state.slot.model.pipeline.changes == (("decoder.suffix", "\n"),)
 
 
 async def test_a_given_text_does_not_destroy_the_stored_one():
-    async with running(text="given", session=Session(texts={"text": "typed"})) as user:
+    async with running(text="given", session=StoredSession(texts={"text": "typed"})) as user:
         await user.press("ctrl+p")
         await user.choose("restore")
         assert user.text == "typed"
@@ -91,24 +91,24 @@ async def test_a_saved_trace_opens_without_its_model(tmp_path):
     model = shutil.copytree(sample_folder("wordpiece"), tmp_path / "model")
     async with running(str(model), text="Tokenizing 🤗") as user:
         await export(user, "json", tmp_path / "trace.json")
-        ids = user.state.slot.sight.ids
+        ids = user.state.slot.window.ids
     moved = model.rename(tmp_path / "away")
     async with running(saved_trace=tmp_path / "trace.json") as user:
-        assert user.state.slot.sight.ids == ids and "(saved)" in user.screen
-        assert "longest match first" in user.screen and "lowercased" in user.screen
+        assert user.state.slot.window.ids == ids and "(saved)" in user.screen
+        assert "tried first" in user.screen and "lowercased" in user.screen
         for tab in "2345678":
             await user.press("escape", tab)
-            assert not [result.error for result in user.state.results.values() if result.error]
+            assert not user.failures
         await user.press("i", "x")
         assert "comes from a saved trace" in user.screen
         moved.rename(model)
         await user.press("escape", "L")
-        assert "(saved)" not in user.screen and user.state.slot.sight.ids != ids
+        assert "(saved)" not in user.screen and user.state.slot.window.ids != ids
 
 
 async def test_a_bug_in_one_pane_is_shown_there_and_the_app_goes_on(monkeypatch):
     monkeypatch.delenv("TOKTRACE_DEBUG")
-    monkeypatch.setattr("toktrace_app.tui.details.why.listing", lambda *_: 1 / 0)
+    monkeypatch.setattr("toktrace_app.tui.tabs.why.listing", lambda *_: 1 / 0)
     async with running("byte-bpe", text="") as user:
         await user.press(*"mine")
         assert "ZeroDivisionError" in user.screen and "✓ round trip exact" in user.screen

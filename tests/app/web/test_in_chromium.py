@@ -10,8 +10,8 @@ import tokenizers
 from tests.support.cli import run
 from tests.support.every_format import AWKWARD
 from tests.support.served import Screen, served
+from toktrace.services.saved_traces import TraceFile
 from toktrace.sources.samples import sample_folder
-from toktrace.tracefile.saved import open_trace
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
@@ -63,8 +63,8 @@ def test_type_see_the_ids_download_and_be_refused(page, tmp_path):
             page.keyboard.press("Enter")
         assert download.value.suggested_filename == "toktrace-trace.json"
         download.value.save_as(tmp_path / "trace.json")
-        (absent,) = open_trace(tmp_path / "trace.json").pipelines
-        assert absent.tracing.tokens.ids == engine.encode("Tokenizers love").ids
+        (absent,) = TraceFile(tmp_path / "trace.json").models
+        assert absent.tokens.ids == engine.encode("Tokenizers love").ids
 
         assert page.errors == []
         assert [url for url in page.requests if not url.startswith(address)] == []

@@ -13,8 +13,8 @@ import pytest
 from tests.support.cli import run
 from tests.support.served import Screen, children_of, served
 from toktrace.sources.samples import sample_folder
-from toktrace_app.tui.launch import BrowserPolicy, Launch
-from toktrace_app.tui.session import Session, SessionStore
+from toktrace_app.session.launch import BrowserPolicy, Launch
+from toktrace_app.session.storage import SessionFile, StoredSession
 from toktrace_app.web import server
 
 ROUTES = ("", "ws", "static/textual.js", "download/key")
@@ -83,8 +83,8 @@ async def test_tabs_are_capped_and_a_bad_message_frees_its_place(monkeypatch):
 async def test_a_tab_sees_only_the_root_and_not_the_terminals_text(tmp_path):
     shutil.copytree(sample_folder("sp-bpe"), tmp_path / "root/inside")
     shutil.copytree(sample_folder("sp-bpe"), tmp_path / "outside")
-    sessions = SessionStore()
-    sessions.save(Session(texts={"text": "a private draft"}))
+    sessions = SessionFile()
+    sessions.save(StoredSession(texts={"text": "a private draft"}))
     stored, screen = sessions.path.read_bytes(), Screen(120, 40)
     async with serving(tmp_path / "root") as (address, client):
         tab = await client.ws_connect(address + "ws?width=120&height=40")

@@ -1,1 +1,1 @@
-"""Screens that ask one question. They are imported when first opened."""
+"""The questions that the app asks. Each is a list of choices, which one widget shows."""

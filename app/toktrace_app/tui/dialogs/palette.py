@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
-from toktrace_app.tui.commands import COMMANDS, shown_keys
-from toktrace_app.tui.dialogs.chooser import Choice, Chooser, matching
-from toktrace_app.tui.intents import setting
-from toktrace_app.tui.screen import Inspector
+from toktrace_app.session.choices import Choice
+from toktrace_app.tui.intents import Host, Intent, menu
+from toktrace_app.tui.keys import Command
 
 
-def commands(screen: Inspector) -> None:
-    choices = [
-        Choice(command.title, "  ".join(shown_keys(command)), partial(screen.perform, name))
-        for name, command in COMMANDS.items()
-        if name != "palette"
-    ]
-    screen.app.push_screen(Chooser("Commands", partial(matching, choices)))
+def choose_command(host: Host) -> None:
+    commands = (each for each in Command if not each.group.is_local and each is not Command.PALETTE)
+    host.ask(menu("Commands", {Choice(c.title, "  ".join(c.shown_keys)): c for c in commands}))
 
 
-def themes(screen: Inspector) -> None:
-    known = sorted(screen.app.available_themes.values(), key=lambda t: "toktrace" not in t.name)
-    choices = [
-        Choice(
-            theme.name,
-            "dark" if theme.dark else "light",
-            partial(screen.perform, setting(theme=theme.name)),
-        )
-        for theme in known
-    ]
-    screen.app.push_screen(Chooser("Theme", partial(matching, choices)))
+def choose_theme(host: Host) -> None:
+    themes = sorted(host.app.available_themes.values(), key=lambda t: "toktrace" not in t.name)
+    intents: dict[Choice, Intent] = {
+        Choice(theme.name, "dark" if theme.dark else "light"): partial(replace, theme=theme.name)
+        for theme in themes
+    }
+    host.ask(menu("Theme", intents))

@@ -4,60 +4,61 @@ from __future__ import annotations
 
 from functools import partial
 
-from toktrace.base.errors import TokenizerError
-from toktrace.base.reading import DecodedText, read_text
+from toktrace.report.wording import clipped, counted
+from toktrace.services.basics import DecodedText
+from toktrace_app.session import code_points, modes
+from toktrace_app.session.choices import Choice, file_choices
+from toktrace_app.session.notices import Remedy
+from toktrace_app.session.selection import editing
 from toktrace_app.terminal import terminal_text
-from toktrace_app.tui import code_points
-from toktrace_app.tui.dialogs.chooser import Choice, Chooser
-from toktrace_app.tui.intents import setting
-from toktrace_app.tui.screen import Inspector
-from toktrace_app.tui.selection import editing
-
-MAX_LISTED = 200
+from toktrace_app.tui.clipboard import inserting
+from toktrace_app.tui.intents import Effect, Host, Intent, Prompt, focusing, menu, notice
 
 
-def code_point(screen: Inspector) -> None:
-    def insert(text: str) -> None:
-        screen.perform((setting(focus="editor"), editing(lambda buffer: buffer.insert(text))))
+def choose_code_point(host: Host) -> None:
+    texts: dict[Choice, str] = {}
 
     def choices(query: str) -> list[Choice]:
-        return [
-            Choice(
-                f"{terminal_text.fit(terminal_text.visible(text), 9)} "
-                f"{code_points.name(text[0]) * (len(text) == 1)}",
-                code_points.number(text),
-                partial(insert, text),
-            )
-            for text in code_points.search(query)
-        ]
+        texts.clear()
+        for text in code_points.search(query):
+            shown = terminal_text.fit(terminal_text.visible(text), 9)
+            name = code_points.name(text) if len(text) == 1 else ""
+            texts[Choice(f"{shown} {name}", code_points.number(text))] = text
+        return list(texts)
+
+    def accept(choice: Choice) -> Intent:
+        return focusing("editor"), inserting(texts[choice])
 
     placeholder = "U+200B, or several: 65 301, or a name: zwj, snowman"
-    screen.app.push_screen(Chooser("Type any code point", choices, placeholder=placeholder))
+    host.ask(Prompt("Type any code point", choices, accept, "", placeholder))
 
 
-def open_file(screen: Inspector) -> None:
-    access = screen.state.access
+def choose_file(host: Host) -> None:
+    access = host.state.access
     access.path(".")  # A browser user with no shared folder is told so here.
 
-    def read(name: str) -> DecodedText:
-        path = access.path(name)
-        if path.exists() and not path.is_file():
-            raise TokenizerError(f"{name}: is not an ordinary file")
-        return read_text(path)
-
     def show(name: str, found: DecodedText) -> None:
-        opened = editing(lambda buffer: buffer.replace_all(found.text))
-        screen.perform((setting(focus="editor"), opened))
-        screen.say(found.notice or f"Opened {name}. ^Z brings the old text back.")
+        told = (
+            notice(found.notice) if found.notice else notice(f"Opened {name}.", remedy=Remedy.UNDO)
+        )
+        host.perform((focusing("editor"), editing(lambda b: b.replace_all(found.text)), told))
 
-    def choice(name: str, is_folder: bool = False) -> Choice:
-        action = partial(screen.in_background, partial(read, name), partial(show, name))
-        return Choice(name, "folder" * is_folder, None if is_folder else action, name)
+    def accept(choice: Choice) -> Intent:
+        read = partial(access.read_text, choice.label)
+        return Effect(lambda host: host.store.run_task(read, partial(show, choice.label)))
 
-    def choices(typed: str) -> list[Choice]:
-        found = [choice(*entry) for entry in access.entries(typed)[:MAX_LISTED]]
-        return found or [choice(typed)] * bool(typed)
+    choices = partial(file_choices, access)
+    host.ask(Prompt("Open a text file", choices, accept, "", "A path; Tab completes"))
 
-    screen.app.push_screen(
-        Chooser("Open a text file", choices, placeholder="A path; Tab completes")
-    )
+
+def restore(host: Host) -> None:
+    intents: dict[Choice, Intent] = {
+        Choice(f"{number}  {clipped(text, 48)}", counted(len(text), "character")): partial(
+            modes.try_text, text=text
+        )
+        for number, text in enumerate(modes.earlier_texts(host.state), 1)
+    }
+    if len(intents) > 1:
+        host.ask(menu("Restore a text", intents))
+    else:
+        host.perform(next(iter(intents.values()), notice("There is no earlier text to restore.")))

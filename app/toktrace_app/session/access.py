@@ -1,0 +1,67 @@
+"""Which files a user may name. A browser user may name only those under the shared folder."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from toktrace import TokenizerError
+from toktrace.services.basics import DecodedText, read_text
+from toktrace.services.models import Confinement
+from toktrace_app.session.launch import BrowserPolicy
+
+
+@dataclass(frozen=True)
+class Access:
+    browser: BrowserPolicy | None = None
+    named_at_start: tuple[str, ...] = ()
+    input_files: tuple[str, ...] = ()
+
+    @property
+    def has_files(self) -> bool:
+        return self.browser is None or self.browser.root is not None
+
+    def path(self, name: str) -> Path:
+        """The file that `name` means, with links followed. Raises TokenizerError if barred."""
+        if self.browser is None:
+            return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on ~nobody)
+        if self.browser.root is None:
+            raise TokenizerError(f"{name}: no files are shared; start the server with --root")
+        root = self.browser.root.resolve()
+        path = Path(os.path.realpath(root / name))
+        if not path.is_relative_to(root):
+            raise TokenizerError(f"{name}: outside the shared folder")
+        return path
+
+    def read_text(self, name: str) -> DecodedText:
+        path = self.path(name)
+        if path.exists() and not path.is_file():
+            raise TokenizerError(f"{name}: is not an ordinary file")
+        return read_text(path)
+
+    def is_folder(self, name: str) -> bool:
+        try:
+            return self.path(name).is_dir()
+        except (OSError, ValueError):  # It is barred, or no name at all.
+            return False
+
+    def entries(self, typed: str) -> list[tuple[str, bool]]:
+        """What `typed` may be completed to, and whether each is a folder. Folders first."""
+        folder, slash, stem = typed.rpartition("/")
+        try:
+            with os.scandir(self.path(folder + slash or ".")) as scan:
+                found = [
+                    (folder + slash + entry.name + "/" * entry.is_dir(), entry.is_dir())
+                    for entry in scan
+                    if entry.name.casefold().startswith(stem.casefold())
+                    and (stem or not entry.name.startswith("."))
+                ]
+        except (OSError, ValueError):
+            return []
+        return sorted(found, key=lambda entry: (not entry[1], entry[0]))
+
+    def confinement(self, source: str) -> Confinement | None:
+        if self.browser is None or source in self.named_at_start:
+            return None
+        return Confinement(self.browser.root, downloads=True)

@@ -1,0 +1,88 @@
+"""Write the session to disk a moment after each change, so that a crash loses nothing."""
+
+from __future__ import annotations
+
+import threading
+import time
+from dataclasses import replace
+
+from toktrace import TokenizerError
+from toktrace.services.options import typed_changes
+from toktrace_app.session.launch import ModelSpec
+from toktrace_app.session.startup import FIRST_TEXT
+from toktrace_app.session.state import Slot, State
+from toktrace_app.session.storage import SessionFile, StoredSession
+from toktrace_app.session.store import Store
+
+_DELAY_SECONDS = 0.2
+# Writing holds up keys for a moment, so a long text is written less often.
+_DELAY_SECONDS_PER_MB = 0.8
+
+
+class Autosave:
+    """The front calls `check` after each change, and `flush` before it ends."""
+
+    def __init__(self, store: Store, file: SessionFile) -> None:
+        self._store, self._file = store, file
+        self._seen: object = None
+        self._unsaved: State | None = None
+        self._is_scheduled = False
+        self._writing = threading.Lock()
+        self._last_problem = file.problem
+
+    def check(self) -> None:
+        state = self._store.state
+        seen = (state.buffer.revision, state.theme, [(s.key, s.model) for s in state.slots])
+        # A start that may yet fail changes nothing on disk, and nor does reading a saved trace.
+        is_temporary = state.needs_a_model or any(slot.saved for slot in state.slots)
+        if seen != self._seen and not (is_temporary and state.buffer.last_edit is None):
+            self._seen, self._unsaved = seen, state
+        if self._unsaved and not self._is_scheduled:
+            self._is_scheduled = True
+            delay = _DELAY_SECONDS + len(state.buffer.data) / 1e6 * _DELAY_SECONDS_PER_MB
+            self._store.run_task(lambda: self._flush_after(delay), self._finish)
+
+    def flush(self) -> StoredSession | str | None:
+        """Gives what the file now holds or why it could not be written, if there was a change."""
+        with self._writing:
+            state, self._unsaved = self._unsaved, None
+            try:
+                return self._file.save(stored_session(state)) if state else None
+            except TokenizerError as error:
+                return f"The session is not being kept. {error}"
+
+    def _flush_after(self, delay: float) -> StoredSession | str | None:
+        time.sleep(delay)
+        return self.flush()
+
+    def _finish(self, outcome: StoredSession | str | None) -> None:
+        self._is_scheduled = False
+        if isinstance(outcome, StoredSession):
+            self._store.change(lambda state: replace(state, other_texts=outcome.other_texts))
+        problem = outcome if isinstance(outcome, str) else self._file.problem
+        if problem and problem != self._last_problem:
+            self._last_problem = problem
+            self._store.change(lambda state: state.with_notice(problem, "warning"))
+        self.check()
+
+
+def stored_session(state: State) -> StoredSession:
+    buffers = {**state.inactive_buffers, state.mode: state.buffer}
+    texts = {mode: buffer.text for mode, buffer in buffers.items()}
+    if texts.get("text") == FIRST_TEXT:  # Nobody typed it, so it must not replace another app's.
+        del texts["text"]
+    return StoredSession(
+        texts=texts,
+        previous_text=state.previous_text,
+        mode=state.mode,
+        models=tuple(filter(None, map(_stored_spec, state.slots))),
+        recent_models=state.recent_models,
+        theme=state.theme,
+    )
+
+
+def _stored_spec(slot: Slot) -> ModelSpec | None:
+    """What opens this slot's model again, with its changes."""
+    if slot.spec is None or slot.model is None:
+        return slot.incoming
+    return replace(slot.spec, settings=typed_changes(slot.model))

@@ -1,0 +1,125 @@
+"""What can be exported or copied from the current state."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from toktrace import TokenizerError
+from toktrace.report.wording import counted
+from toktrace.services.basics import Span, would_overwrite
+from toktrace.services.models import tokenizer_json
+from toktrace.services.open_models import Model
+from toktrace_app.session import ids_mode, selection
+from toktrace_app.session.notices import Notice
+from toktrace_app.session.state import Slot, State
+
+_PURPOSES = {
+    "json": ("JSON", "the whole trace: reopen it, or guard it with toktrace check"),
+    "markdown": ("Markdown", "for a bug report, with the command that reproduces it"),
+    "html": ("HTML", "one page with coloured tokens and merge steps"),
+    "csv": ("CSV", "a row for each token, for a spreadsheet"),
+}
+_MAX_NAMED_IDS = 5
+
+
+class Export(NamedTuple):
+    title: str
+    purpose: str
+    file_name: str
+    media_type: str
+    make: Callable[[Path | None], str]
+    """It is slow, and is given the path where its text will be saved."""
+
+
+class Copied(NamedTuple):
+    text: str
+    description: str
+
+
+def available(state: State) -> dict[str, Export]:
+    """The trace in each format, unless the input is pasted ids, and the active model."""
+    from toktrace.export.traces import FORMATS
+
+    if state.slot is None or state.slot.model is None:
+        raise TokenizerError("There is nothing to export until a model is open.")
+    found = {}
+    if state.mode != "ids":
+        for name, (ending, media_type) in FORMATS.items():
+            make = partial(_trace_text, state, name)
+            found[name] = Export(*_PURPOSES[name], f"toktrace-trace{ending}", media_type, make)
+    if model := state.slot.live:
+        found["model"] = Export(
+            "tokenizer.json",
+            f"a copy of {state.letter(state.slot)}, {model.info.label}",
+            "tokenizer-changed.json",
+            "application/json",
+            lambda _: tokenizer_json(model.pipeline),
+        )
+    return found
+
+
+def _trace_text(state: State, format_: str, saved_as: Path | None) -> str:
+    from toktrace.export.traces import export_text
+    from toktrace.services.traces import TextTrace
+
+    text, flags, is_chat = state.buffer.text, state.flags, state.mode == "chat"
+    traces = [slot.model.trace(text, flags, is_chat=is_chat) for slot in state.slots if slot.model]
+    return export_text(TextTrace(text, flags, is_chat, traces), format_, saved_as)
+
+
+def writable_path(state: State, name: str) -> Path:
+    """Raises TokenizerError for the input file, and for any file that an open model read."""
+    path = state.access.path(name)
+    files = [file for slot in state.slots if slot.original for file in slot.original.files]
+    if would_overwrite(path, files):
+        raise TokenizerError(f"{name} is a file of an open model, which is never written over.")
+    if would_overwrite(path, state.access.input_files):
+        raise TokenizerError(f"{name} is the input file, which is never written over.")
+    return path
+
+
+def copy_selected_ids(state: State) -> Copied:
+    """This and the next two may have to encode the whole text."""
+    slot, _ = _active(state)
+    assert slot.window is not None
+    if slot.window.is_provisional:
+        raise TokenizerError("These ids are provisional; copy them when the model has caught up.")
+    start, end = state.buffer.selected_span
+    if start == end or state.mode == "chat":
+        return _copied_ids([slot.window.ids[selection.token_index(state, slot)]])
+    pairs = zip(*_all_tokens(state, slot), strict=True)
+    return _copied_ids([id_ for id_, span in pairs if span and span[0] < end and start < span[1]])
+
+
+def copy_ids(state: State) -> Copied:
+    return _copied_ids(_all_tokens(state, _active(state)[0])[0])
+
+
+def copy_pieces(state: State) -> Copied:
+    slot, model = _active(state)
+    pieces = list(map(model.info.piece, _all_tokens(state, slot)[0]))
+    return Copied(json.dumps(pieces, ensure_ascii=False), counted(len(pieces), "piece"))
+
+
+def _active(state: State) -> tuple[Slot, Model]:
+    slot = state.slot
+    if slot is None or slot.model is None or slot.window is None or not slot.window.ids:
+        raise TokenizerError("There are no tokens to copy.")
+    return slot, slot.model
+
+
+def _all_tokens(state: State, slot: Slot) -> tuple[list[int], list[Span | None]]:
+    if slot.encoding:
+        tokens = slot.encoding.tokens()
+        return tokens.ids, tokens.byte_spans
+    reading = state.outcome(ids_mode.reading(state, slot))
+    assert reading and not isinstance(reading, Notice)
+    return reading.all_tokens.ids, reading.all_tokens.spans
+
+
+def _copied_ids(ids: list[int]) -> Copied:
+    return Copied(str(ids), str(ids) if len(ids) <= _MAX_NAMED_IDS else counted(len(ids), "id"))

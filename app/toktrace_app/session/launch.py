@@ -1,0 +1,52 @@
+"""What a session is asked to open."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from toktrace.services.basics import DEFAULT_FLAGS, EncodeFlags
+
+Mode = Literal["text", "ids", "chat"]
+Settings = tuple[tuple[str, str], ...]
+"""Options' names and values, as they are typed after `--set`."""
+MAX_MODELS = 4
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A model as the user names it."""
+
+    source: str
+    preset: str | None = None
+    pattern: str | None = None
+    settings: Settings = ()
+
+
+@dataclass(frozen=True)
+class BrowserPolicy:
+    """A browser user opens the launch's models, samples, hub ids and what lies under `root`."""
+
+    root: Path | None = None
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What to open. Models and text that are left out come from the stored session.
+
+    `settings`, `preset` and `pattern` apply to every one of `models` that they fit.
+    """
+
+    models: tuple[str | ModelSpec, ...] = ()
+    text: str | None = None
+    flags: EncodeFlags = DEFAULT_FLAGS
+    settings: Settings = ()
+    preset: str | None = None
+    pattern: str | None = None
+    mode: Mode = "text"
+    saved_trace: Path | None = None
+    caret_byte: int = 0
+    browser: BrowserPolicy | None = None
+    input_files: tuple[str, ...] = field(default=(), compare=False)
+    """Where `text` was read from. No export is written there."""

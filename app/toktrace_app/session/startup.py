@@ -1,0 +1,75 @@
+"""The first state, from what was asked for and what was stored."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from toktrace.services.open_models import open_saved
+from toktrace_app.session.access import Access
+from toktrace_app.session.buffer import Buffer
+from toktrace_app.session.launch import MAX_MODELS, Launch, Mode, ModelSpec
+from toktrace_app.session.models import new_slot
+from toktrace_app.session.notices import Remedy
+from toktrace_app.session.state import State
+from toktrace_app.session.storage import StoredSession
+
+FIRST_MODELS = (ModelSpec("sample:byte-bpe"), ModelSpec("sample:wordpiece"))
+FIRST_TEXT = (
+    "Retokenizing isn't free: the Café wants 1234 🤗\nType here, and watch each model cut it."
+)
+
+
+def first_state(launch: Launch, stored: StoredSession) -> State:
+    named = [_spec(model, launch) for model in launch.models]
+    specs = (named or stored.models or FIRST_MODELS)[:MAX_MODELS]
+    mode = stored.mode if launch.text is None and launch.mode == "text" else launch.mode
+    texts = {"text": FIRST_TEXT, **stored.texts}
+    previous_text = stored.previous_text
+    if launch.text is not None:
+        if stored.texts.get(mode, launch.text) not in (launch.text, ""):
+            previous_text = stored.texts[mode]
+        texts[mode] = launch.text
+    state = State(
+        buffer=Buffer.of(texts.pop(mode, "")).move(launch.caret_byte),
+        mode=mode,
+        inactive_buffers={other: Buffer.of(text) for other, text in texts.items()},
+        previous_text=previous_text,
+        other_texts=stored.other_texts,
+        slots=tuple(new_slot(incoming=spec, shared_settings=launch.settings) for spec in specs),
+        recent_models=stored.recent_models,
+        flags=launch.flags,
+        access=Access(launch.browser, tuple(spec.source for spec in named), launch.input_files),
+        theme=stored.theme,
+        needs_a_model=bool(named) and launch.browser is None,
+    )
+    return with_saved_trace(state, launch.saved_trace) if launch.saved_trace else state
+
+
+def _spec(model: str | ModelSpec, launch: Launch) -> ModelSpec:
+    spec = ModelSpec(model) if isinstance(model, str) else model
+    return replace(
+        spec, preset=spec.preset or launch.preset, pattern=spec.pattern or launch.pattern
+    )
+
+
+def with_saved_trace(state: State, path: Path) -> State:
+    """Show a trace file's text and its recorded models in place of the present ones."""
+    trace, saved = open_saved(path)
+    mode: Mode = "chat" if trace.is_chat else "text"
+    inactive = {**state.inactive_buffers, state.mode: state.buffer}
+    replaced = inactive.pop(mode, None)
+    state = replace(
+        state,
+        buffer=Buffer.of(trace.text),
+        mode=mode,
+        inactive_buffers=inactive,
+        previous_text=replaced.text if replaced else state.previous_text,
+        flags=trace.flags,
+        slots=tuple(new_slot(original=model, model=model) for model in saved[:MAX_MODELS]),
+        active=0,
+    )
+    if len(saved) > MAX_MODELS:
+        told = f"The trace holds {len(saved)} models; the first {MAX_MODELS} are shown."
+        return state.with_notice(told, "warning")
+    return state.with_notice("This is a saved trace.", remedy=Remedy.LOAD_SAVED)

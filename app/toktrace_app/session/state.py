@@ -1,0 +1,179 @@
+"""Everything that a front shows, as one immutable value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Any, NamedTuple, TypeVar, cast
+
+from toktrace.report.wording import model_letter
+from toktrace.services.basics import DEFAULT_FLAGS, EncodeFlags, Span
+from toktrace.services.encodings import Encoding
+from toktrace.services.open_models import LiveModel, Model, SavedModel
+from toktrace.services.token_window import TokenPlace, TokenWindow
+from toktrace_app.session.access import Access
+from toktrace_app.session.buffer import Buffer, Revision
+from toktrace_app.session.jobs import Job
+from toktrace_app.session.launch import Mode, ModelSpec, Settings
+from toktrace_app.session.notices import Notice, Remedy, Severity
+
+T = TypeVar("T")
+Question = Job[T] | Notice | None
+"""The job that gives an answer, or why there is none, or None while its inputs are awaited."""
+
+
+class Tab(Enum):
+    WHY = "Why"
+    PIPELINE = "Pipeline"
+    ROUND_TRIP = "Round trip"
+    DIFF = "Diff"
+    FINDINGS = "Findings"
+    OPTIONS = "Options"
+    VOCABULARY = "Vocabulary"
+    FIGURES = "Figures"
+
+    @property
+    def is_per_model(self) -> bool:
+        return self not in (Tab.DIFF, Tab.FIGURES)
+
+
+class Seek(NamedTuple):
+    """A search for the difference that lies `steps` after a byte, or before it if negative."""
+
+    from_byte: int
+    steps: int
+
+
+class Inputs(NamedTuple):
+    """All that a model's tokens depend on."""
+
+    model: Model
+    mode: Mode
+    flags: EncodeFlags
+    revision: Revision
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """One of the models side by side. Its `model` stays until the `incoming` one has loaded."""
+
+    key: int
+    spec: ModelSpec | None = None
+    original: Model | None = None
+    """The model before any option was changed."""
+    model: Model | None = None
+    incoming: ModelSpec | None = None
+    progress: str = ""
+    shared_settings: Settings = ()
+    """Settings meant for every model that they fit. Loading leaves those that did not."""
+
+    # The rest is computed from `inputs`, by encoding.py, and is dropped when they change.
+    inputs: Inputs | None = None
+    encoding: Encoding | None = None
+    data: bytes = b""
+    """The text that the tokens' spans count. In a chat it is what the template made."""
+    window: TokenWindow | None = None
+    token_count: int | None = None
+    pending_span: Span | None = None
+    """What is being encoded in the background, because it would take too long between keys."""
+    problem: Notice | None = None
+    """Why the model has no tokens for this input."""
+
+    @property
+    def live(self) -> LiveModel | None:
+        return self.model if isinstance(self.model, LiveModel) else None
+
+    @property
+    def saved(self) -> SavedModel | None:
+        return self.model if isinstance(self.model, SavedModel) else None
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    buffer: Buffer = field(default_factory=Buffer)
+    mode: Mode = "text"
+    inactive_buffers: Mapping[Mode, Buffer] = field(default_factory=dict)
+    previous_text: str | None = None
+    """The last text that an example or a given text replaced."""
+    other_texts: tuple[str, ...] = ()
+    """Texts that were typed in other apps, which ran at the same time."""
+    slots: tuple[Slot, ...] = ()
+    recent_models: tuple[str, ...] = ()
+    flags: EncodeFlags = DEFAULT_FLAGS
+    shows_marks: bool = True
+    access: Access = field(default_factory=Access)
+    theme: str | None = None
+
+    active: int = 0
+    selected_token: TokenPlace | None = None
+    """Of the active model. With none, the selection follows the caret."""
+    seek: Seek | None = None
+    reach_bytes: int = 512
+    """How far on each side of the selection the front can show tokens."""
+
+    tab: Tab = Tab.WHY
+    is_hunting: bool = False
+    query: str = ""
+    """What the vocabularies are searched for."""
+    chosen_match: int = 0
+    """Which of the active model's matches is explained."""
+
+    needs_a_model: bool = False
+    """Whether the session was started for named models, none of which has loaded yet."""
+    fatal_error: str | None = None
+    """Why none of them could be opened."""
+    is_painted: bool = False
+    """Until the front's first paint only the models load, so that nothing delays the tokens."""
+    results: Mapping[Job[object], object] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()
+    """What the front has yet to tell the user."""
+
+    @property
+    def slot(self) -> Slot | None:
+        return self.slots[self.active] if self.slots else None
+
+    def find_slot(self, key: int) -> Slot | None:
+        return next((slot for slot in self.slots if slot.key == key), None)
+
+    def letter(self, slot: Slot) -> str:
+        return model_letter(self.slots.index(slot))
+
+    def outcome(self, question: Question[T]) -> T | Notice | None:
+        """The answer, or why there is none, or None while it is being worked out."""
+        if isinstance(question, Job):
+            return cast("T | Notice | None", self.results.get(question))
+        return question
+
+    def with_notice(
+        self, text: str, severity: Severity = "information", remedy: Remedy | None = None
+    ) -> State:
+        return replace(self, notices=(*self.notices, Notice(text, severity, remedy)))
+
+    def with_slot(self, key: int, **changes: Any) -> State:
+        slots = (replace(slot, **changes) if slot.key == key else slot for slot in self.slots)
+        return replace(self, slots=tuple(slots))
+
+    @property
+    def cursor_byte(self) -> int:
+        """The byte of the models' text that the views are centred on."""
+        if self.selected_token:
+            return self.selected_token.byte
+        if self.mode == "chat":
+            return self._caret_in_prompt()
+        start, end = self.buffer.selected_span
+        if start < end:
+            return min(self.buffer.caret, end - 1)
+        # While typing, what matters is the character just typed, not the one after it.
+        return start if self.buffer.has_moved else max(0, start - 1)
+
+    def _caret_in_prompt(self) -> int:
+        """A template may rewrite a message, so the words before the caret are searched for."""
+        before = self.buffer.data[max(0, self.buffer.caret - 32) : self.buffer.caret]
+        words = re.split(rb'"|\\.', before)[-1]
+        found = self.slot.data.find(words) if self.slot and words.strip() else -1
+        return 0 if found < 0 else found + len(words) - 1
+
+
+Change = Callable[[State], State]

@@ -1,0 +1,174 @@
+"""What is said of the tokens on show: where models differ, what settings would change, a verdict.
+
+Each function that gives annotations gives None while they are being worked out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from toktrace.report.blocks import Role, Run, Text, phrase
+from toktrace.report.tokens import origin_label, piece_list
+from toktrace.services.encodings import EffectsResult, Encoding, RoundTripResult
+from toktrace.services.token_window import TokenKey, TokenWindow, differing_spans
+from toktrace_app.session import findings, ids_mode
+from toktrace_app.session.jobs import job
+from toktrace_app.session.notices import Notice
+from toktrace_app.session.state import Question, Slot, State, Tab
+
+T = TypeVar("T")
+_MAX_PIECES = 8
+_ORIGIN_ROLES: dict[str, Role] = {"template": "dim", "post-processor": "special"}
+_CHAT_FAULTS = {
+    "bos-doubled": "BOS twice",
+    "eos-doubled": "EOS twice",
+    "control-in-message": "a control token in a message",
+}
+
+
+class TokenAnnotations(NamedTuple, Generic[T]):
+    """Something for each token that has it, in a text of `size_bytes`."""
+
+    size_bytes: int
+    by_token: Mapping[TokenKey, T]
+
+
+class Annotation(NamedTuple):
+    """Where a chat's token came from, or what a pasted id is."""
+
+    label: Run
+    token_role: Role = "token"
+
+
+class Dependencies(NamedTuple):
+    result: EffectsResult
+    annotations: TokenAnnotations[dict[str, Text]]
+
+
+class Verdict(NamedTuple):
+    text: Text
+    brief: Text
+    tab: Tab
+    """Where the details are."""
+
+
+NO_ANNOTATIONS: TokenAnnotations[Any] = TokenAnnotations(0, {})
+
+
+def questions(state: State) -> Iterator[Question[object]]:
+    yield _differences(state)
+    for slot in state.slots:
+        yield from (round_trip(slot), effects(state, slot), _labels(state, slot))
+
+
+def round_trip(slot: Slot) -> Question[RoundTripResult]:
+    return job(slot.encoding.round_trip, slot.window) if slot.encoding and slot.window else None
+
+
+def effects(state: State, slot: Slot) -> Question[Dependencies]:
+    if state.shows_marks and slot.encoding and slot.window:
+        return job(_find_dependencies, slot.encoding, slot.window)
+    return None
+
+
+def differing(state: State, slot: Slot) -> TokenAnnotations[bool] | None:
+    """The tokens in stretches that another model splits differently."""
+    question = _differences(state)
+    found = state.outcome(question)
+    if question is None or isinstance(found, Notice) or slot.window is None:
+        return NO_ANNOTATIONS
+    return found[slot.window] if found else None
+
+
+def dependencies(state: State, slot: Slot) -> TokenAnnotations[dict[str, Text]] | None:
+    """The settings that each token depends on, with the pieces that would take its place."""
+    question = effects(state, slot)
+    found = state.outcome(question)
+    if question is None or isinstance(found, Notice):
+        return NO_ANNOTATIONS
+    return found and found.annotations
+
+
+def labels(state: State, slot: Slot) -> TokenAnnotations[Annotation] | None:
+    reading = state.outcome(ids_mode.reading(state, slot))
+    if slot.window and reading and not isinstance(reading, Notice):
+        keys = zip(slot.window.spans, slot.window.ids, strict=True)
+        remarks = ((key, reading.remarks[key]) for key in keys)
+        by_token = {
+            k: Annotation(r, "differs" if r.role == "warning" else "token") for k, r in remarks
+        }
+        return TokenAnnotations(len(slot.data), by_token)
+    question = _labels(state, slot)
+    found = state.outcome(question)
+    return NO_ANNOTATIONS if question is None or isinstance(found, Notice) else found
+
+
+def verdict(state: State, slot: Slot) -> Verdict | None:
+    """Whether the text comes back, or whether the pasted ids are sound, or which job failed."""
+    if slot.problem or not state.buffer.data:
+        return Verdict("", "", Tab.ROUND_TRIP)
+    trip = state.outcome(round_trip(slot))
+    others = map(state.outcome, (effects(state, slot), _labels(state, slot), _differences(state)))
+    if failure := next((each for each in (trip, *others) if isinstance(each, Notice)), None):
+        return _verdict(Run(f"✗ {failure.text}", "error"), Tab.ROUND_TRIP)
+    if (reading := state.outcome(ids_mode.reading(state, slot))) and not isinstance(
+        reading, Notice
+    ):
+        return _verdict(reading.verdict, Tab.ROUND_TRIP)
+    if state.mode == "chat":
+        codes = (finding.code for finding in findings.examination(state, slot).findings)
+        if faults := [_CHAT_FAULTS[code] for code in codes if code in _CHAT_FAULTS]:
+            return _verdict(Run(f"✗ {', '.join(faults)}: see Findings", "error"), Tab.FINDINGS)
+    if not isinstance(trip, RoundTripResult):
+        return None
+    here = "" if trip.window.is_whole else " here"
+    if trip.round_trip.is_exact:
+        texts = (Run(f"✓ {words}{here}", "good") for words in ("round trip exact", "exact"))
+        return Verdict(next(texts), next(texts), Tab.ROUND_TRIP)
+    text = phrase(Run(f"✗ round trip{here}: ", "error"), trip.summary)
+    return Verdict(text, phrase(Run("✗ ", "error"), trip.summary), Tab.ROUND_TRIP)
+
+
+def _verdict(text: Text, tab: Tab) -> Verdict:
+    return Verdict(text, text, tab)
+
+
+def _differences(state: State) -> Question[dict[TokenWindow, TokenAnnotations[bool]]]:
+    windows = tuple(slot.window for slot in state.slots if slot.window)
+    return job(_find_differences, windows) if state.mode == "text" and len(windows) > 1 else None
+
+
+def _find_differences(
+    windows: tuple[TokenWindow, ...],
+) -> dict[TokenWindow, TokenAnnotations[bool]]:
+    spans, found = differing_spans(windows), {}
+    for window in windows:
+        keys = (window.key(index) for span in spans for index in window.overlapping(span))
+        found[window] = TokenAnnotations(len(window.data), dict.fromkeys(keys, True))
+    return found
+
+
+def _find_dependencies(encoding: Encoding, window: TokenWindow) -> Dependencies:
+    result = encoding.effects(window)
+    by_token: dict[TokenKey, dict[str, Text]] = {}
+    for effect in result.effects:
+        for change in effect.tokens:
+            instead = piece_list(change.instead, limit=_MAX_PIECES) if change.instead else ""
+            for index in change.indexes:
+                by_token.setdefault(result.window.key(index), {})[effect.setting] = instead
+    return Dependencies(result, TokenAnnotations(len(window.data), by_token))
+
+
+def _labels(state: State, slot: Slot) -> Question[TokenAnnotations[Annotation]]:
+    if state.mode == "chat" and slot.encoding and slot.window:
+        return job(_find_origins, slot.encoding, slot.window)
+    return None
+
+
+def _find_origins(encoding: Encoding, window: TokenWindow) -> TokenAnnotations[Annotation]:
+    by_token = {
+        key: Annotation(origin_label(origin), _ORIGIN_ROLES.get(origin.kind, "token"))
+        for key, origin in encoding.origins(window).items()
+    }
+    return TokenAnnotations(len(window.data), by_token)

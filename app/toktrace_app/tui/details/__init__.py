@@ -1,1 +1,0 @@
-"""The tabs under the models. Each module has `work`, run in the background, and `listing`."""

@@ -1,0 +1,42 @@
+"""Options: every setting of a model, each of which can be changed live."""
+
+from __future__ import annotations
+
+from toktrace.report.options import OptionRow, flag_rows, option_row, options_head
+from toktrace.services.options import OptionList
+from toktrace_app.session import tabs
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.blocks import text_line
+from toktrace_app.terminal.lines import Line
+from toktrace_app.tui.dialogs.option import changing
+from toktrace_app.tui.intents import Intent
+from toktrace_app.tui.keys import Command
+from toktrace_app.tui.tabs.listing import LazyRows, Listing, Row, TabColumn, with_key
+
+_FLAG_COMMANDS = {"add_special": Command.ADD_SPECIAL, "parse_special": Command.PARSE_SPECIAL}
+
+
+def listing(column: TabColumn) -> Listing:
+    state, slot, width, _ = column
+    answer = state.outcome(tabs.options(slot))
+    if not isinstance(answer, OptionList):
+        return column.without_answer(answer)
+    flags, name_width = flag_rows(state.flags), min(36, width // 2)
+
+    def drawn(row: OptionRow, action: Intent) -> Row:
+        line = Line(terminal_text.fit(terminal_text.message(row.name), name_width) + " ")
+        line.extend(text_line(row.value)).pad(name_width + 9).add("  ")
+        return Row(line.extend(text_line(row.note)), action)
+
+    def make(index: int) -> Row:
+        if index < len(flags):
+            return drawn(flags[index], _FLAG_COMMANDS[flags[index].name])
+        option = answer.options[index - len(flags)]
+        return drawn(option_row(option, answer.in_file), changing(slot.key, option.name))
+
+    assert slot.model is not None
+    head = text_line(options_head(slot.model.info))
+    if slot.model.info.changes:
+        with_key(head, Command.BESIDE_ORIGINAL, "puts it beside the original")
+        with_key(head, Command.RESET_OPTIONS, "resets")
+    return Listing(LazyRows(len(flags) + len(answer.options), make), [head])

@@ -1,0 +1,75 @@
+"""The rows of id, piece, bytes and text around the selected token."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from toktrace_app.terminal import terminal_text
+from toktrace_app.terminal.blocks import text_line
+from toktrace_app.terminal.lines import Line
+from toktrace_app.tui.widgets.token_facts import TokenFacts
+
+_ID_WIDTH = 6
+_MAX_SOURCE_BYTES = 96
+_LAST_HEADINGS = {"text": "depends on", "ids": "bytes", "chat": "from"}
+
+
+def token_table(facts: TokenFacts, width: int, height: int) -> list[Line]:
+    """Rows whose click targets are token indexes. Columns drop out as the pane narrows."""
+    window, is_pasted = facts.window, facts.mode == "ids"
+    digits = 0 if is_pasted else max(2, len(str(len(window.data))))
+    span_width = 2 * digits + 4 if digits else 0
+    room = width - _ID_WIDTH - span_width - 6
+    piece_width = (
+        max(10, min(22, room // 4 + 1))
+        if room >= 32
+        else max(min(room, 14) if is_pasted else room, 4)
+    )
+    text_width = piece_width - 2 if room >= 44 and not is_pasted else 0
+    lines = []
+    if height > 2:
+        heading = f"  {'id':>{_ID_WIDTH}}  " + terminal_text.fit("piece", piece_width)
+        heading += terminal_text.fit("bytes".rjust(digits + 3), span_width) + terminal_text.fit(
+            "text", text_width
+        )
+        lines.append(Line(heading + (_LAST_HEADINGS[facts.mode] if room >= 32 else ""), "dim"))
+    row_count = max(height - len(lines), 0)
+    first = max(0, min(facts.cursor - (row_count - 1) // 2, len(window.ids) - row_count))
+    for index in range(first, min(first + row_count, len(window.ids))):
+        id_, span = window.ids[index], window.spans[index]
+        source = window.data[span[0] : min(span[1], span[0] + _MAX_SOURCE_BYTES)] if span else b""
+        place = f"{span[0]:>{digits}}..{span[1]}" if span else "–".rjust(digits + 1)
+        piece = facts.chips.model.piece(id_)
+        number = terminal_text.visible(source) if piece is None and is_pasted else str(id_)
+        is_linked = index in facts.linked
+        is_cursor = index == facts.cursor and (facts.is_active or is_linked)
+        line = Line("▸" if is_cursor else " ", "accent")
+        line.add("≠" if facts.differs(index) else " ", "warning")
+        line.add(f"{number:>{_ID_WIDTH}}  ", "accent").add(_cell(piece or "", piece_width))
+        line.add(place.ljust(span_width) if span_width else "", "dim").add(
+            _cell(source, text_width)
+        )
+        if room >= 32 or is_pasted:
+            _add_last_cell(line, facts, index, width)
+        line = line.clipped(width).pad(width)
+        line.targets = [(0, width, index)]
+        lines.append(line.under("row") if is_cursor or is_linked else line)
+    return lines
+
+
+@lru_cache(maxsize=2048)
+def _cell(text: str | bytes, width: int) -> str:
+    return terminal_text.fit(terminal_text.visible(text), width - 2) + "  " if width else ""
+
+
+def _add_last_cell(line: Line, facts: TokenFacts, index: int, width: int) -> None:
+    if annotation := facts.label(index):
+        line.extend(text_line(annotation.label)).add("  ")
+    if settings := facts.settings(index):
+        names = terminal_text.message(", ".join(settings))
+        if line.width + terminal_text.cell_width(names) > width:
+            names = terminal_text.message(", ".join(name.rpartition(".")[2] for name in settings))
+        line.add(names, "mark")
+        instead, *others = settings.values()
+        if instead and not others and line.width + 8 <= width:
+            line.add(" → ", "dim").extend(text_line(instead, "dim"))

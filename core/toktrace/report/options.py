@@ -1,0 +1,57 @@
+"""A model's options as rows: the name, the value, and what it means or what it was."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from toktrace.base.wording import counted
+from toktrace.report.blocks import Run, dim
+from toktrace.stages.values import format_value_short
+
+if TYPE_CHECKING:
+    from toktrace.pipeline.flags import EncodeFlags
+    from toktrace.pipeline.info import ModelInfo
+    from toktrace.pipeline.options import Option
+
+_FLAGS = {
+    "add_special": "Add BOS, EOS, [CLS] and the like.",
+    "parse_special": "Match special tokens in the text.",
+}
+
+
+class OptionRow(NamedTuple):
+    name: str
+    value: Run
+    note: Run
+
+
+def options_head(model: ModelInfo) -> Run:
+    if model.changes:
+        return Run(counted(len(model.changes), "change"), "warning")
+    origin = model.origin
+    file_name = Path(origin.path).name if origin.path else origin.format
+    return dim(f"{file_name}, as {origin.engine} reads it")
+
+
+def flag_rows(flags: EncodeFlags) -> list[OptionRow]:
+    return [
+        OptionRow(name, _value(getattr(flags, name)), dim(note)) for name, note in _FLAGS.items()
+    ]
+
+
+def option_row(option: Option, in_file: Mapping[str, Any]) -> OptionRow:
+    note = dim(option.about)
+    if option.name not in in_file:
+        note = Run("not in the file", "warning")
+    elif in_file[option.name] != option.value:
+        note = Run(f"was {format_value_short(in_file[option.name])}", "warning")
+    return OptionRow(option.name, _value(option.value), note)
+
+
+def _value(value: object) -> Run:
+    is_off = value is False or value is None
+    return Run(
+        format_value_short(value), "good" if value is True else "dim" if is_off else "accent"
+    )

@@ -1,0 +1,141 @@
+"""The models that a session holds: loaded ones, and those that a saved trace recorded."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from toktrace.base.errors import TokenizerError
+from toktrace.pipeline.flags import EncodeFlags
+from toktrace.pipeline.incremental import IncrementalEncoding
+from toktrace.pipeline.info import ModelInfo, model_info
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.services.encodings import Encoding, LiveEncoding, SavedEncoding
+from toktrace.sources.resolve import Confinement, Progress, open_source
+
+if TYPE_CHECKING:
+    from toktrace.doctor.finding import Finding
+    from toktrace.doctor.scope import Scope
+    from toktrace.tracefile.saved_trace import SavedTrace, TraceFile
+    from toktrace.tracefile.trace import ModelTrace
+
+
+class Model(ABC):
+    """Each method raises TokenizerError for an input that the model has no answer to."""
+
+    info: ModelInfo
+    files: tuple[str, ...]
+    """The files that it was read from."""
+
+    @abstractmethod
+    def encoding(self, data: bytes, flags: EncodeFlags) -> Encoding:
+        """This encodes nothing yet, so it is quick."""
+
+    @abstractmethod
+    def chat_encoding(self, messages: str, flags: EncodeFlags) -> Encoding:
+        """Of the prompt that the model's template makes of messages in JSON."""
+
+    @abstractmethod
+    def trace(self, text: str, flags: EncodeFlags, *, is_chat: bool) -> ModelTrace: ...
+
+    @abstractmethod
+    def file_findings(self) -> list[Finding]: ...
+
+
+class LiveModel(Model):
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline, self.info, self.files = pipeline, model_info(pipeline), pipeline.origin.files
+
+    def encoding(self, data: bytes, flags: EncodeFlags) -> Encoding:
+        return LiveEncoding(IncrementalEncoding(self.pipeline, data.decode(), flags), data)
+
+    def chat_encoding(self, messages: str, flags: EncodeFlags) -> Encoding:
+        from toktrace.services.traces import chat_prompt
+
+        prompt = chat_prompt(self.pipeline, messages)
+        incremental = IncrementalEncoding(self.pipeline, prompt.text, flags)
+        return LiveEncoding(incremental, prompt.data, prompt)
+
+    def trace(self, text: str, flags: EncodeFlags, *, is_chat: bool) -> ModelTrace:
+        from toktrace.services.traces import trace_model
+
+        return trace_model(self.pipeline, text, flags, is_chat=is_chat)
+
+    def file_findings(self) -> list[Finding]:
+        from toktrace.doctor.examine import file_findings
+
+        return file_findings(self.pipeline)
+
+    def examined_scope(self, *, has_text: bool) -> Scope:
+        from toktrace.doctor.scope import scope
+
+        return scope(self.pipeline, has_text=has_text)
+
+
+class SavedModel(Model):
+    def __init__(self, trace: SavedTrace) -> None:
+        self._trace, self.info, self.files = trace, trace.model, (str(trace.file.path),)
+
+    def encoding(self, data: bytes, flags: EncodeFlags) -> Encoding:
+        return SavedEncoding(self.trace(data.decode(), flags, is_chat=False))
+
+    def chat_encoding(self, messages: str, flags: EncodeFlags) -> Encoding:
+        return SavedEncoding(self.trace(messages, flags, is_chat=True))
+
+    def trace(self, text: str, flags: EncodeFlags, *, is_chat: bool) -> SavedTrace:
+        file = self._trace.file
+        if (text, flags, is_chat) != (file.text, file.flags, file.is_chat):
+            name = self.info.origin.name
+            raise TokenizerError(
+                f"{name} comes from a saved trace, which holds only its own input."
+            )
+        return self._trace
+
+    def file_findings(self) -> list[Finding]:
+        """A trace lists them with those of its text, where its encoding gives them."""
+        return []
+
+    def source(self, confined: Confinement | None) -> str:
+        """What loads the model itself."""
+        from toktrace.tracefile.replay import source_to_load
+
+        return source_to_load(self._trace, confined)
+
+
+def open_model(
+    source: str,
+    preset: str | None = None,
+    pattern: str | None = None,
+    progress: Progress | None = None,
+    confined: Confinement | None = None,
+) -> LiveModel:
+    return LiveModel(
+        open_source(source, preset=preset, pattern=pattern, progress=progress, confined=confined)
+    )
+
+
+def open_saved(path: Path) -> tuple[TraceFile, list[SavedModel]]:
+    """Reads this one file, and loads no model."""
+    from toktrace.tracefile.saved_trace import TraceFile
+
+    file = TraceFile(path)
+    return file, list(map(SavedModel, file.models))
+
+
+def builtin_sources() -> tuple[dict[str, str], list[str]]:
+    """The samples with their descriptions, and the presets' names."""
+    from toktrace.formats.presets import PRESETS
+    from toktrace.sources.samples import sample_names
+
+    return {f"sample:{name}": about for name, about in sample_names().items()}, list(PRESETS)
+
+
+def combined_findings(*parts: list[Finding]) -> list[Finding]:
+    """Those of a file and then of a text, as one list with the worst first."""
+    filled = [part for part in parts if part]
+    if len(filled) < 2:
+        return filled[0] if filled else []
+    from toktrace.doctor.examine import combined
+
+    return combined(*filled)

@@ -1,0 +1,131 @@
+"""What the app's tabs compute about the tokens on show. Each may be slow, and runs as a job."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from toktrace.pipeline.flags import EncodeFlags
+from toktrace.pipeline.tokens import Token
+from toktrace.report.blocks import Block, Paragraph, Run, Section, Table, dim, phrase
+from toktrace.services.encodings import Encoding
+from toktrace.services.open_models import LiveModel
+from toktrace.services.token_window import TokenKey, TokenWindow
+
+if TYPE_CHECKING:
+    from toktrace.comparison.comparison import Comparison
+    from toktrace.comparison.pair import ModelPair as ModelPair
+    from toktrace.report.phases import PhaseRow
+
+_SHOWN_BYTES = 240
+# A window's text is compared alone, so differences this near its ends may be of the cut's making.
+_EDGE_BYTES = 32
+
+
+class WordAnswer(NamedTuple):
+    head: Sequence[Block]
+    steps: Table | None = None
+
+
+class DiffAnswer(NamedTuple):
+    comparison: Comparison
+    data: bytes = b""
+    """The text that the differences' spans count."""
+    is_whole: bool = True
+
+
+def explain_word(encoding: Encoding, window: TokenWindow, token: TokenKey) -> WordAnswer:
+    """How the model decided the word that a token is part of."""
+    from toktrace.report.tokens import readable_piece, token_label
+    from toktrace.report.words import ADDED_TOKEN_NOTE, step_table, word_head
+
+    trace, (span, id_) = encoding.trace(window)[0], token
+    label = token_label(trace.model, id_)
+    if span is None:
+        paddings = (stage.settings for stage in trace.stages if stage.name == "padding")
+        is_padding = any(each.get("enabled") and each.get("pad_id") == id_ for each in paddings)
+        cause = "padding" if is_padding else "add_special"
+        told = f" is not in the text: it was added because {cause} is on."
+        return WordAnswer([Paragraph(phrase(label, told))])
+    if (word := encoding.word(window, token)) is None:
+        return WordAnswer([Paragraph(phrase(dim("No steps are known for "), label))])
+
+    def spell(piece: str) -> str | bytes:
+        return readable_piece(trace.model, piece)
+
+    note = word.account.note if word.account else ADDED_TOKEN_NOTE
+    head = [Paragraph(word_head(word, spell)), *([Paragraph(dim(note))] if note else [])]
+    steps = step_table(word.account, spell, from_start=True) if word.account else None
+    return WordAnswer(head, steps)
+
+
+def stage_rows(encoding: Encoding, window: TokenWindow, start: int) -> list[PhaseRow]:
+    """The text after each stage, and the ids, for a line's worth of text from byte `start`."""
+    from toktrace.report.phases import PhaseRow, Window, phase_rows
+
+    trace, shift = encoding.trace(window)
+    low, high = max(start, window.byte_span[0]), min(start + _SHOWN_BYTES, window.byte_span[1])
+    tokens = [
+        Token(id_, trace.model.piece(id_) or "", span)
+        for id_, span, at in zip(window.ids, window.spans, window.starts, strict=True)
+        if low <= at <= high
+    ]
+    rows = list(phase_rows(trace, Window((low - shift, high - shift), tokens)))
+    after = [row.name for row in rows].index("post_processor") + 1
+    ids = Run(" ".join(str(token.id) for token in tokens), "accent")
+    return [*rows[:after], PhaseRow("ids", output=ids), *rows[after:]]
+
+
+def model_pair(a: LiveModel, b: LiveModel) -> ModelPair:
+    from toktrace.comparison.pair import ModelPair
+
+    return ModelPair(a.pipeline, b.pipeline)
+
+
+def hunt(pair: ModelPair, flags: EncodeFlags) -> DiffAnswer:
+    from toktrace.comparison.comparison import compare_pair
+
+    return DiffAnswer(compare_pair(pair, None, flags))
+
+
+def compare(pair: ModelPair, text: str, flags: EncodeFlags, *, is_chat: bool = False) -> DiffAnswer:
+    from toktrace.chat import read_chat
+    from toktrace.comparison.comparison import compare_pair
+
+    comparison = compare_pair(pair, read_chat(text) if is_chat else text, flags)
+    return DiffAnswer(comparison, (comparison.text or "").encode())
+
+
+def compare_near(pair: ModelPair, window: TokenWindow, flags: EncodeFlags) -> DiffAnswer:
+    comparison, shift = compare(pair, window.passage, flags).comparison, window.passage_start
+    start, end = window.byte_span
+    start = start + _EDGE_BYTES if start else 0
+    end = end - _EDGE_BYTES if end < len(window.data) else end
+    moved = (
+        replace(each, byte_span=(each.byte_span[0] + shift, each.byte_span[1] + shift))
+        for each in comparison.differences
+    )
+    kept = [
+        each
+        for each in moved
+        if each.kind in ("renumbered", "refused")
+        or start <= each.byte_span[0] <= each.byte_span[1] <= end
+    ]
+    near = replace(comparison, same=not kept, differences=kept)
+    return DiffAnswer(near, window.data, window.is_whole)
+
+
+def figures(models: Sequence[tuple[str, LiveModel]], text: str, parse_special: bool) -> list[Block]:
+    """What `toktrace stats` reports of a text, for models with their letters."""
+    from toktrace.corpus.counting import text_figures
+    from toktrace.report.stats import stats_report
+
+    labels = [f"{letter} {model.info.label}" for letter, model in models]
+    counted = [text_figures(model.pipeline, text, parse_special) for _, model in models]
+    report = stats_report(labels, counted)
+    # A section's body can be read only once, and a front draws it again at each resize.
+    return [
+        block._replace(body=list(block.body)) if isinstance(block, Section) else block
+        for block in report
+    ]
