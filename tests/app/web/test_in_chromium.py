@@ -83,7 +83,7 @@ def test_an_exported_page_stands_alone(page, tmp_path):
     token.hover()
     assert "0..10" in token.evaluate(tip)
     page.get_by_text("distinct words").click()
-    page.locator(".word summary").first.click()
+    page.locator(".folded summary").first.click()
     assert page.get_by_text("Token + izers").first.is_visible()
 
     colours = set()
