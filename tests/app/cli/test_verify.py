@@ -3,6 +3,7 @@ import json
 import sys
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -87,6 +88,12 @@ def test_where_no_engine_can_be_called_it_says_so(monkeypatch):
     monkeypatch.setitem(sys.modules, "tokenizers", None)
     result = run("verify", "sample:byte-bpe")
     assert (result.status, "pip install tokenizers" in result.err) == (2, True)
+
+
+def test_an_engine_without_the_interface_is_no_disagreement(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tokenizers", SimpleNamespace(Tokenizer=object))
+    result = run("verify", "sample:byte-bpe")
+    assert (result.status, "has no Tokenizer.from_file" in words(result.err)) == (2, True)
 
 
 @pytest.mark.parametrize("preset", ["llama3", "qwen", "o200k_harmony"])

@@ -11,6 +11,7 @@ from tests.support.fuzzing import damaged
 from tests.support.invariants import assert_consistent
 from tests.support.random_models import random_document, random_text, seeds
 from tests.support.small_models import text_formats, write_files
+from tests.support.version_2 import random_document_2
 from toktrace.base.errors import TokenizerError
 from toktrace.formats.load import load_path
 from toktrace.formats.sentencepiece_schema import model_message
@@ -80,6 +81,18 @@ def test_mutated_tokenizer_json(tmp_path, seed):
 
     def attempt():
         path.write_text(json.dumps(mutate(random_document(rng), rng)))
+        return works(path, rng)
+
+    assert_both_outcomes(attempt() for _ in range(60))
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_mutated_tokenizer_json_of_version_2(tmp_path, seed):
+    rng, path = random.Random(seed), tmp_path / "file"
+
+    def attempt():
+        document = random_document_2(rng) | {"role_to_token": {"eos_token": "</s>"}}
+        path.write_text(json.dumps(mutate(document, rng)))
         return works(path, rng)
 
     assert_both_outcomes(attempt() for _ in range(60))

@@ -11,6 +11,7 @@ from tests.support.random_models import (
     random_text,
     seeds,
 )
+from tests.support.version_2 import random_document_2
 from toktrace import TokenizerError
 from toktrace.base.cancellation import with_checkpoint
 from toktrace.formats import sentencepiece
@@ -60,13 +61,14 @@ def assert_edits_are_exact(pipeline, rng):
 
 
 @pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("draw", [random_document, random_document_2])
 @pytest.mark.parametrize("batch", seeds(8))
-def test_random_pipelines(batch):
+def test_random_pipelines(batch, draw):
     checked = 0
     for seed in range(batch * 15, batch * 15 + 15):
         rng = random.Random(seed)
         try:
-            pipeline = ours(random_document(rng))
+            pipeline = ours(draw(rng))
         except TokenizerError:
             continue
         assert_edits_are_exact(pipeline, rng)
