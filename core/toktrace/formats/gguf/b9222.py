@@ -91,6 +91,8 @@ def _changes(contents: Contents) -> Iterator[Change]:
         yield Change(PREFIX + "normalizer.strip_accents", behavior, undo)
     if name := pre_name(contents):
         yield from _pre_changes(name)
+    if keys.pre == "mmbert" != name:  # It is not used to split, but still makes <mask> strip.
+        yield Change(_PRE_KEY, f"ignores {_PRE_KEY}", partial(_without_key, "pre"), ("a <mask>",))
     if found := tuple(piece for piece in _NEW_SPELLINGS if piece in contents.ids):
         behavior = f"makes no control token of {quoted_list(found)}"
         yield Change(TYPE_KEY, behavior, partial(_with_plain_spellings, found), found)
