@@ -13,16 +13,14 @@ Under BERT, "The  🤗" comes back as "the [UNK]":
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from toktrace.base.cancellation import checkpoint
-from toktrace.base.memo import cached_on_owner
 from toktrace.explain.decoded import Decoded
 from toktrace.explain.loss_causes import Cause, LossCauses, LossKind
 from toktrace.pipeline import runs
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
-from toktrace.pipeline.incremental import Excerpt, IncrementalEncoding
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span, is_inside_character, utf8_len, whole_characters
 
@@ -106,59 +104,6 @@ def round_trip(pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS
 def unreturned_spans(decoded: Decoded, data: bytes) -> list[Span]:
     """Where the input does not come back, without the cost of finding out why."""
     return [(pair.start, pair.end) for pair in _differences(decoded, data, (0, len(data)))]
-
-
-def excerpt_round_trip(document: IncrementalEncoding, excerpt: Excerpt) -> RoundTrip:
-    """The round trip of an excerpt alone. Input spans are the document's."""
-    return _clipped(_context_round_trip(document, excerpt), excerpt)[0]
-
-
-def decoded_span_of(document: IncrementalEncoding, excerpt: Excerpt) -> Span:
-    """Which bytes of the decoded context are the excerpt's."""
-    return _clipped(_context_round_trip(document, excerpt), excerpt)[1]
-
-
-@cached_on_owner
-def _last_context(document: IncrementalEncoding) -> list[tuple[str, RoundTrip] | None]:
-    return [None]
-
-
-def _context_round_trip(document: IncrementalEncoding, excerpt: Excerpt) -> RoundTrip:
-    """The round trip of the text around an excerpt. Setting effects need it too, so it is kept."""
-    slot, context = _last_context(document), excerpt.context
-    last = slot[0]
-    if last is None or last[0] != context:
-        last = slot[0] = context, round_trip(document.pipeline, context, document.flags)
-    return last[1]
-
-
-def _clipped(whole: RoundTrip, excerpt: Excerpt) -> tuple[RoundTrip, Span]:
-    """Clip the context's round trip to the excerpt, and say which decoded bytes that keeps."""
-    shift = excerpt.context_start
-    start, end = (edge - shift for edge in excerpt.byte_span)
-    is_last = end == utf8_len(excerpt.context)
-    growth_before, inside = 0, []
-    for loss in whole.losses:
-        first, last = loss.byte_span
-        if first < start and last <= start:
-            growth_before = loss.decoded_span[1] - last
-        elif first < end or is_last:
-            inside.append(loss)
-    # A loss that reaches across a cut is shown whole.
-    low = min([start + growth_before, *(loss.decoded_span[0] for loss in inside[:1])])
-    high = end + growth_before
-    if inside:
-        high = inside[-1].decoded_span[1] + max(0, end - inside[-1].byte_span[1])
-        low = low if inside[0].byte_span[0] >= start else inside[0].decoded_span[0]
-    losses = tuple(
-        loss._replace(
-            byte_span=(loss.byte_span[0] + shift, loss.byte_span[1] + shift),
-            decoded_span=(loss.decoded_span[0] - low, loss.decoded_span[1] - low),
-        )
-        for loss in inside
-    )
-    text = whole.decoded.encode()[low:high].decode()
-    return replace(whole, decoded=text, losses=losses), (low, high)
 
 
 def _kept_span(data: bytes, spans: list[Span], room: slice) -> Span:

@@ -17,10 +17,8 @@ from toktrace.base.sequences import common_prefix_length
 from toktrace.explain.decoded import Decoded, TextChange
 from toktrace.explain.flips import flipped, other_values
 from toktrace.explain.regions import unmatched_tokens
-from toktrace.explain.round_trip import decoded_span_of
 from toktrace.pipeline import runs
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
-from toktrace.pipeline.incremental import Excerpt, IncrementalEncoding
 from toktrace.pipeline.options import stage_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Token, Tokens
@@ -183,82 +181,3 @@ def _trimmed_change(
         old, new = old[:-1], new[:-1]
     if old or new:
         yield TokenChange(None, old, tuple(changed.tokens[new.start : new.stop]))
-
-
-def excerpt_marks(document: IncrementalEncoding, excerpt: Excerpt) -> list[SettingEffect]:
-    """The effects within an excerpt.
-
-    Byte spans are the document's, indexes count `excerpt.tokens`, and decoded spans count the
-    decoded text of `excerpt_round_trip`.
-    """
-    flags = document.flags
-    found = marks(document.pipeline, excerpt.context, flags)
-    if excerpt.byte_span == (0, document.size_bytes):
-        return found
-    clipper = _Clipper(document, excerpt)
-    clipped = (
-        replace(
-            effect, tokens=tuple(clipper.tokens(effect)), decoded=tuple(clipper.decoded(effect))
-        )
-        for effect in found
-    )
-    return [effect for effect in clipped if effect.tokens or effect.decoded or effect.error]
-
-
-@dataclass
-class _Clipper:
-    """Clips the effects found in an excerpt's context to the excerpt, and shifts their spans."""
-
-    document: IncrementalEncoding
-    excerpt: Excerpt
-
-    def _moved(self, span: Span) -> Span:
-        return span[0] + self.excerpt.context_start, span[1] + self.excerpt.context_start
-
-    def _overlaps(self, span: Span) -> bool:
-        (start, end), (first, last) = span, self.excerpt.byte_span
-        if start < end:
-            return start < last and first < end
-        return first <= start < last or start == last == self.document.size_bytes
-
-    @cached_property
-    def _skipped(self) -> int:
-        """How many of the context's tokens come before the excerpt's."""
-        if self.excerpt.byte_span[0] == 0:
-            return 0
-        document, first = self.document, self.excerpt.byte_span[0] - self.excerpt.context_start
-        spans = document.pipeline.tokenize(self.excerpt.context, document.flags).byte_spans
-        return next((i for i, span in enumerate(spans) if span and span[0] >= first), len(spans))
-
-    def tokens(self, effect: SettingEffect) -> Iterator[TokenChange]:
-        count = len(self.excerpt.tokens)
-        for span, indexes, instead in effect.tokens:
-            start, stop = indexes.start - self._skipped, indexes.stop - self._skipped
-            if span is None:
-                at = (
-                    0 if indexes.start < self._leading + (not indexes) else self.document.size_bytes
-                )
-                if at not in self.excerpt.byte_span:
-                    continue
-            elif not self._overlaps(span := self._moved(span)):
-                continue
-            moved = (
-                t._replace(byte_span=t.byte_span and self._moved(t.byte_span)) for t in instead
-            )
-            yield TokenChange(span, range(max(0, start), min(stop, count)), tuple(moved))
-
-    @cached_property
-    def _leading(self) -> int:
-        layout = self.document.pipeline.layout(self.document.flags.add_special)
-        return layout.index(None) if None in layout else len(layout)
-
-    @cached_property
-    def _decoded_span(self) -> Span:
-        return decoded_span_of(self.document, self.excerpt)
-
-    def decoded(self, effect: SettingEffect) -> Iterator[TextChange]:
-        for span, (start, end), before, after in effect.decoded:
-            if self._overlaps(span := self._moved(span)):
-                low, high = self._decoded_span
-                start, end = (min(max(edge, low), high) - low for edge in (start, end))
-                yield TextChange(span, (start, end), before, after)

@@ -5,9 +5,10 @@ import pytest
 from tests.support import random_models
 from tests.support.random_models import random_text, seeds
 from toktrace import TokenizerError
+from toktrace.explain.excerpts import excerpt_round_trip
 from toktrace.explain.loss_causes import LossKind
 from toktrace.explain.mismatches import mismatches
-from toktrace.explain.round_trip import excerpt_round_trip, round_trip
+from toktrace.explain.round_trip import round_trip
 from toktrace.formats import sentencepiece
 from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.pipeline.options import with_options

@@ -7,10 +7,11 @@ import pytest
 from tests.support import random_models
 from tests.support.random_models import random_text, seeds
 from toktrace import TokenizerError
+from toktrace.explain.excerpts import excerpt_marks, excerpt_round_trip
 from toktrace.explain.flips import flipped
 from toktrace.explain.regions import differing_regions
-from toktrace.explain.round_trip import excerpt_round_trip, round_trip
-from toktrace.explain.setting_effects import excerpt_marks, marks
+from toktrace.explain.round_trip import round_trip
+from toktrace.explain.setting_effects import marks
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.pipeline.options import with_options
