@@ -25,8 +25,9 @@ class Autosave:
     def __init__(self, store: Store, file: SessionFile) -> None:
         self._store, self._file = store, file
         self._seen: object = None
-        self._unsaved: State | None = None
-        self._is_scheduled = False
+        self._latest: State | None = None
+        self._saved: State | None = None
+        self._is_due = self._is_scheduled = False
         self._writing = threading.Lock()
         self._last_problem = file.problem
 
@@ -36,20 +37,24 @@ class Autosave:
         # A start that may yet fail changes nothing on disk, and nor does reading a saved trace.
         is_temporary = state.needs_a_model or any(slot.saved for slot in state.slots)
         if seen != self._seen and not (is_temporary and state.buffer.last_edit is None):
-            self._seen, self._unsaved = seen, state
-        if self._unsaved and not self._is_scheduled:
-            self._is_scheduled = True
+            self._seen, self._latest, self._is_due = seen, state, True
+        if self._is_due and not self._is_scheduled:
+            self._is_due, self._is_scheduled = False, True
             delay = _DELAY_SECONDS + len(state.buffer.data) / 1e6 * _DELAY_SECONDS_PER_MB
             self._store.run_task(lambda: self._flush_after(delay), self._finish)
 
     def flush(self) -> StoredSession | str | None:
         """Gives what the file now holds or why it could not be written, if there was a change."""
         with self._writing:
-            state, self._unsaved = self._unsaved, None
+            state = self._latest
+            if state is None or state is self._saved:
+                return None
             try:
-                return self._file.save(stored_session(state)) if state else None
+                stored = self._file.save(stored_session(state))
             except TokenizerError as error:
                 return f"The session is not being kept. {error}"
+            self._saved = state
+            return stored
 
     def _flush_after(self, delay: float) -> StoredSession | str | None:
         time.sleep(delay)

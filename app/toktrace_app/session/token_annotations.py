@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from toktrace.report.blocks import Role, Run, Text, phrase
 from toktrace.report.tokens import origin_label, piece_list
 from toktrace.services.encodings import EffectsResult, Encoding, RoundTripResult
-from toktrace.services.token_window import TokenKey, TokenWindow, differing_spans
+from toktrace.services.token_window import Annotation, TokenKey, TokenWindow, differing_spans
 from toktrace_app.session import findings, ids_mode
 from toktrace_app.session.jobs import job
 from toktrace_app.session.notices import Notice
@@ -34,13 +34,6 @@ class TokenAnnotations(NamedTuple, Generic[T]):
     by_token: Mapping[TokenKey, T]
 
 
-class Annotation(NamedTuple):
-    """Where a chat's token came from, or what a pasted id is."""
-
-    label: Run
-    token_role: Role = "token"
-
-
 class Dependencies(NamedTuple):
     result: EffectsResult
     annotations: TokenAnnotations[dict[str, Text]]
@@ -53,6 +46,11 @@ class Verdict(NamedTuple):
     """Where the details are."""
 
 
+class CheckedRoundTrip(NamedTuple):
+    result: RoundTripResult
+    verdict: Verdict
+
+
 NO_ANNOTATIONS: TokenAnnotations[Any] = TokenAnnotations(0, {})
 
 
@@ -62,8 +60,10 @@ def questions(state: State) -> Iterator[Question[object]]:
         yield from (round_trip(slot), effects(state, slot), _labels(state, slot))
 
 
-def round_trip(slot: Slot) -> Question[RoundTripResult]:
-    return job(slot.encoding.round_trip, slot.window) if slot.encoding and slot.window else None
+def round_trip(slot: Slot) -> Question[CheckedRoundTrip]:
+    if slot.encoding and slot.window:
+        return job(_check_round_trip, slot.encoding, slot.window)
+    return None
 
 
 def effects(state: State, slot: Slot) -> Question[Dependencies]:
@@ -92,13 +92,8 @@ def dependencies(state: State, slot: Slot) -> TokenAnnotations[dict[str, Text]] 
 
 def labels(state: State, slot: Slot) -> TokenAnnotations[Annotation] | None:
     reading = state.outcome(ids_mode.reading(state, slot))
-    if slot.window and reading and not isinstance(reading, Notice):
-        keys = zip(slot.window.spans, slot.window.ids, strict=True)
-        remarks = ((key, reading.remarks[key]) for key in keys)
-        by_token = {
-            k: Annotation(r, "differs" if r.role == "warning" else "token") for k, r in remarks
-        }
-        return TokenAnnotations(len(slot.data), by_token)
+    if reading and not isinstance(reading, Notice):
+        return TokenAnnotations(len(slot.data), reading.annotations)
     question = _labels(state, slot)
     found = state.outcome(question)
     return NO_ANNOTATIONS if question is None or isinstance(found, Notice) else found
@@ -120,14 +115,23 @@ def verdict(state: State, slot: Slot) -> Verdict | None:
         codes = (finding.code for finding in findings.examination(state, slot).findings)
         if faults := [_CHAT_FAULTS[code] for code in codes if code in _CHAT_FAULTS]:
             return _verdict(Run(f"✗ {', '.join(faults)}: see Findings", "error"), Tab.FINDINGS)
-    if not isinstance(trip, RoundTripResult):
-        return None
-    here = "" if trip.window.is_whole else " here"
-    if trip.round_trip.is_exact:
-        texts = (Run(f"✓ {words}{here}", "good") for words in ("round trip exact", "exact"))
-        return Verdict(next(texts), next(texts), Tab.ROUND_TRIP)
-    text = phrase(Run(f"✗ round trip{here}: ", "error"), trip.summary)
-    return Verdict(text, phrase(Run("✗ ", "error"), trip.summary), Tab.ROUND_TRIP)
+    return trip.verdict if isinstance(trip, CheckedRoundTrip) else None
+
+
+def _check_round_trip(encoding: Encoding, window: TokenWindow) -> CheckedRoundTrip:
+    from toktrace.report.round_trip import round_trip_verdict
+
+    result = encoding.round_trip(window)
+    here = "" if result.window.is_whole else " here"
+
+    def worded(subject: str) -> Text:
+        if result.round_trip.is_exact:
+            text, mark = round_trip_verdict(result.round_trip, subject)
+            return phrase(mark, text, Run(here, "good"))
+        text, mark = round_trip_verdict(result.round_trip, subject and subject + here)
+        return phrase(mark, text)
+
+    return CheckedRoundTrip(result, Verdict(worded("round trip"), worded(""), Tab.ROUND_TRIP))
 
 
 def _verdict(text: Text, tab: Tab) -> Verdict:

@@ -9,16 +9,15 @@ from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 
 from aiohttp import web
-from textual_serve.app_service import AppService
 from textual_serve.download_manager import DownloadManager
 
 from toktrace_app.session.launch import Launch
+from toktrace_app.web.compat import OwnProcessService
 
-_MAX_CELLS = 1000
 _GRACE_SECONDS = 2
 
 
-class Connection(AppService):
+class Connection(OwnProcessService):
     def __init__(self, launch: Launch, websocket: web.WebSocketResponse) -> None:
         self.downloads = DownloadManager()
         self._launch, self._websocket = launch, websocket
@@ -30,22 +29,19 @@ class Connection(AppService):
             download_manager=self.downloads,
         )
 
-    async def _open_app_process(self, width: int = 80, height: int = 24) -> Process:
+    async def start_process(self, environment: dict[str, str]) -> Process:
         """No shell, and a constant command: `-P` keeps the working folder off the import path."""
-        self._process = process = await asyncio.create_subprocess_exec(
+        process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "toktrace_app.web.child"),
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,
-            env=self._build_environment(_cells(width), _cells(height)),
+            env=environment,
             start_new_session=True,
         )
-        self._stdin = process.stdin
-        self.stdin.write(pickle.dumps(self._launch))
+        assert process.stdin is not None
+        process.stdin.write(pickle.dumps(self._launch))
         return process
-
-    async def set_terminal_size(self, width: int, height: int) -> None:
-        await super().set_terminal_size(_cells(width), _cells(height))
 
     async def run(self) -> None:
         """However the app ends, its tab is told."""
@@ -57,21 +53,15 @@ class Connection(AppService):
 
     async def stop(self) -> None:
         """The app has nothing to save, and ends as soon as its input does."""
-        if self._process is None:
+        if self.process is None:
             return
         await self.downloads.cancel_app_downloads(self.app_service_id)
         self.stdin.close()
         try:
-            await asyncio.wait_for(self._process.wait(), _GRACE_SECONDS)
+            await asyncio.wait_for(self.process.wait(), _GRACE_SECONDS)
         except TimeoutError:
             pass
         finally:
             with suppress(ProcessLookupError):
-                self._process.kill()
-        if self._task is not None:
-            self._task.cancel()
-            await asyncio.wait([self._task])
-
-
-def _cells(asked: int) -> int:
-    return max(1, min(int(asked), _MAX_CELLS))
+                self.process.kill()
+        await self.stop_relaying()

@@ -18,6 +18,7 @@ from textual_serve.server import Server, to_int
 from toktrace import TokenizerError
 from toktrace.export.traces import FORMATS
 from toktrace_app.session.launch import Launch
+from toktrace_app.web.compat import relay_messages
 from toktrace_app.web.connection import Connection
 from toktrace_app.web.guard import add_headers, guard, new_secret
 
@@ -51,7 +52,7 @@ class GuardedServer(Server):
             cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
             raise TokenizerError(f"cannot listen on port {port}: {cause}") from None
         # An access log would hold the secret.
-        runner = web.AppRunner(await self._make_app(), access_log=None, shutdown_timeout=3)
+        runner = web.AppRunner(self._routed_app(), access_log=None, shutdown_timeout=3)
         await runner.setup()
         try:
             await web.SockSite(runner, listener).start()
@@ -59,7 +60,7 @@ class GuardedServer(Server):
         finally:
             await runner.cleanup()
 
-    async def _make_app(self) -> web.Application:
+    def _routed_app(self) -> web.Application:
         app = web.Application(middlewares=[guard(self._secret)])
         app.router.add_get("/{secret}", self._add_slash)
         app.router.add_get("/{secret}/", self._page)
@@ -84,7 +85,7 @@ class GuardedServer(Server):
         filled = page.format(
             websocket=escape(f"ws://{request.host}/{self._secret}/ws"),
             font_size=font_size,
-            most_tabs=MAX_CONNECTIONS,
+            max_tabs=MAX_CONNECTIONS,
         )
         return web.Response(text=filled, content_type="text/html")
 
@@ -102,7 +103,7 @@ class GuardedServer(Server):
         try:
             await websocket.prepare(request)
             await connection.start(to_int(width, 80), to_int(height, 24))
-            await self._process_messages(websocket, connection)
+            await relay_messages(self, websocket, connection)
         except (ValueError, TypeError, LookupError, AttributeError, AssertionError, OverflowError):
             # textual-serve trusts each message to have the shape that its own script gives it.
             await websocket.close(code=WSCloseCode.UNSUPPORTED_DATA)

@@ -31,7 +31,6 @@ class RoundTripResult(NamedTuple):
     window: TokenWindow
     """What was decoded."""
     round_trip: RoundTrip
-    summary: str
 
 
 class EffectsResult(NamedTuple):
@@ -160,7 +159,7 @@ class LiveEncoding(Encoding):
         from toktrace.explain.excerpts import excerpt_round_trip
 
         trip = excerpt_round_trip(self._incremental, self._excerpt(window))
-        return RoundTripResult(window, trip, trip.summary)
+        return RoundTripResult(window, trip)
 
     def effects(self, window: TokenWindow) -> EffectsResult:
         from toktrace.explain.excerpts import excerpt_marks
@@ -220,8 +219,7 @@ class SavedEncoding(Encoding):
         return self._trace, 0
 
     def round_trip(self, window: TokenWindow) -> RoundTripResult:
-        trip = self._trace.round_trip
-        return RoundTripResult(self._whole, trip, trip.summary)
+        return RoundTripResult(self._whole, self._trace.round_trip)
 
     def effects(self, window: TokenWindow) -> EffectsResult:
         return EffectsResult(self._whole, self._trace.effects)

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from toktrace.explain import pasted_ids
 from toktrace.explain.pasted_ids import DecodedIds, PastedIds
-from toktrace.report.blocks import Run, dim
+from toktrace.report.blocks import Role, Run
 from toktrace.services.open_models import LiveModel
-from toktrace.services.token_window import OMITTED_ID, TokenKey, TokenWindow
+from toktrace.services.token_window import OMITTED_ID, Annotation, TokenKey, TokenWindow
 
 _STATUSES = {
-    "out of range": Run("out of range", "error"),
-    "ignored": Run("ignored by the loss", "dim"),
-    "omitted": Run("left out of the printout", "warning"),
-    "broken": Run("an unfinished character", "error"),
+    "out of range": "out of range",
+    "ignored": "ignored by the loss",
+    "omitted": "left out of the printout",
+    "broken": "an unfinished character",
 }
+_ROLES: dict[str, Role] = {"out of range": "error", "omitted": "warning", "broken": "error"}
 
 
 class IdsReading(NamedTuple):
@@ -23,46 +25,39 @@ class IdsReading(NamedTuple):
     decoded: list[DecodedIds]
     """One for each of the pasted rows."""
     all_tokens: TokenWindow
-    remarks: dict[TokenKey, Run]
+    annotations: dict[TokenKey, Annotation]
     """Each token's bytes, and what is wrong with it."""
     verdict: Run
 
 
 def read_pasted(model: LiveModel, data: bytes) -> IdsReading:
-    pasted = pasted_ids.parse_ids(data.decode()) if data.strip() else PastedIds([], [])
-    decoded = [pasted_ids.read_ids(model.pipeline, [i.id for i in row.ids]) for row in pasted.rows]
-    remarks: dict[TokenKey, Run] = {}
-    for row, reading in zip(pasted.rows, decoded, strict=True):
-        for item, remark in zip(row.ids, _remarks(reading), strict=True):
-            remarks[item.byte_span, OMITTED_ID if item.id is None else item.id] = remark
-    keys = sorted(remarks, key=lambda key: key[0] or (0, 0))
-    tokens = TokenWindow(data, (0, len(data)), [id_ for _, id_ in keys], [span for span, _ in keys])
-    return IdsReading(pasted, decoded, tokens, remarks, _verdict(decoded))
+    pipeline = model.pipeline
+    pasted = pasted_ids.parse_ids(data.decode(), pipeline) if data.strip() else PastedIds([], [])
+    decoded = [pasted_ids.read_ids(pipeline, [item.id for item in row.ids]) for row in pasted.rows]
+    tokens = [
+        ((item.byte_span, OMITTED_ID if item.id is None else item.id), annotation)
+        for row, reading in zip(pasted.rows, decoded, strict=True)
+        for item, annotation in zip(row.ids, _annotations(reading), strict=True)
+    ]
+    keys = sorted((key for key, _ in tokens), key=lambda key: key[0])
+    window = TokenWindow(data, (0, len(data)), [id_ for _, id_ in keys], [span for span, _ in keys])
+    return IdsReading(pasted, decoded, window, dict(tokens), _verdict(decoded))
 
 
-def _remarks(reading: DecodedIds) -> list[Run]:
-    remarks = [dim(token.data.hex(" ").upper()) for token in reading.tokens]
-
-    def add(index: int, fault: Run) -> None:
-        remarks[index] = fault._replace(
-            content=f"{remarks[index].content!s}  {fault.content!s}".strip()
-        )
-
-    for detour in reading.detours:
-        for index in detour.indexes:
-            add(index, Run("not canonical", "warning"))
+def _annotations(reading: DecodedIds) -> Iterator[Annotation]:
+    odd = {index for stretch in reading.non_canonical for index in stretch.indexes}
     for index, token in enumerate(reading.tokens):
-        if status := _STATUSES.get(token.status):
-            add(index, status)
-    return remarks
+        words, role = [token.data.hex(" ").upper()], _ROLES.get(token.status, "dim")
+        if index in odd:
+            words, role = [*words, "not canonical"], _ROLES.get(token.status, "warning")
+        label = "  ".join(filter(None, [*words, _STATUSES.get(token.status)]))
+        yield Annotation(Run(label, role), "differs" if index in odd else "token")
 
 
 def _verdict(decoded: list[DecodedIds]) -> Run:
     statuses = {token.status for reading in decoded for token in reading.tokens}
-    faults = [
-        str(_STATUSES[each].content) for each in ("out of range", "broken") if each in statuses
-    ]
-    if any(reading.detours for reading in decoded):
+    faults = [_STATUSES[each] for each in ("out of range", "broken") if each in statuses]
+    if any(reading.non_canonical for reading in decoded):
         faults.append("not canonical")
     if faults:
         return Run(f"✗ {', '.join(faults)}", "error")

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from toktrace.base.wording import counted
+from toktrace.models.word_steps import MergeSteps, UnigramSteps, WordPieceSteps, WordSteps
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.tokens import Token
 from toktrace.report.blocks import Block, Paragraph, Run, Section, Table, dim, phrase
@@ -55,9 +57,18 @@ def explain_word(encoding: Encoding, window: TokenWindow, token: TokenKey) -> Wo
         return readable_piece(trace.model, piece)
 
     note = word.account.note if word.account else ADDED_TOKEN_NOTE
-    head = [Paragraph(word_head(word, spell)), *([Paragraph(dim(note))] if note else [])]
+    title = phrase(word_head(word, spell), "  ", dim(_method(word.account)))
+    head = [Paragraph(title), *([Paragraph(dim(note))] if note else [])]
     steps = step_table(word.account, spell, from_start=True) if word.account else None
     return WordAnswer(head, steps)
+
+
+def _method(steps: WordSteps | None) -> str:
+    if isinstance(steps, MergeSteps):
+        return counted(len(steps.steps), "merge")
+    if isinstance(steps, WordPieceSteps):
+        return "longest match first"
+    return "the highest total score wins" if isinstance(steps, UnigramSteps) else ""
 
 
 def stage_rows(encoding: Encoding, window: TokenWindow, start: int) -> list[PhaseRow]:
@@ -122,8 +133,8 @@ def figures(models: Sequence[tuple[str, LiveModel]], text: str, parse_special: b
     from toktrace.report.stats import stats_report
 
     labels = [f"{letter} {model.info.label}" for letter, model in models]
-    counted = [text_figures(model.pipeline, text, parse_special) for _, model in models]
-    report = stats_report(labels, counted)
+    counts = [text_figures(model.pipeline, text, parse_special) for _, model in models]
+    report = stats_report(labels, counts)
     # A section's body can be read only once, and a front draws it again at each resize.
     return [
         block._replace(body=list(block.body)) if isinstance(block, Section) else block

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from toktrace.report.blocks import Role, Run
 from toktrace.text.alignment import Span, whole_characters
 
 TokenKey = tuple[Span | None, int]
@@ -23,6 +24,13 @@ class TokenPlace(NamedTuple):
 
     byte: int
     rank: int
+
+
+class Annotation(NamedTuple):
+    """What is said beside a token: where it came from in a chat, or what a pasted id is."""
+
+    label: Run
+    token_role: Role = "token"
 
 
 def char_start(data: bytes, offset: int) -> int:

@@ -103,7 +103,7 @@ def shown(state):
             "problem": slot.problem,
             "verdict": token_annotations.verdict(state, slot) if examined.is_complete else None,
             "findings": examined.findings if examined.is_complete else None,
-            "round trip": read(token_annotations.round_trip(slot), lambda it: it.round_trip),
+            "round trip": read(token_annotations.round_trip(slot), lambda it: it.result.round_trip),
             "why": read(tabs.why(state, slot)),
             "pipeline": read(tabs.pipeline(state, slot)),
             "options": read(tabs.options(slot), lambda it: [o.value for o in it.options]),
@@ -161,3 +161,8 @@ def test_whatever_is_shown_at_any_moment_is_what_a_new_session_would_show(seed):
         compared += len(now)
     store.close()
     assert compared > 150
+
+
+def test_pieces_that_share_one_cell_of_a_table_are_each_a_token():
+    state = started("byte-bpe", text="""id,tokens\n0,"['t', 't', 'he']"\n""", mode="ids").state
+    assert state.slot.window.ids == [86, 86, 260]

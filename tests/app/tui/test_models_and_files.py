@@ -95,7 +95,7 @@ async def test_a_saved_trace_opens_without_its_model(tmp_path):
     moved = model.rename(tmp_path / "away")
     async with running(saved_trace=tmp_path / "trace.json") as user:
         assert user.state.slot.window.ids == ids and "(saved)" in user.screen
-        assert "tried first" in user.screen and "lowercased" in user.screen
+        assert "longest match first" in user.screen and "lowercased" in user.screen
         for tab in "2345678":
             await user.press("escape", tab)
             assert not user.failures

@@ -10,7 +10,7 @@ from toktrace.report.decoded_text import aligned_texts, unmarked_changes
 from toktrace.report.round_trip import loss_table
 from toktrace.services.encodings import RoundTripResult
 from toktrace_app.session import selection, tabs, token_annotations
-from toktrace_app.session.token_annotations import Dependencies
+from toktrace_app.session.token_annotations import CheckedRoundTrip, Dependencies
 from toktrace_app.terminal.blocks import TableLayout, text_line
 from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.tabs.listing import LazyRows, Listing, Row, TabColumn, table_layout
@@ -20,9 +20,10 @@ _LABEL_WIDTH = 9
 
 def listing(column: TabColumn) -> Listing:
     state, slot, width, _ = column
-    result = tabs.NO_TOKENS if slot.problem else state.outcome(token_annotations.round_trip(slot))
-    if not isinstance(result, RoundTripResult):
-        return column.without_answer(result)
+    checked = tabs.NO_TOKENS if slot.problem else state.outcome(token_annotations.round_trip(slot))
+    if not isinstance(checked, CheckedRoundTrip):
+        return column.without_answer(checked)
+    result = checked.result
     marks = state.outcome(token_annotations.effects(state, slot))
     effects = marks.result.effects if isinstance(marks, Dependencies) else ()
     window, trip, byte = result.window, result.round_trip, state.cursor_byte

@@ -26,8 +26,7 @@ class Holdover(Generic[T]):
 
     def latest(self, value: T | None, state: State, detail: Hashable = None) -> T | None:
         """`value` is None while it is awaited. A change of `detail` also clears what is held."""
-        models = [id(slot.model) for slot in state.slots]
-        context = (*models, state.mode, state.flags, detail)
+        context = (*(slot.model for slot in state.slots), state.mode, state.flags, detail)
         if value is not None or context != self._context:
             self._value, self._context = value, context
             if self._timer:

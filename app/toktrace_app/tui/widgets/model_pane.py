@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from functools import partial
 
+from textual.geometry import Region
+
 from toktrace.report.blocks import Text
 from toktrace.report.tokens import model_kind
 from toktrace.report.wording import counted, model_letter
-from toktrace.services.token_window import TokenPlace
+from toktrace.services.token_window import Annotation, TokenPlace
 from toktrace_app.session import selection, token_annotations
 from toktrace_app.session.state import Slot
-from toktrace_app.session.token_annotations import Annotation, TokenAnnotations, Verdict
+from toktrace_app.session.token_annotations import TokenAnnotations, Verdict
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.blocks import text_line
 from toktrace_app.terminal.lines import Line, paragraph, rule
@@ -31,6 +33,14 @@ class ModelPane(Canvas):
     def __init__(self, host: Host, index: int) -> None:
         super().__init__(host)
         self._index = index
+        self._forget()
+
+    def place(self, region: Region) -> None:
+        super().place(region)
+        if not region.area:  # So that a model that was closed is freed.
+            self._forget()
+
+    def _forget(self) -> None:
         self._chips: Chips | None = None
         self._first_shown = TokenPlace(0, 0)
         self._lines = Holdover[list[Line]](self.redraw)

@@ -7,6 +7,7 @@ from functools import partial
 
 from textual import events
 
+from toktrace.services.open_models import Model
 from toktrace_app.session import findings, selection, tabs
 from toktrace_app.session.state import Slot, Tab
 from toktrace_app.terminal.lines import Line, rule
@@ -26,12 +27,17 @@ class TabPane(Canvas):
         super().__init__(host)
         self._top = 0
         self._page = 1
+        self._models: list[Model | None] = []
         self._memos = defaultdict[int, Memo](Memo)
         self._held = defaultdict[int, Holdover[Listing]](lambda: Holdover(self.redraw))
 
     def draw(self, width: int, height: int) -> list[Line]:
         state = self.state
         title = self._title(width)
+        if self._models != (models := [slot.model for slot in state.slots]):
+            self._models = models
+            self._memos.clear()
+            self._held.clear()
         if state.slot is None or not state.is_painted:
             return [title]
         lines = [Line() for _ in range(height - 1)]

@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar
 from toktrace.report.blocks import Run, Text
 from toktrace.report.tokens import token_label
 from toktrace.services.models import ModelInfo
-from toktrace.services.token_window import OMITTED_ID, TokenWindow
+from toktrace.services.token_window import OMITTED_ID, Annotation, TokenWindow
 from toktrace_app.session import selection
 from toktrace_app.session.state import Slot, State
-from toktrace_app.session.token_annotations import Annotation, TokenAnnotations
+from toktrace_app.session.token_annotations import TokenAnnotations
 from toktrace_app.terminal import terminal_text
 
 T = TypeVar("T")
