@@ -259,7 +259,7 @@ class _KeySearch:
         option, value = options[0]
         now = "missing" if option.value is None else format_value(option.value)
         a, b = (format_value(value), now) if self._side else (now, format_value(value))
-        cause = f"{found.cause}. With {values} in {letter} they agree here{caveat} ({flags})"
+        cause = f"{found.cause}. With {values} in {letter} they agree here{caveat}: {flags}"
         return replace(found, setting=option.name, a=a, b=b, cause=cause, confirmed=True)
 
 

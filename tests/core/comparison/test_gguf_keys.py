@@ -16,7 +16,7 @@ TEXT = "the ropes.\n\nthe ferry , at 1045</s>"
 
 def with_advice(pipeline, cause):
     """Apply the `--set B:NAME=VALUE` flags that end a cause."""
-    words = shlex.split(cause[cause.rindex("(--set") + 1 : -1])
+    words = shlex.split(cause[cause.index("--set") :])
     for name, _, typed in (word.removeprefix("B:").partition("=") for word in words[1::2]):
         pipeline = with_options(pipeline, {name: parse_setting(pipeline, name, typed)})
     return pipeline
