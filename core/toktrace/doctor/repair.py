@@ -42,6 +42,11 @@ class Repair:
     refusal: str | None = None
     """Why no repair was tried: tokenizer.json cannot hold this model, as it cannot a GGUF's."""
 
+    @property
+    def is_worth_saving(self) -> bool:
+        """A copy in which nothing could be mended would only pass for repaired."""
+        return bool(self.fixed or self.asked or not self.remaining)
+
 
 def repair(
     pipeline: Pipeline,

@@ -60,6 +60,7 @@ def loss_table(losses: Sequence[Loss]) -> Table:
             ),
             Column("text", [_quote(loss.original) for loss in losses]),
             Column("comes back as", [_quote(loss.decoded) for loss in losses]),
+            Column("change", [loss.cause.label for loss in losses]),
             Column("cause", causes),
         ]
     )

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from toktrace.base.errors import TokenizerError
 from toktrace.chat import read_chat, render_chat
@@ -26,10 +26,6 @@ class Replay(NamedTuple):
     settings: list[str]
     """What has changed in the stages of the drift's phase."""
     notes: list[str]
-
-
-def recorded_source(saved: Any, _: Path, confined: Confinement | None = None) -> str:
-    return source_to_load(saved.trace, confined)
 
 
 def source_to_load(saved: SavedTrace, confined: Confinement | None = None) -> str:

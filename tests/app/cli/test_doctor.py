@@ -77,7 +77,7 @@ def test_a_guess_is_applied_only_by_the_command_that_is_printed(tmp_path, slug):
     twin, copy = CASES[slug]["fixed"], tmp_path / "new.json"
     result = run("doctor", model_path(slug), "--fix", "-o", copy)
     assert (result.status, copy.exists(), "✓" in result.out) == (1, False, False)
-    (command,) = re.findall(r"to apply toktrace (.*)", result.out)
+    (command,) = re.findall(r"to apply\s+toktrace (.*)", result.out)
     result = run(*shlex.split(command))
     assert (result.status, "set as asked" in result.out, "before" in result.out) == (0, True, True)
     assert engine_ids(copy, twin) == twin["ids"]
