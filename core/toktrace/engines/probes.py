@@ -1,4 +1,4 @@
-"""Texts on which implementations of a tokenizer tend to part ways."""
+"""Texts on which implementations of a tokenizer tend to differ."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _PIECES_IN_EACH = 25
 
 
 def probe_texts(pipeline: Pipeline) -> Iterator[str]:
-    """The fixed texts, then some made of this tokenizer's own added tokens and pieces."""
+    """The fixed texts, then some built from this tokenizer's own added tokens and pieces."""
     yield ""
     for texts in TRICKY_TEXTS.values():
         yield from texts
@@ -33,5 +33,5 @@ def probe_ids(pipeline: Pipeline) -> list[int]:
     return [*own[::2], *added, *own[1::2]]
 
 
-def _spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
-    return items[:: -(-len(items) // most) or 1]
+def _spread(items: Sequence[_Item], limit: int) -> Sequence[_Item]:
+    return items[:: -(-len(items) // limit) or 1]

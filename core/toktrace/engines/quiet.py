@@ -1,4 +1,4 @@
-"""Keeping another library's chatter off the user's terminal."""
+"""Silencing another library's logging and warnings."""
 
 from __future__ import annotations
 

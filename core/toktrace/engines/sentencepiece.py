@@ -31,7 +31,7 @@ class SentencePieceEngine(Engine):
         names = (f"{slot}.{name}" for slot, each in settings.items() for name in each)
         check_changes(pipeline, {*END_OPTIONS, *names})
         data = file_of(pipeline).read_bytes()
-        # One field of the file steers both directions, but here they are set apart.
+        # The file has one field for encoding and decoding, where toktrace has two options.
         models = [_edited(data, each) if pipeline.changes else data for each in settings.values()]
         with load_errors(self.package):
             self._encoder, self._decoder = (processor(model_proto=model) for model in models)

@@ -1,4 +1,4 @@
-"""Calling mistral-common on a tekken.json, or else the tiktoken that lies under it."""
+"""Calling mistral-common on a tekken.json, or tiktoken where that is not installed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The `model` of a saved tokenizer.json, written an entry to a line."""
+"""Writing the `model` of tokenizer.json, with one entry on each line."""
 
 from __future__ import annotations
 
@@ -88,21 +88,25 @@ def _pairs(model: Bpe) -> list[tuple[str, str]]:
 
 
 def _ids_with_added_tokens(pipeline: Pipeline) -> dict[str, int]:
-    """`tokenizers` ignores an added token's id, unless the model's vocabulary repeats it."""
+    """The vocabulary to save, with added tokens in it if that is needed to keep their ids.
+
+    `tokenizers` numbers other added tokens from the vocabulary's size. With 100 pieces, `<x>` at
+    id 105 would become 100, so it goes into the vocabulary, provided that no text can reach it.
+    """
     model, tokens = pipeline.model, pipeline.added_tokens.tokens
     ids = model.vocabulary.ids
-    stray = _renumbered(tokens, model.vocabulary if isinstance(model, Unigram) else Vocabulary(ids))
-    if stray is None:
+    moved = _renumbered(tokens, model.vocabulary if isinstance(model, Unigram) else Vocabulary(ids))
+    if moved is None:
         return ids
     outside = [token for token in tokens if token.content not in ids]
-    if isinstance(model, Bpe) and all(_is_out_of_reach(pipeline, t.content) for t in outside):
+    if isinstance(model, Bpe) and all(_is_unreachable(pipeline, t.content) for t in outside):
         ids = ids | {token.content: token.id for token in outside}
-        stray = _renumbered(tokens, Vocabulary(ids))
+        moved = _renumbered(tokens, Vocabulary(ids))
         taken = model.vocabulary.pieces
-        stray = stray or next((token for token in outside if token.id in taken), None)
-    if stray is not None:
+        moved = moved or next((token for token in outside if token.id in taken), None)
+    if moved is not None:
         raise TokenizerError(
-            f"tokenizer.json cannot give the added token {stray.content!r} its id, {stray.id}"
+            f"tokenizer.json cannot give the added token {moved.content!r} its id, {moved.id}"
         )
     return ids
 
@@ -113,7 +117,7 @@ def _renumbered(tokens: tuple[AddedToken, ...], vocabulary: Vocabulary) -> Added
     return next((token for token in tokens if given.get(token.content) != token.id), None)
 
 
-def _is_out_of_reach(pipeline: Pipeline, piece: str) -> bool:
+def _is_unreachable(pipeline: Pipeline, piece: str) -> bool:
     """Whether a BPE model would never find this piece, if its vocabulary had it."""
     model = pipeline.model
     assert isinstance(model, Bpe)

@@ -1,4 +1,4 @@
-"""The `model` of tokenizer.json, checked as the engine checks it but without a step an entry."""
+"""Reading the `model` of tokenizer.json, with the engine's checks done in bulk for speed."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from toktrace.stages.registry import Warn
 from toktrace.stages.values import Version, format_value_short, from_json, value_type
 
 MAX_ID = (1 << 31) - 1
-_ALL_BUT_JOINTS = bytes(set(range(256)) - set(b" \0"))
+_ALL_BUT_SEPARATORS = bytes(set(range(256)) - set(b" \0"))
 _TYPES: dict[str, type[Model]] = {each.kind: each for each in (Bpe, WordPiece, WordLevel, Unigram)}
 _TYPES_IN_2: dict[str, type[Model]] = {each.kind: each for each in (BpeV2, WordPieceV2)}
 
@@ -110,17 +110,19 @@ def read_merges(
     if not isinstance(value, list):
         raise TokenizerError(f"model.merges must be a list, not {format_value_short(value)}")
     prefix = prefix or ""
-    if _are_sound_lines(value, vocabulary, prefix):
+    if _are_valid_lines(value, vocabulary, prefix):
         return Merges("pair rank", dict(zip(value, count())), " ", len(prefix))
-    if prefix or not _are_sound_pairs(value, vocabulary):
+    if prefix or not _are_valid_pairs(value, vocabulary):
         value = [_checked(each, vocabulary, prefix, place(i)) for i, each in enumerate(value)]
     return Merges("pair rank", dict(zip(map(APART.join, value), count())), APART, len(prefix))
 
 
-def _are_sound_lines(merges: list[Any], vocabulary: Vocabulary, prefix: str) -> bool:
-    """A quick test that every operand and result exists. A miss is looked into merge by merge.
+def _are_valid_lines(merges: list[Any], vocabulary: Vocabulary, prefix: str) -> bool:
+    """Check in bulk that the parts and the result of each `"a b"` merge are in the vocabulary.
 
-    It works on bytes, joined by NUL, which split and hash faster than text does.
+    A batch `["t h", "th e"]` is joined as `t h␀th e`. Splitting that gives the parts, and dropping
+    the spaces gives the results, `th␀the`. A trainer lists those in the vocabulary in this order,
+    so one `find` usually checks them all. After False, `_checked` finds the merge at fault.
     """
     pieces = "\0".join(vocabulary.ids).encode()
     if pieces.count(0) >= len(vocabulary.ids):
@@ -133,7 +135,7 @@ def _are_sound_lines(merges: list[Any], vocabulary: Vocabulary, prefix: str) -> 
             lines = "\0".join(batch).encode()
         except (TypeError, UnicodeEncodeError):
             return False
-        are_pairs = lines.translate(None, _ALL_BUT_JOINTS) + b"\0" == b" \0" * len(batch)
+        are_pairs = lines.translate(None, _ALL_BUT_SEPARATORS) + b"\0" == b" \0" * len(batch)
         if not are_pairs or (prefix and lines.count(joint) != len(batch)):
             return False
         results = lines.replace(joint, b"") if prefix else lines.translate(None, b" ")
@@ -146,7 +148,7 @@ def _are_sound_lines(merges: list[Any], vocabulary: Vocabulary, prefix: str) -> 
     return True
 
 
-def _are_sound_pairs(merges: list[Any], vocabulary: Vocabulary) -> bool:
+def _are_valid_pairs(merges: list[Any], vocabulary: Vocabulary) -> bool:
     if not (set(map(type, merges)) <= {list, tuple} and set(map(len, merges)) <= {2}):
         return False
     try:

@@ -46,10 +46,11 @@ def check_json_size(data: bytes) -> None:
 
 
 def with_merges_joined(data: bytes) -> bytes | None:
-    """The same document with merges as `"a b"`, if they are pairs laid out by `tokenizers`.
+    """Rewrite pretty-printed merge pairs as strings before parsing: `["a", "b"]` as `"a b"`.
 
-    Half a million small lists take longer to parse than all the rest. No string can hold a raw
-    line end, so whatever is replaced here is layout.
+    Half a million small lists take longer to parse than all the rest. A JSON string cannot hold a
+    raw line end, so only layout is replaced. None if the merges are not laid out as `tokenizers`
+    saves them, or if a piece has a space in it.
     """
     start = data.find(b'\n    "merges": [\n      [\n        "') + len(b'\n    "merges": [')
     end = data.rfind(b'"\n      ]\n    ]') if data.startswith(b"\n      [", start) else -1
@@ -59,7 +60,7 @@ def with_merges_joined(data: bytes) -> bytes | None:
     merges = pairs[len(b'\n[\n"') :].replace(b'",\n"', b"\0").replace(b'"\n],\n[\n"', b"\1")
     layout = merges.translate(None, _NOT_LAYOUT)
     more_count = len(layout) // 2
-    indentation = 28 * more_count + 22  # Any other space was in a piece.
+    indentation = 28 * more_count + 22  # 6 + 8 + 8 + 6 spaces a pair. Any more were in a piece.
     if layout != b"\0\1" * more_count + b"\0" or end - start - len(pairs) != indentation:
         return None
     if b"\\u0020" in merges or b"#version" in merges:  # Neither can stand in a line.

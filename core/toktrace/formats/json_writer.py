@@ -1,4 +1,4 @@
-"""Writing a pipeline as a tokenizer.json that gives the same ids and decodes, or not at all."""
+"""Writing a pipeline as a tokenizer.json with the same ids and decodes, or refusing to."""
 
 from __future__ import annotations
 

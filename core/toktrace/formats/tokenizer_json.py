@@ -126,7 +126,7 @@ def _roles(value: Any) -> dict[str, str]:
 
 
 def _check_replacements(slot: str, stages: tuple[Any, ...]) -> None:
-    """Replace stages that feed on each other's content multiply it until it fills the memory."""
+    """Refuse Replace stages that multiply one another's content, which could fill the memory."""
     replacing = [stage for stage in stages if stage.kind == "Replace" and len(stage.content) > 1]
     for index, first in enumerate(replacing):
         grown = first.content
@@ -148,10 +148,10 @@ def _added_tokens(entries: Any, warn: Warn) -> Iterable[AddedToken]:
         try:
             id_, content = entry["id"], entry["content"].encode().decode()
             flags = [entry[flag] for flag in _FLAGS]
-            is_sound = type(id_) is int and id_ >= 0 and set(map(type, flags)) == {bool}
+            is_valid = type(id_) is int and id_ >= 0 and set(map(type, flags)) == {bool}
         except (KeyError, TypeError, AttributeError, UnicodeError):
-            is_sound = False
-        if is_sound:
+            is_valid = False
+        if is_valid:
             token = AddedToken(id_, content, *flags)
         else:  # The slower reader says what is wrong.
             token = read_component(AddedToken, entry, f"added_tokens[{index}]", warn)

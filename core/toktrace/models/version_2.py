@@ -36,5 +36,5 @@ class WordPieceV2(WordPiece):
     )
 
     @property
-    def _max_chars(self) -> float:
+    def max_chars(self) -> float:
         return math.inf if self.max_input_chars_per_word is None else self.max_input_chars_per_word

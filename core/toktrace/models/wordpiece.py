@@ -27,7 +27,7 @@ class WordPiece(Model):
         return self._match(word, measure) or ([self.required_id(self.unk_token)], [measure(word)])
 
     def _match(self, word: str, measure: Measure, log: _Tried | None = None) -> Segments | None:
-        if len(word) > self._max_chars:
+        if len(word) > self.max_chars:
             return None
         known, longest = self.vocabulary.ids, self.vocabulary.longest
         ids, widths, start, prefix = [], [], 0, ""
@@ -46,7 +46,8 @@ class WordPiece(Model):
         return ids, widths
 
     @property
-    def _max_chars(self) -> float:
+    def max_chars(self) -> float:
+        """`max_input_chars_per_word`, which version 2.0 may leave null for no limit."""
         return self.max_input_chars_per_word
 
     def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:

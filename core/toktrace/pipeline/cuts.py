@@ -1,4 +1,9 @@
-"""Places where a text can be cut, proved from the stages, for encoding it a block at a time."""
+"""Finding places where a text can be cut into blocks without changing its tokens.
+
+For BERT and `The sea| is wide`, the normalizer treats each side on its own and gives `the sea`
+and ` is wide`. The pre-tokenizer then always ends a word before that space, so the place is a
+cut. If no step ends a word there, the model is asked whether any token could span the place.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +24,7 @@ _TRIES = 6
 
 
 def can_be_cut(pipeline: Pipeline, add_special: bool) -> bool:
-    """Whether the tokens of blocks, end to end, can be the tokens of the text at all."""
+    """Whether the pipeline allows blocks at all. Truncation, for one, needs the whole text."""
     limits = (pipeline.truncation, pipeline.padding)
     # A suffix spelled in fallback bytes has no width, so no side of a cut could claim it.
     settings = pipeline.model.settings()
@@ -29,7 +34,7 @@ def can_be_cut(pipeline: Pipeline, add_special: bool) -> bool:
 
 
 def is_cut(pipeline: Pipeline, left: str, right: str) -> bool:
-    """Whether, in any text that holds `left + right`, neither side's tokens see past the other."""
+    """Whether any text that contains `left + right` can be cut between the two."""
     verdict = can_all_split_between(pipeline.steps, left, right)
     if isinstance(verdict, Boundary):
         return verdict is Boundary.SPLITS

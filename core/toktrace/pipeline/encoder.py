@@ -1,8 +1,12 @@
-"""Running the steps and the model as fast as Python can.
+"""The fast path: the steps and the model, composed into one function from text to tokens.
 
-Each step becomes a function from a text to a run, which hands its pieces on to the next. What
-follows a split depends on the word alone, so every split has a cache of finished words behind it,
-and a known word costs one lookup however many stages remain.
+Each step wraps the function for the steps after it. For GPT-2 on `a cat a cat`:
+
+    match added tokens -> split -> cache -> spell bytes -> BPE
+                          a · ␣cat · ␣a · ␣cat
+
+What follows a split depends on the word alone, so each split has a cache of finished words. The
+second `␣cat` costs one lookup, however many stages remain. `record` is the slow path, for traces.
 """
 
 from __future__ import annotations
@@ -18,26 +22,26 @@ from toktrace.stages.steps import SpellBytes, Substitute
 from toktrace.text.alignment import utf8_len
 from toktrace.text.byte_alphabet import spell
 
-_Link = Callable[[str, int], Run]
-"""From a text, and how many of its bytes count as the very start (see `head_after`), to a run."""
+_Encode = Callable[[str, int], Run]
+"""From a text and its `head` (see `Rewriter.head_after`) to its tokens."""
 
 CACHE_BYTES = 16 << 20
 _ENTRY_BYTES = 130
-_LONGEST_CACHED = 256
-_SHORTEST_CUT = 32
+_MAX_CACHED_CHARS = 256
+_MIN_CUT_CHARS = 32
 
 
-class _Cache(dict[str, Run]):
+class _WordCache(dict[str, Run]):
     """Emptied when full, which costs less than tracking use and is as good on real text."""
 
-    def __init__(self, link: _Link) -> None:
-        self.link = link
+    def __init__(self, encode: _Encode) -> None:
+        self.encode = encode
         self._size_bytes = 0
 
     def __missing__(self, word: str) -> Run:
         checkpoint()
-        run = self.link(word, 0)
-        if len(word) <= _LONGEST_CACHED:
+        run = self.encode(word, 0)
+        if len(word) <= _MAX_CACHED_CHARS:
             self._size_bytes += _ENTRY_BYTES + 2 * len(word) + len(run)
             if self._size_bytes > CACHE_BYTES:
                 self.clear()
@@ -52,26 +56,29 @@ class Encoder:
         steps = fused(steps)
         # Matchers come before any split, so both ways of treating special tokens share the caches.
         shared = max((i + 1 for i, s in enumerate(steps) if isinstance(s, Matcher)), default=0)
-        rest = _chain(steps[shared:], model)
-        self._links = {parse: _link_all(steps[:shared], rest, parse) for parse in (False, True)}
+        rest = _compose_with_model(steps[shared:], model)
+        self._encoders = {parse: _compose(steps[:shared], rest, parse) for parse in (False, True)}
 
     def run(self, text: str, parse_special: bool) -> Run:
         checkpoint()
         head = first_head(self._start_steps, text) if self._start_steps else 0
-        return self._links[parse_special](text, head) if text else b""
+        return self._encoders[parse_special](text, head) if text else b""
 
 
-def _chain(steps: Sequence[Step], model: Model) -> _Link:
-    """A last rewrite that only spells the text needs no edits: measure its output as its input."""
+def _compose_with_model(steps: Sequence[Step], model: Model) -> _Encode:
+    """Compose the steps, skipping the edits of a last rewrite that only respells the text.
+
+    `Ġcat` stands for 4 bytes and `▁cat` for 4, so the model can measure its tokens directly.
+    """
     last = max((i for i, step in enumerate(steps) if isinstance(step, Rewriter)), default=-1)
     spelling = steps[last] if last >= 0 else None
 
-    def tail(first: int, measure: Measure) -> _Link:
-        return _link_all(steps[first:], _model_link(model, measure), False, measure)
+    def tail(first: int, measure: Measure) -> _Encode:
+        return _compose(steps[first:], _for_model(model, measure), False, measure)
 
     if isinstance(spelling, SpellBytes) and not model.settings().get("byte_fallback"):
         spelled = tail(last + 1, len)
-        return _link_all(steps[:last], lambda text, _: spelled(spell(text.encode()), 0), False)
+        return _compose(steps[:last], lambda text, _: spelled(spell(text.encode()), 0), False)
     mark = spelling.space_mark if isinstance(spelling, Substitute) else ""
     if not mark or not model.keeps_whole(mark):
         return tail(0, utf8_len)
@@ -79,48 +86,48 @@ def _chain(steps: Sequence[Step], model: Model) -> _Link:
     marked = tail(last + 1, lambda text: utf8_len(text) - extra_bytes * text.count(mark))
     aligned = tail(last, utf8_len)
 
-    def link(text: str, head: int) -> Run:
+    def encode(text: str, head: int) -> Run:
         return aligned(text, head) if mark in text else marked(text.replace(" ", mark), 0)
 
-    return _link_all(steps[:last], link, False)
+    return _compose(steps[:last], encode, False)
 
 
-def _link_all(
-    steps: Sequence[Step], link: _Link, parse_special: bool, measure: Measure = utf8_len
-) -> _Link:
+def _compose(
+    steps: Sequence[Step], encode: _Encode, parse_special: bool, measure: Measure = utf8_len
+) -> _Encode:
     for step in reversed(steps):
         if isinstance(step, Rewriter):
-            link = _rewriter_link(step, link)
+            encode = _for_rewriter(step, encode)
         elif isinstance(step, Splitter):
-            link = _splitter_link(step, link, measure)
+            encode = _for_splitter(step, encode, measure)
         else:
             assert isinstance(step, Matcher)
-            link = _matcher_link(step, link, parse_special)
-    return link
+            encode = _for_matcher(step, encode, parse_special)
+    return encode
 
 
-def _model_link(model: Model, measure: Measure) -> _Link:
+def _for_model(model: Model, measure: Measure) -> _Encode:
     id_of_whole, parts_of, look_up = model.whole_words.get, model.parts, model.look_up
-    run_of = _Cache(lambda part, _: pack(*look_up(part, measure)) if part else b"").__getitem__
+    run_of = _WordCache(lambda part, _: pack(*look_up(part, measure)) if part else b"").__getitem__
 
-    def link(text: str, _: int, is_cut: bool = False) -> Run:
+    def encode(text: str, _: int, is_cut: bool = False) -> Run:
         if (id_ := id_of_whole(text)) is not None:
             return single(id_, measure(text))
-        if len(text) >= _SHORTEST_CUT and not is_cut and len(words := model.words(text)) > 1:
+        if len(text) >= _MIN_CUT_CHARS and not is_cut and len(words := model.words(text)) > 1:
             return b"".join(map(cache.__getitem__, words))
         parts = parts_of(text)
         if parts is None:
             return pack(*model.encode(text, measure))
         return b"".join(map(run_of, parts))
 
-    cache = _Cache(lambda word, _: link(word, 0, True))
-    return link
+    cache = _WordCache(lambda word, _: encode(word, 0, True))
+    return encode
 
 
-def _rewriter_link(step: Rewriter, rest: _Link) -> _Link:
+def _for_rewriter(step: Rewriter, rest: _Encode) -> _Encode:
     rewrite, only_at_start = step.rewrite, step.only_at_start
 
-    def link(text: str, head: int) -> Run:
+    def encode(text: str, head: int) -> Run:
         if only_at_start and not head:
             return rest(text, 0)
         new, edits = rewrite(text)
@@ -129,16 +136,16 @@ def _rewriter_link(step: Rewriter, rest: _Link) -> _Link:
         run = rest(new, step.head_after(head, new, edits) if head > 0 else head)
         return pull_back(run, edits) if edits.kept else run
 
-    return link
+    return encode
 
 
-def _splitter_link(step: Splitter, rest: _Link, measure: Measure) -> _Link:
-    cache = _Cache(rest)
-    gap_cache = _Cache(lambda gap, _: single(GAP, measure(gap)) if gap else b"")
+def _for_splitter(step: Splitter, rest: _Encode, measure: Measure) -> _Encode:
+    cache = _WordCache(rest)
+    gap_cache = _WordCache(lambda gap, _: single(GAP, measure(gap)) if gap else b"")
 
-    def link(text: str, head: int) -> Run:
+    def encode(text: str, head: int) -> Run:
         words, gaps = step.split(text)
-        if len(words) == 1 and not gaps and len(text) < _SHORTEST_CUT:
+        if len(words) == 1 and not gaps and len(text) < _MIN_CUT_CHARS:
             return rest(text, head)
         runs: list[Run] = []
         while head and len(runs) < len(words):
@@ -153,11 +160,11 @@ def _splitter_link(step: Splitter, rest: _Link, measure: Measure) -> _Link:
             runs = both
         return b"".join(runs)
 
-    return link
+    return encode
 
 
-def _matcher_link(step: Matcher, rest: _Link, parse_special: bool) -> _Link:
-    def link(text: str, head: int) -> Run:
+def _for_matcher(step: Matcher, rest: _Encode, parse_special: bool) -> _Encode:
+    def encode(text: str, head: int) -> Run:
         matches = step.find(text, parse_special)
         if not matches:
             return rest(text, head)
@@ -174,4 +181,4 @@ def _matcher_link(step: Matcher, rest: _Link, parse_special: bool) -> _Link:
             runs.append(rest(text[position:], head))
         return b"".join(runs)
 
-    return link
+    return encode

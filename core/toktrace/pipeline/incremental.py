@@ -1,4 +1,12 @@
-"""A text that is encoded a block at a time, as it is looked at, and again only where it changes."""
+"""Encoding a long text lazily in blocks, so that an edit costs only the blocks that it touches.
+
+    text     |------------------ 1 MB, one block ------------------|
+    view     |----- not encoded -----|512 B|512 B|-- not encoded --|
+    edit     |----- not encoded -----|kept |stale|-- not encoded --|
+
+Blocks end only at the places that `cuts` proves safe, so their tokens, end to end, are exactly
+those of the whole text.
+"""
 
 from __future__ import annotations
 
@@ -23,21 +31,21 @@ _BATCH_BYTES = 8192
 
 
 class Excerpt(NamedTuple):
-    """The tokens of a stretch of a document, from one proved cut to another."""
+    """The tokens of a stretch of the text, from one proved cut to another."""
 
     byte_span: Span
     tokens: Tokens
-    """With spans in the document, and with the post-processor's at the document's two ends."""
+    """With spans in the whole text, and the post-processor's tokens at its two ends."""
     first_index: int | None
     """The first token's place among all, once everything before it has been encoded."""
     context: str
     """The stretch and a little on each side: encoded alone, it gives the stretch these tokens."""
     context_start: int
-    """The byte of the document at which `context` starts."""
+    """The byte of the text at which `context` starts."""
 
 
 class _Block:
-    """Text between two cuts. Documents share blocks, so spans count from the block's start."""
+    """Text between two cuts. Edited copies share blocks, so spans count from the block's start."""
 
     __slots__ = ("char_count", "ends", "has_no_cut", "ids", "size_bytes", "starts")
 
@@ -50,7 +58,7 @@ class _Block:
 
 @dataclass(frozen=True)
 class _Blocks:
-    """Replaced whole when a block is split, so that threads can share a document."""
+    """Replaced whole when a block is split, so that threads can share an encoding."""
 
     items: list[_Block]
 
@@ -72,10 +80,10 @@ class _Blocks:
 
 
 class IncrementalEncoding:
-    """Its text never changes; `edited` makes the next document, which shares the finished work.
+    """Its text never changes: `edited` returns a new one, which shares the unchanged blocks.
 
-    A block is encoded with the context that proved its cuts, and the context's tokens are thrown
-    away. Whatever a stage does at the start or end of a text thus falls outside the block.
+    A block is encoded with a few characters of context on each side, whose tokens are dropped.
+    What a stage does at the ends of a text, such as adding `▁`, thus falls outside the block.
     """
 
     def __init__(self, pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> None:
@@ -89,7 +97,7 @@ class IncrementalEncoding:
         return self._blocks.bytes[-1]
 
     def edited(self, byte_start: int, byte_end: int, inserted: str) -> IncrementalEncoding:
-        """The document with these bytes replaced. Nothing is encoded until it is asked for."""
+        """A copy with these bytes replaced. Nothing is encoded until it is asked for."""
         blocks = self._blocks
         start, end = self._char_at(blocks, byte_start), self._char_at(blocks, byte_end)
         new = IncrementalEncoding(self.pipeline, "", self.flags)
@@ -155,7 +163,7 @@ class IncrementalEncoding:
         return start + len(self.text[start : start + into].encode()[:into].decode(errors="ignore"))
 
     def _cut_around(self, byte_start: int, byte_end: int) -> _Blocks:
-        """Split the long blocks that a span touches: finely inside it, and not at all outside."""
+        """Cut the part of each long block that lies in this span into blocks of the usual size."""
         blocks = self._blocks
         items = blocks.items
         for index in reversed(blocks.touching(byte_start, byte_end)):
@@ -175,7 +183,7 @@ class IncrementalEncoding:
         return blocks
 
     def _cuts(self, low: int, start: int, end: int, high: int, step_chars: int) -> list[int]:
-        """Cuts from before `start` to past `end`. A failure doubles the way to the next try."""
+        """Cuts from before `start` to past `end`. After a failure, the next try is twice as far."""
         cuts: list[int] = []
         distance = step_chars // 4 + 1
         while not cuts and start - distance > low + step_chars // 2:

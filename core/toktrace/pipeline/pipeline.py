@@ -38,7 +38,7 @@ _Item = TypeVar("_Item")
 
 
 class NamedStage(NamedTuple):
-    """A stage in its place. Its options are called `name`, a dot, and the field's name."""
+    """A stage with its name, such as `normalizer.1`. Its options are `normalizer.1.lowercase`."""
 
     phase: Phase
     name: str
@@ -68,7 +68,7 @@ class Pipeline(Frozen):
         return self.origin.name + (" (modified)" if self.changes else "")
 
     def members(self, phase: Phase) -> list[NamedStage]:
-        """The stages of a phase that may have several."""
+        """The stages of a phase. Their names have an index if there is more than one."""
         stages = getattr(self, phase)
         own_names = [getattr(stage, "own_name", "") for stage in stages]
         count = own_names.count("")
@@ -92,7 +92,7 @@ class Pipeline(Frozen):
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
-        return tuple(step for placed in self.text_stages for step in placed.steps)
+        return tuple(step for named in self.text_stages for step in named.steps)
 
     def normalize(self, text: str) -> str:
         for step in self._normalizing_steps:
@@ -104,7 +104,7 @@ class Pipeline(Frozen):
         return [s for stage in self.normalizer for s in stage.steps if isinstance(s, Rewriter)]
 
     def run(self, text: str, parse_special: bool = True) -> runs.Run:
-        """The tokens of the text alone, packed."""
+        """The packed tokens of a text, before the post-processor."""
         check_text(text)
         return self._encoder.run(text, bool(parse_special))
 

@@ -1,4 +1,8 @@
-"""The record of a text's way to the model: the same steps, run one at a time and kept."""
+"""The slow path, for traces: run the steps before the model one at a time, and keep each output.
+
+Each `Piece` points to the piece that it came from. For BERT on `Café!`, `cafe` is a part of
+`cafe!`, which is a rewrite of `Café!`, so following the chain back gives it bytes 0 to 5.
+"""
 
 from __future__ import annotations
 
@@ -84,11 +88,11 @@ class StageOutput:
 def record(pipeline: Pipeline, text: str, parse_special: bool) -> list[StageOutput]:
     outputs = []
     pieces = [Piece(text, head=first_head(pipeline.steps, text))] if text else []
-    for placed in pipeline.text_stages:
+    for named in pipeline.text_stages:
         events: list[Change | _Rewrite] = []
-        for step in placed.steps:
+        for step in named.steps:
             pieces = [new for old in pieces for new in _apply(step, old, parse_special, events)]
-        outputs.append(StageOutput(placed.phase, placed.name, placed.stage.kind, pieces, events))
+        outputs.append(StageOutput(named.phase, named.name, named.stage.kind, pieces, events))
     return outputs
 
 

@@ -1,8 +1,9 @@
-"""Runs: tokens packed so that joining, caching and shifting them needs no Python step each.
+"""Packed tokens, which can be joined, cached and shifted without a Python step for each token.
 
-A run is pairs of 32-bit integers: an id and a width in bytes. Its widths add up to the length of
-the text that it stands for. A `GAP` entry steps over text that no token owns, or backwards where
-tokens share their source.
+A run is pairs of 32-bit integers: an id, and a width in bytes of the text. `the  sea`, with its
+spaces dropped, is `(the, 3) (GAP, 2) (sea, 3)`. The widths add up to the length of the text, so
+spans are running sums. A `GAP` skips text that no token covers, or has a negative width where two
+tokens come from the same bytes.
 """
 
 from __future__ import annotations
@@ -49,12 +50,16 @@ def ids_and_spans(run: Run, offset: int = 0) -> tuple[list[int], list[Span]]:
 
 
 def pull_back(run: Run, edits: Edits) -> Run:
-    """The same tokens, measured in the text as it was before the edits."""
+    """The same tokens, measured in the text as it was before the edits.
+
+    If NFKC made `fine` of `ﬁne`, then `(fine, 4)` becomes `(fine, 5)`. `(f, 1) (ine, 3)` becomes
+    `(f, 3) (GAP, -3) (ine, 5)`, since both tokens come from the ligature.
+    """
     return _resized(run, edits) or _respanned(*_columns(run), edits)
 
 
 def _resized(run: Run, edits: Edits) -> Run | None:
-    """The usual case, at one step an edit: each lies within one entry, or between two."""
+    """The quick way, if each edit lies inside one token or between two. Otherwise None."""
     if not run or not run[_SIGN_OF_WIDTH::_ENTRY_BYTES].isascii():
         return None
     flat = array("i", run)
@@ -85,6 +90,7 @@ def _resized(run: Run, edits: Edits) -> Run | None:
 
 
 def _respanned(ids: list[int], widths: list[int], edits: Edits) -> Run:
+    """The general way: map each token's span through the edits."""
     source_span = edits.source_span
     flat: list[int] = []
     done = 0

@@ -1,4 +1,4 @@
-"""Everything that happened to one text. Each part is worked out when it is first asked for."""
+"""The trace of one text through a pipeline: stage outputs, words and decoding, each on demand."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from toktrace.text.alignment import Span, utf8_len
 
 
 class Word(NamedTuple):
-    """What the model was given in one go, and how it decided."""
+    """One input of the model, with its tokens and the steps that led to them."""
 
     text: str
     byte_span: Span
@@ -91,7 +91,7 @@ class PipelineTrace:
 
     @cached_property
     def _explained(self) -> dict[tuple[str, Span | None], tuple[Segments, list[WordSteps]]]:
-        """Most words of a long text are repeats."""
+        """The model's steps by word, since most words of a long text are repeats."""
         return {}
 
     def _explain(self, piece: Piece, focus: Span | None) -> Iterator[Word]:
@@ -99,15 +99,15 @@ class PipelineTrace:
         key = piece.text, focus
         if key not in self._explained:
             self._explained[key] = model.encode(piece.text), model.explain(piece.text, focus)
-        segments, accounts = self._explained[key]
+        segments, stretches = self._explained[key]
         spans, end = [], 0
         for id_, width in zip(*segments, strict=True):
             start, end = end, end + width
             if id_ != GAP:
                 spans.append((id_, start, end))
         index = 0
-        for account in accounts:
-            first, last = account.span
+        for steps in stretches:
+            first, last = steps.span
             tokens = []
             while index < len(spans) and (spans[index][1] < last or last == size):
                 id_, start, end = spans[index]
@@ -115,7 +115,7 @@ class PipelineTrace:
                     name = self.pipeline.piece(id_) or ""
                     tokens.append(Token(id_, name, piece.source_span(start, end)))
                 index += 1
-            yield Word(account.text, piece.source_span(first, last), tokens, account)
+            yield Word(steps.text, piece.source_span(first, last), tokens, steps)
 
     def decoding(self, skip_special: bool = False) -> list[DecoderOutput]:
         """The pieces after each decoder. The last one's, joined, are the decoded text."""

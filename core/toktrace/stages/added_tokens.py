@@ -37,14 +37,18 @@ class AddedTokens(Component):
     tokens: tuple[AddedToken, ...] = ()
 
     def matchers(self, normalize: Callable[[str], str]) -> tuple[Matcher | None, Matcher | None]:
-        """What to match before the normalizers, and what after them."""
+        """The matcher that runs before the normalizers, and the one for `normalized` tokens."""
         raw = {token.content: token for token in self.tokens if not token.normalized}
         late = {normalize(t.content): t for t in reversed(self.tokens) if t.normalized}
         return TokenMatcher(raw) if raw else None, TokenMatcher(late) if late else None
 
 
 class TokenMatcher(Matcher):
-    """`AddedVocabulary::find_matches`: a match that is turned down hides the shorter ones."""
+    """Leftmost-longest matching, as `AddedVocabulary::find_matches` does it in 0.23.
+
+    A rejected match still uses up its text. With the tokens `ti` and `tide` (`single_word`),
+    nothing matches in `tides`.
+    """
 
     def __init__(self, tokens: Mapping[str, AddedToken]) -> None:
         self._tokens = tokens
@@ -88,8 +92,11 @@ class AddedTokensV2(AddedTokens):
 
 
 class _MatcherV2(TokenMatcher):
-    """`AddedVocabulary::extract_next`: the search goes on after any whitespace that a token
-    absorbed, and from the second character of a `single_word` match that was turned down."""
+    """`AddedVocabulary::extract_next`, which resumes its search in other places than 0.23 does.
+
+    That is after the whitespace that `rstrip` absorbed, and one character into a rejected
+    `single_word` match: with `de` and `tide` (`single_word`), `de` matches in `tides`.
+    """
 
     def find(self, text: str, parse_special: bool) -> list[Match]:
         matches: list[Match] = []

@@ -55,9 +55,12 @@ class Rewriter(Step):
         raise NotImplementedError
 
     def head_after(self, head: int, text: str, edits: Edits) -> int:
-        """How many bytes of the new `text` `tokenizers` aligns with offset zero, if `head` were.
+        """Carry `head` through this rewrite, given the new `text`.
 
-        Metaspace's `first` tests that alignment, so it changes ids.
+        `head` counts the leading bytes that `tokenizers` 0.23 aligns with offset zero of the
+        user's text. Metaspace's `prepend_scheme: first` marks a piece only if it has some. `ﬁx`
+        starts with a head of 3, and NFKC makes that 2, for `fi`. ` a` starts with 1, and Strip
+        makes that 0, so `a` gets no `▁`.
         """
         shift = 0
         for (start, end), (_, new_end) in edits:
@@ -80,7 +83,10 @@ def first_head(steps: Iterable[Step], text: str) -> int:
 
 
 class Pieces(NamedTuple):
-    """Words, none empty. `gaps` is the dropped text before each word and after the last."""
+    """The output of a split: `"a b"` gives the words `["a", "b"]` and the gaps `["", " ", ""]`.
+
+    No word is empty. `gaps` is the dropped text before each word and after the last, if any.
+    """
 
     words: list[str]
     gaps: list[str] | None = None
@@ -120,7 +126,7 @@ class TextStage(Component):
 
 
 Layout = list[list[int | None]]
-"""Sequences of added ids, in which None stands for the tokens of the text."""
+"""Sequences of added ids, with None for the text's tokens: BERT's is `[[101, None, 102]]`."""
 
 
 class PostProcessor(Component):
@@ -140,5 +146,5 @@ class Decoder(Component):
     """Whether it is given the model's piece for an id, and other tokens in the byte alphabet."""
 
     def decode(self, pieces: list[str]) -> list[str]:
-        """The text is the last decoder's pieces, joined."""
+        """Rewrite the pieces for the next decoder. The last one's output is joined into the text."""
         raise NotImplementedError

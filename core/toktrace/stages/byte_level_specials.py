@@ -11,7 +11,10 @@ from toktrace.text.patterns.oniguruma import escape
 
 
 def respellings(contents: Iterable[str]) -> list[ReplaceDecoder]:
-    """Decoders that spell out the tokens, such as `<é>`, that would be misread as spelled bytes."""
+    """Replace decoders that rewrite a token such as `<é>` as `<Ã©>`, which ByteLevel restores.
+
+    Without one, ByteLevel would read the `é` as the single byte E9.
+    """
     return [
         ReplaceDecoder(Pattern(rf"\A{escape(content)}\z"), spell(content.encode()))
         for content in sorted(contents)

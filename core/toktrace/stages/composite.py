@@ -14,7 +14,10 @@ from toktrace.text.patterns import Pattern
 
 
 class Composite(TextStage, Splitter):
-    """Each pattern sees only the gaps that those before it left. The last gaps are words too."""
+    """Each pattern sees only the text that earlier ones did not match. What is left is a word.
+
+    `[r"\\d{3}", r"\\w"]` cuts `1234a!` into `123`, `4`, `a` and `!`.
+    """
 
     kind = "Composite"
 

@@ -49,7 +49,7 @@ def _clean_up(text: str) -> str:
 
 
 class NoDecoder(Decoder):
-    """What `tokenizers` does when `decoder` is null."""
+    """Joins the pieces with spaces, as `tokenizers` does when `decoder` is null."""
 
     kind = "None"
 
@@ -110,7 +110,7 @@ class ByteFallback(Decoder):
             data = bytes(int(piece[3:5], 16) for piece in run)
             try:
                 decoded.append(data.decode())
-            except UnicodeDecodeError:  # One bad byte spoils the whole run.
+            except UnicodeDecodeError:  # After one bad byte, every byte of the run is U+FFFD.
                 decoded += "\ufffd" * len(data)
         return decoded
 

@@ -12,7 +12,7 @@ from toktrace.text.patterns import Pattern
 
 
 class DigitGroups(TextStage, Splitter):
-    """Groups are counted from a number's right, so only its first can be short."""
+    """Cuts a number into groups, counted from the right: `1234567` gives `1`, `234` and `567`."""
 
     kind = "DigitGroups"
 

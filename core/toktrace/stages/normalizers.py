@@ -147,7 +147,7 @@ class Precompiled(TextStage, Rewriter):
         return (text, NO_EDITS) if table is None else table.by_graphemes(text)
 
     def head_after(self, head: int, text: str, edits: Edits) -> int:
-        """`precompiled.rs` forgets a deletion at the very start, so the next character is first."""
+        """`precompiled.rs` ignores a deletion at offset zero, so the next character takes it."""
         return super().head_after(head, text, edits) or utf8_len(text[:1])
 
     def can_split_between(self, left: str, right: str) -> SplitVerdict:
@@ -155,7 +155,9 @@ class Precompiled(TextStage, Rewriter):
 
         window, middle = left + right, len(left)
         alone = list(map(stands_alone, window))
-        stops = [at for at in range(1, len(window)) if alone[at - 1] and alone[at]]
-        if middle not in stops:
+        safe_places = [at for at in range(1, len(window)) if alone[at - 1] and alone[at]]
+        if middle not in safe_places:
             return Boundary.UNKNOWN
-        return rewritten_sides(self, window[stops[0] : middle], window[middle : stops[-1]])
+        return rewritten_sides(
+            self, window[safe_places[0] : middle], window[middle : safe_places[-1]]
+        )

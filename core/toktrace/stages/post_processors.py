@@ -1,4 +1,4 @@
-"""What is put around the tokens of the text, and stored truncation and padding."""
+"""Post-processors, which add tokens such as `[CLS]`, and stored truncation and padding."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ MAX_TEMPLATE_IDS = 10_000
 
 
 class AddSpecial(PostProcessor):
-    """For the formats that only name a first and a last token."""
+    """Adds BOS and EOS, for the formats that have no template."""
 
     kind = "AddSpecial"
 

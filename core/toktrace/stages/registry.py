@@ -1,4 +1,4 @@
-"""The components of tokenizer.json: which there are, and how one is read and written."""
+"""The registry of tokenizer.json's component types, and reading and writing one slot of it."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ TYPES: dict[str, tuple[type[Component], ...]] = {
         *(de.ByteLevelDecoder, de.MetaspaceDecoder, de.Fuse, de.ByteFallback),
     ),
 }
-_UNTYPED = {"normalizer": 5, "pre_tokenizer": 0, "post_processor": 3, "decoder": 5}
+_UNTYPED_COUNTS = {"normalizer": 5, "pre_tokenizer": 0, "post_processor": 3, "decoder": 5}
 _MEMBERS = {
     "normalizer": "normalizers",
     "pre_tokenizer": "pretokenizers",
@@ -57,7 +57,7 @@ _MEMBERS = {
 _ALIASES = {"Bert": "BertNormalizer"}
 _ROBERTA_FLAGS = ("trim_offsets", "add_prefix_space")
 _MAY_BE_LEFT_OUT = {"use_regex", "split", "prepend_scheme", "length"}
-_OURS = {
+_NOT_IN_FILE = {
     *("current_tables", "unicode_tables", "verbatim", "enabled", "wraps_around"),
     *("declared_id", "control"),
 }
@@ -80,7 +80,7 @@ MAX_BYTE_LEVELS = 6
 def read_stages(
     slot: str, value: Any, warn: Warn, place: str = "", *, version: Version = "1.0"
 ) -> tuple[Any, ...]:
-    """The stages that a slot of tokenizer.json describes, with sequences laid flat."""
+    """The stages that a slot of tokenizer.json describes, with nested Sequences flattened."""
     place = place or slot
     if value is None and place == slot:
         return (de.NoDecoder(),) if slot == "decoder" else ()
@@ -99,7 +99,7 @@ def read_stages(
             value = _DEFAULTS_IN_2.get(component, {}) | value
             if component is po.TemplateProcessing and value.get("special_tokens") is None:
                 component = po.IdTemplate
-        stage = read_component(component, _modern(value, place, warn), place, warn)
+        stage = read_component(component, _with_prepend_scheme(value, place, warn), place, warn)
         if fault := _fault(component, value) or _pattern_fault(stage, version):
             warn(f"{place} {fault}, which tokenizers refuses")
         return (stage,)
@@ -172,7 +172,7 @@ def _type_of(slot: str, value: dict[str, Any], place: str) -> type[Component]:
     name = value.get("type")
     # The engine tells these two apart by their fields alone.
     if name is None or name in ("RobertaProcessing", "BertProcessing"):
-        for each in TYPES[slot][: _UNTYPED[slot]]:
+        for each in TYPES[slot][: _UNTYPED_COUNTS[slot]]:
             if all(
                 field.name in value for field in _file_fields(each) if _is_needed(each, field)
             ) and not (each is po.RobertaProcessing and None in map(value.get, _ROBERTA_FLAGS)):
@@ -185,8 +185,8 @@ def _type_of(slot: str, value: dict[str, Any], place: str) -> type[Component]:
     raise TokenizerError(f"{place} {problem}; the known types are {known}")
 
 
-def _modern(value: dict[str, Any], place: str, warn: Warn) -> dict[str, Any]:
-    """Metaspace once had `add_prefix_space` where it now has `prepend_scheme`."""
+def _with_prepend_scheme(value: dict[str, Any], place: str, warn: Warn) -> dict[str, Any]:
+    """Turn the `add_prefix_space` of an old Metaspace into its `prepend_scheme`."""
     if value.get("type") != "Metaspace":
         return value
     value = {name: each for name, each in value.items() if each is not None}
@@ -199,7 +199,7 @@ def _modern(value: dict[str, Any], place: str, warn: Warn) -> dict[str, Any]:
 
 
 def _fault(component: type[Component], value: dict[str, Any]) -> str | None:
-    """What the engine would stop at in a component whose meaning is clear all the same."""
+    """Why the engine refuses a component that toktrace can read, if it does."""
     if component is no.Precompiled and not value.get("precompiled_charsmap"):
         return "has no precompiled_charsmap"
     if component is no.Precompiled and value.get("type") is None:
@@ -233,7 +233,7 @@ def _is_template_token(token: Any) -> bool:
 
 
 def _file_fields(component: type[Component]) -> list[Field[Any]]:
-    return [field for field in fields(component) if field.name not in _OURS]
+    return [field for field in fields(component) if field.name not in _NOT_IN_FILE]
 
 
 def _is_needed(component: type[Component], field: Field[Any]) -> bool:

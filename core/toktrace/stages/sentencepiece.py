@@ -24,7 +24,10 @@ codecs.register_error("toktrace.each_byte", lambda error: ("\ufffd", error.start
 
 
 class SentencePieceNormalizer(TextStage, Rewriter):
-    """`Normalizer::Normalize`."""
+    """Apply the table, collapse spaces and add the dummy prefix, as `Normalizer::Normalize` does.
+
+    With the usual settings, `" ﬁne  day "` becomes `▁fine▁day`.
+    """
 
     kind = "SentencePiece"
 
@@ -65,7 +68,7 @@ class SentencePieceNormalizer(TextStage, Rewriter):
         return splice(text, changes)
 
     def _replacements(self, text: str) -> Iterator[_Change]:
-        """`NormalizePrefix`: at each place a user-defined piece, else the table's longest key."""
+        """The table's longest matches, outside the user-defined pieces (`NormalizePrefix`)."""
         position = 0
         while position < len(text):
             protected = next(self.protected.find(text, position), None)
@@ -83,10 +86,10 @@ class SentencePieceNormalizer(TextStage, Rewriter):
         left, right = self.protected.untouched(left, right)
         if (table := self.precompiled_charsmap) is not None:
             window, middle = left + right, len(left)
-            stops = [at for at, char in enumerate(window) if not table.continues(char)]
-            if middle not in stops:
+            safe_places = [at for at, char in enumerate(window) if not table.continues(char)]
+            if middle not in safe_places:
                 return Boundary.UNKNOWN
-            left, right = window[stops[0] : middle], window[middle : stops[-1]]
+            left, right = window[safe_places[0] : middle], window[middle : safe_places[-1]]
         left, right = self._side(left, after_space=True), self._side(right, after_space=False)
         # After a space, whether the next one stays would depend on the other side.
         if self.remove_extra_whitespaces and left.endswith(" "):
@@ -101,7 +104,7 @@ class SentencePieceNormalizer(TextStage, Rewriter):
 
 
 def _collapsing(text: str, changes: list[_Change], after_space: bool) -> Iterator[_Change]:
-    """Also drop each space that follows one. Those inside a replacement are spared."""
+    """The changes, and a deletion for each space that follows a space, unless in a replacement."""
     position = 0
     for start, end, new in (*changes, (len(text), len(text), "")):
         if position < start:
@@ -122,12 +125,14 @@ def _collapsing(text: str, changes: list[_Change], after_space: bool) -> Iterato
 
 
 class _TrimEnd(Rewriter):
-    def __init__(self, spaces: str, spares_last: bool) -> None:
+    """Drops trailing spaces. It `keeps_last` where that is the dummy suffix."""
+
+    def __init__(self, spaces: str, keeps_last: bool) -> None:
         self._spaces = spaces
-        self._spared = int(spares_last)
+        self._kept_chars = int(keeps_last)
 
     def rewrite(self, text: str) -> Rewritten:
-        end = len(text) - self._spared
+        end = len(text) - self._kept_chars
         return splice(text, [(len(text[:end].rstrip(self._spaces)), end, "")])
 
     def can_split_between(self, left: str, right: str) -> SplitVerdict:
@@ -135,7 +140,7 @@ class _TrimEnd(Rewriter):
 
 
 class SentencePieceDecoder(Decoder):
-    """`SentencePieceProcessor::Decode`. Control pieces vanish, skipped or not."""
+    """`SentencePieceProcessor::Decode`. Control pieces give no text, even without skip_special."""
 
     kind = "SentencePiece"
     keeps_pieces = False

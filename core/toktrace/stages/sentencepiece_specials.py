@@ -8,7 +8,7 @@ from toktrace.stages.sentencepiece import SentencePieceDecoder
 
 
 class SentencePieceSpecialsDecoder(SentencePieceDecoder):
-    """Each text between special tokens was encoded alone, dummy prefix and all: decode it so."""
+    """Decodes each run between special tokens on its own, since each got its own dummy prefix."""
 
     verbatim: frozenset[str] = frozenset()
 

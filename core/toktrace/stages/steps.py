@@ -1,4 +1,4 @@
-"""The steps that several stages are built from."""
+"""The rewriting and splitting steps that several stages share."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ MAX_GROWTH_CHARS = 4_000_000
 
 
 def check_growth(pattern: Pattern, content: str, text: str) -> None:
-    """A few Replace stages in a row can multiply a word until it fills the memory."""
+    """Refuse a replacement that adds too much: chained Replace stages could fill the memory."""
     if len(content) > 1 and (len(text) + 1) * len(content) > MAX_GROWTH_CHARS:
         growth = sum(len(content) - (end - start) for start, end in pattern.spans(text))
         if growth > MAX_GROWTH_CHARS:
@@ -68,6 +68,8 @@ class EachCharacter(Rewriter):
 
 
 class SpellBytes(EachCharacter):
+    """Writes each UTF-8 byte as its letter of the byte alphabet: ` é` becomes `ĠÃ©`."""
+
     is_spelling = True
 
     def __init__(self) -> None:
@@ -80,6 +82,8 @@ def spells_bytes(stages: Iterable[TextStage]) -> bool:
 
 
 class Prefix(Rewriter):
+    """Puts `prefix` before a text. Unless it `doubles`, not before one that already has it."""
+
     def __init__(
         self,
         prefix: str,
@@ -103,6 +107,8 @@ class Prefix(Rewriter):
 
 
 class Substitute(Rewriter):
+    """Replaces each match of a pattern with `content`."""
+
     def __init__(self, pattern: Pattern, content: str) -> None:
         self._pattern = pattern
         self._content = content
@@ -129,10 +135,10 @@ class Substitute(Rewriter):
         if len(self._literal) == 1:
             return rewritten_sides(self, left, right)
         window, middle = left + right, len(left)
-        stops = _stops(self._pattern, window, middle)
-        if stops is None:
+        bounds = _safe_window(self._pattern, window, middle)
+        if bounds is None:
             return Boundary.UNKNOWN
-        start, end = stops
+        start, end = bounds
         # One character past the end lets a lookahead see what it would in the whole text.
         spans = [(a + start, b + start) for a, b in self._pattern.spans(window[start : end + 1])]
 
@@ -144,7 +150,16 @@ class Substitute(Rewriter):
 
 
 class PatternSplit(Splitter):
-    """`NormalizedString::split`. With `invert`, the gaps between matches are the delimiters."""
+    """Split at a pattern's matches, as `NormalizedString::split` does. For `-` in `a--b`:
+
+        Removed              a  b
+        Isolated             a  -  -  b
+        MergedWithPrevious   a-  -  b
+        MergedWithNext       a  -  -b
+        Contiguous           a  --  b
+
+    With `invert`, the text between the matches is the delimiter instead.
+    """
 
     def __init__(self, pattern: Pattern, behavior: str = "Isolated", invert: bool = False) -> None:
         self.pattern = pattern
@@ -191,13 +206,13 @@ class PatternSplit(Splitter):
         if self._behavior == "Removed" and self._invert:  # Every word is one match.
             splits = self.pattern.is_local and not self.pattern.can_join(left[-1], right[0])
             return Boundary.SPLITS if splits else Boundary.UNKNOWN
-        stops = _stops(self.pattern, window, middle)
-        if stops is None:
+        bounds = _safe_window(self.pattern, window, middle)
+        if bounds is None:
             return Boundary.UNKNOWN
-        words, gaps = self.split(window[stops[0] : stops[1] + 1])
+        words, gaps = self.split(window[bounds[0] : bounds[1] + 1])
         gaps = gaps or [""] * (len(words) + 1)
         lengths = (len(text) for pair in zip(gaps, words, strict=False) for text in pair)
-        edges = list(accumulate(lengths, initial=stops[0]))
+        edges = list(accumulate(lengths, initial=bounds[0]))
         if not any(
             start < middle < end for start, end in zip(edges[1::2], edges[2::2], strict=True)
         ):
@@ -211,7 +226,7 @@ class PatternSplit(Splitter):
 
 
 def _without_delimiters(parts: list[str]) -> Pieces:
-    """From dropped and kept parts in turn, with a dropped one at each end."""
+    """Take `[dropped, kept, dropped, ...]`, and join the gaps around any empty word."""
     words, gaps = parts[1::2], parts[0::2]
     if all(words):
         return Pieces(words, gaps)
@@ -225,18 +240,18 @@ def _without_delimiters(parts: list[str]) -> Pieces:
     return Pieces(kept, [*between, "".join(dropped)])
 
 
-def _stops(pattern: Pattern, window: str, middle: int) -> tuple[int, int] | None:
-    """The outermost places of a window that no match can cross, if the middle is one too.
+def _safe_window(pattern: Pattern, window: str, middle: int) -> tuple[int, int] | None:
+    """The first and last places in a window that no match can cross, if `middle` is such a place.
 
-    Scanning reaches such a place whatever came before it, so between two of them the matches are
-    the same in every text.
+    For `\\d+` in `12 ab 34` they are 2 and 6. A scan reaches such a place whatever came before
+    it, so between two of them the matches are the same in every text.
     """
 
-    def is_stop(at: int) -> bool:
+    def is_safe(at: int) -> bool:
         return not pattern.can_join(window[at - 1], window[at])
 
-    if not pattern.is_local or not is_stop(middle):
+    if not pattern.is_local or not is_safe(middle):
         return None
-    start = next(filter(is_stop, range(1, middle)), None)
-    end = next(filter(is_stop, range(len(window) - 1, middle, -1)), None)
+    start = next(filter(is_safe, range(1, middle)), None)
+    end = next(filter(is_safe, range(len(window) - 1, middle, -1)), None)
     return None if start is None or end is None else (start, end)

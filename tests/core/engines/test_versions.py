@@ -54,7 +54,7 @@ CHANGES = {
     "first differ in the added_tokens": ("warning", added(ab={"rstrip": True}, **{"  ": {}})),
     "runs no decoder": ("warning", _JOINED),
     "first differ in the normalizer": ("note", {"normalizer": {"type": "NFKC"}}),
-    "another regex engine": ("note", before_byte_level(split(r"\101"))),
+    "another regex engine": ("note", before_byte_level(split(r"\q"))),
 }
 
 

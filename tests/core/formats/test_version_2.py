@@ -169,7 +169,7 @@ def test_every_analysis_works_on_random_documents(batch, tmp_path):
         assert pickle.loads(pickle.dumps(pipeline)).tokenize(text) == pipeline.tokenize(text)
         assert run("trace", path, "-t", text, "--format", "html").status == 0, seed
         assert run("trace", path, "-t", text).status == 0, seed
-        assert run("why", path, "the").status in (0, 1), seed
+        assert run("why", path, "--id", pipeline.size // 2).status == 0, seed
         assert run("doctor", path, "-t", text).status in (0, 1), seed
         assert run("diff", path, path, "-t", text).status == 0, seed
         assert run("diff", path, "sample:byte-bpe", "-t", text).status == 1, seed

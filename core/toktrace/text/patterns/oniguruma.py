@@ -86,14 +86,14 @@ def _written(node: tree.Node) -> str:
         case tree.Atomic(body):
             return f"(?>{_written(body)})"
         case tree.Look(body, behind, negated):
-            return f"(?{'<' * behind}{'!' if negated else '='}{_written(body)})"
+            return f"(?{'<' if behind else ''}{'!' if negated else '='}{_written(body)})"
         case tree.Repeat(body, least, most, lazy):
             signs = {(0, 1): "?", (0, tree.UNBOUNDED): "*", (1, tree.UNBOUNDED): "+"}
             count = (
                 signs.get((least, most)) or f"{{{least},{most if most < tree.UNBOUNDED else ''}}}"
             )
             item = _written(body) if isinstance(body, CharSet) else f"(?:{_written(body)})"
-            return item + count + "?" * (lazy and least != most)
+            return item + count + ("?" if lazy and least != most else "")
     raise TokenizerError(r"its pattern has a backreference or \G, where engines differ")
 
 
@@ -111,7 +111,7 @@ def _class(chars: CharSet, *, nested: bool) -> str:
     parts = (CharSet(name=chars.name), *chars.parts) if chars.name else chars.parts
     inside = _listed(intersect(chars.ranges, _SCALARS))
     inside += "".join(_class(part, nested=True) for part in parts)
-    return inside if nested and not chars.negated else f"[{'^' * chars.negated}{inside}]"
+    return inside if nested and not chars.negated else f"[{'^' if chars.negated else ''}{inside}]"
 
 
 def _listed(ranges: Ranges) -> str:
