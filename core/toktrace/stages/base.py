@@ -146,5 +146,5 @@ class Decoder(Component):
     """Whether it is given the model's piece for an id, and other tokens in the byte alphabet."""
 
     def decode(self, pieces: list[str]) -> list[str]:
-        """Rewrite the pieces for the next decoder. The last one's output is joined into the text."""
+        """Rewrite the pieces for the next decoder. The last one's output is then joined."""
         raise NotImplementedError

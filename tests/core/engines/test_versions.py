@@ -63,6 +63,7 @@ def version_findings(path):
     return [finding for finding in found if finding.code == "engine-versions-differ"]
 
 
+@pytest.mark.filterwarnings("ignore:.*model.dropout")
 @pytest.mark.parametrize("words", CHANGES)
 def test_the_doctor_names_the_difference(words, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "tokenizers", None)

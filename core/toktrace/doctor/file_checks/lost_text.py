@@ -89,7 +89,7 @@ def visible_text_deleted(subject: Subject) -> Iterator[Finding]:
 
 def word_length_limit(subject: Subject) -> Iterator[Finding]:
     model = subject.model
-    if not isinstance(model, WordPiece) or model.max_input_chars_per_word > 1000:
+    if not isinstance(model, WordPiece) or model.max_chars > 1000:
         return
     name, limit = "model.max_input_chars_per_word", model.max_input_chars_per_word
     known, prefix = model.vocabulary.ids, model.continuing_subword_prefix

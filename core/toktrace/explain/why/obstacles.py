@@ -79,7 +79,7 @@ def model_obstacle(spelling: Spelling, piece: str, steps: WordSteps | None) -> R
     """Why the model never gives a piece. If it fails alone, it fails in every longer word."""
     model = spelling.pipeline.model
     if isinstance(model, WordPiece):
-        if (length := len(spelling.unmarked(piece))) <= model.max_input_chars_per_word:
+        if (length := len(spelling.unmarked(piece))) <= model.max_chars:
             return None
         reason = f"A word of {length} characters is past max_input_chars_per_word, and unknown."
         return Reason("too-long", reason, "model.max_input_chars_per_word")
