@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from toktrace.engines.quiet import quietly
 from toktrace.formats import tokenizer_json
 from toktrace.formats.classes.facts import FOLDER
 from toktrace.formats.companions import CLASS_CONFIGS, Companions
-from toktrace.formats.file import ModelFile, recording_files
+from toktrace.formats.file import ModelFile, named_errors, recording_files
 from toktrace.formats.folder import Folder, by_preference
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
@@ -138,8 +139,13 @@ def load_tokenizer(name: str) -> Any:
 
 def _from_file(path: Path) -> Any:
     """transformers takes a GGUF file by name. Any other must be one that it reads of the folder."""
-    with engine_errors():
+    with named_errors(path.name):
         is_gguf = ModelFile(path).head.startswith(b"GGUF")
+    if is_gguf and find_spec("torch") is None:
+        raise TokenizerError(
+            "transformers reads a GGUF file only where PyTorch is installed; run: pip install "
+            "torch, or leave out `transformers:` for llama.cpp's ids"
+        )
     if is_gguf:
         return _from_pretrained(str(path.parent), gguf_file=path.name)
     has_json = path.with_name("tokenizer.json").is_file()

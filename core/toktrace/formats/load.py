@@ -12,6 +12,7 @@ from pathlib import Path
 from toktrace.base.errors import TokenizerError
 from toktrace.base.gc_control import gc_paused
 from toktrace.base.wording import listed
+from toktrace.formats.classes.choice import chosen_class
 from toktrace.formats.companions import CLASS_CONFIGS, Companions
 from toktrace.formats.detection import FORMATS, json_kind_of, kind_of
 from toktrace.formats.file import ModelFile, NamedError, named_errors, open_file, recording_files
@@ -57,9 +58,14 @@ def _load_file(
     origin = pipeline.origin
     own_warnings = (f"{file.path}: {message}" for message in file.warnings)
     unreadable = {"unreadable_files": companions.unreadable} if companions.unreadable else {}
+    label, notes = folder.label_of(file.path), origin.notes
+    if origin.engine == "sentencepiece" and not as_folder and chosen_class(companions.configs):
+        label = f"{folder.label}/{file.path.name}" if label == folder.label else label
+        notes += (f"{file.path}: these are SentencePiece's ids; name its folder for the model's",)
     origin = replace(
         origin,
-        name=folder.label_of(file.path),
+        name=label,
+        notes=notes,
         source=str(file.path),
         path=os.path.abspath(file.path),  # noqa: PTH100 (resolve would leave the hub's snapshot)
         files=tuple(files),

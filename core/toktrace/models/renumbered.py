@@ -10,6 +10,7 @@ from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from toktrace.base.wording import quoted_list
 from toktrace.models.base import Measure, Model, Segments
 from toktrace.models.scored_bpe import ScoredBpe
 from toktrace.models.unigram import Unigram
@@ -46,7 +47,12 @@ class Renumbered(Model):
         return None
 
     def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
-        return self._cutter.explain(word, focus)
+        found = self._cutter.explain(word, focus)
+        for steps in found:
+            pieces = map(self._cutter.vocabulary.pieces.get, self._cutter.encode(steps.text)[0])
+            if lost := [it for it in pieces if it and it not in self.vocabulary.ids]:
+                steps.note = f"vocab.json lacks {quoted_list(lost)}, which gives the unknown token."
+        return found
 
     def words(self, text: str) -> list[str]:
         return self._cutter.words(text)

@@ -1,9 +1,12 @@
 import json
+import shutil
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from tests.support.every_format import GGUF
 from toktrace import TokenizerError
 from toktrace.engines.reference import open_engine
 from toktrace.engines.transformers import load_pipeline
@@ -62,3 +65,33 @@ def test_without_transformers_the_cure_is_given(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(TokenizerError, match="transformers is not installed; run: pip install"):
         load_pipeline(str(SAMPLES / "byte-bpe"))
+
+
+def test_a_named_file_is_never_swapped_for_the_folders_tokenizer_json(tmp_path):
+    folder = folder_with(tmp_path, tokenizer_class="LlamaTokenizer")
+    shutil.copy(SAMPLES / "sp-bpe/tokenizer.model", folder)
+    with pytest.raises(
+        TokenizerError, match=r"not read tokenizer\.model; .* takes tokenizer\.json"
+    ):
+        load_pipeline(f"{folder}/tokenizer.model")
+    (tmp_path / "tokenizer.json").rename(tmp_path / "old.json")
+    assert load_pipeline(f"{folder}/tokenizer.model").piece(1) == "<s>"
+    with pytest.raises(TokenizerError, match=r"not read old\.json; .* takes tokenizer\.model"):
+        load_pipeline(f"{folder}/old.json")
+
+
+def test_a_gguf_file_is_given_to_transformers_by_name(tmp_path, monkeypatch):
+    from transformers import AutoTokenizer
+
+    path = shutil.copy(GGUF, folder_with(tmp_path))
+    monkeypatch.setattr("toktrace.engines.transformers.find_spec", lambda name: None)
+    with pytest.raises(TokenizerError, match="only where PyTorch is installed"):
+        load_pipeline(path)
+    # PyTorch is too heavy to install here, so another tokenizer stands in for the result.
+    built = AutoTokenizer.from_pretrained(SAMPLES / "wordpiece")
+    monkeypatch.setattr("toktrace.engines.transformers.find_spec", lambda name: name)
+    with mock.patch.object(AutoTokenizer, "from_pretrained", return_value=built) as loading:
+        pipeline = load_pipeline(path)
+    assert loading.call_args.kwargs["gguf_file"] == "vocab.gguf"
+    assert (pipeline.model.kind, pipeline.origin.name) == ("WordPiece", "transformers:vocab.gguf")
+    assert path in pipeline.origin.files

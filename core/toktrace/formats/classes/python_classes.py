@@ -5,7 +5,7 @@ Unlike the others, they keep the ids that a config declares for its added tokens
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ from toktrace.models.merging import NO_MERGES
 from toktrace.models.renumbered import renumbered
 from toktrace.models.scored_bpe import ScoredBpe
 from toktrace.models.unigram import Unigram
-from toktrace.models.vocabulary import Vocabulary
+from toktrace.models.vocabulary import PieceKind, Vocabulary
 from toktrace.models.wordlevel import WordLevel
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
@@ -87,7 +87,7 @@ def _m2m100(file: ModelFile, folder: Folder, settings: Settings) -> Pipeline:
     if language not in languages:
         raise wrong_value("src_lang", "a language code such as 'en'", language.strip("_"))
     tokens = _added_tokens(ids, settings, settings.fallback_extras)
-    pipeline = _on_sentencepiece(file, ids | languages, tokens, settings)
+    pipeline = _on_sentencepiece(file, ids | languages, tokens, settings, languages)
     eos = _named_id(tokens, settings, "eos_token")
     ends = AddSpecial((language, languages[language]), eos, add_bos_token=True, add_eos_token=True)
     return replace(pipeline, post_processor=(ends,))
@@ -98,20 +98,33 @@ def _on_sentencepiece(
     ids: dict[str, int],
     tokens: tuple[AddedToken, ...],
     settings: Settings,
+    controls: Collection[str] = (),
     **decoding: Any,
 ) -> Pipeline:
-    """The .model file cuts the text, and `ids` numbers the pieces."""
+    """The .model file cuts the text, and `ids` numbers the pieces.
+
+    A piece that only `ids` has, as one of the target language, is unused, or one of the `controls`.
+    """
     bare = sentencepiece.read(file.data)
     if not isinstance(bare.model, Unigram | ScoredBpe) or len(bare.decoder) > 1:
         raise TokenizerError(
             "is a word or character model, or has a denormalizer, with which toktrace cannot "
             "follow its class; name this file for SentencePiece's own ids"
         )
-    vocabulary = _with_added(ids, tokens)
+    own, ids = bare.model.vocabulary, _with_added(ids, tokens).ids
+    foreign = frozenset(ids.keys() - own.ids.keys())
+    matched = {token.id for token in tokens}
+    kinds: dict[int, PieceKind] = {
+        ids[piece]: "control" if piece in controls else "unused"
+        for piece in foreign
+        if len(piece) > 1 and ids[piece] not in matched and not piece.startswith(">>")
+    }
+    kinds |= {ids[own.pieces[i]]: kind for i, kind in own.kinds.items() if own.pieces[i] in ids}
+    vocabulary = Vocabulary(ids, kinds=kinds)
     decoder = stages.PiecesDecoder(
         **bare.decoder[0].__getstate__(),
         specials=frozenset(token.content for token in tokens if token.special),
-        foreign=frozenset(vocabulary.ids.keys() - bare.model.vocabulary.ids.keys()),
+        foreign=foreign,
         **decoding,
     )
     return replace(

@@ -7,12 +7,14 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from tests.support.class_folders import CLASSES, GENERIC, SPECIALS, write_folder
+from tests.support.invariants import assert_consistent
 from toktrace.formats.classes.choice import default_tokens
 from toktrace.formats.classes.python_classes import PYTHON_CLASSES
 from toktrace.formats.json_writer import tokenizer_text
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.sources.resolve import open_source
 
+pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
 NEW = ["<new>", "<Tool>", "ferry", "<|im_end|>", "<|startoftext|>", "<|padding|>"]
 ATOMS = [
     *("The", "ferry", " the", " token", "It's", " n't", " do not", " .", " ' ", ",", "1045", "LL"),
@@ -60,6 +62,7 @@ def assert_as_transformers(folder, rng, text_count=12):
     for _ in range(text_count):
         text = "".join(rng.choices(ATOMS, k=rng.randrange(12)))
         text += "." if type(theirs).__name__ == "ByT5Tokenizer" else ""
+        assert_consistent(ours, text)
         for add, parse in ((True, True), (False, True), (True, False)):
             ids = theirs.encode(text, add_special_tokens=add, split_special_tokens=not parse)
             assert ours.encode(text, EncodeFlags(add, parse)) == ids, text
