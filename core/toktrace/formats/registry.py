@@ -10,11 +10,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from toktrace.base.component import Frozen
+from toktrace.formats.classes.choice import chosen_class
 from toktrace.formats.companions import CLASS_CONFIGS, Companions
-from toktrace.formats.detection import json_kind_of, kind_of
+from toktrace.formats.detection import json_kind_of, kind_of, refuse_stand_in
 from toktrace.formats.file import ModelFile
 from toktrace.formats.folder import Folder
 from toktrace.pipeline.pipeline import Pipeline
+
+_CHARACTERS_CLASS = "Wav2Vec2CTCTokenizer"
 
 
 class Request(Frozen):
@@ -97,6 +100,14 @@ def _read_vocabulary(request: Request) -> Pipeline:
     return vocab_files.read(request.file, request.kind, request.folder, request.companions.configs)
 
 
+def _read_characters(request: Request) -> Pipeline:
+    from toktrace.formats.classes.following import read_in_python
+
+    refuse_stand_in(request.file)
+    configs = request.companions.configs
+    return read_in_python(_CHARACTERS_CLASS, request.file, request.folder, configs)
+
+
 def _read_config(request: Request) -> Pipeline:
     from toktrace.formats.classes.following import read_without_vocabulary
 
@@ -107,6 +118,12 @@ def _is_folders_config(request: Request) -> bool:
     return request.as_folder and request.file.path.name.lower() in CLASS_CONFIGS
 
 
+def _is_characters(request: Request) -> bool:
+    """By its class, since a vocab.json with a table for each language looks like no vocabulary."""
+    is_named = request.file.path.name.lower() == "vocab.json"
+    return is_named and chosen_class(request.companions.configs) == _CHARACTERS_CLASS
+
+
 TOKENIZER_JSON = Format(
     "tokenizer.json", _is_kind("tokenizer.json"), _read_tokenizer_json, _write_tokenizer_json
 )
@@ -114,6 +131,7 @@ TOKENIZER_JSON = Format(
 # so a format with a test of its own goes before those that ask it.
 FORMATS = (
     Format("bytes", _is_folders_config, _read_config),
+    Format("vocab.json", _is_characters, _read_characters),
     TOKENIZER_JSON,
     Format("sentencepiece", _is_kind("sentencepiece"), _read_sentencepiece),
     Format("gguf", _is_kind("gguf"), _read_gguf),

@@ -39,11 +39,6 @@ def read(file: ModelFile, kind: str, folder: Folder, configs: Configs) -> Pipeli
     if kind == "vocab.txt":
         return _read_wordpiece(file, folder, configs)
     name = _class_reading("vocab.json", configs)
-    if name is not None and name not in RECIPES:
-        from toktrace.formats.classes import python_classes
-
-        pipeline = python_classes.build(name, file, folder, configs)
-        return with_class(pipeline, name, folder, configs, is_found=file.path.name == "vocab.json")
     partner = _partner(file, kind, folder)
     if partner is None:
         raise _no_partner(kind, configs, name is not None)
@@ -80,10 +75,9 @@ def _class_reading(file_name: str, configs: Configs) -> str | None:
         return name if name and RECIPES[name].file == file_name else None
     from toktrace.formats.classes.python_classes import PYTHON_CLASSES
 
-    if name in PYTHON_CLASSES and PYTHON_CLASSES[name].file == file_name:
-        return name
     if name in PYTHON_CLASSES:
-        raise TokenizerError(f"is not the whole of a {name}; name its folder")
+        files = PYTHON_CLASSES[name].file or "no vocabulary"
+        raise TokenizerError(f"belongs to a {name}, which starts from {files}; name its folder")
     if declared == name:
         raise TokenizerError(
             f"takes its pipeline from the class {quoted(name)}, which toktrace does not "

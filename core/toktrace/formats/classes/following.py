@@ -41,12 +41,18 @@ def read_sentencepiece(file: ModelFile, folder: Folder, configs: Configs) -> Pip
     return with_class(pipeline, name, folder, configs, is_found=is_found)
 
 
+def read_in_python(name: str, file: ModelFile, folder: Folder, configs: Configs) -> Pipeline:
+    """For one of PYTHON_CLASSES that needs no .model file."""
+    pipeline = python_classes.build(name, file, folder, configs)
+    is_found = PYTHON_CLASSES[name].file in (None, file.path.name)
+    return with_class(pipeline, name, folder, configs, is_found=is_found)
+
+
 def read_without_vocabulary(config: ModelFile, folder: Folder, configs: Configs) -> Pipeline:
     """For a folder that has configs alone, which is all that ByT5 needs."""
     name = choice.chosen_class(configs)
     if name in PYTHON_CLASSES and PYTHON_CLASSES[name].file is None:
-        pipeline = python_classes.build(name, config, folder, configs)
-        return with_class(pipeline, name, folder, configs, is_found=True)
+        return read_in_python(name, config, folder, configs)
     wanted = FORMATS
     if name and name != GENERIC and (expected := _file_of(name)):
         wanted = f"tokenizer.json or {expected} for its {name}"

@@ -61,7 +61,6 @@ def assert_as_transformers(folder, rng, text_count=12):
     assert {role: ours.origin.named_tokens.get(role) for role in named} == named
     for _ in range(text_count):
         text = "".join(rng.choices(ATOMS, k=rng.randrange(12)))
-        text += "." if type(theirs).__name__ == "ByT5Tokenizer" else ""
         assert_consistent(ours, text)
         for add, parse in ((True, True), (False, True), (True, False)):
             ids = theirs.encode(text, add_special_tokens=add, split_special_tokens=not parse)
