@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from toktrace.base.errors import TokenizerError
@@ -102,7 +103,7 @@ def load_pipeline(name: str) -> Pipeline:
         notes=(f"transformers:{name}: {label_of('transformers')} built a {class_name}",),
         named_tokens={role: token for role, token in named if isinstance(token, str)},
         chat_templates={"default": templates} if isinstance(templates, str) else dict(templates),
-        configs=configs,
+        configs={} if is_gguf else configs,
         files=files,
         facts={**pipeline.origin.facts, "transformers_model": name, "tokenizer_class": class_name},
     )
@@ -147,7 +148,10 @@ def _from_file(path: Path) -> Any:
             "torch, or leave out `transformers:` for llama.cpp's ids"
         )
     if is_gguf:
-        return _from_pretrained(str(path.parent), gguf_file=path.name)
+        # Even under `gguf_file`, it would take a tokenizer.json and configs from beside the file.
+        with TemporaryDirectory() as alone:
+            Path(alone, path.name).symlink_to(path.absolute())
+            return _from_pretrained(alone, gguf_file=path.name)
     has_json = path.with_name("tokenizer.json").is_file()
     if has_json and path.name not in ("tokenizer.json", *CLASS_CONFIGS):
         raise _not_read(path, ["tokenizer.json"])

@@ -2,7 +2,6 @@ import json
 import shutil
 import sys
 from pathlib import Path
-from unittest import mock
 
 import pytest
 
@@ -90,8 +89,13 @@ def test_a_gguf_file_is_given_to_transformers_by_name(tmp_path, monkeypatch):
     # PyTorch is too heavy to install here, so another tokenizer stands in for the result.
     built = AutoTokenizer.from_pretrained(SAMPLES / "wordpiece")
     monkeypatch.setattr("toktrace.engines.transformers.find_spec", lambda name: name)
-    with mock.patch.object(AutoTokenizer, "from_pretrained", return_value=built) as loading:
-        pipeline = load_pipeline(path)
-    assert loading.call_args.kwargs["gguf_file"] == "vocab.gguf"
+
+    def from_pretrained(folder, gguf_file, **_):
+        assert [each.name for each in Path(folder).iterdir()] == [gguf_file]
+        assert Path(folder, gguf_file).samefile(path)
+        return built
+
+    monkeypatch.setattr(AutoTokenizer, "from_pretrained", from_pretrained)
+    pipeline = load_pipeline(path)
     assert (pipeline.model.kind, pipeline.origin.name) == ("WordPiece", "transformers:vocab.gguf")
     assert path in pipeline.origin.files
