@@ -1,4 +1,4 @@
-"""When a folder's class is followed, what is said when it is not, and the commands on the result."""
+"""When a class is followed, what is said when it is not, and the commands on the result."""
 
 import json
 import pickle
@@ -99,7 +99,7 @@ def test_the_commands_work_on_each_kind_of_class(tmp_path, family):
     for arguments in (
         ("trace", tmp_path, "-t", TEXT, "-o", saved),
         ("check", saved),
-        ("why", tmp_path, "7"),
+        ("why", tmp_path, "--id", "7"),
         ("diff", tmp_path, tmp_path, "-t", TEXT),
     ):
         assert run(*arguments).status == 0, arguments
@@ -137,7 +137,7 @@ def test_a_nested_wav2vec2_vocabulary_needs_its_language(tmp_path):
     expected = AutoTokenizer.from_pretrained(tmp_path).encode("ä a")
     assert open_source(tmp_path).encode("ä a") == expected == [3, 2, 1]
     (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
-    with pytest.raises(toktrace.TokenizerError, match="target_lang .* one of fin and eng"):
+    with pytest.raises(toktrace.TokenizerError, match=r"target_lang .* one of fin and eng"):
         open_source(tmp_path)
 
 
