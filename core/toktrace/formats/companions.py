@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from toktrace.base.errors import TokenizerError
-from toktrace.formats.classes.choice import Configs, chosen_class, default_tokens
 from toktrace.formats.detection import refuse_stand_in
 from toktrace.formats.file import ModelFile, named_errors
 from toktrace.formats.folder import Folder
@@ -60,13 +59,10 @@ class Companions:
         self.warnings += (f"{path}: {message}" for message in file.warnings)
         return value
 
-    @property
-    def named_tokens(self) -> dict[str, str]:
+    def named_tokens(self, defaults: Mapping[str, str]) -> dict[str, str]:
         """The special tokens by role: the class's defaults, unless a config names or unsets one."""
-        if not self.configs:
-            return {}
         settings = {
-            **default_tokens(chosen_class(self.configs)),
+            **defaults,
             **self.configs.get("special_tokens_map.json", {}),
             **joined_settings(self.configs),
         }
@@ -86,7 +82,7 @@ class Companions:
         return {}
 
 
-def joined_settings(configs: Configs) -> dict[str, Any]:
+def joined_settings(configs: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """tokenizer_config.json and special_tokens_map.json, as `_from_pretrained` joins them."""
     config = configs.get("tokenizer_config.json", {})
     tokens = configs.get("special_tokens_map.json", {})

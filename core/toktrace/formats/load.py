@@ -12,7 +12,7 @@ from pathlib import Path
 from toktrace.base.errors import TokenizerError
 from toktrace.base.gc_control import gc_paused
 from toktrace.base.wording import listed
-from toktrace.formats.classes.choice import chosen_class
+from toktrace.formats.classes.choice import chosen_class, default_tokens
 from toktrace.formats.companions import CLASS_CONFIGS, Companions
 from toktrace.formats.detection import FORMATS, json_kind_of, kind_of
 from toktrace.formats.file import ModelFile, NamedError, named_errors, open_file, recording_files
@@ -58,8 +58,9 @@ def _load_file(
     origin = pipeline.origin
     own_warnings = (f"{file.path}: {message}" for message in file.warnings)
     unreadable = {"unreadable_files": companions.unreadable} if companions.unreadable else {}
+    class_name = chosen_class(companions.configs)
     label, notes = folder.label_of(file.path), origin.notes
-    if origin.engine == "sentencepiece" and not as_folder and chosen_class(companions.configs):
+    if origin.engine == "sentencepiece" and not as_folder and class_name:
         label = f"{folder.label}/{file.path.name}" if label == folder.label else label
         notes += (f"{file.path}: these are SentencePiece's ids; name its folder for the model's",)
     origin = replace(
@@ -72,7 +73,7 @@ def _load_file(
         sha256=origin.sha256 or file.sha256,
         warnings=(*own_warnings, *origin.warnings, *companions.warnings),
         # What the model's own file says comes first, since that is all its engine reads.
-        named_tokens={**companions.named_tokens, **origin.named_tokens},
+        named_tokens={**companions.named_tokens(default_tokens(class_name)), **origin.named_tokens},
         chat_templates=origin.chat_templates or companions.chat_templates,
         configs=companions.configs,
         facts={**origin.facts, **unreadable},
@@ -103,11 +104,7 @@ def _load_folder(folder: Folder, load: Callable[[ModelFile, Folder], Pipeline]) 
 
 
 def choice_note(taken: str, others: list[str]) -> str:
-    also = (
-        f"; it also has {listed(others).replace(' and ', ', ')}, which you can name"
-        if others
-        else ""
-    )
+    also = f"; it also has {listed(others)}, which you can name" if others else ""
     return f"took {taken}{also}"
 
 

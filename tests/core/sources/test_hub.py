@@ -15,6 +15,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from huggingface_hub import constants, hf_hub_download, scan_cache_dir
 
+from tests.support.class_folders import write_folder
 from toktrace.base.errors import TokenizerError
 from toktrace.sources.hub_ids import HubId
 from toktrace.sources.hub_urls import parse_url
@@ -436,6 +437,16 @@ def test_a_class_with_no_vocabulary_loads_from_its_config(hub, lists):
     hub.requests.clear()
     open_source("org/model")
     assert hub.requests == []
+
+
+@pytest.mark.parametrize("lists", [True, False])
+@pytest.mark.parametrize("name", ["XLMRobertaTokenizer", "MarianTokenizer", "M2M100Tokenizer"])
+def test_a_repository_gives_the_ids_of_its_class(hub, tmp_path_factory, name, lists):
+    folder = write_folder(tmp_path_factory.mktemp("model"), name)
+    hub.lists, hub.files = lists, {path.name: path.read_bytes() for path in folder.iterdir()}
+    pipeline = open_source("org/model")
+    assert pipeline.origin.facts["tokenizer_class"] == name
+    assert pipeline.encode(TEXT) == open_source(folder).encode(TEXT)
 
 
 def test_a_cached_config_does_not_stand_for_a_vocabulary(hub, monkeypatch):
