@@ -11,6 +11,7 @@ from tests.support.invariants import assert_consistent
 from tests.support.random_models import ours, seeds
 from tests.support.version_2 import random_document_1, random_document_2, random_text
 from toktrace import TokenizerError
+from toktrace.base.errors import Refusal
 from toktrace.explain.flips import other_values
 from toktrace.formats import tokenizer_json
 from toktrace.formats.json_text import parse_json
@@ -34,7 +35,7 @@ def read(text):
         pipeline = tokenizer_json.read(parse_json(text), warnings.append)
     except TokenizerError:
         return None
-    return None if any("refuses" in warning for warning in warnings) else pipeline
+    return None if Refusal in map(type, warnings) else pipeline
 
 
 def assert_same(pipeline, engine, rng, seed, *, is_whole=True):

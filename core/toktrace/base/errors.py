@@ -24,6 +24,10 @@ class TokenizerWarning(UserWarning):
         super().__init__(bounded(str(message)), *args)
 
 
+class Refusal(str):
+    """The text of a warning about a flaw for which the home engine refuses the file."""
+
+
 def bounded(message: str) -> str:
     """Shorten a message that is past MAX_MESSAGE_CHARS, keeping the words that give the cause.
 

@@ -7,7 +7,7 @@ from itertools import chain, count
 from operator import eq, itemgetter
 from typing import Any
 
-from toktrace.base.errors import TokenizerError
+from toktrace.base.errors import Refusal, TokenizerError
 from toktrace.models.base import Model
 from toktrace.models.bpe import Bpe
 from toktrace.models.merging import Merges
@@ -35,13 +35,11 @@ def read_model(value: Any, warn: Warn, version: Version = "1.0") -> Model:
             f"model has the unknown type {format_value_short(kind)}; the known ones are {known}"
         )
     if "type" in value and not value["type"]:
-        warn(
-            f"model.type is {format_value_short(value['type'])}, which tokenizers refuses; took "
-            f"{kind}"
-        )
+        written = format_value_short(value["type"])
+        warn(Refusal(f"model.type is {written}, which tokenizers refuses; took {kind}"))
     model_type = _TYPES_IN_2.get(kind, _TYPES[kind]) if version == "2.0" else _TYPES[kind]
     if model_type is BpeV2 and "byte_level" in value and value["byte_level"] is None:
-        warn("model.byte_level is null, which tokenizers refuses; took false")
+        warn(Refusal("model.byte_level is null, which tokenizers refuses; took false"))
     settings = {}
     for field in model_type.option_fields():
         # Where a BPE's flag is null, the engine leaves it at its default.
@@ -50,7 +48,7 @@ def read_model(value: Any, warn: Warn, version: Version = "1.0") -> Model:
         elif kind in ("WordPiece", "WordLevel") or (
             kind == "Unigram" and field.name in value and version == "1.0"
         ):
-            warn(f"model.{field.name} is missing or null, which tokenizers refuses")
+            warn(Refusal(f"model.{field.name} is missing or null, which tokenizers refuses"))
     if kind == "Unigram":
         return _unigram(value.get("vocab"), settings)
     vocabulary = read_vocabulary(value.get("vocab"), "model.vocab", warn)

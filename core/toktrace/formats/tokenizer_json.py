@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from toktrace.base.errors import TokenizerError
+from toktrace.base.errors import Refusal, TokenizerError
 from toktrace.formats.json_models import read_model
 from toktrace.formats.json_text import JOINED_KEY
 from toktrace.models.vocabulary import Vocabulary
@@ -45,7 +45,7 @@ def read(document: Any, warn: Warn) -> Pipeline:
     if version == "1.0" and document.get("piece_normalizer") is not None:
         raise TokenizerError('has a piece_normalizer, so its version must be "2.0"')
     for key in sorted(document.keys() - (_KEYS if version == "1.0" else _KEYS_IN_2))[:1]:
-        warn(f"has the unknown key {key!r:.60}, which tokenizers refuses; it was ignored")
+        warn(Refusal(f"has the unknown key {key!r:.60}, which tokenizers refuses; it was ignored"))
     stages: dict[str, Any] = {
         slot: read_stages(slot, document.get(slot), warn, version=version) for slot in TYPES
     }
@@ -93,7 +93,7 @@ def _finish_version_2(
     )
     pipeline = as_version_2(replace(pipeline, pre_tokenizer=stages, origin=origin))
     for fault in (*spellings, *model_faults(pipeline.model)):
-        warn(f"{fault}, which tokenizers refuses")
+        warn(Refusal(f"{fault}, which tokenizers refuses"))
     for name in _refills_empty_text(pipeline):
         warn(
             f"{name} matches empty text, so the engine adds its content where earlier normalizers "

@@ -7,7 +7,7 @@ from dataclasses import MISSING, Field, fields
 from typing import Any
 
 from toktrace.base.component import Component
-from toktrace.base.errors import TokenizerError
+from toktrace.base.errors import Refusal, TokenizerError
 from toktrace.stages import decoders as de
 from toktrace.stages import normalizers as no
 from toktrace.stages import piece_normalizers as pieces
@@ -90,7 +90,7 @@ def read_stages(
         )
     if value.get("type") is None and _MEMBERS[slot] in value:
         if slot != "normalizer":
-            warn(f"{place} has no type, which tokenizers refuses; took Sequence")
+            warn(Refusal(f"{place} has no type, which tokenizers refuses; took Sequence"))
     elif value.get("type") != "Sequence":
         component = _type_of(slot, value, place)
         if version == "2.0":
@@ -101,7 +101,7 @@ def read_stages(
                 component = po.IdTemplate
         stage = read_component(component, _with_prepend_scheme(value, place, warn), place, warn)
         if fault := _fault(component, value) or _pattern_fault(stage, version):
-            warn(f"{place} {fault}, which tokenizers refuses")
+            warn(Refusal(f"{place} {fault}, which tokenizers refuses"))
         return (stage,)
     members = value.get(_MEMBERS[slot])
     if not isinstance(members, list):
@@ -193,7 +193,7 @@ def _with_prepend_scheme(value: dict[str, Any], place: str, warn: Warn) -> dict[
     if value.get("add_prefix_space") is False and value.get("prepend_scheme") != "never":
         if "prepend_scheme" in value:
             raise TokenizerError(f"{place}.add_prefix_space is false, against its prepend_scheme")
-        warn(f"{place} lacks prepend_scheme 'never', without which tokenizers refuses it")
+        warn(Refusal(f"{place} lacks prepend_scheme 'never', without which tokenizers refuses it"))
         value["prepend_scheme"] = "never"
     return value
 
@@ -255,8 +255,10 @@ def read_component(component: type[Component], value: Any, place: str, warn: War
             raise TokenizerError(f"{name} is missing")
         elif _is_needed(component, field):
             warn(
-                f"{name} is missing, which tokenizers refuses; took "
-                f"{format_value_short(field.default)}"
+                Refusal(
+                    f"{name} is missing, which tokenizers refuses; took "
+                    f"{format_value_short(field.default)}"
+                )
             )
     return component(**found)
 
