@@ -133,7 +133,7 @@ def _as_a_whole(pair: ModelPair, flags: EncodeFlags) -> Comparison:
 
 def _on_chat(pair: ModelPair, chat: Chat, flags: EncodeFlags) -> Comparison:
     """Each renders its own prompt. Both then encode A's, to show how the tokenizers differ."""
-    from toktrace.comparison.blame.prompts import chat_refusal, prompt_differences
+    from toktrace.comparison.prompt_differences import chat_refusal, prompt_differences
 
     a, b = pair.pipelines
     mine, theirs = _render(a, chat), _render(b, chat)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from toktrace.base.errors import TokenizerError
 from toktrace.comparison.added_token_candidates import added_token_candidates
@@ -18,9 +18,7 @@ from toktrace.pipeline import runs
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
 
-if TYPE_CHECKING:
-    from toktrace.comparison.blame.causes import Blame
-
+_Blame = TypeVar("_Blame")
 _MAX_BLAMES = 50_000
 _ORDINARY = "the tokenizers of the unhurried harbourmaster"
 
@@ -45,7 +43,7 @@ class ModelPair:
         self.spellings = Spelling(a), Spelling(b)
         self.same = TokenEquivalence(*self.spellings)
         self._token_candidates: dict[str, list[CandidateCause]] = {}
-        self._blames: dict[Hashable, Blame] = {}
+        self._blames: dict[Hashable, Any] = {}
         self._harmless_swaps: dict[tuple[CandidateCause, int], bool] = {}
 
     @cached_property
@@ -64,9 +62,9 @@ class ModelPair:
         edits = partial(replace, a, model=b.model), partial(replace, b, model=a.model)
         return CandidateCause("model", "phase", "model", (a.model.kind, b.model.kind), edits)
 
-    def cached_blame(self, key: Hashable, judge: Callable[[], Blame]) -> Blame:
+    def cached_blame(self, key: Hashable, judge: Callable[[], _Blame]) -> _Blame:
         """Judges each difference once, since a word that differs tends to come again."""
-        found = self._blames.get(key)
+        found: _Blame | None = self._blames.get(key)
         if found is None:
             if len(self._blames) >= _MAX_BLAMES:
                 self._blames.clear()

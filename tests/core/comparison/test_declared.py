@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from tokenizers import Tokenizer
 
 import toktrace
 from tests.support.gguf_files import write_gguf
@@ -128,6 +129,23 @@ def test_a_setting_whose_default_depends_on_the_class_is_not_guessed(folder):
     assert statuses(folder(), folder(padding_side="left")) == {"padding_side": "not compared"}
     a, b = (folder(padding_side=side) for side in ("left", "right"))
     assert statuses(a, b) == {"padding_side": "different"}
+
+
+def test_a_config_key_of_unknown_effect_is_not_passed_over(folder):
+    assert statuses(folder(), folder(sp_model_kwargs={"alpha": 1})) == {
+        "sp_model_kwargs": "not compared"
+    }
+
+
+def test_what_is_added_to_a_pair_of_texts_is_compared(folder):
+    a = folder()
+    stage = json.loads(Path(a, "tokenizer.json").read_bytes())["post_processor"]
+    b = folder({"tokenizer.json": {"post_processor": stage | {"pair": stage["pair"][:-1]}}})
+    ids = [Tokenizer.from_file(f"{side}/tokenizer.json").encode("a", "b").ids for side in (a, b)]
+    assert ids[0] != ids[1]
+    assert statuses(a, b) == {"post_processor.pair": "different"}
+    bert = {"type": "BertProcessing", "cls": ["[CLS]", 2], "sep": ["[SEP]", 3]}
+    assert statuses(a, folder({"tokenizer.json": {"post_processor": bert}})) == {}
 
 
 def test_against_a_bare_file_nothing_declared_counts_as_checked(folder):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from toktrace.base.wording import listed
-from toktrace.comparison.candidates import SIDES
+from toktrace.base.wording import clipped, listed
+from toktrace.comparison.candidates import ABSENT, SIDES
 from toktrace.comparison.declared.declarations import (
     TOKENIZER_CONFIG,
     Declaration,
@@ -20,6 +21,12 @@ from toktrace.pipeline.pipeline import Pipeline
 _NO_LIMIT = 10**20
 """transformers writes a `model_max_length` past this for none."""
 _GENERIC_CLASS = "TokenizersBackend"
+_VALUE_CHARS = 60
+_ELSEWHERE = re.compile(
+    r"\w+_token|\w*special_tokens|added_tokens_decoder|chat_template"
+    r"|_\w+|name_or_path|\w+_file|is_local|local_files_only|backend"
+)
+"""Keys that are compared apart from the settings, and those that only tell where a file was."""
 _TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized", "special")
 
 
@@ -61,6 +68,12 @@ def config_settings(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
         if first or second:
             both = first or default, second or default
             yield compare_values("config", key, *both, absence_counts=False, effect=effect)
+    for key in {**mine, **theirs}:
+        first, second = _value(mine, key), _value(theirs, key)
+        if first != second and key not in _SETTINGS and not _ELSEWHERE.fullmatch(key):
+            shown = (clipped(value or ABSENT, _VALUE_CHARS) for value in (first, second))
+            note = "the values differ, to an effect that toktrace does not know"
+            yield Declaration("config", key, Status.NOT_COMPARED, next(shown), next(shown), note)
     overrides = _token_overrides(a, mine), _token_overrides(b, theirs)
     only = overrides[0] - overrides[1], overrides[1] - overrides[0]
     if any(only):

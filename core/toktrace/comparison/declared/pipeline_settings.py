@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, quoted
 from toktrace.comparison.candidates import ABSENT, SIDES
 from toktrace.comparison.declared.declarations import Declaration, Status
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.stages.post_processors import Padding, Truncation
+from toktrace.stages.base import Layout
+from toktrace.stages.post_processors import IdTemplate, Padding, Truncation
 from toktrace.stages.values import format_value
+
+_TEXT_NAMES = {-1: "$A", -2: "$B"}
+"""Ids that no token has stand for the two texts."""
 
 
 def stored_limits(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
@@ -27,6 +32,33 @@ def _limit(stage: Truncation | Padding | None) -> str:
     if stage is None:
         return ABSENT
     return format_value({key: value for key, value in stage.settings().items() if key != "enabled"})
+
+
+def pair_layouts(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
+    """What tokenizer.json's post-processor adds to two texts, where it adds the same to one."""
+    if a.origin.engine == b.origin.engine == "tokenizers" and a.layout(True) == b.layout(True):
+        first, second = _pair_layout(a), _pair_layout(b)
+        if first != second:
+            effect = "a pair of texts gets other ids"
+            yield Declaration(
+                "config", "post_processor.pair", Status.DIFFERENT, first, second, effect
+            )
+
+
+def _pair_layout(pipeline: Pipeline) -> str:
+    """As `[CLS] $A [SEP] $B [SEP]`."""
+    layout: Layout = [[id_] for id_ in _TEXT_NAMES]
+    try:
+        for stage in pipeline.post_processor:
+            if isinstance(stage, IdTemplate):  # It arranges single texts only.
+                texts = {"A": layout[0], "B": layout[-1]}
+                layout = [texts[it["seq"]] if "seq" in it else it["ids"] for it in stage.pair]
+            else:
+                layout = stage.arrange(layout, True)
+    except TokenizerError:
+        return "an error"
+    ids = (id_ for sequence in layout for id_ in sequence if id_ is not None)
+    return " ".join(_TEXT_NAMES.get(id_) or pipeline.piece(id_) or str(id_) for id_ in ids)
 
 
 def special_flags(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
