@@ -36,7 +36,7 @@ class _DecodeCommand(Command):
         "toktrace decode sample:byte-bpe 300 301 302",
         """toktrace decode sample:sp-bpe "tensor([[1, 400, 401, -100]], device='cuda:0')\"""",
         "toktrace encode sample:wordpiece -t Hello --format ids | toktrace decode sample:wordpiece",
-        '''toktrace decode sample:wordpiece "['the', 't', '##ide']"''',
+        '''toktrace decode sample:wordpiece "['qu', '##iz']"''',
         "grep input_ids train.log | toktrace decode ./checkpoint --format table",
     ),
 )

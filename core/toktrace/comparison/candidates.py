@@ -28,7 +28,7 @@ NO_STAGE = "null"
 SIDES = "AB"
 SEQUENCES: tuple[Phase, ...] = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 
-Scope = Literal["version", "option", "own option", "stage", "phase"]
+CandidateScope = Literal["version", "option", "own option", "stage", "phase"]
 """An `own option` is one that only one of the two has; it is flipped, not swapped."""
 Edit = Callable[[], Pipeline] | None
 
@@ -36,7 +36,7 @@ Edit = Callable[[], Pipeline] | None
 @dataclass(frozen=True, eq=False)
 class CandidateCause:
     phase: Phase
-    scope: Scope
+    scope: CandidateScope
     setting: str
     values: tuple[str, str]
     """A's and B's, for people to read."""
@@ -189,7 +189,7 @@ def _limit_candidates(a: Pipeline, b: Pipeline, slot: str) -> Iterator[Candidate
     if stages[0] != stages[1]:
         first, second = (format_value(stage.settings()) if stage else ABSENT for stage in stages)
         edits = partial(setters[0], stages[1]), partial(setters[1], stages[0])
-        scope: Scope = "phase" if all(stages) else "stage"
+        scope: CandidateScope = "phase" if all(stages) else "stage"
         yield CandidateCause("post_processor", scope, slot, (first, second), edits)
 
 
@@ -218,7 +218,7 @@ def _sequence_candidates(a: Pipeline, b: Pipeline, phase: Phase) -> Iterator[Can
         if values[0] == values[1]:
             values = _hidden_differences(old[0], new[0])
         edits = partial(setters[0], *new), partial(setters[1], *old)
-        scope: Scope = "phase" if options and type(old[0]) is type(new[0]) else "stage"
+        scope: CandidateScope = "phase" if options and type(old[0]) is type(new[0]) else "stage"
         yield CandidateCause(phase, scope, both[0] or both[1], values, edits, both)
     whole = _slot_setters(a, b, phase)
     edits = partial(whole[0], theirs), partial(whole[1], mine)
@@ -264,7 +264,7 @@ def _own_options(
         if option.name != f"{stage_name}.{option.field.name}" or option.field.name in shared:
             continue
         put = partial(_spliced, pipeline, phase, option.index, option.index + 1)
-        scope: Scope = "own option"
+        scope: CandidateScope = "own option"
         values = other_values(pipeline, option)
         if option.field.name == "unk_surface":  # Other decoders write the piece itself.
             scope, values = "option", [pipeline.piece(pipeline.model.unknown_id or 0)]

@@ -72,7 +72,7 @@ def _from_settings(pair: ModelPair) -> Iterator[str]:
             yield from (value, f"a{value}b {value} {value}{value}")
         elif option.field.name in _LENGTH_OPTIONS and value < 10_000:
             yield "a b " * value
-        elif option.field.name == "max_input_chars_per_word" and value < 10_000:
+        elif option.field.name == "max_input_chars_per_word" and value and value < 10_000:
             yield "a" * (value + 1)
 
 

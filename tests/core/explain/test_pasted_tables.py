@@ -134,6 +134,12 @@ def test_what_toktrace_writes_is_read_back(tmp_path, model, command, format_):
     assert (status, out) == (0, TEXT)
 
 
+def test_the_encoding_of_no_text_gives_no_ids():
+    for format_, status in (("json", 0), ("ids", 0), ("table", 2), ("csv", 2)):
+        written = run("encode", "sample:byte-bpe", "-t", "", "--format", format_).out
+        assert run("decode", "sample:byte-bpe", stdin=written)[:2] == (status, "")
+
+
 @pytest.mark.parametrize("format_", ["table", "json"])
 def test_what_decode_writes_is_read_back(format_):
     written = run("decode", "sample:byte-bpe", "[86, -100, ..., 260]", "--format", format_).out

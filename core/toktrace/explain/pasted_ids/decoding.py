@@ -19,13 +19,13 @@ IGNORED_LABEL = -100
 _NAMED_IN_REMARK = 5
 _Region = tuple[int, int, int, int]
 
-Status = Literal["token", "special", "broken", "ignored", "out of range", "omitted"]
+TokenStatus = Literal["token", "special", "broken", "ignored", "out of range", "omitted"]
 """`broken` holds part of an unfinished character; `ignored` is -100; `omitted` is `...`."""
 
 
 class ReadToken(NamedTuple):
     id: int | None
-    status: Status
+    status: TokenStatus
     piece: str | None = None
     data: bytes = b""
 
@@ -48,10 +48,6 @@ class DecodedIds:
     highest_id: int
 
     @property
-    def detours(self) -> list[NonCanonicalRun]:
-        return self.non_canonical
-
-    @property
     def remarks(self) -> list[str]:
         """One line for each kind of oddity. Indexes count from 0."""
         found = [remark for status in _CAUSES if (remark := self._remark(status))]
@@ -65,7 +61,7 @@ class DecodedIds:
             found.append(f"not canonical in {counted(more, 'more place')}")
         return found
 
-    def _remark(self, status: Status) -> str | None:
+    def _remark(self, status: TokenStatus) -> str | None:
         indexes = [index for index, token in enumerate(self.tokens) if token.status == status]
         if not indexes:
             return None
@@ -87,7 +83,7 @@ class DecodedIds:
         }
 
 
-_CAUSES: dict[Status, str] = {
+_CAUSES: dict[TokenStatus, str] = {
     "out of range": "out of range, so not in the text: {ids} (the highest id is {highest})",
     "ignored": "-100, the label that the loss ignores, which has no text",
     "omitted": "the printout leaves ids out at `...`, so the text has a hole there",
@@ -132,7 +128,7 @@ def _token(spelling: Spelling, id_: int | None) -> ReadToken:
         return ReadToken(None, "omitted")
     if (piece := spelling.pipeline.piece(id_)) is None:
         return ReadToken(id_, "ignored" if id_ == IGNORED_LABEL else "out of range")
-    status: Status = "special" if id_ in spelling.pipeline.special_ids else "token"
+    status: TokenStatus = "special" if id_ in spelling.pipeline.special_ids else "token"
     return ReadToken(id_, status, piece, spelling.bytes_of(id_))
 
 

@@ -10,10 +10,10 @@ from toktrace.base.errors import TokenizerError
 from toktrace.explain.pasted_ids.names import role_of
 from toktrace.explain.pasted_ids.rows import IdRow, PastedId, PastedIds
 from toktrace.explain.pasted_ids.table_columns import read_columns
-from toktrace.explain.pasted_ids.table_layouts import Cell, Table
+from toktrace.explain.pasted_ids.table_layouts import PastedTable, TableCell
 from toktrace.pipeline.pipeline import Pipeline
 
-_TELLING_KEY = re.compile(r'"(?:byte_span|not_canonical|columns|toktrace-trace)"')
+_TELLING_KEY = re.compile(r'"(?:byte_span|not_canonical|columns|toktrace-trace)"|"ids": \[\]')
 _INTEGER = re.compile(r'"(?:[^"\\]|\\.)*+"|(-?\d++)(?![.eE])|[-+.\deE]+')
 
 
@@ -64,16 +64,16 @@ def _row(record: Any, *, is_model: bool) -> IdRow | None:
 def _read_split_layout(
     text: str, names: list[Any], data: list[Any], pipeline: Pipeline | None, column: str | None
 ) -> PastedIds | None:
-    def cell(value: Any) -> Cell:
+    def cell(value: Any) -> TableCell:
         if type(value) is PastedId:
-            return Cell(str(value.id), value.byte_span[0])
+            return TableCell(str(value.id), value.byte_span[0])
         if type(value) is list and value and all(type(item) is PastedId for item in value):
             start = text.rindex("[", 0, value[0].byte_span[0])
-            return Cell(text[start : text.index("]", start) + 1], start)
-        return Cell("" if value == [] else json.dumps(value, ensure_ascii=False), 0)
+            return TableCell(text[start : text.index("]", start) + 1], start)
+        return TableCell("" if value == [] else json.dumps(value, ensure_ascii=False), 0)
 
     if not data or not all(type(row) is list and len(row) == len(names) for row in data):
         return None
     header = [str(name.id if type(name) is PastedId else name) for name in names]
-    table = Table(header, [list(map(cell, row)) for row in data], (0, len(text)))
+    table = PastedTable(header, [list(map(cell, row)) for row in data], (0, len(text)))
     return read_columns(text, [table], pipeline, column)

@@ -26,7 +26,7 @@ from toktrace.explain.pasted_ids.rows import (
     PastedIds,
     left_out_note,
 )
-from toktrace.explain.pasted_ids.table_layouts import Cell, Table, html_as_text
+from toktrace.explain.pasted_ids.table_layouts import PastedTable, TableCell, html_as_text
 from toktrace.pipeline.pipeline import Pipeline
 
 _GROUPED_DIGITS = re.compile(r"\d{1,3}(?:[\s,.'’]\d{3})+(?:[.,]0+)?|\d+,0+")
@@ -41,7 +41,7 @@ class _Column:
     label: str
     """For messages: the quoted name, or the column's number if it has none."""
     role: Role
-    cells: list[Cell]
+    cells: list[TableCell]
 
     @cached_property
     def has_lists(self) -> bool:
@@ -69,7 +69,7 @@ def read_tables(text: str, pipeline: Pipeline | None, column: str | None) -> Pas
 
 
 def read_columns(
-    text: str, found: list[Table], pipeline: Pipeline | None, asked: str | None
+    text: str, found: list[PastedTable], pipeline: Pipeline | None, asked: str | None
 ) -> PastedIds:
     rows: list[IdRow] = []
     left_out, notes = [], []
@@ -186,7 +186,7 @@ def _rows(
             yield from (IdRow(name, ids, column.role == "labels", model) for ids in sequences)
 
 
-def _ids(text: str, cells: Sequence[Cell]) -> list[PastedId]:
+def _ids(text: str, cells: Sequence[TableCell]) -> list[PastedId]:
     """Of cells that hold one id each. An empty cell holds none."""
     ids = []
     for cell in (cell for cell in cells if cell.text):
@@ -207,7 +207,7 @@ def _ids(text: str, cells: Sequence[Cell]) -> list[PastedId]:
     return ids
 
 
-def _lists(text: str, cell: Cell) -> list[list[PastedId]]:
+def _lists(text: str, cell: TableCell) -> list[list[PastedId]]:
     if not cell.text or tables.GAP.fullmatch(cell.text):
         return []
     try:
@@ -219,7 +219,7 @@ def _lists(text: str, cell: Cell) -> list[list[PastedId]]:
     ]
 
 
-def _pieces(cell: Cell, pipeline: Pipeline | None) -> list[list[PastedId]]:
+def _pieces(cell: TableCell, pipeline: Pipeline | None) -> list[list[PastedId]]:
     """CSV doubles the quotes in a cell, so each piece is given the whole cell as its place."""
     if pipeline is None:
         raise TokenizerError("the table holds pieces, which need a model to be read")
@@ -231,5 +231,5 @@ def _pieces(cell: Cell, pipeline: Pipeline | None) -> list[list[PastedId]]:
     return [[PastedId(item.id, span) for item in row.ids] for row in rows]
 
 
-def _at_line(text: str, cell: Cell, error: TokenizerError) -> TokenizerError:
+def _at_line(text: str, cell: TableCell, error: TokenizerError) -> TokenizerError:
     return TokenizerError(f"line {tables.line_number(text, cell.start)}: {error}")

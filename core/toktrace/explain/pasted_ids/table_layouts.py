@@ -21,33 +21,33 @@ _HEADER_WORD = re.compile(r"(?i:(?:token|input|label) ids?\b|unnamed: 0|changed 
 _SEPARATORS = ("\t", "│┆┃║", "|", ";", ",")
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str
     """Without the spaces and quotes around it."""
     start: int
 
 
-EMPTY = Cell("", 0)
+EMPTY = TableCell("", 0)
 
 
-class Table(NamedTuple):
+class PastedTable(NamedTuple):
     names: list[str]
-    rows: list[list[Cell]]
+    rows: list[list[TableCell]]
     """Each has a cell for every name."""
     span: Span
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     """One way to read a line as a header, and the lines below it as rows."""
 
     names: list[str]
-    split: Callable[[int], tuple[list[Cell], int]]
+    split: Callable[[int], tuple[list[TableCell], int]]
     """From where a row starts to its cells, and where the next row starts."""
     is_evident: bool
     """False where single spaces part the columns, as they would the words of a sentence."""
 
 
-def layouts(text: str, start: int) -> Iterator[Layout]:
+def layouts(text: str, start: int) -> Iterator[TableLayout]:
     """For the header line that starts here, the likeliest first."""
     header = _line(text, start)[1]
     for separators in _SEPARATORS:
@@ -55,18 +55,18 @@ def layouts(text: str, start: int) -> Iterator[Layout]:
             split = partial(_separated, text, separators)
             names = [cell.text for cell in split(start)[0]]
             if len(names) > 1:
-                yield Layout(names, split, is_evident=True)
+                yield TableLayout(names, split, is_evident=True)
                 # R leaves out the header's cell above the row names.
-                yield Layout(["", *names], split, is_evident=False)
+                yield TableLayout(["", *names], split, is_evident=False)
     words = list(_HEADER_WORD.finditer(header))
     names = [word[0].strip('"') for word in words]
     is_aligned = "  " in header.rstrip()
     if is_aligned and words:
-        yield Layout(["", *names], partial(_aligned, text, words, 1), is_evident=True)
-    yield Layout(["", *names], partial(_words, text), is_evident=False)
-    yield Layout(names, partial(_words, text), is_evident=False)
+        yield TableLayout(["", *names], partial(_aligned, text, words, 1), is_evident=True)
+    yield TableLayout(["", *names], partial(_words, text), is_evident=False)
+    yield TableLayout(names, partial(_words, text), is_evident=False)
     if is_aligned and words:
-        yield Layout(["", *names], partial(_aligned, text, words, 0), is_evident=True)
+        yield TableLayout(["", *names], partial(_aligned, text, words, 0), is_evident=True)
 
 
 def _line(text: str, start: int) -> re.Match[str]:
@@ -90,26 +90,28 @@ def _cell_pattern(separators: str) -> re.Pattern[str]:
     return re.compile(rf"[ ]*+(?:{quoted}|(?P<plain>{plain})){end}")
 
 
-def _separated(text: str, separators: str, start: int) -> tuple[list[Cell], int]:
+def _separated(text: str, separators: str, start: int) -> tuple[list[TableCell], int]:
     cells = []
     while found := _cell_pattern(separators).match(text, start):
         group = "plain" if found["quoted"] is None else "quoted"
         content = found[group].lstrip()
-        cells.append(Cell(content.rstrip(), found.end(group) - len(content)))
+        cells.append(TableCell(content.rstrip(), found.end(group) - len(content)))
         start = found.end()
         if not found["end"] or found["end"] not in separators:
             break
     return cells, start
 
 
-def _words(text: str, start: int) -> tuple[list[Cell], int]:
+def _words(text: str, start: int) -> tuple[list[TableCell], int]:
     line = _line(text, start)
-    return [Cell(word[0], word.start()) for word in _WORD.finditer(text, *line.span(1))], line.end()
+    return [
+        TableCell(word[0], word.start()) for word in _WORD.finditer(text, *line.span(1))
+    ], line.end()
 
 
 def _aligned(
     text: str, header: list[re.Match[str]], edge: int, start: int
-) -> tuple[list[Cell], int]:
+) -> tuple[list[TableCell], int]:
     """Each cell starts (`edge` 0) or ends (1) where its name does. The first is the row's index.
 
     pandas aligns on the right, so here `86` ends under the `s` and `a b` gives the cell `b`:

@@ -17,9 +17,9 @@ from toktrace.explain.pasted_ids.names import column_role
 from toktrace.explain.pasted_ids.table_layouts import (
     EMPTY,
     LINE,
-    Cell,
-    Layout,
-    Table,
+    PastedTable,
+    TableCell,
+    TableLayout,
     layouts,
     next_line,
 )
@@ -42,8 +42,8 @@ _MAX_TITLE_LINES = 12
 _MAX_HEADER_CHARS = 100_000
 
 
-def find_tables(text: str) -> list[Table]:
-    tables: list[Table] = []
+def find_tables(text: str) -> list[PastedTable]:
+    tables: list[PastedTable] = []
     done = 0
     while word := _ID_WORD.search(text, done):
         checkpoint()
@@ -62,11 +62,11 @@ def find_tables(text: str) -> list[Table]:
     return [found] if found else []
 
 
-def holds_ids(cell: Cell) -> bool:
+def holds_ids(cell: TableCell) -> bool:
     return any(kind.fullmatch(cell.text) for kind in (NUMBER, ID_LIST, PIECE_LIST, GAP))
 
 
-def counts_rows(cells: Sequence[Cell]) -> bool:
+def counts_rows(cells: Sequence[TableCell]) -> bool:
     """Whether they are 0, 1, 2… or 1, 2, 3…, as far as any `...`."""
     texts = [cell.text for cell in cells]
     shown = texts[: next((i for i, text in enumerate(texts) if GAP.fullmatch(text)), None)]
@@ -81,7 +81,7 @@ def has_numbered_columns(names: Sequence[str]) -> bool:
     return bool(numbers) and numbers == list(map(str, range(len(numbers))))
 
 
-def _table_at(text: str, start: int, *, is_named: bool) -> Table | None:
+def _table_at(text: str, start: int, *, is_named: bool) -> PastedTable | None:
     header, rows_start = next_line(text, start)
     if len(header) > _MAX_HEADER_CHARS or _NO_ROW.fullmatch(header):
         return None
@@ -100,7 +100,7 @@ def _table_at(text: str, start: int, *, is_named: bool) -> Table | None:
                 f"line {line_number(text, misfit)} is no row of the table above it: "
                 f"{quoted(next_line(text, misfit)[0])}; correct it or remove it"
             )
-        return Table(names, rows, (start, end))
+        return PastedTable(names, rows, (start, end))
     return None
 
 
@@ -108,7 +108,7 @@ def _names_ids(name: str) -> bool:
     return column_role(name) in ("ids", "labels") or name.lower() == "pieces"
 
 
-def _is_convincing(layout: Layout, rows: list[list[Cell]], *, is_named: bool) -> bool:
+def _is_convincing(layout: TableLayout, rows: list[list[TableCell]], *, is_named: bool) -> bool:
     """Prose above a few lines of ids must not pass for a table."""
     has_border = not (layout.names[0] or layout.names[-1])
     if not has_border and not any(sum(bool(cell.text) for cell in row) > 1 for row in rows):
@@ -129,13 +129,13 @@ def _is_convincing(layout: Layout, rows: list[list[Cell]], *, is_named: bool) ->
 
 
 def _rows(
-    text: str, layout: Layout, keys: list[int], start: int
-) -> tuple[list[list[Cell]], int, int | None]:
+    text: str, layout: TableLayout, keys: list[int], start: int
+) -> tuple[list[list[TableCell]], int, int | None]:
     """The rows, where they end, and where a line starts that breaks them off, if one does."""
-    rows: list[list[Cell]] = []
+    rows: list[list[TableCell]] = []
     width, end = len(layout.names), start
 
-    def fits(cells: list[Cell]) -> bool:
+    def fits(cells: list[TableCell]) -> bool:
         has_room = len(cells) == width or (layout.is_evident and bool(rows))
         has_ids = any(index < len(cells) and holds_ids(cells[index]) for index in keys)
         return has_room and has_ids and not any(cell.text for cell in cells[width:])
@@ -158,13 +158,13 @@ def _rows(
     return rows, end, None
 
 
-def _names(cells: list[Cell]) -> list[str]:
+def _names(cells: list[TableCell]) -> list[str]:
     return [cell.text for cell in cells]
 
 
 def _lines(
-    text: str, layout: Layout, start: int
-) -> Iterator[tuple[str, int, list[Cell], int, bool]]:
+    text: str, layout: TableLayout, start: int
+) -> Iterator[tuple[str, int, list[TableCell], int, bool]]:
     """Each line with content: its text, start, cells and end, and whether a blank came before."""
     follows_blank = False
     while start < len(text):
@@ -178,16 +178,16 @@ def _lines(
         start = after
 
 
-def _without_header(text: str) -> Table | None:
+def _without_header(text: str) -> PastedTable | None:
     """Three lines or more, each a row number and one other number."""
     rows = []
     for line in LINE.finditer(text):
         if pair := re.fullmatch(r"\s*(\d+)[\s,;]+(-?\d+)\s*", line[1]):
-            rows.append([Cell(pair[i], line.start() + pair.start(i)) for i in (1, 2)])
+            rows.append([TableCell(pair[i], line.start() + pair.start(i)) for i in (1, 2)])
         elif line[1].strip():
             return None
     is_table = len(rows) > 2 and counts_rows([row[0] for row in rows])
-    return Table(["", ""], rows, (0, len(text))) if is_table else None
+    return PastedTable(["", ""], rows, (0, len(text))) if is_table else None
 
 
 def line_number(text: str, at: int) -> int:
