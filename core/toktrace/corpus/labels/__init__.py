@@ -1,0 +1,24 @@
+"""Rows of a dataset as the ids and labels that a trainer would make of them."""
+
+from toktrace.corpus.labels.encoded import EncodedText
+from toktrace.corpus.labels.labelled import (
+    IGNORED,
+    Answer,
+    LabelledRow,
+    LabelledSequence,
+    Note,
+    Problem,
+)
+from toktrace.corpus.labels.options import TRAINER_VERSIONS, LabelOptions
+
+__all__ = [
+    "IGNORED",
+    "TRAINER_VERSIONS",
+    "Answer",
+    "EncodedText",
+    "LabelOptions",
+    "LabelledRow",
+    "LabelledSequence",
+    "Note",
+    "Problem",
+]

@@ -1,0 +1,130 @@
+"""Encode as a trainer does, and find the tokens that transformers' masks give to a byte span."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from itertools import accumulate, compress
+
+from toktrace.base.errors import TokenizerError
+from toktrace.models.base import GAP
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.pipeline.runs import Run
+from toktrace.pipeline.tokens import Tokens
+from toktrace.stages.post_processors import ByteLevelProcessing, RobertaProcessing
+from toktrace.text.alignment import Span
+
+
+@dataclass(slots=True)
+class EncodedText:
+    """A text with its ids. The tokens' places are worked out when they are first asked for."""
+
+    text: str
+    ids: list[int]
+    own: range
+    """The tokens that come from the text. The others are the post-processor's."""
+    _run: Run
+    _edges: tuple[list[int], list[int]] | None = None
+
+    @property
+    def edges(self) -> tuple[list[int], list[int]]:
+        """The byte at which each of the text's own tokens starts, and that at which each ends."""
+        if self._edges is None:
+            flat = memoryview(self._run).cast("i")
+            ends = list(accumulate(flat[1::2]))
+            starts = [0, *ends[:-1]] if ends else []
+            if len(ends) != len(self.own):
+                is_token = [id_ != GAP for id_ in flat[0::2]]
+                starts, ends = list(compress(starts, is_token)), list(compress(ends, is_token))
+            self._edges = starts, ends
+        return self._edges
+
+    def byte_span(self, tokens: range) -> Span:
+        """The text that these tokens come from. The post-processor's lie at its two ends."""
+        starts, ends = self.edges
+        first = max(0, tokens.start - self.own.start)
+        last = min(len(ends), tokens.stop - self.own.start)
+        if first < last:
+            return starts[first], ends[last - 1]
+        at = starts[first] if first < len(starts) else len(self.text.encode())
+        return at, at
+
+    def tokens(self, pipeline: Pipeline) -> Tokens:
+        """With true spans, for showing a row. It is too slow to call for every row."""
+        spans: list[Span | None] = [None] * len(self.ids)
+        spans[self.own.start : self.own.stop] = zip(*self.edges, strict=True)
+        return Tokens(self.ids, spans, pipeline.piece)
+
+
+class TrainingEncoder:
+    """Calls the tokenizer as transformers does, which turns off stored truncation and padding."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
+        config = pipeline.origin.configs.get("tokenizer_config.json", {})
+        self._parse_special = config.get("split_special_tokens") is not True
+        self._added_ids = frozenset(token.id for token in pipeline.added_tokens.tokens)
+        self._trimmers = [
+            stage
+            for stage in pipeline.post_processor
+            if isinstance(stage, ByteLevelProcessing | RobertaProcessing) and stage.trim_offsets
+        ]
+
+    def special_ids(self) -> tuple[list[int], list[int]]:
+        """What the post-processor puts before a text, and after it."""
+        layout = self.pipeline.layout(True)
+        if layout.count(None) != 1:
+            raise TokenizerError("the post-processor does not hold the text exactly once")
+        at, ids = layout.index(None), [id_ for id_ in layout if id_ is not None]
+        return ids[:at], ids[at:]
+
+    def encode(self, text: str, *, add_special: bool = False) -> EncodedText:
+        run = self.pipeline.run(text, self._parse_special)
+        ids = memoryview(run).cast("i")[0::2].tolist()
+        if GAP in ids:
+            ids = [id_ for id_ in ids if id_ != GAP]
+        if not add_special:
+            return EncodedText(text, ids, range(len(ids)), run)
+        before, after = self.special_ids()
+        if after and ids[-1:] == after[-1:]:
+            after = after if self.pipeline.post_processor[-1].doubles_last_token else after[:-1]
+        own = range(len(before), len(before) + len(ids))
+        return EncodedText(text, before + ids + after, own, run)
+
+    def masked_tokens(self, encoded: EncodedText, byte_span: Span) -> range:
+        """The tokens whose offsets overlap a span, as in `apply_chat_template`'s assistant mask.
+
+        The offsets are those of `tokenizers`, which differ from true spans only for a token that is
+        inserted or has spaces. So the true spans give the range, and its two ends are then moved.
+        With `trim_offsets`, the span `a ` in `a  b` has `a` but not `Ġ`, whose offsets are empty.
+        """
+        start, end = byte_span
+        starts, ends = encoded.edges
+        first, last = bisect_left(ends, start), bisect_right(starts, end)
+        while first < last and self._offsets(encoded, first)[1] <= start:
+            first += 1
+        while first < last and self._offsets(encoded, last - 1)[0] >= end:
+            last -= 1
+        return range(first + encoded.own.start, last + encoded.own.start)
+
+    def _offsets(self, encoded: EncodedText, index: int) -> Span:
+        """In bytes. Follows `byte_level.rs:process_offsets`."""
+        starts, ends = encoded.edges
+        start, end = starts[index], ends[index]
+        if start == end:  # An inserted prefix space has the offsets of the next character.
+            end += 1
+        if not self._trimmers:
+            return start, end
+        id_ = encoded.ids[encoded.own.start + index]
+        if id_ in self._added_ids:  # Its text includes the whitespace that it absorbed.
+            piece = encoded.text.encode()[start:end].decode(errors="replace")
+        else:
+            piece = self.pipeline.piece(id_) or ""
+        piece = piece.replace("Ġ", " ")
+        leading = len(piece.encode()) - len(piece.lstrip().encode())
+        trailing = len(piece.encode()) - len(piece.rstrip().encode())
+        for stage in self._trimmers:
+            is_spared = (index == 0 or start == 0) and stage.add_prefix_space and leading == 1
+            start = start if is_spared else min(start + leading, end)
+            end = max(end - trailing, start) if end >= trailing else end
+        return start, end
