@@ -7,7 +7,6 @@ import time
 from dataclasses import replace
 
 from toktrace import TokenizerError
-from toktrace.services.options import typed_changes
 from toktrace_app.session.launch import ModelSpec
 from toktrace_app.session.startup import FIRST_TEXT
 from toktrace_app.session.state import Slot, State
@@ -90,4 +89,4 @@ def _stored_spec(slot: Slot) -> ModelSpec | None:
     """What opens this slot's model again, with its changes."""
     if slot.spec is None or slot.model is None:
         return slot.incoming
-    return replace(slot.spec, settings=typed_changes(slot.model))
+    return replace(slot.spec, settings=slot.model.typed_changes)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.services.open_models import combined_findings
-from toktrace.services.options import format_value_short
 from toktrace_app.session import models
 from toktrace_app.session.jobs import Lane, job
 from toktrace_app.session.notices import Notice, Remedy
@@ -69,6 +68,8 @@ def fault_count(state: State) -> int:
 
 
 def apply_fix(state: State, slot_key: int, finding: Finding) -> State:
+    from toktrace.services.options import format_value_short
+
     fixed = models.set_options(state, slot_key, finding.options) if finding.options else state
     if finding.options and fixed.slots == state.slots:
         return fixed

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from toktrace.services.basics import checkpoint
 from toktrace.services.open_models import LiveModel, open_model
-from toktrace.services.options import with_typed_settings
 from toktrace_app.session import models
 from toktrace_app.session.access import Access
 from toktrace_app.session.jobs import Lane, job
@@ -52,6 +51,10 @@ def _load(slot_key: int, spec: ModelSpec, shared: Settings, access: Access, post
     # A stored session may be opened from another folder.
     if access.browser is None and os.path.lexists(spec.source):
         spec = replace(spec, source=str(Path(spec.source).absolute()))
+    if not spec.settings and not shared:
+        return Loaded(spec, original, original, ())
+    from toktrace.services.options import with_typed_settings
+
     return Loaded(spec, original, *with_typed_settings(original, spec.settings, shared))
 
 

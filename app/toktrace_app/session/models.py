@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from toktrace.services import options
 from toktrace_app.session.launch import MAX_MODELS, ModelSpec
 from toktrace_app.session.notices import Notice, Remedy
 from toktrace_app.session.state import Slot, State
@@ -53,7 +52,7 @@ def load_saved(state: State) -> State:
     for slot in state.slots:
         if saved := slot.saved:
             origin, source = saved.info.origin, saved.source(state.access.confinement(""))
-            spec = ModelSpec(source, origin.preset, origin.pattern, options.typed_changes(saved))
+            spec = ModelSpec(source, origin.preset, origin.pattern, saved.typed_changes)
             state = swap(state, slot.key, spec)
     return state
 
@@ -70,6 +69,8 @@ def toggle_marks(state: State) -> State:
 
 
 def set_options(state: State, slot_key: int, values: Mapping[str, Any]) -> State:
+    from toktrace.services import options
+
     slot = state.find_slot(slot_key)
     if slot is None or slot.model is None or slot.original is None:
         return state
@@ -84,6 +85,8 @@ def set_options(state: State, slot_key: int, values: Mapping[str, Any]) -> State
 
 def set_typed_option(state: State, slot_key: int, name: str, typed: str) -> State:
     """Set one option from text, as `--set` takes it."""
+    from toktrace.services import options
+
     slot = state.find_slot(slot_key)
     value = options.parsed_value(slot.live, name, typed) if slot and slot.live else None
     return set_options(state, slot_key, {name: value})

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from toktrace.report.blocks import Block
-from toktrace.services import options as option_services
 from toktrace.services import tab_answers, vocabulary
 from toktrace.services.basics import EncodeFlags
 from toktrace.services.open_models import LiveModel
@@ -115,9 +114,11 @@ def _compare(pair: ModelPair, revision: Revision, mode: Mode, flags: EncodeFlags
 
 
 def options(slot: Slot) -> Question[OptionList]:
+    from toktrace.services.options import option_list
+
     if slot.saved:
         return NEEDS_LIVE_MODEL
-    return job(option_services.option_list, slot.live, slot.original) if slot.live else None
+    return job(option_list, slot.live, slot.original) if slot.live else None
 
 
 def matches(state: State, slot: Slot) -> Question[list[int]]:

@@ -57,7 +57,11 @@ NO_ANNOTATIONS: TokenAnnotations[Any] = TokenAnnotations(0, {})
 def questions(state: State) -> Iterator[Question[object]]:
     yield _differences(state)
     for slot in state.slots:
-        yield from (round_trip(slot), effects(state, slot), _labels(state, slot))
+        yield from _questions_of(state, slot)
+
+
+def _questions_of(state: State, slot: Slot) -> list[Question[object]]:
+    return [round_trip(slot), effects(state, slot), _labels(state, slot)]
 
 
 def round_trip(slot: Slot) -> Question[CheckedRoundTrip]:
@@ -104,8 +108,8 @@ def verdict(state: State, slot: Slot) -> Verdict | None:
     if slot.problem or not state.buffer.data:
         return Verdict("", "", Tab.ROUND_TRIP)
     trip = state.outcome(round_trip(slot))
-    others = map(state.outcome, (effects(state, slot), _labels(state, slot), _differences(state)))
-    if failure := next((each for each in (trip, *others) if isinstance(each, Notice)), None):
+    others = (state.outcome(each) for each in (*_questions_of(state, slot), _differences(state)))
+    if failure := next((each for each in others if isinstance(each, Notice)), None):
         return _verdict(Run(f"✗ {failure.text}", "error"), Tab.ROUND_TRIP)
     if (reading := state.outcome(ids_mode.reading(state, slot))) and not isinstance(
         reading, Notice

@@ -64,6 +64,21 @@ class Line:
         line.targets = [(start, min(end, width), to) for start, end, to in self.targets]
         return line
 
+    def clipped_to_show(self, role: Role, width: int) -> Line:
+        """Like `clipped`, but runs are left out at the start until those in `role` show."""
+        roles = [own for _, own in self.runs]
+        stop = max((index + 1 for index, own in enumerate(roles) if own == role), default=0)
+        widths = [terminal_text.cell_width(shown) for shown, _ in self.runs[:stop]]
+        if self.width <= width or sum(widths) < width:
+            return self.clipped(width)
+        start = roles.index(role)
+        while start and sum(widths[start - 1 :]) + 2 <= width:
+            start -= 1
+        line = Line("…" if start else "", "dim")
+        for shown, own in self.runs[start:]:
+            line.add(shown, own)
+        return line.clipped(width)
+
     def under(self, role: str) -> Line:
         """A copy with `role` beneath the roles that it has."""
         line = Line().extend(self)

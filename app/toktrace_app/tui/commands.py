@@ -10,7 +10,7 @@ from toktrace_app.session.launch import Mode
 from toktrace_app.session.selection import editing
 from toktrace_app.session.state import Tab
 from toktrace_app.tui import clipboard, themes
-from toktrace_app.tui.dialogs import export, option, palette, picker, text
+from toktrace_app.tui.dialogs import export, palette, picker, text
 from toktrace_app.tui.intents import Effect, Host, Intent, focusing, notice
 from toktrace_app.tui.keys import TAB_COMMANDS, Command
 
@@ -24,6 +24,12 @@ def _toggle_zoom(host: Host) -> None:
 
 def _start_search(host: Host) -> None:
     host.view.focus, host.view.is_searching = "tabs", True
+
+
+def _choose_option(host: Host) -> None:
+    from toktrace_app.tui.dialogs.option import choose_option  # It imports every kind of stage.
+
+    choose_option(host)
 
 
 def _mode(mode: Mode) -> Intent:
@@ -78,7 +84,7 @@ INTENTS: dict[Command, Intent] = {
     Command.MARKS: models.toggle_marks,
     Command.HUNT: (tabs.toggle_hunt, focusing("tabs")),
     Command.LOAD_SAVED: models.load_saved,
-    Command.SET_OPTION: Effect(option.choose_option),
+    Command.SET_OPTION: Effect(_choose_option),
     Command.BESIDE_ORIGINAL: models.put_beside_original,
     Command.RESET_OPTIONS: models.reset_options,
     **{command: _tab(tab) for tab, command in TAB_COMMANDS.items()},

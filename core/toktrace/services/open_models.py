@@ -28,6 +28,13 @@ class Model(ABC):
     files: tuple[str, ...]
     """The files that it was read from."""
 
+    @property
+    def typed_changes(self) -> tuple[tuple[str, str], ...]:
+        """The `--set` names and values that make this model from its file."""
+        from toktrace.report.shell import setting_text
+
+        return tuple((name, setting_text(name, value)) for name, value in self.info.changes)
+
     @abstractmethod
     def encoding(self, data: bytes, flags: EncodeFlags) -> Encoding:
         """This encodes nothing yet, so it is quick."""

@@ -22,7 +22,6 @@ __all__ = [
     "offered_values",
     "option_list",
     "parsed_value",
-    "typed_changes",
     "with_typed_settings",
     "with_values",
 ]
@@ -69,11 +68,6 @@ def _find(model: LiveModel, name: str) -> Option | None:
 
 def _typed(option: Option) -> str:
     return setting_text(option.name, values.to_json(option.value)) or '""'
-
-
-def typed_changes(model: Model) -> _Typed:
-    """The `--set` names and values that make this model from its file."""
-    return tuple((name, setting_text(name, value)) for name, value in model.info.changes)
 
 
 def parsed_value(model: LiveModel, name: str, typed: str) -> Any:

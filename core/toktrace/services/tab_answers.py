@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.wording import counted
-from toktrace.models.word_steps import MergeSteps, UnigramSteps, WordPieceSteps, WordSteps
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.tokens import Token
 from toktrace.report.blocks import Block, Paragraph, Run, Section, Table, dim, phrase
@@ -18,6 +17,7 @@ from toktrace.services.token_window import TokenKey, TokenWindow
 if TYPE_CHECKING:
     from toktrace.comparison.comparison import Comparison
     from toktrace.comparison.pair import ModelPair as ModelPair
+    from toktrace.models.word_steps import WordSteps
     from toktrace.report.phases import PhaseRow
 
 _SHOWN_BYTES = 240
@@ -64,6 +64,8 @@ def explain_word(encoding: Encoding, window: TokenWindow, token: TokenKey) -> Wo
 
 
 def _method(steps: WordSteps | None) -> str:
+    from toktrace.models.word_steps import MergeSteps, UnigramSteps, WordPieceSteps
+
     if isinstance(steps, MergeSteps):
         return counted(len(steps.steps), "merge")
     if isinstance(steps, WordPieceSteps):
