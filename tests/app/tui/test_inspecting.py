@@ -187,7 +187,7 @@ async def test_no_color_leaves_boundaries_and_the_selection_readable(monkeypatch
 async def test_findings_give_no_tick_to_a_chat_that_cannot_be_parsed():
     async with running("byte-bpe", text='[{"role": "user", "content": "Hi"}]', mode="chat") as user:
         await user.press("escape", "5")
-        assert "✓ No faults found" in user.screen
+        assert "✓ byte-bpe: no faults found" in user.screen
         await user.press("i", "delete")
         assert "✓" not in user.screen and "The input was not examined" in user.screen
 

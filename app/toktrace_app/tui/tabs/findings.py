@@ -5,9 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from toktrace import Finding
+from toktrace.report.findings import finding_entry, scope_blocks, verdict
 from toktrace_app.session import findings, modes, selection
-from toktrace_app.terminal.findings import finding_lines, scope_lines
-from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.intents import Intent
 from toktrace_app.tui.keys import Command
 from toktrace_app.tui.tabs.listing import (
@@ -16,6 +15,7 @@ from toktrace_app.tui.tabs.listing import (
     TabColumn,
     entry_rows,
     notice_rows,
+    report_lines,
     with_key,
 )
 
@@ -26,15 +26,17 @@ def listing(column: TabColumn) -> Listing:
     rows = [row for finding in found for row in _rows(finding, slot.key, width)]
     rows += [row for gap in gaps for row in notice_rows(gap, width)]
     if is_complete and not any(finding.is_fault for finding in found):
-        rows.insert(0, Row(Line("✓ No faults found.", "good")))
+        assert slot.model is not None
+        clear = verdict(slot.model.info.label, [finding.severity for finding in found])
+        rows[:0] = entry_rows(report_lines([clear], width))
     if is_complete and slot.live:
         scope = slot.live.examined_scope(has_text=bool(slot.encoding and slot.data))
-        rows += entry_rows(scope_lines(scope, width))
+        rows += entry_rows(report_lines(scope_blocks(scope), width))
     return Listing(rows)
 
 
 def _rows(finding: Finding, slot_key: int, width: int) -> list[Row]:
-    lines = list(finding_lines(finding, width))
+    lines = report_lines([finding_entry(finding)], width)
     action: Intent | None = None
     if finding.options or finding.arguments:
         action = partial(findings.apply_fix, slot_key=slot_key, finding=finding)
