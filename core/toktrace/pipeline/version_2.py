@@ -228,8 +228,10 @@ def _template(stage: PostProcessor) -> po.IdTemplate:
 
     def converted(entry: Json) -> Json:
         match entry:
-            case {"seq": name} | {"Sequence": {"id": name}}:
-                return part("seq", name, entry.get("Sequence", entry).get("type_id"))
+            case {"seq": name} as sequence:
+                return part("seq", name, sequence.get("type_id"))
+            case {"Sequence": {"id": name} as sequence}:
+                return part("seq", name, sequence.get("type_id"))
             case {"ids": ids}:
                 return part("ids", ids, entry.get("type_id"))
             case {"SpecialToken": {"id": str(name)} as token}:
