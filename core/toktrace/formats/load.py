@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from toktrace.base.errors import TokenizerError
+from toktrace.base.errors import Refusal, TokenizerError
 from toktrace.base.gc_control import gc_paused
 from toktrace.base.wording import listed
 from toktrace.formats.classes.choice import chosen_class, default_tokens
@@ -72,6 +72,7 @@ def _load_file(
         files=tuple(files),
         sha256=origin.sha256 or file.sha256,
         warnings=(*own_warnings, *origin.warnings, *companions.warnings),
+        refusals=(*origin.refusals, *(it for it in file.warnings if isinstance(it, Refusal))),
         # What the model's own file says comes first, since that is all its engine reads.
         named_tokens={**companions.named_tokens(default_tokens(class_name)), **origin.named_tokens},
         chat_templates=origin.chat_templates or companions.chat_templates,

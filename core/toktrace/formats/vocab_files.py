@@ -11,7 +11,7 @@ from itertools import count, repeat
 from pathlib import Path
 from typing import Any
 
-from toktrace.base.errors import TokenizerError
+from toktrace.base.errors import Refusal, TokenizerError
 from toktrace.base.wording import quoted
 from toktrace.formats.classes import choice
 from toktrace.formats.classes.assembly import assemble, settings_for
@@ -31,6 +31,7 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.registry import Warn
 from toktrace.text.unicode import WHITESPACE
 
+_BLANK_END = "ends in a blank line, which tokenizers {}; remove it"
 _VOCABULARY_START = r'\s*\{\s*"(\\.|[^"\\])*"\s*:\s*\d+\s*,\s*"(\\.|[^"\\])*"\s*:\s*\d'
 
 
@@ -59,6 +60,9 @@ def read(file: ModelFile, kind: str, folder: Folder, configs: Configs) -> Pipeli
         format="vocab.json+merges.txt",
         sha256=vocab_file.sha256,
         warnings=tuple(f"{partner.path}: {message}" for message in partner.warnings),
+        refusals=tuple(
+            f"its {partner.path.name} {it}" for it in partner.warnings if isinstance(it, Refusal)
+        ),
         facts={"merge_count": len(lines)},
     )
     is_found = (vocab_file.path.name, merges_file.path.name) == ("vocab.json", "merges.txt")
@@ -135,7 +139,7 @@ def _vocabulary(file: ModelFile) -> Vocabulary:
 def _merge_lines(file: ModelFile) -> tuple[list[str], Callable[[int], str]]:
     """The merges, and where each stands. `BPE::read_file` skips `#version` on any line."""
     refuse_stand_in(file)
-    lines = _without_last_blanks(file, "tokenizers refuses")
+    lines = _without_last_blanks(file, Refusal(_BLANK_END.format("refuses")))
     merges = [line for line in lines if not line.startswith("#version")]
     numbers: list[int] = []
 
@@ -156,11 +160,11 @@ def _merge_lines(file: ModelFile) -> tuple[list[str], Callable[[int], str]]:
     return merges, place
 
 
-def _without_last_blanks(file: ModelFile, consequence: str) -> list[str]:
+def _without_last_blanks(file: ModelFile, warning: str) -> list[str]:
     lines = file.lines()
     while lines and not lines[-1]:
         lines.pop()
-        file.warn(f"ends in a blank line, which {consequence}; remove it")
+        file.warn(warning)
     return lines
 
 
@@ -199,7 +203,7 @@ def _could_be(wanted: str, file: ModelFile) -> bool:
 
 def _read_wordpiece(file: ModelFile, folder: Folder, configs: Configs) -> Pipeline:
     """`WordPiece::read_file` trims each line's end, and of two equal lines the later counts."""
-    lines = _without_last_blanks(file, "tokenizers takes for one more token")
+    lines = _without_last_blanks(file, _BLANK_END.format("takes for one more token"))
     pieces = list(map(str.rstrip, lines, repeat(WHITESPACE)))
     vocabulary = Vocabulary(dict(zip(pieces, count())))
     name = _class_reading("vocab.txt", configs)

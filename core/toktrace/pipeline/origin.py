@@ -24,6 +24,8 @@ class Origin(Frozen):
     preset: str | None = None
     pattern: str | None = None
     warnings: tuple[str, ...] = ()
+    refusals: tuple[str, ...] = ()
+    """The flaws, among the warnings, for which the home engine refuses the file or aborts."""
     notes: tuple[str, ...] = ()
     """Choices made while loading that are no cause for worry, such as a folder's file."""
     named_tokens: Mapping[str, str] = field(default_factory=dict)

@@ -111,3 +111,13 @@ def test_mpnet_is_inferred_from_its_first_tokens(tmp_path):
     pipeline = open_source(tmp_path)
     assert pipeline.encode("Tides <mask> x") == [0, 7, 8, 9, 4, 2]
     assert "assumed MPNet's WordPiece" in pipeline.origin.warnings[0]
+
+
+@pytest.mark.parametrize("named", ["vocab.json", "merges.txt"])
+def test_a_blank_last_merge_is_recorded_as_a_refusal(tmp_path, named):
+    write_bpe(tmp_path)
+    assert open_source(tmp_path / named).origin.refusals == ()
+    with (tmp_path / "merges.txt").open("a") as merges:
+        merges.write("\n")
+    (refusal,) = open_source(tmp_path / named).origin.refusals
+    assert "ends in a blank line" in refusal
