@@ -1,4 +1,4 @@
-"""Find two faults in a chat's tokens: a doubled BOS, and control tokens typed in a message."""
+"""A chat's control tokens: those that stop a generation, a doubled BOS, and any typed as text."""
 
 from __future__ import annotations
 
@@ -10,6 +10,18 @@ if TYPE_CHECKING:
     from toktrace.chat.prompt import Prompt, TokenOrigin
     from toktrace.pipeline.pipeline import Pipeline
     from toktrace.pipeline.tokens import Token, Tokens
+
+
+def stop_tokens(pipeline: Pipeline) -> tuple[str, ...]:
+    """The pieces at which any of the model's files would stop a generation."""
+    origin = pipeline.origin
+    ids = list(origin.facts.get("stop_ids", ()))
+    for name in ("generation_config.json", "config.json"):
+        stated = origin.configs.get(name, {}).get("eos_token_id")
+        ids += stated if isinstance(stated, list) else [stated]
+    named = (origin.named_tokens.get(f"{role}_token") for role in ("eos", "eot", "eom"))
+    pieces = (pipeline.piece(id_) for id_ in ids if type(id_) is int and id_ >= 0)
+    return tuple(dict.fromkeys(filter(None, (*named, *pieces))))
 
 
 def doubled_bos(pipeline: Pipeline, prompt: Prompt, tokens: Tokens) -> int | None:

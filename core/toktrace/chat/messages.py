@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from toktrace.base.errors import TokenizerError
 
 MAX_MESSAGES = 50_000
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 _EXAMPLE = '[{"role": "user", "content": "Hello"}]'
 
 
@@ -24,6 +26,30 @@ def sample_chat(**variables: Any) -> Chat:
     """One exchange, which nearly every template accepts."""
     turns = ("user", "Hello"), ("assistant", "Hi there")
     return Chat(tuple({"role": role, "content": text} for role, text in turns), variables)
+
+
+def with_parsed_arguments(chat: Chat) -> Chat:
+    """The chat as a server renders it, with tool calls' `arguments` parsed from JSON text.
+
+    It is the same object if there is nothing to parse.
+    """
+    messages = tuple(
+        {**message, "tool_calls": [_parsed_call(call) for call in message["tool_calls"]]}
+        if isinstance(message.get("tool_calls"), list)
+        else message
+        for message in chat.messages
+    )
+    return chat if messages == tuple(chat.messages) else Chat(messages, chat.variables)
+
+
+def _parsed_call(call: Any) -> Any:
+    if not isinstance(call, Mapping):
+        return call
+    if isinstance(call.get("function"), Mapping):
+        return {**call, "function": _parsed_call(call["function"])}
+    with suppress(KeyError, RecursionError, TypeError, ValueError):  # Not text, or not JSON.
+        return {**call, "arguments": json.loads(call["arguments"])}
+    return call
 
 
 def read_chat(text: str) -> Chat:

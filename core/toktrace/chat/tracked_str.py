@@ -99,6 +99,12 @@ def track_message(fields: dict[str, Any], index: int) -> dict[str, Any]:
     }
 
 
+def with_owner(value: Any, index: int) -> str:
+    """A value as text, in which `index` owns whatever had no owner."""
+    text = str(to_text(value))
+    return _tracked(text, _owners(text).replace(_TEMPLATE, chr(index + 1)))
+
+
 def runs(text: str) -> list[tuple[int, int, int]]:
     """(start, end, message index) for each stretch that is not the template's."""
     return [(*run.span(), ord(run[1]) % _GUESSED - 1) for run in _RUN.finditer(_owners(text))]

@@ -220,7 +220,7 @@ NEEDS_MEMORY_LIMIT = pytest.mark.skipif(sys.platform != "linux", reason="needs R
         ("{{ messages.append(1) }}", "unsafe"),
         ("\n{% if %}", "syntax error at line 2"),
         ("\n\n{{ 1 + messages }}", "fails at line 3"),
-        ("{{ raise_exception('roles must alternate') }}", "refuses this chat: roles must"),
+        ("{{ raise_exception('roles must alternate') }}", "refuses this chat at line 1: roles"),
     ],
 )
 def test_a_bad_template_gets_an_error_and_the_next_one_works(template, cause, monkeypatch):

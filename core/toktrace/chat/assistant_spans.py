@@ -1,0 +1,155 @@
+"""Find what the model itself would have to write of a prompt, for a template with no tags.
+
+turns.py gives each assistant's turn, and turn_rules.py what to leave out at its two ends.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from toktrace.chat.template import Rendering, Template, Variables
+from toktrace.chat.turn_rules import EndTokens, TurnRules, as_written, learn_rules
+from toktrace.chat.turns import Turn
+
+Spans = list[tuple[int, int, int | None]]
+"""(start, end, message index), in characters."""
+_MAX_CACHED_RULES = 256
+_PER_CHAT = ("tools", "documents", "add_generation_prompt")
+_SPACE = re.compile(r"\s*")
+
+
+class FoundMask(NamedTuple):
+    source: str
+    spans: Spans
+    reason: str | None = None
+
+
+class SpanFinder:
+    """Finds one template's masks, and keeps the rules that it learns for each set of variables."""
+
+    def __init__(self, template: Template, tokens: EndTokens) -> None:
+        self._template, self._tokens = template, tokens
+        self._known: dict[Any, tuple[TurnRules, list[str]]] = {}
+
+    def mask(self, rendering: Rendering, variables: Variables) -> FoundMask:
+        if self._template.has_tags:
+            return FoundMask("tags", _tagged_spans(rendering))
+        answers = [each for each in rendering.messages if each.get("role") == "assistant"]
+        if not answers:
+            return FoundMask("derived", [])
+        if any(each.get("tool_responses") for each in answers):
+            return _unknown("an assistant's message holds tool_responses, which it did not write")
+        has_parts = any(isinstance(each.get("content"), list) for each in answers)
+        rules, prefixes = self.rules(variables, has_parts=has_parts)
+        if not rules.has_turns:
+            return self._by_shorter_chats(rendering, variables, rules)
+        text = rendering.text
+        turns = [turn for turn in rendering.turns() if turn.role == "assistant"]
+        starts = [_start(text, turn, prefixes) for turn in turns]
+        if not all(_is_at_content(rendering, *pair) for pair in zip(turns, starts, strict=True)):
+            header = self._own_header(rendering, variables, turns[0])
+            if header is not None and header != rules.header:
+                prefixes = rules.prefixes(header)
+                starts = [_start(text, turn, prefixes) for turn in turns]
+        spans: Spans = []
+        for turn, start in zip(turns, starts, strict=True):
+            start = max(start, spans[-1][1]) if spans else start
+            if start < (end := _end(text, start, turn.end, rules)):
+                spans.append((start, end, turn.message_index))
+        return FoundMask("derived", spans, rules.caveat)
+
+    def rules(self, variables: Variables, *, has_parts: bool) -> tuple[TurnRules, list[str]]:
+        """With their prefixes."""
+        names = self._template.names
+        read = [item for item in variables.items() if item[0] in names and item[0] not in _PER_CHAT]
+        key = repr(read), bool(variables["tools"]), has_parts
+        if key not in self._known:
+            if len(self._known) >= _MAX_CACHED_RULES:
+                self._known.clear()
+            rules = learn_rules(self._template, variables, self._tokens, has_parts=has_parts)
+            self._known[key] = rules, rules.prefixes()
+        return self._known[key]
+
+    def _own_header(self, rendering: Rendering, variables: Variables, turn: Turn) -> str | None:
+        """This chat's first generation prompt, which a system message's `/no_think` may change."""
+        earlier = rendering.messages[: turn.message_index or 0]
+        if not earlier or earlier[-1].get("role") != "user":
+            return None
+        asked = self._template.attempt(earlier, {**variables, "add_generation_prompt": True})
+        if asked is None or not asked.text.startswith(rendering.text[: turn.start]):
+            return None
+        return "".join(as_written(asked.text[turn.start :], rendering.text[turn.start : turn.end]))
+
+    def _by_shorter_chats(
+        self, rendering: Rendering, variables: Variables, rules: TurnRules
+    ) -> FoundMask:
+        """Render the chat up to each answer, and through it. The time grows as the length squared.
+
+        This serves templates that gather their text in a macro or a variable.
+        """
+        text, messages = rendering.text, rendering.messages
+        spans: Spans = []
+        for index, message in enumerate(messages):
+            if message.get("role") != "assistant":
+                continue
+            asked, answered = (
+                self._template.attempt(messages[:end], {**variables, "add_generation_prompt": asks})
+                for end, asks in ((index, True), (index + 1, False))
+            )
+            if asked is None or answered is None:
+                return _unknown(f"the template fails on the chat as far as message {index + 1}")
+            if not text.startswith(answered.text) or not answered.text.startswith(asked.text):
+                return _unknown(
+                    "no loop of the template writes each message in turn, and the text as far as "
+                    f"message {index + 1} changes as the chat goes on"
+                )
+            start = len(asked.text)
+            if start < (end := _end(text, start, len(answered.text), rules)):
+                spans.append((start, end, index))
+        return FoundMask("derived", spans)
+
+
+def _unknown(reason: str) -> FoundMask:
+    return FoundMask("unknown", [], reason)
+
+
+def _tagged_spans(rendering: Rendering) -> Spans:
+    """Each has the index of the last assistant's message whose turn starts no later."""
+    turns = [turn for turn in reversed(rendering.turns()) if turn.role == "assistant"]
+    spans: Spans = []
+    index = None
+    for start, end in rendering.recording.generation_spans:
+        while turns and turns[-1].start <= start:
+            index = turns.pop().message_index
+        spans.append((start, end, index))
+    return spans
+
+
+def _start(text: str, turn: Turn, prefixes: list[str]) -> int:
+    for prefix in prefixes:
+        if text.startswith(prefix, turn.start, turn.end):
+            return turn.start + len(prefix)
+    return turn.start
+
+
+def _is_at_content(rendering: Rendering, turn: Turn, start: int) -> bool:
+    """Whether the message's own words come next, so that no prompt could supply more."""
+    content = turn.message_index is not None and rendering.messages[turn.message_index].get(
+        "content"
+    )
+    opening = content.strip()[:32] if isinstance(content, str) else ""
+    return opening[:1].isalnum() and rendering.text[start : start + 64].lstrip().startswith(opening)
+
+
+def _end(text: str, start: int, end: int, rules: TurnRules) -> int:
+    """Just past the end token, which may follow the turn, as the next role's marker does in GLM."""
+    for ending, untrained in rules.endings.items():
+        if text.endswith(ending, start, end):
+            return end - untrained
+    last = start + len(text[start:end].rstrip())
+    if not text.endswith(rules.stops, start, last) and (space := _SPACE.match(text, end)):
+        for stop in rules.stops:
+            if text.startswith(stop, space.end()):
+                return space.end() + len(stop)
+    return last
