@@ -10,9 +10,9 @@ import pytest
 import toktrace
 from tests.support.cases import FOLDER
 from tests.support.gguf_files import KEY_TOKENS, key_case, pre_case, write_gguf
-from toktrace.doctor.file_checks.llama_cpp import text_changed_since_b9222
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.text_checks.context import TextContext
+from toktrace.doctor.text_checks.llama_cpp import text_changed_since_b9222
 from toktrace.formats.load import load_path
 
 

@@ -19,7 +19,6 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.tricky_texts import TRICKY_TEXTS
 
 if TYPE_CHECKING:
-    from toktrace.doctor.text_checks.context import TextContext
     from toktrace.formats.gguf.reader import GgufOrigin
 
 _SHORT_PROBES = (
@@ -27,7 +26,7 @@ _SHORT_PROBES = (
     *("É", "iPhone", "1234", "I'm"),
 )
 _MAX_ENTRIES_TRIED = 3000
-_UPDATE = (
+UPDATE_ADVICE = (
     "Run the model with a llama.cpp from commit {commit} on, whose ids are the ones shown here."
 )
 
@@ -65,7 +64,7 @@ def changed_since_b9222(subject: Subject) -> Iterator[Finding]:
         return
     from toktrace.formats.gguf import b9222, keys
 
-    fix = _UPDATE.format(commit=keys.COMMIT)
+    fix = UPDATE_ADVICE.format(commit=keys.COMMIT)
     build = b9222.older_build(origin)
     if build.refusals:
         yield report(
@@ -85,22 +84,6 @@ def changed_since_b9222(subject: Subject) -> Iterator[Finding]:
             fix,
             settings=(change.key,),
             example=example,
-        )
-
-
-def text_changed_since_b9222(context: TextContext) -> Iterator[Finding]:
-    """A check of one text."""
-    if gguf_origin(context.subject) is None:
-        return
-    from toktrace.formats.gguf import b9222, keys
-
-    if changes := b9222.changes_in_text(context.subject.pipeline, context.text, context.flags):
-        yield report(
-            "gguf-pre-changed",
-            "llama.cpp b9222 gives this text other ids: it "
-            f"{listed(change.behavior for change in changes)}.",
-            _UPDATE.format(commit=keys.COMMIT),
-            settings=dict.fromkeys(change.key for change in changes),
         )
 
 

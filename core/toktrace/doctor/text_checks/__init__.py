@@ -1,7 +1,6 @@
 """The checks of one text: each takes a `TextContext` and yields findings."""
 
-from toktrace.doctor.file_checks import llama_cpp
-from toktrace.doctor.text_checks import added_tokens, losses, special_tokens, streaming
+from toktrace.doctor.text_checks import added_tokens, llama_cpp, losses, special_tokens, streaming
 
 CHECKS = (
     special_tokens.special_doubled,
