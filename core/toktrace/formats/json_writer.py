@@ -40,7 +40,12 @@ def tokenizer_text(pipeline: Pipeline) -> str:
 
 
 def _dumped(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2).replace("\n", "\n  ")
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    try:
+        text.encode()
+    except UnicodeEncodeError:  # A template is kept as the file has it.
+        raise TokenizerError("a setting has a lone surrogate, which has no UTF-8 form") from None
+    return text.replace("\n", "\n  ")
 
 
 def _settings(pipeline: Pipeline) -> Iterator[tuple[str, Any]]:
