@@ -193,7 +193,7 @@ class _KeySearch:
             except TokenizerError:
                 variant = None
             if variant is not None:
-                is_refused = not _refusals(variant) <= _refusals(self._own)
+                is_refused = not set(variant.origin.refusals) <= set(self._own.origin.refusals)
                 if is_refused or has_same_stages(variant, self._own):
                     variant = None
             self._variants[settings] = variant
@@ -271,10 +271,6 @@ def _probe_words(pipeline: Pipeline) -> list[list[str]]:
         if isinstance(step, Splitter):
             cut = [[word for text in texts for word in step.split(text).words] for texts in cut]
     return cut
-
-
-def _refusals(pipeline: Pipeline) -> set[str]:
-    return set(pipeline.origin.refusals) if isinstance(pipeline.origin, KeyedOrigin) else set()
 
 
 def _typed(value: Any) -> str:

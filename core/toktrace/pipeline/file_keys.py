@@ -25,9 +25,6 @@ class FileKey(NamedTuple):
 class KeyedOrigin(Origin):
     """The origin of a pipeline that can be built again with another value for a key."""
 
-    refusals: tuple[str, ...] = ()
-    """Those of the warnings for which the home engine refuses the file, or aborts on it."""
-
     def keys(self) -> list[FileKey]:
         """The keys that are worth offering. `find_key` may know more."""
         raise NotImplementedError

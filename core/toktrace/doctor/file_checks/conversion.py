@@ -10,7 +10,6 @@ from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
-from toktrace.pipeline.file_keys import KeyedOrigin
 from toktrace.stages.base import Splitter, Step
 from toktrace.text.byte_alphabet import unspell
 
@@ -113,10 +112,7 @@ def split_mismatch(subject: Subject) -> Iterator[Finding]:
 def engine_refuses(subject: Subject) -> Iterator[Finding]:
     """Flaws that the readers work around, though the home engine does not."""
     origin = subject.origin
-    flaws = [text for text in origin.warnings if "tokenizers refuses" in text]
-    if isinstance(origin, KeyedOrigin):
-        flaws = [f"{origin.name}: {text}" for text in origin.refusals]
-    if flaws:
+    if flaws := [f"{origin.name}: {text}" for text in origin.refusals]:
         yield report(
             "engine-refuses",
             f"{subject.origin.engine} cannot use this file as it is. {'. '.join(flaws[:4])}.",
