@@ -18,7 +18,6 @@ from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
 from toktrace.text.alignment import Rewritten, splice, utf8_len
-from toktrace.text.double_array import DoubleArray, malformed
 from toktrace.text.graphemes import is_boundary, is_mark, is_prefix
 from toktrace.text.masks import Kinds
 
@@ -39,6 +38,8 @@ class Charsmap:
     """A table of replacements for short strings, such as `nmt_nfkc`."""
 
     def __init__(self, data: bytes) -> None:
+        from toktrace.text.double_array import DoubleArray  # Most tokenizers have no table.
+
         self.data = data
         trie = self._trie = DoubleArray(data)
         self._step = lru_cache(maxsize=1 << 15)(trie.step)
@@ -107,6 +108,8 @@ class Charsmap:
             if replacement is not None:
                 match = start, end, replacement
             if end - start > _MAX_KEY_CHARS:
+                from toktrace.text.double_array import malformed
+
                 raise malformed(f"a key is longer than {_MAX_KEY_CHARS} characters")
         return match
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from toktrace.text import unicode
 from toktrace.text.patterns.charsets import LAST_CODE, CharSet, folded, listed, union
-from toktrace.text.patterns.scanner import PatternError, Scanner, unsupported
+from toktrace.text.patterns.scanner import PatternError, PatternScanner, unsupported
 
 _HEX = "0123456789abcdefABCDEF"
 _CONTROLS = {
@@ -20,7 +20,7 @@ _CONTROLS = {
 _CLASS = "a character class"
 
 
-def parse_escape(scanner: Scanner, *, in_class: bool) -> str | CharSet:
+def parse_escape(scanner: PatternScanner, *, in_class: bool) -> str | CharSet:
     """The character or the set that follows a backslash."""
     char = scanner.take("an escape")
     if char in _CONTROLS:
@@ -47,7 +47,7 @@ def parse_escape(scanner: Scanner, *, in_class: bool) -> str | CharSet:
     return char
 
 
-def _hexadecimal(scanner: Scanner, kind: str) -> str:
+def _hexadecimal(scanner: PatternScanner, kind: str) -> str:
     if (kind == "x" or not scanner.ruby) and scanner.accept("{"):
         digits = scanner.take_while(_HEX, 8)
         complete = bool(digits) and scanner.accept("}")
@@ -65,7 +65,7 @@ def _hexadecimal(scanner: Scanner, kind: str) -> str:
     return chr(code)
 
 
-def _utf8_bytes(scanner: Scanner, lead: int) -> str:
+def _utf8_bytes(scanner: PatternScanner, lead: int) -> str:
     """To Oniguruma `\\xC3` is a byte, so `é` is `\\xC3\\xA9`."""
     data = [lead]
     for _ in range((lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)):
@@ -87,7 +87,7 @@ def _pinned(name: str, in_class: bool) -> CharSet:
     )
 
 
-def _property(scanner: Scanner, negated: bool, in_class: bool) -> CharSet:
+def _property(scanner: PatternScanner, negated: bool, in_class: bool) -> CharSet:
     if scanner.accept("{"):
         negated ^= scanner.accept("^")
         spelling = scanner.take_until("}", "a property's name")
@@ -100,7 +100,7 @@ def _property(scanner: Scanner, negated: bool, in_class: bool) -> CharSet:
     return ~chars if negated else chars
 
 
-def _find_property(scanner: Scanner, spelling: str) -> str | None:
+def _find_property(scanner: PatternScanner, spelling: str) -> str | None:
     table = scanner.dialect.table
     if scanner.dialect.trusted and "." in spelling:
         file, _, key = spelling.partition(".")
@@ -121,14 +121,14 @@ def _find_property(scanner: Scanner, spelling: str) -> str | None:
     return unicode.table(f"{table}_names").get(key if scanner.ruby else key.replace(":", "="))
 
 
-def _fold_member(scanner: Scanner, chars: CharSet) -> CharSet:
+def _fold_member(scanner: PatternScanner, chars: CharSet) -> CharSet:
     """Rust folds each member before negating it. Oniguruma folds only the outermost brackets."""
     if "i" in scanner.flags and not scanner.ruby:
         return folded(chars, scanner.dialect.table)
     return chars
 
 
-def parse_class(scanner: Scanner) -> tuple[CharSet, bool]:
+def parse_class(scanner: PatternScanner) -> tuple[CharSet, bool]:
     """The members of the class whose `[` was just taken, and whether it is negated."""
     outer_depth = scanner.depth
     scanner.descend()
@@ -145,7 +145,7 @@ def parse_class(scanner: Scanner) -> tuple[CharSet, bool]:
     return chars, negated
 
 
-def _members(scanner: Scanner, *, at_start: bool) -> CharSet:
+def _members(scanner: PatternScanner, *, at_start: bool) -> CharSet:
     """Everything up to the next operator or the closing bracket."""
     enders = ("]", "&&") if scanner.ruby else ("]", "&&", "--", "~~")
     members = []
@@ -158,7 +158,7 @@ def _members(scanner: Scanner, *, at_start: bool) -> CharSet:
     return _fold_member(scanner, union(members))
 
 
-def _member(scanner: Scanner) -> CharSet:
+def _member(scanner: PatternScanner) -> CharSet:
     is_nested = scanner.accept("[")
     low = _nested(scanner) if is_nested else _single(scanner)
     no_range = ("-]", "-&&") if scanner.ruby else ("-]", "--")
@@ -173,12 +173,12 @@ def _member(scanner: Scanner) -> CharSet:
     return CharSet(((ord(low), ord(high)),))
 
 
-def _single(scanner: Scanner) -> str | CharSet:
+def _single(scanner: PatternScanner) -> str | CharSet:
     char = scanner.take(_CLASS)
     return parse_escape(scanner, in_class=True) if char == "\\" else char
 
 
-def _nested(scanner: Scanner) -> CharSet:
+def _nested(scanner: PatternScanner) -> CharSet:
     if scanner.accept(":"):
         negated = scanner.accept("^")
         key = f"[:{scanner.take_while('abcdefghijklmnopqrstuvwxyz')}:]"

@@ -12,9 +12,9 @@ from __future__ import annotations
 from toktrace.text.patterns.charsets import CharSet
 from toktrace.text.patterns.tree import (
     UNBOUNDED,
+    Alternation,
     Atomic,
     Backreference,
-    Choice,
     Concat,
     Look,
     Node,
@@ -91,7 +91,7 @@ def _loops_once(node: Node) -> Node:
     if isinstance(node, Repeat):
         most = node.least + 1 if node.most == UNBOUNDED else node.most
         return Repeat(_loops_once(node.body), node.least, most)
-    if isinstance(node, (Concat, Choice)):
+    if isinstance(node, (Concat, Alternation)):
         return type(node)(tuple(map(_loops_once, node.items)))
     return node._replace(body=_loops_once(node.body)) if isinstance(node, (Atomic, Look)) else node
 
@@ -119,7 +119,7 @@ def _consumes_its_scan(node: Node) -> bool:
     """Whether the node, with nothing after it, fails quickly or consumes about all it reads."""
     if _is_bounded(node):
         return True
-    if isinstance(node, (Choice, Atomic)):
+    if isinstance(node, (Alternation, Atomic)):
         return all(map(_consumes_its_scan, children(node)))
     if isinstance(node, Repeat):
         return _consumes_its_scan(node.body) if node.most == 1 else _is_bounded(node.body)

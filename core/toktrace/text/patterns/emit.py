@@ -15,10 +15,10 @@ from toktrace.text.patterns.charsets import (
 )
 from toktrace.text.patterns.tree import (
     UNBOUNDED,
+    Alternation,
     Atomic,
     Backreference,
     Capture,
-    Choice,
     Concat,
     Look,
     Node,
@@ -36,7 +36,7 @@ def emit(node: Node, spell: Speller) -> str:
         return spell(node)
     if isinstance(node, Concat):
         return "".join(emit(item, spell) for item in node.items)
-    if isinstance(node, Choice):
+    if isinstance(node, Alternation):
         return f"(?:{'|'.join(_branches(node, spell))})"
     if isinstance(node, Repeat) and node[1:] == (0, 1, False) and type(node.body) is not CharSet:
         return f"(?:{emit(node.body, spell)}|)"  # `re` runs this much faster than (?:...)?
@@ -59,7 +59,7 @@ def emit(node: Node, spell: Speller) -> str:
     return f"(?P=g{node.number})" if isinstance(node, Backreference) else r"\G"
 
 
-def _branches(node: Choice, spell: Speller) -> Iterator[str]:
+def _branches(node: Alternation, spell: Speller) -> Iterator[str]:
     """Neighbours that start alike, as `'s|'t|'re` do, are ruled out together by one test."""
     for head, group in groupby(node.items, _head):
         alike = list(group)

@@ -16,7 +16,7 @@ from toktrace.text.unicode import Ranges
 _SCALARS = ((0, 0xD7FF), (0xE000, LAST_CODE))
 _CATEGORIES = ("L", "Lu", "Ll", "Lt", "Lm", "Lo", "M", "N", "P", "S", "Z", "Han")
 _CONTROLS = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
-_PLAIN = (CharSet, tree.Concat, tree.Choice, tree.Repeat, tree.Capture)
+_PLAIN = (CharSet, tree.Concat, tree.Alternation, tree.Repeat, tree.Capture)
 
 
 def escape(text: str) -> str:
@@ -79,7 +79,7 @@ def _written(node: tree.Node) -> str:
             return _class(node, nested=False)
         case tree.Concat(items):
             return "".join(map(_written, items))
-        case tree.Choice(items):
+        case tree.Alternation(items):
             return f"(?:{'|'.join(map(_written, items))})"
         case tree.Capture(body):
             return f"(?:{_written(body)})"

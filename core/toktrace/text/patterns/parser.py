@@ -13,7 +13,7 @@ from toktrace.text.patterns.refusals import (
     check_tree,
     size,
 )
-from toktrace.text.patterns.scanner import PatternError, Scanner, unsupported
+from toktrace.text.patterns.scanner import PatternError, PatternScanner, unsupported
 from toktrace.text.patterns.tree import (
     UNBOUNDED,
     Atomic,
@@ -78,7 +78,7 @@ def parse(source: str, dialect: Dialect) -> Node:
     return parser.drop_unused_captures(tree) if parser.group_count else tree
 
 
-class _Parser(Scanner):
+class _Parser(PatternScanner):
     def __init__(self, source: str, dialect: Dialect) -> None:
         super().__init__(source, dialect)
         self.group_count = 0

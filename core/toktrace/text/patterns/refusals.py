@@ -10,10 +10,10 @@ from toktrace.text.patterns.facts import first_sets
 from toktrace.text.patterns.scanner import PatternError, unsupported
 from toktrace.text.patterns.tree import (
     UNBOUNDED,
+    Alternation,
     Atomic,
     Backreference,
     Capture,
-    Choice,
     Concat,
     Look,
     Node,
@@ -120,7 +120,7 @@ def _check_rust_rewrites(node: Node) -> None:
         left, tail = steps(node.body)
         if isinstance(tail, Repeat) and tail.most == 1 and _same_loop(left, *steps(tail.body)[-1:]):
             raise unsupported("the form (?:x+(?:yx+)?)+, which fancy-regex rewrites,")
-    if isinstance(node, Choice) and _shares_ambiguous_start(node):
+    if isinstance(node, Alternation) and _shares_ambiguous_start(node):
         # regex-syntax's lift_common_prefix reads `a?a|a?b` as `a?(?:a|b)`.
         raise unsupported("starting every branch with one ambiguous repeat, which Rust rewrites,")
 
@@ -131,7 +131,7 @@ def _same_loop(left: Node, right: Node | None = None) -> bool:
     return len(loops) == 2 and loops[0].body == loops[1].body
 
 
-def _shares_ambiguous_start(node: Choice) -> bool:
+def _shares_ambiguous_start(node: Alternation) -> bool:
     if any(isinstance(inner, Look) and not inner.is_anchor for inner in walk(node)):
         return False  # fancy-regex runs such a choice itself.
     rows = [steps(branch) for branch in node.items]

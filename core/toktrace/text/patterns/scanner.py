@@ -15,7 +15,7 @@ def unsupported(what: str) -> PatternError:
     return PatternError(f"{what} is not supported")
 
 
-class Scanner:
+class PatternScanner:
     """The position, the nesting depth and the inline flags in force."""
 
     def __init__(self, source: str, dialect: Dialect) -> None:

@@ -14,7 +14,7 @@ class Concat(NamedTuple):
     items: tuple[Node, ...]
 
 
-class Choice(NamedTuple):
+class Alternation(NamedTuple):
     items: tuple[Node, ...]
 
 
@@ -63,7 +63,7 @@ class Caseless(NamedTuple):
 Node = (
     CharSet
     | Concat
-    | Choice
+    | Alternation
     | Repeat
     | Atomic
     | Look
@@ -81,7 +81,7 @@ def concat(nodes: Iterable[Node]) -> Node:
 
 def choice(nodes: Iterable[Node]) -> Node:
     items = tuple(item for node in nodes for item in branches(node))
-    return items[0] if len(items) == 1 else Choice(items)
+    return items[0] if len(items) == 1 else Alternation(items)
 
 
 def steps(node: Node) -> tuple[Node, ...]:
@@ -91,11 +91,11 @@ def steps(node: Node) -> tuple[Node, ...]:
 
 def branches(node: Node) -> tuple[Node, ...]:
     """The alternatives of a choice, or the node alone."""
-    return node.items if isinstance(node, Choice) else (node,)
+    return node.items if isinstance(node, Alternation) else (node,)
 
 
 def children(node: Node) -> tuple[Node, ...]:
-    if isinstance(node, (Concat, Choice)):
+    if isinstance(node, (Concat, Alternation)):
         return node.items
     return (node.body,) if isinstance(node, (Repeat, Atomic, Look, Capture)) else ()
 
@@ -103,7 +103,7 @@ def children(node: Node) -> tuple[Node, ...]:
 def map_children(node: Node, change: Callable[[Node], Node]) -> Node:
     if isinstance(node, Concat):
         return concat(map(change, node.items))
-    if isinstance(node, Choice):
+    if isinstance(node, Alternation):
         return choice(map(change, node.items))
     if isinstance(node, (Repeat, Atomic, Look, Capture)):
         return node._replace(body=change(node.body))
@@ -127,9 +127,9 @@ def width(node: Node) -> tuple[int, int]:
     if isinstance(node, Repeat):
         least, most = width(node.body)
         return least * node.least, min(most * node.most, UNBOUNDED)
-    if isinstance(node, (Concat, Choice)) and node.items:
+    if isinstance(node, (Concat, Alternation)) and node.items:
         leasts, mosts = zip(*map(width, node.items), strict=True)
-        if isinstance(node, Choice):
+        if isinstance(node, Alternation):
             return min(leasts), max(mosts)
         return sum(leasts), min(sum(mosts), UNBOUNDED)
     return (node.least_width, UNBOUNDED) if isinstance(node, Backreference) else (0, 0)
