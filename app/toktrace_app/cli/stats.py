@@ -20,7 +20,7 @@ from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag, protect
 
 if TYPE_CHECKING:
-    from toktrace.corpus.files import CorpusFile
+    from toktrace.corpus.old_files import CorpusFile
     from toktrace.corpus.survey import CorpusReport
 
 _BAR_CELLS = 24
@@ -120,7 +120,7 @@ def command(
 def _files(
     paths: tuple[str, ...], field: str | None, skip: Callable[[str], None]
 ) -> list[CorpusFile]:
-    from toktrace.corpus.files import STANDARD_INPUT, find_files
+    from toktrace.corpus.old_files import STANDARD_INPUT, find_files
 
     if not paths and (sys.stdin is None or stderr.is_terminal(sys.stdin)):
         raise click.UsageError("There is no corpus: give -f PATH, or pipe it in.")

@@ -21,9 +21,9 @@ class Unit(NamedTuple):
     end: int
 
 
-def line_units(blocks: Iterable[str]) -> Iterator[Unit]:
+def line_units(blocks: Iterable[str], first_line: int = 1) -> Iterator[Unit]:
     """Each line with its end, and with the empty lines after it, which models often merge."""
-    number, next_number, held, start = 1, 1, "", 0
+    number, next_number, held, start = first_line, first_line, "", 0
     for block in blocks:
         context = held[-1:]
         first, *later = _LINE_START.split(context + block)

@@ -11,8 +11,8 @@ from operator import attrgetter
 from toktrace.base.errors import TokenizerError
 from toktrace.corpus.batches import CountingJob, DivergentLine, tallies, widest
 from toktrace.corpus.figures import ByScript, Stats
-from toktrace.corpus.files import CorpusFile, text_blocks
 from toktrace.corpus.lines import Unit, line_units
+from toktrace.corpus.old_files import CorpusFile, text_blocks
 from toktrace.corpus.records import record_units
 
 _REJECTS_NAMED = 3

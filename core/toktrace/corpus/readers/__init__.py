@@ -1,0 +1,1 @@
+"""From a stored file to its records: one module for each family of formats."""
