@@ -21,7 +21,7 @@ from toktrace_app.session.state import Question, Slot, State, Tab
 
 if TYPE_CHECKING:
     from toktrace.report.phases import PhaseRow
-    from toktrace.services.options import OptionList
+    from toktrace.services.options import Option
     from toktrace.services.tab_answers import ModelPair
     from toktrace.services.why import Explanation
 
@@ -49,7 +49,7 @@ def choose_match(state: State, index: int) -> State:
 
 
 def questions(state: State) -> Iterator[Question[object]]:
-    """Round trip and Findings ask nothing of their own, as their answers are always needed."""
+    """Round trip and Findings are not here, since the model panes always need their answers."""
     if state.tab is Tab.DIFF:
         yield from (_pair(state), diff(state))
     elif state.tab is Tab.FIGURES:
@@ -59,8 +59,6 @@ def questions(state: State) -> Iterator[Question[object]]:
             yield why(state, slot)
         elif state.tab is Tab.PIPELINE:
             yield pipeline(state, slot)
-        elif state.tab is Tab.OPTIONS:
-            yield options(slot)
         elif state.tab is Tab.VOCABULARY:
             yield from (matches(state, slot), chosen_entry(state, slot))
 
@@ -113,12 +111,14 @@ def _compare(pair: ModelPair, revision: Revision, mode: Mode, flags: EncodeFlags
     return tab_answers.compare(pair, revision.text, flags, is_chat=mode == "chat")
 
 
-def options(slot: Slot) -> Question[OptionList]:
-    from toktrace.services.options import option_list
+def options(slot: Slot) -> list[tuple[Option, Option | None]] | Notice:
+    """Each option, and the same in the file. It is no job, so that keys typed ahead find rows."""
+    from toktrace.services.options import all_options
 
-    if slot.saved:
+    if slot.live is None or not isinstance(slot.original, LiveModel):
         return NEEDS_LIVE_MODEL
-    return job(option_list, slot.live, slot.original) if slot.live else None
+    in_file = all_options(slot.original)
+    return [(option, in_file.get(name)) for name, option in all_options(slot.live).items()]
 
 
 def matches(state: State, slot: Slot) -> Question[list[int]]:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.wording import counted
 from toktrace.report.blocks import Run, dim
@@ -41,12 +40,13 @@ def flag_rows(flags: EncodeFlags) -> list[OptionRow]:
     ]
 
 
-def option_row(option: Option, in_file: Mapping[str, Any]) -> OptionRow:
+def option_row(option: Option, in_file: Option | None) -> OptionRow:
+    """`in_file` is the option before any change. A fix may bring in one that the file lacks."""
     note = dim(option.about)
-    if option.name not in in_file:
+    if in_file is None:
         note = Run("not in the file", "warning")
-    elif in_file[option.name] != option.value:
-        note = Run(f"was {format_value_short(in_file[option.name])}", "warning")
+    elif in_file.value != option.value:
+        note = Run(f"was {format_value_short(in_file.value)}", "warning")
     return OptionRow(option.name, _value(option.value), note)
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
-from toktrace.base.errors import TokenizerError
+from toktrace.base.memo import cached_on_owner
 from toktrace.pipeline import options
 from toktrace.pipeline.options import Option
 from toktrace.report.shell import setting_text
@@ -15,12 +15,11 @@ from toktrace.stages.values import format_value_short
 
 __all__ = [
     "Option",
-    "OptionList",
+    "all_options",
     "find_option",
     "format_value_short",
     "have_same_settings",
     "offered_values",
-    "option_list",
     "parsed_value",
     "with_typed_settings",
     "with_values",
@@ -29,16 +28,9 @@ __all__ = [
 _Typed = tuple[tuple[str, str], ...]
 
 
-class OptionList(NamedTuple):
-    options: Sequence[Option]
-    in_file: Mapping[str, Any]
-    """The values before any change, by name. A fix may bring in options that are not here."""
-
-
-def option_list(model: LiveModel, original: Model | None = None) -> OptionList:
-    now = options.all_options(model.pipeline)
-    before = options.all_options(original.pipeline) if isinstance(original, LiveModel) else now
-    return OptionList(now, {option.name: option.value for option in before})
+@cached_on_owner
+def all_options(model: LiveModel) -> dict[str, Option]:
+    return {option.name: option for option in options.all_options(model.pipeline)}
 
 
 def find_option(model: LiveModel, name: str) -> Option:
@@ -53,17 +45,10 @@ def offered_values(option: Option, original: Model | None) -> dict[str, str]:
     if option.type == "str" and not option.choices:
         offered['""'] = "empty"
     if option.type != "Charsmap":
-        if isinstance(original, LiveModel) and (before := _find(original, option.name)):
+        if isinstance(original, LiveModel) and (before := all_options(original).get(option.name)):
             offered[_typed(before)] = "in the file"
         offered[_typed(option)] = "now"
     return offered
-
-
-def _find(model: LiveModel, name: str) -> Option | None:
-    try:
-        return find_option(model, name)
-    except TokenizerError:  # A fix may have brought in a stage that the file does not have.
-        return None
 
 
 def _typed(option: Option) -> str:

@@ -106,7 +106,6 @@ def shown(state):
             "round trip": read(token_annotations.round_trip(slot), lambda it: it.result.round_trip),
             "why": read(tabs.why(state, slot)),
             "pipeline": read(tabs.pipeline(state, slot)),
-            "options": read(tabs.options(slot), lambda it: [o.value for o in it.options]),
             "matches": read(tabs.matches(state, slot)),
             "entry": read(tabs.chosen_entry(state, slot), lambda it: it.to_dict()),
         }

@@ -205,3 +205,13 @@ async def test_two_models_are_compared_on_a_chat():
     async with running("byte-bpe", text='[{"role": "user", "content": "Hi"}]', mode="chat") as user:
         await user.press("escape", "b", "4")
         assert "✓ same" in user.screen and "equal prompts" in user.screen
+
+
+async def test_keys_typed_ahead_in_a_tab_act_on_the_rows_meant():
+    async with running("wordpiece", text="tokenizing") as user:
+        await user.press("escape", "6", "down", "down", "enter", "down", "enter")
+        changed = [name for name, _ in user.state.slot.model.info.changes]
+        assert changed == ["normalizer.clean_text", "normalizer.handle_chinese_chars"]
+    async with running("byte-bpe", text="the tokens") as user:
+        await user.press("escape", "G", "]", "]")
+        assert any(row.startswith("▸ 2 ") for row in cursor_rows(user))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from toktrace.report.options import OptionRow, flag_rows, option_row, options_head
-from toktrace.services.options import OptionList
 from toktrace_app.session import tabs
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.blocks import text_line
@@ -18,9 +17,9 @@ _FLAG_COMMANDS = {"add_special": Command.ADD_SPECIAL, "parse_special": Command.P
 
 def listing(column: TabColumn) -> Listing:
     state, slot, width, _ = column
-    answer = state.outcome(tabs.options(slot))
-    if not isinstance(answer, OptionList):
-        return column.without_answer(answer)
+    options = tabs.options(slot)
+    if not isinstance(options, list):
+        return column.without_answer(options)
     flags, name_width = flag_rows(state.flags), min(36, width // 2)
 
     def drawn(row: OptionRow, action: Intent) -> Row:
@@ -31,12 +30,12 @@ def listing(column: TabColumn) -> Listing:
     def make(index: int) -> Row:
         if index < len(flags):
             return drawn(flags[index], _FLAG_COMMANDS[flags[index].name])
-        option = answer.options[index - len(flags)]
-        return drawn(option_row(option, answer.in_file), changing(slot.key, option.name))
+        option, in_file = options[index - len(flags)]
+        return drawn(option_row(option, in_file), changing(slot.key, option.name))
 
     assert slot.model is not None
     head = text_line(options_head(slot.model.info))
     if slot.model.info.changes:
         with_key(head, Command.BESIDE_ORIGINAL, "puts it beside the original")
         with_key(head, Command.RESET_OPTIONS, "resets")
-    return Listing(LazyRows(len(flags) + len(answer.options), make), [head])
+    return Listing(LazyRows(len(flags) + len(options), make), [head])

@@ -166,6 +166,8 @@ class TabPane(Canvas):
 
     def _move(self, steps: int) -> Intent:
         listing = self._active_listing()
+        if listing.is_awaited and self.state.tab is Tab.WHY:  # Steps typed ahead still count.
+            return _choosing(max(0, (self.host.view.chosen_row(self.state) or 0) + steps))
         if not listing.rows:
             return ()
         here = _entry(listing, self._cursor(listing), self._page)
