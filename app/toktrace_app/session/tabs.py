@@ -111,14 +111,13 @@ def _compare(pair: ModelPair, revision: Revision, mode: Mode, flags: EncodeFlags
     return tab_answers.compare(pair, revision.text, flags, is_chat=mode == "chat")
 
 
-def options(slot: Slot) -> list[tuple[Option, Option | None]] | Notice:
-    """Each option, and the same in the file. It is no job, so that keys typed ahead find rows."""
+def options(slot: Slot) -> tuple[list[Option], dict[str, Option]] | Notice:
+    """The options, and the file's own by name. It is no job, so keys typed ahead find rows."""
     from toktrace.services.options import all_options
 
     if slot.live is None or not isinstance(slot.original, LiveModel):
         return NEEDS_LIVE_MODEL
-    in_file = all_options(slot.original)
-    return [(option, in_file.get(name)) for name, option in all_options(slot.live).items()]
+    return all_options(slot.live).in_order, all_options(slot.original).by_name
 
 
 def matches(state: State, slot: Slot) -> Question[list[int]]:

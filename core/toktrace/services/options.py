@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from toktrace.base.memo import cached_on_owner
 from toktrace.pipeline import options
@@ -28,9 +28,16 @@ __all__ = [
 _Typed = tuple[tuple[str, str], ...]
 
 
+class OptionList(NamedTuple):
+    in_order: list[Option]
+    by_name: dict[str, Option]
+
+
 @cached_on_owner
-def all_options(model: LiveModel) -> dict[str, Option]:
-    return {option.name: option for option in options.all_options(model.pipeline)}
+def all_options(model: LiveModel) -> OptionList:
+    """With those of its added tokens, a model may have 30,000."""
+    found = options.all_options(model.pipeline)
+    return OptionList(found, {option.name: option for option in found})
 
 
 def find_option(model: LiveModel, name: str) -> Option:
@@ -45,7 +52,9 @@ def offered_values(option: Option, original: Model | None) -> dict[str, str]:
     if option.type == "str" and not option.choices:
         offered['""'] = "empty"
     if option.type != "Charsmap":
-        if isinstance(original, LiveModel) and (before := all_options(original).get(option.name)):
+        if isinstance(original, LiveModel) and (
+            before := all_options(original).by_name.get(option.name)
+        ):
             offered[_typed(before)] = "in the file"
         offered[_typed(option)] = "now"
     return offered

@@ -15,7 +15,7 @@ def choose_option(host: Host) -> None:
     if slot and slot.live:
         intents = {
             Choice(each.name, options.format_value_short(each.value)): changing(slot.key, each.name)
-            for each in options.all_options(slot.live).values()
+            for each in options.all_options(slot.live).in_order
         }
         host.ask(menu(f"Options of {slot.live.info.label}", intents))
     elif slot and slot.saved:

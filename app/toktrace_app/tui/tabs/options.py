@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from toktrace.report.options import OptionRow, flag_rows, option_row, options_head
 from toktrace_app.session import tabs
+from toktrace_app.session.notices import Notice
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.blocks import text_line
 from toktrace_app.terminal.lines import Line
@@ -17,9 +18,10 @@ _FLAG_COMMANDS = {"add_special": Command.ADD_SPECIAL, "parse_special": Command.P
 
 def listing(column: TabColumn) -> Listing:
     state, slot, width, _ = column
-    options = tabs.options(slot)
-    if not isinstance(options, list):
-        return column.without_answer(options)
+    answer = tabs.options(slot)
+    if isinstance(answer, Notice):
+        return column.without_answer(answer)
+    options, in_file = answer
     flags, name_width = flag_rows(state.flags), min(36, width // 2)
 
     def drawn(row: OptionRow, action: Intent) -> Row:
@@ -30,8 +32,8 @@ def listing(column: TabColumn) -> Listing:
     def make(index: int) -> Row:
         if index < len(flags):
             return drawn(flags[index], _FLAG_COMMANDS[flags[index].name])
-        option, in_file = options[index - len(flags)]
-        return drawn(option_row(option, in_file), changing(slot.key, option.name))
+        option = options[index - len(flags)]
+        return drawn(option_row(option, in_file.get(option.name)), changing(slot.key, option.name))
 
     assert slot.model is not None
     head = text_line(options_head(slot.model.info))
