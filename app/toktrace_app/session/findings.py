@@ -48,7 +48,8 @@ def _of_text(slot: Slot) -> Question[list[Finding]]:
 
 def examination(state: State, slot: Slot) -> Examination:
     parts = {"model": state.outcome(_of_file(slot))}
-    if state.mode != "ids" or slot.problem:
+    # Pasted ids are no text to examine. A saved model has findings only for its own input.
+    if state.mode != "ids" or slot.saved:
         parts["text"] = state.outcome(_of_text(slot))
     gaps = [
         part or Notice(f"Examining the {name}…")

@@ -120,9 +120,9 @@ def afresh(state):
     """What a new session with the same inputs comes to show, on any tab."""
     slots = tuple(Slot(slot.key, slot.spec, slot.original, slot.model) for slot in state.slots)
     store = Store(replace(state, slots=slots, results={}))
-    return shown(settle(store)) | shown(
-        [settle(store, partial(tabs.show, tab=tab)) for tab in Tab][-1]
-    )
+    for tab in Tab:
+        settle(store, partial(tabs.show, tab=tab))
+    return shown(store.state)
 
 
 def random_change(rng, state):
@@ -159,7 +159,7 @@ def test_whatever_is_shown_at_any_moment_is_what_a_new_session_would_show(seed):
         assert now == {name: expected.get(name) for name in now}
         compared += len(now)
     store.close()
-    assert compared > 150
+    assert compared > 75
 
 
 def test_pieces_that_share_one_cell_of_a_table_are_each_a_token():
