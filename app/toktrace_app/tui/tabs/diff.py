@@ -33,7 +33,11 @@ def listing(column: TabColumn) -> Listing:
         with_key(head, Command.HUNT, "goes back to your text")
         return Listing(column.drawn(_hunt_rows, answer), [head])
     head.add("" if answer.is_whole else "Near the selection: ", "dim")
-    with_key(head.extend(verdict(answer.comparison)), Command.HUNT, "hunts for a smaller text")
+    with_key(
+        head.extend(verdict(answer.comparison)),
+        Command.HUNT,
+        "hunts for the smallest text that differs",
+    )
     rows, starts = column.drawn(_difference_rows, answer)
     # The list follows the selection.
     here = bisect_right(starts, selection.anchor_byte(state), key=lambda start: start[0]) - 1
