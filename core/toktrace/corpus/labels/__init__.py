@@ -9,6 +9,7 @@ from toktrace.corpus.labels.labelled import (
     Note,
     Problem,
 )
+from toktrace.corpus.labels.labeller import Labeller
 from toktrace.corpus.labels.options import TRAINER_VERSIONS, LabelOptions
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "LabelOptions",
     "LabelledRow",
     "LabelledSequence",
+    "Labeller",
     "Note",
     "Problem",
 ]

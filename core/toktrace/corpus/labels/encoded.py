@@ -63,7 +63,8 @@ class TrainingEncoder:
         self.pipeline = pipeline
         config = pipeline.origin.configs.get("tokenizer_config.json", {})
         self._parse_special = config.get("split_special_tokens") is not True
-        self._added_ids = frozenset(token.id for token in pipeline.added_tokens.tokens)
+        self.truncates_left = config.get("truncation_side") == "left"
+        self.added_ids = frozenset(token.id for token in pipeline.added_tokens.tokens)
         self._trimmers = [
             stage
             for stage in pipeline.post_processor
@@ -116,7 +117,7 @@ class TrainingEncoder:
         if not self._trimmers:
             return start, end
         id_ = encoded.ids[encoded.own.start + index]
-        if id_ in self._added_ids:  # Its text includes the whitespace that it absorbed.
+        if id_ in self.added_ids:  # Its text includes the whitespace that it absorbed.
             piece = encoded.text.encode()[start:end].decode(errors="replace")
         else:
             piece = self.pipeline.piece(id_) or ""

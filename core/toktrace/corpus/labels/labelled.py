@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     from toktrace.chat import ChatFailure, Prompt
     from toktrace.corpus.labels.encoded import EncodedText
+    from toktrace.corpus.shapes import Example
     from toktrace.text.alignment import Span
 
 IGNORED = -100
@@ -98,6 +99,8 @@ class LabelledRow:
     dropped: bool = False
     """The trainer would leave the row out, or it has no ids."""
     problem: Problem | None = None
+    example: Example | None = None
+    """The row as the trainer reads it, with any EOS that it adds."""
 
     @property
     def input_ids(self) -> list[int]:
