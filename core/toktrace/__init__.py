@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.errors import TokenizerError, TokenizerWarning
@@ -18,23 +17,6 @@ if TYPE_CHECKING:
     from toktrace.api.trace import Trace
     from toktrace.doctor.finding import Finding
     from toktrace.pipeline.tokens import Token
-
-# Each is imported when it is first used, so that loading a model pays for nothing else.
-_HOMES = {
-    "BpeOptions": "api.bpe",
-    "BpeTokenizer": "api.bpe",
-    "CompositePreTokenizer": "api.pre_tokenizers",
-    "Finding": "doctor.finding",
-    "RegexPreTokenizer": "api.pre_tokenizers",
-    "SentencePieceTokenizer": "api.sentencepiece",
-    "Token": "pipeline.tokens",
-    "Tokenizer": "api.tokenizer",
-    "Trace": "api.trace",
-    "compare": "api.comparison",
-    "diagnose": "api.diagnosis",
-    "load": "api.tokenizer",
-    "train_bpe": "api.bpe",
-}
 
 __all__ = [
     "BpeOptions",
@@ -57,9 +39,28 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'toktrace' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"toktrace.{_HOMES[name]}"), name)
+    """Import each name when it is first used, so that loading a model pays for nothing else."""
+    home: object
+    match name:
+        case "load" | "Tokenizer":
+            from toktrace.api import tokenizer as home
+        case "Token":
+            from toktrace.pipeline import tokens as home
+        case "Trace":
+            from toktrace.api import trace as home
+        case "compare":
+            from toktrace.api import comparison as home
+        case "diagnose" | "Finding":
+            from toktrace.api import diagnosis as home
+        case "BpeOptions" | "BpeTokenizer" | "train_bpe":
+            from toktrace.api import bpe as home
+        case "CompositePreTokenizer" | "RegexPreTokenizer":
+            from toktrace.api import pre_tokenizers as home
+        case "SentencePieceTokenizer":
+            from toktrace.api import sentencepiece as home
+        case _:
+            raise AttributeError(f"module 'toktrace' has no attribute {name!r}")
+    value = globals()[name] = getattr(home, name)
     return value
 
 

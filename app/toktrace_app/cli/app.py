@@ -12,9 +12,8 @@ from click.shell_completion import CompletionItem
 
 from toktrace import TokenizerError, __version__
 from toktrace.services.basics import marked_encoding
-from toktrace_app.cli.command import Command
-from toktrace_app.cli.completion import complete_model
-from toktrace_app.cli.group import COMMANDS, complete_command
+from toktrace_app.cli.command import COMMANDS, Command
+from toktrace_app.cli.completion import complete_command, complete_model
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_flags
 from toktrace_app.session.launch import MAX_MODELS, Launch, ModelSpec

@@ -7,6 +7,19 @@ from typing import Any
 
 import click
 
+COMMANDS = {
+    "encode": "Show a text's tokens.",
+    "decode": "Turn ids, as pasted from a log, back into text.",
+    "trace": "Show every phase and every merge, or save them.",
+    "why": "Show how a token is reached, or why it never is.",
+    "diff": "Find where two models differ, and which setting is to blame.",
+    "doctor": "Check a model, and a text, for faults and traps.",
+    "stats": "Compare what a corpus costs under several models.",
+    "check": "Replay a saved trace, and fail if anything has changed.",
+    "verify": "Compare toktrace's results with the real engine's.",
+    "train": "Train a small BPE tokenizer.",
+    "serve": "Open the app in a browser.",
+}
 MODEL_HELP = (
     "MODEL is a file, a folder, sample:NAME, transformers:MODEL, a preset's name such as "
     "cl100k_base, or a hub id (org/name[@revision][:file or :Q4_K_M]) or its URL."

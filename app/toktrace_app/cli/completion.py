@@ -12,11 +12,11 @@ import click
 from click.shell_completion import (
     BashComplete,
     CompletionItem,
-    add_completion_class,
     split_arg_string,
 )
 
 from toktrace import TokenizerError
+from toktrace_app.cli.command import COMMANDS
 
 _TARGET = re.compile(r"(?:[A-Za-z]:)?")
 _BASH_SOURCE = """\
@@ -44,8 +44,7 @@ complete -F %(complete_func)s %(prog_name)s
 """
 
 
-@add_completion_class
-class _Bash(BashComplete):
+class BashCompletion(BashComplete):
     """Click's script splits `sample:byte-bpe` at its colon, and offers files or words, not both."""
 
     source_template = _BASH_SOURCE
@@ -63,31 +62,33 @@ def _starting(typed: str, offers: Iterable[tuple[str, str]]) -> list[CompletionI
     return [CompletionItem(value, help=about or None) for value, about in found.items()]
 
 
-def complete_model(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
-    from toktrace.formats.presets import PRESETS
-    from toktrace.sources.samples import sample_names
+def complete_command(typed: str) -> list[CompletionItem]:
+    return _starting(typed, COMMANDS.items())
 
-    offers = [(f"sample:{name}", about) for name, about in sample_names().items()]
-    offers += [(name, "An OpenAI encoding") for name, it in PRESETS.items() if it.openai_file]
+
+def complete_model(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
+    from toktrace.services.names import openai_encodings, samples
+
+    offers = [*samples().items(), *((name, "An OpenAI encoding") for name in openai_encodings())]
     return [*_starting(typed, offers), CompletionItem(typed, type="file")]
 
 
 def complete_preset(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
-    from toktrace.formats.presets import PRESETS
+    from toktrace.services.names import presets
 
-    return _starting(typed, ((_target(typed) + name, "") for name in PRESETS))
+    return _starting(typed, ((_target(typed) + name, "") for name in presets()))
 
 
 def complete_setting(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
     """The options of the models on the line that are on this machine, or else of the samples."""
-    from toktrace.sources.samples import sample_names
+    from toktrace.services.names import samples
 
     values = [ctx.params.get(name) for name in ("model", "models", "a", "b")]
     words = [*ctx.args, *(w for v in values for w in (v if isinstance(v, tuple) else [v]))]
     paths = [os.path.expanduser(word) for word in words if isinstance(word, str)]  # noqa: PTH111
     sources = [path for path in paths if path.startswith("sample:") or _is_stored(path)]
     found = list(_settings(sources, "=" in typed))
-    found = found or list(_settings((f"sample:{name}" for name in sample_names()), "=" in typed))
+    found = found or list(_settings(samples(), "=" in typed))
     return _starting(typed, ((_target(typed) + value, about) for value, about in found))
 
 
@@ -99,16 +100,15 @@ def _is_stored(path: str) -> bool:
 
 
 def _settings(sources: Iterable[str], with_values: bool) -> Iterator[tuple[str, str]]:
-    from toktrace.pipeline.options import file_key_options, stage_options
-    from toktrace.sources.resolve import open_source
+    from toktrace.services.models import open_source
+    from toktrace.services.names import option_names
 
     for source in sources:
         with suppress(TokenizerError):
-            pipeline = open_source(source)
-            for option in (*stage_options(pipeline), *file_key_options(pipeline)):
-                choices = ("true", "false") if option.type == "bool" else option.choices
-                for value in choices if with_values else [""]:
-                    yield f"{option.name}={value}", option.about
+            for name, about, choices in option_names(open_source(source)):
+                yield from (
+                    (f"{name}={value}", about) for value in (choices if with_values else [""])
+                )
 
 
 def _target(typed: str) -> str:

@@ -7,37 +7,47 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any
 
 import click
-from click.shell_completion import CompletionItem
 
 from toktrace import TokenizerError, TokenizerWarning
 from toktrace.services.basics import os_cause
 from toktrace_app.cli import stderr
+from toktrace_app.cli.command import COMMANDS
 
-# Each is the `command` of the module with its name.
-COMMANDS = {
-    "encode": "Show a text's tokens.",
-    "decode": "Turn ids, as pasted from a log, back into text.",
-    "trace": "Show every phase and every merge, or save them.",
-    "why": "Show how a token is reached, or why it never is.",
-    "diff": "Find where two models differ, and which setting is to blame.",
-    "doctor": "Check a model, and a text, for faults and traps.",
-    "stats": "Compare what a corpus costs under several models.",
-    "check": "Replay a saved trace, and fail if anything has changed.",
-    "verify": "Compare toktrace's results with the real engine's.",
-    "train": "Train a small BPE tokenizer.",
-    "serve": "Open the app in a browser.",
-}
 CANNOT_RUN = 2
 # As a shell reports a command that SIGINT or SIGPIPE ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def load_command(name: str) -> click.Command:
-    command: click.Command = import_module(f"toktrace_app.cli.{name}").command
+    """One of `COMMANDS`, or else the app. The other commands are not imported."""
+    match name:
+        case "encode":
+            from toktrace_app.cli.encode import command
+        case "decode":
+            from toktrace_app.cli.decode import command
+        case "trace":
+            from toktrace_app.cli.trace import command
+        case "why":
+            from toktrace_app.cli.why import command
+        case "diff":
+            from toktrace_app.cli.diff import command
+        case "doctor":
+            from toktrace_app.cli.doctor import command
+        case "stats":
+            from toktrace_app.cli.stats import command
+        case "check":
+            from toktrace_app.cli.check import command
+        case "verify":
+            from toktrace_app.cli.verify import command
+        case "train":
+            from toktrace_app.cli.train import command
+        case "serve":
+            from toktrace_app.cli.serve import command
+        case _:
+            from toktrace_app.cli.app import command
     return command
 
 
@@ -57,14 +67,6 @@ class Root(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         return ctx.command.invoke(ctx)
-
-
-def complete_command(incomplete: str) -> list[CompletionItem]:
-    return [
-        CompletionItem(name, help=about)
-        for name, about in COMMANDS.items()
-        if name.startswith(incomplete)
-    ]
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
@@ -113,9 +115,11 @@ def run(arguments: Sequence[str] | None = None) -> int:
 def _dispatch(arguments: list[str]) -> int:
     root = Root("toktrace")
     if instruction := os.environ.get("_TOKTRACE_COMPLETE"):
-        from click.shell_completion import shell_complete
+        from click.shell_completion import add_completion_class, shell_complete
 
-        import_module("toktrace_app.cli.completion")  # It registers our script for bash.
+        from toktrace_app.cli.completion import BashCompletion
+
+        add_completion_class(BashCompletion)
         return shell_complete(root, {}, "toktrace", "_TOKTRACE_COMPLETE", instruction)
     try:
         with root.make_context("toktrace", arguments) as ctx:
