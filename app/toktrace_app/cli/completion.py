@@ -106,9 +106,8 @@ def _settings(sources: Iterable[str], with_values: bool) -> Iterator[tuple[str, 
     for source in sources:
         with suppress(TokenizerError):
             for name, about, choices in option_names(open_source(source)):
-                yield from (
-                    (f"{name}={value}", about) for value in (choices if with_values else [""])
-                )
+                values = choices if with_values else [""]
+                yield from ((f"{name}={value}", about) for value in values)
 
 
 def _target(typed: str) -> str:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
@@ -13,11 +11,6 @@ from toktrace_app.cli.command import Command
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
-
-if TYPE_CHECKING:
-    from toktrace.explain.pasted_ids import DecodedIds, IdRow
-    from toktrace.pipeline.pipeline import Pipeline
-    from toktrace_app.terminal.lines import Line
 
 _NEGATIVE = re.compile(r"-\d")
 _FORMATS = ("text", "table", "json")
@@ -65,7 +58,9 @@ def command(
     a terminal it shows each token with its bytes. It points out -100, ids that are out of range,
     and ids that encoding their own text would not give.
     """
-    from toktrace.explain.pasted_ids import parse_ids, read_ids
+    from toktrace.report.pasted_ids import decoding_report
+    from toktrace.services.decoding import parse_ids, read_ids
+    from toktrace.services.models import model_info
 
     if ids and (input_.texts or input_.paths):
         raise click.UsageError("Give the ids once: as arguments, with -t, or with -f.")
@@ -89,27 +84,9 @@ def command(
         ending = "\n" if output.is_terminal else ""
         output.write("\n".join(reading.text for reading in readings) + ending)
     else:
-        output.lines(_tables(pipeline, rows, readings, output.width))
+        output.report(decoding_report(model_info(pipeline), rows, readings))
     for note in notes:
         stderr.note(note)
     for index, reading in enumerate(readings):
         for remark in reading.remarks:
             stderr.warn(f"row {index}: {remark}" if len(readings) > 1 else remark)
-
-
-def _tables(
-    pipeline: Pipeline, rows: list[IdRow], readings: list[DecodedIds], width: int
-) -> Iterator[Line]:
-    from toktrace.base.wording import counted
-    from toktrace_app.terminal import terminal_text
-    from toktrace_app.terminal.lines import Line
-    from toktrace_app.terminal.pasted_ids import reading_lines
-    from toktrace_app.terminal.token_table import model_title
-
-    for index, (row, reading) in enumerate(zip(rows, readings, strict=True)):
-        facts = [f"row {index}"] if len(rows) > 1 else []
-        facts += [terminal_text.message(row.name)] if row.name else []
-        if index:
-            yield Line()
-        yield model_title(pipeline, *facts, counted(sum(i.id is not None for i in row.ids), "id"))
-        yield from reading_lines(reading, width)

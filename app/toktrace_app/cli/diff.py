@@ -31,21 +31,13 @@ def command(
     stop ids, and hunt for the smallest text on which they differ. With --chat, each renders its
     own template. Standard input is read only with -f -. The exit status is 1 if they differ.
     """
-    from toktrace.comparison.comparison import compare
+    from toktrace.report.diff import comparison_report
+    from toktrace.services.diff import ModelPair, compare
 
     text = input_.given()
-    if input_.chat and text is not None:
-        from toktrace.chat import read_chat
-
-        chat = read_chat(text)
-    else:
-        chat = None
-    first, second = flags.load([a, b])
-    comparison = compare(first, second, chat or text, flags.encode)
+    comparison = compare(ModelPair(*flags.load([a, b])), text, flags.encode, is_chat=input_.chat)
     if output.format(format_, _FORMATS) == "json":
         output.json(comparison.to_dict())
     else:
-        from toktrace_app.terminal.diff import comparison_lines
-
-        output.lines(comparison_lines(comparison, output.width))
+        output.report(comparison_report(comparison))
     return 0 if comparison.same else 1

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -21,10 +21,6 @@ from toktrace.services.basics import (
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import grouped
 from toktrace_app.cli.output import protect
-
-if TYPE_CHECKING:
-    from toktrace.chat import Prompt
-    from toktrace.services.models import Pipeline
 
 
 @dataclass(frozen=True)
@@ -59,19 +55,6 @@ class Input:
         if text is None:
             raise click.UsageError("There is no input: give -t TEXT or -f FILE, or pipe it in.")
         return text
-
-    def prompt(self, pipeline: Pipeline, text: str) -> Prompt | None:
-        """With --chat, the messages in `text` as this model's template renders them."""
-        if not self.chat:
-            return None
-        from toktrace.services.traces import chat_prompt
-
-        return chat_prompt(pipeline, text)
-
-    def text_for(self, pipeline: Pipeline, text: str) -> str:
-        """What this model is to encode: the text itself or, with --chat, the rendered prompt."""
-        prompt = self.prompt(pipeline, text)
-        return text if prompt is None else prompt.text
 
 
 def read_file(path: str, encoding: str | None = None) -> str:

@@ -202,7 +202,7 @@ class TableLayout:
         elif place == len(self._columns) - 1:
             line.pad(start).extend(content)
         else:
-            line.pad(start).extend(content.clipped(cells)).pad(start + cells)
+            line.pad(start).extend(content.clipped_to_show("linked", cells)).pad(start + cells)
 
     def _fitted_widths(self, room: int, sample_rows: int | None) -> list[int]:
         widths, floors = [], []

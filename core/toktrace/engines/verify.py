@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from toktrace.base.errors import TokenizerError
 from toktrace.engines.base import Engine, engine_errors
@@ -37,6 +37,22 @@ class Check:
 def _agree(ours: Outcome, theirs: Outcome) -> bool:
     """Two failures agree, in whatever words."""
     return ours == theirs or all(isinstance(each, TokenizerError) for each in (ours, theirs))
+
+
+class Verification(NamedTuple):
+    pipeline: Pipeline
+    engine: Engine
+    checks: list[Check]
+    on_probes: bool
+
+    @property
+    def version_changes(self) -> list[Check]:
+        """Where this version of the engine is known to read the file otherwise."""
+        return [check for check in self.checks if check.is_version_change]
+
+    @property
+    def disagreements(self) -> list[Check]:
+        return [check for check in self.checks if not check.agrees and not check.is_version_change]
 
 
 def run_checks(

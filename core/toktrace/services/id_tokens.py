@@ -7,17 +7,10 @@ from typing import NamedTuple
 
 from toktrace.explain import pasted_ids
 from toktrace.explain.pasted_ids import DecodedIds, PastedIds
-from toktrace.report.blocks import Role, Run
+from toktrace.report.blocks import Run, plain
+from toktrace.report.pasted_ids import NOT_CANONICAL, STATUS_LABELS
 from toktrace.services.open_models import LiveModel
 from toktrace.services.token_window import OMITTED_ID, Annotation, TokenKey, TokenWindow
-
-_STATUSES = {
-    "out of range": "out of range",
-    "ignored": "ignored by the loss",
-    "omitted": "left out of the printout",
-    "broken": "an unfinished character",
-}
-_ROLES: dict[str, Role] = {"out of range": "error", "omitted": "warning", "broken": "error"}
 
 
 class IdsReading(NamedTuple):
@@ -47,18 +40,21 @@ def read_pasted(model: LiveModel, data: bytes) -> IdsReading:
 def _annotations(reading: DecodedIds) -> Iterator[Annotation]:
     odd = {index for stretch in reading.non_canonical for index in stretch.indexes}
     for index, token in enumerate(reading.tokens):
-        words, role = [token.data.hex(" ").upper()], _ROLES.get(token.status, "dim")
-        if index in odd:
-            words, role = [*words, "not canonical"], _ROLES.get(token.status, "warning")
-        label = "  ".join(filter(None, [*words, _STATUSES.get(token.status)]))
-        yield Annotation(Run(label, role), "differs" if index in odd else "token")
+        labels = [NOT_CANONICAL] if index in odd else []
+        if token.status not in ("token", "special"):
+            labels.append(STATUS_LABELS[token.status])
+        words = filter(None, [token.data.hex(" ").upper(), *map(plain, labels)])
+        label = Run("  ".join(words), labels[-1].role if labels else "dim")
+        yield Annotation(label, "differs" if index in odd else "token")
 
 
 def _verdict(decoded: list[DecodedIds]) -> Run:
     statuses = {token.status for reading in decoded for token in reading.tokens}
-    faults = [_STATUSES[each] for each in ("out of range", "broken") if each in statuses]
+    faults = [
+        plain(it) for key, it in STATUS_LABELS.items() if key in statuses and it.role == "error"
+    ]
     if any(reading.non_canonical for reading in decoded):
-        faults.append("not canonical")
+        faults.append(plain(NOT_CANONICAL))
     if faults:
         return Run(f"✗ {', '.join(faults)}", "error")
     return Run("✓ the canonical encoding" if decoded else "", "good")

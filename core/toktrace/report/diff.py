@@ -1,0 +1,246 @@
+"""A comparison of two models: the verdict, each difference with its cause, and what was checked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from toktrace.base.wording import counted, listed, span_label
+from toktrace.comparison.declared.declarations import Status
+from toktrace.report.blocks import (
+    ELLIPSIS,
+    FAIL,
+    PASS,
+    Block,
+    Entry,
+    Fields,
+    Joined,
+    Paragraph,
+    Role,
+    Run,
+    Section,
+    Text,
+    dim,
+    literal,
+    phrase,
+)
+from toktrace.report.tokens import piece_list
+
+if TYPE_CHECKING:
+    from toktrace.comparison.comparison import Comparison
+    from toktrace.comparison.differences import Difference
+    from toktrace.comparison.hunt import Hunt
+    from toktrace.comparison.inventory import Inventory, ListComparison
+    from toktrace.pipeline.tokens import Token
+
+_MAX_TOKENS = 16
+_MAX_SOURCE_BYTES = 160
+_MAX_PLACES = 10
+_MAX_ENTRIES = 5
+_HEADINGS = {
+    "tokens": "split differently",
+    "post_processor": "added or cut",
+    "decoded": "decoded differently",
+    "renumbered": "renumbered",
+    "refused": "refused by one",
+    "prompt": "rendered differently",
+    "declared": "declared differently",
+}
+_SCOPE_TITLES: dict[Status, tuple[str, Role]] = {
+    Status.SAME: ("Declared alike", "dim"),
+    Status.NOT_COMPARED: ("Not compared", "warning"),
+}
+
+
+def comparison_report(comparison: Comparison) -> Iterator[Block]:
+    """Differences are grouped by setting, and each group shows its first few places."""
+    for side, label in zip("AB", comparison.labels, strict=True):
+        yield Paragraph(label, _side(side))
+    if comparison.inventory:
+        yield Section("", list(_inventory(comparison.inventory)))
+    example = []
+    if comparison.hunt and comparison.text is not None:
+        example = [Paragraph(example_text(comparison.text), Run("Counterexample  ", "bold"))]
+    yield Section("", [*example, verdict(comparison)])
+    data = (comparison.text or "").encode()
+    groups: dict[tuple[str, str, str], list[Difference]] = {}
+    for each in comparison.differences:
+        groups.setdefault((each.kind, each.phase, each.setting), []).append(each)
+    yield from (Section("", [_group(group, data)]) for group in groups.values())
+    if comparison.hunt:
+        yield from _other_examples(comparison.hunt)
+    if scope := list(scope_blocks(comparison)):
+        yield Section("", scope)
+
+
+def verdict(comparison: Comparison) -> Paragraph:
+    counts = comparison.token_counts
+    if not comparison.same:
+        facts = [f"{counted(counts[0], 'token')} in A, {counts[1]:,} in B"] if counts else []
+        if all(difference.kind == "decoded" for difference in comparison.differences):
+            facts.append("the ids are equal")
+        count = Run(counted(len(comparison.differences), "difference"), "error")
+        return Paragraph(phrase(count, dim("".join(f" · {fact}" for fact in facts))), FAIL)
+    text = "no difference found on the texts tried"
+    if counts:
+        equal = listed(f"equal {name}" for name in comparison.checked)
+        text = f"same: {counted(counts[0], 'token')}, {equal}"
+    elif comparison.inventory and comparison.inventory.difference_count:
+        text += ", despite those above"
+    return Paragraph(Run(text, "good"), PASS)
+
+
+def scope_blocks(comparison: Comparison) -> Iterator[Block]:
+    """What the verdict does and does not cover."""
+    groups: dict[Status, dict[str, list[str]]] = {status: {} for status in Status}
+    for found in comparison.declared:
+        groups[found.status].setdefault(found.note, []).append(found.setting)
+    if comparison.hunt:
+        yield Paragraph(dim(_effort(comparison.hunt)))
+    yield from (Paragraph(Run(note, "warning")) for note in comparison.notes)
+    if comparison.hunt:
+        for status, (title, role) in _SCOPE_TITLES.items():
+            parts = [
+                listed(names, len(names)) + (f" ({note})" if note else "")
+                for note, names in groups[status].items()
+            ]
+            if parts:
+                yield Paragraph(Run(f"{title}: {'; '.join(parts)}.", role))
+        return
+    blamed = {difference.setting for difference in comparison.differences}
+    differing = chain.from_iterable(groups[Status.DIFFERENT].values())
+    if others := [name for name in differing if name not in blamed]:
+        also = f"Beyond this input, the models differ in {listed(others)}"
+        yield Paragraph(Run(f"{also}: compare them with no input to see how.", "warning"))
+
+
+def place(difference: Difference, data: bytes) -> Text | None:
+    """`bytes 3..7  text`, or None for a difference that has no place. `data` is the text."""
+    if difference.kind in ("renumbered", "declared"):
+        return None
+    start, end = difference.byte_span
+    whose = " of A's prompt" if difference.kind == "prompt" else ""
+    source = literal(data[start : min(end, start + _MAX_SOURCE_BYTES)], "bold")
+    more = ELLIPSIS if end - start > _MAX_SOURCE_BYTES else None
+    return phrase(dim(f"bytes {span_label((start, end))}{whose}  "), source, more)
+
+
+def token_rows(difference: Difference) -> list[Paragraph]:
+    """Each side's pieces and ids at the place."""
+    sides = {"A": difference.a_tokens, "B": difference.b_tokens}
+    rows = [Paragraph(_tokens(tokens), _side(side)) for side, tokens in sides.items()]
+    return rows if any(sides.values()) else []
+
+
+def cause(difference: Difference) -> Paragraph:
+    confirmed = " (confirmed by changing it)" if difference.confirmed else ""
+    return Paragraph(difference.cause + confirmed)
+
+
+def difference_block(difference: Difference, data: bytes, *, with_cause: bool = True) -> Block:
+    causes = [cause(difference)] if with_cause else []
+    head = place(difference, data)
+    return Entry(head, [*token_rows(difference), *causes]) if head else cause(difference)
+
+
+def example_text(text: str) -> Text:
+    """A short text that is not plain ASCII also gets its code points."""
+    is_plain = (text.isascii() and text.isprintable()) or len(text) > 8
+    code_points = None if is_plain else dim("  " + " ".join(f"U+{ord(c):04X}" for c in text))
+    return phrase(literal(text, "bold"), code_points)
+
+
+def _side(letter: str) -> Run:
+    return Run(f"{letter} ", "bold")
+
+
+def _tokens(tokens: Sequence[Token]) -> Text:
+    if not tokens:
+        return dim("no token")
+    ids = " ".join(str(token.id) for token in tokens[:_MAX_TOKENS])
+    more = f" and {len(tokens) - _MAX_TOKENS:,} more" if len(tokens) > _MAX_TOKENS else ""
+    return phrase(piece_list(tokens, "differs", _MAX_TOKENS), dim(f"  {ids}{more}"))
+
+
+def _group(group: list[Difference], data: bytes) -> Entry:
+    first = group[0]
+    setting = (
+        None if first.setting == first.phase else phrase(Run(first.setting, "bold"), dim(" · "))
+    )
+    places = f" in {len(group):,} places" if len(group) > 1 else ""
+    head = phrase(
+        Run(first.phase, "accent"), dim(" · "), setting, dim(_HEADINGS[first.kind] + places)
+    )
+    body = [
+        difference_block(each, data, with_cause=not index or each.cause != group[index - 1].cause)
+        for index, each in enumerate(group[:_MAX_PLACES])
+    ]
+    if len(group) > _MAX_PLACES:
+        body.append(Paragraph(dim(f"and {len(group) - _MAX_PLACES:,} more; --format json has all")))
+    return Entry(head, body)
+
+
+def _title(title: str, text: str) -> Text:
+    return phrase(Run(title.ljust(12), "bold"), text)
+
+
+def _inventory(inventory: Inventory) -> Iterator[Block]:
+    settings = inventory.settings
+    count = (
+        counted(len(settings), "difference") if settings else "no difference among those compared"
+    )
+    rows = [
+        (Run(name, "accent"), Joined((phrase(_side("A"), a), phrase(_side("B"), b)), "  "))
+        for name, a, b in settings
+    ]
+    yield Entry(_title("Settings", count), [Fields(rows)] if rows else [])
+    lists = {
+        "Vocabulary": inventory.vocabulary,
+        "Merges": inventory.merges,
+        "Scores": inventory.scores,
+    }
+    yield from (_list_entry(title, compared) for title, compared in lists.items() if compared)
+
+
+def _list_entry(title: str, compared: ListComparison) -> Entry:
+    a, b = compared.counts
+    sizes = f"{a:,} in both" if a == b else f"{a:,} in A, {b:,} in B"
+    groups = [
+        (f"{len(only):,} only in {side}", only)
+        for side, only in zip("AB", compared.only, strict=True)
+    ]
+    body = []
+    for label, items in (*groups, (compared.note, compared.changed)):
+        if items:
+            shown = [literal(item, "differs") for item in items[:_MAX_ENTRIES]]
+            more = [ELLIPSIS] if len(items) > _MAX_ENTRIES else []
+            body.append(Paragraph(Joined((f"{label}:", *shown, *more), "  ")))
+    return Entry(
+        _title(title, f"the same, {sizes}" if compared.is_same and a == b else sizes), body
+    )
+
+
+def _other_examples(hunt: Hunt) -> Iterator[Block]:
+    entries = [
+        Entry(
+            phrase(example_text(text), "  ", Run(found.phase, "accent")), [Paragraph(found.cause)]
+        )
+        for text, found in hunt.examples[1:]
+    ]
+    if entries:
+        yield Section("Other counterexamples", entries)
+
+
+def _effort(hunt: Hunt) -> str:
+    effort = hunt.effort
+    entries = f", with {effort.entry_count:,} vocabulary entries" if effort.entry_count else ""
+    tried = f"{counted(effort.text_count, 'text')} ({counted(effort.size_bytes, 'byte')}{entries})"
+    sentences = [f"Tried {tried}: {', '.join(effort.families)}."]
+    if effort.unencodable_count:
+        sentences.append(f"Of those, {effort.unencodable_count:,} could not be encoded.")
+    if not effort.is_complete and not hunt.examples:
+        sentences.append("It stopped at its limit of work, so the entries are a sample.")
+    if not hunt.examples:
+        sentences.append("None of them differs, which is no proof that no other text does.")
+    return " ".join(sentences)
