@@ -10,13 +10,13 @@ from toktrace.pipeline.version_2 import as_version_2
 from toktrace.stages.added_tokens import AddedToken
 
 RECENT_TEXTS = (
-    "\u32ff",  # Decomposes since Unicode 12.1.
+    *("\u32ff", "\U000105c9", "\ua7f1"),  # They decompose since Unicode 12.1, 16 and 17.
     *("a\u07fd\u0301", "a\u0301\u07fd"),  # A combining mark since 11.
     *("the\u061dend", "the\u166dend"),  # Punctuation since 14, and until 12.
     "the\U0001246fend 1\U0001246f2",  # A number, and a capital letter, that only 1.0 knows.
     "\ua7dd",
 )
-"""One character for each Unicode table that 1.0 renewed."""
+"""Characters from each Unicode table that 1.0 renewed."""
 _MAX_TOKENS_OF_A_KIND = 6
 
 
