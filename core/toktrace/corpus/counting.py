@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from toktrace.base.errors import TokenizerError
-from toktrace.corpus.figures import ByScript, Stats
 from toktrace.corpus.lines import MARGIN_CHARS, Unit, line_units
 from toktrace.corpus.scripts import script_runs
+from toktrace.corpus.stats import Stats, StatsByScript
 from toktrace.explain.decoded import Decoded
 from toktrace.explain.round_trip import unreturned_spans
 from toktrace.models.vocabulary import BYTE_PIECES
@@ -24,28 +24,32 @@ _WORD_END = re.compile(r"(?<=\S)\s")
 _Runs = list[tuple[int, str]]
 
 
-def text_figures(pipeline: Pipeline, text: str, parse_special: bool = True) -> ByScript:
+def text_stats(pipeline: Pipeline, text: str, parse_special: bool = True) -> StatsByScript:
     """What `toktrace stats` gives for a file that holds this text."""
-    meter, into = TokenCounter(pipeline, EncodeFlags(False, parse_special)), ByScript()
+    counter, into = TokenCounter(pipeline, EncodeFlags(False, parse_special)), StatsByScript()
     for unit in line_units([text.removeprefix("\ufeff")]):
-        count_unit(unit, [meter], [into])
+        count_unit(unit, [counter], [into])
     return into
 
 
-def count_unit(unit: Unit, meters: Sequence[TokenCounter], into: Sequence[ByScript]) -> list[int]:
-    """Add a unit to each model's figures, and give each model's number of tokens."""
+def count_unit(
+    unit: Unit, counters: Sequence[TokenCounter], into: Sequence[StatsByScript]
+) -> list[int]:
+    """Add a unit to each model's stats, and give each model's number of tokens."""
     text, scripts = unit.text, script_runs(unit.text)
     for start, end, script in _clipped(scripts, unit.start, unit.end):
         part = text[start:end]
         is_mid_word = start > 0 and not text[start - 1].isspace() and not part[0].isspace()
         size, words = utf8_len(part), len(part.split()) - is_mid_word
         for by_script in into:
-            figures = by_script[script]
-            figures.lines += start == 0
-            figures.bytes += size
-            figures.characters += len(part)
-            figures.words += words
-    return [meter.count(unit, scripts, each) for meter, each in zip(meters, into, strict=True)]
+            stats = by_script[script]
+            stats.lines += start == 0
+            stats.bytes += size
+            stats.characters += len(part)
+            stats.words += words
+    return [
+        counter.count(unit, scripts, each) for counter, each in zip(counters, into, strict=True)
+    ]
 
 
 def _clipped(scripts: _Runs, low: int, high: int) -> list[tuple[int, int, str]]:
@@ -68,7 +72,7 @@ class TokenCounter:
         self._byte_ids = frozenset(map(pipeline.id_of, BYTE_PIECES)) - {None}
         self._can_be_cut = can_be_cut(pipeline, False)
 
-    def count(self, unit: Unit, scripts: _Runs, into: ByScript) -> int:
+    def count(self, unit: Unit, scripts: _Runs, into: StatsByScript) -> int:
         """A part is encoded with some context, whose own tokens and losses are thrown away."""
         (start, is_proved), (end, _) = self._cut(unit, unit.start), self._cut(unit, unit.end)
         low = max(0, start - CONTEXT_CHARS)
@@ -82,10 +86,10 @@ class TokenCounter:
         except TokenizerError:
             owners[0].failed_lines += 1
             owners[0].changed_lines += 1
-            for figures, size in zip(owners, sizes, strict=True):
-                figures.lost_bytes += size
+            for stats, size in zip(owners, sizes, strict=True):
+                stats.lost_bytes += size
             return 0
-        added = self._added_count * (start == 0)
+        added = self._added_count if start == 0 else 0
         owners[0].tokens += added
         return count + added
 
@@ -116,8 +120,8 @@ class TokenCounter:
         lost = (
             [] if is_exact else unreturned_spans(Decoded(self._pipeline, ids, spans), text.encode())
         )
-        for figures, (first, last) in zip(owners, pairwise(places), strict=True):
-            self._add_tokens(ids[first:last], figures)
+        for stats, (first, last) in zip(owners, pairwise(places), strict=True):
+            self._add_tokens(ids[first:last], stats)
         is_changed, body_end = False, utf8_len(body)
         for start, end in lost:
             if body != text and start >= body_end:
@@ -132,9 +136,12 @@ class TokenCounter:
         owners[0].changed_lines += is_changed
         return places[-1] - places[0]
 
-    def _add_tokens(self, ids: list[int], figures: Stats) -> None:
-        figures.tokens += len(ids)
+    def _add_tokens(self, ids: list[int], stats: Stats) -> None:
+        stats.tokens += len(ids)
         if (unknown_id := self._pipeline.model.unknown_id) is not None:
-            figures.unknown_tokens += ids.count(unknown_id)
+            stats.unknown_tokens += ids.count(unknown_id)
         if not self._byte_ids.isdisjoint(ids):
-            figures.byte_fallback_tokens += sum(map(self._byte_ids.__contains__, ids))
+            stats.byte_fallback_tokens += sum(map(self._byte_ids.__contains__, ids))
+
+
+text_figures = text_stats

@@ -37,12 +37,9 @@ def line_units(blocks: Iterable[str], first_line: int = 1) -> Iterator[Unit]:
     yield from _parts(number, held, start)
 
 
-def record_parts(number: int, blocks: Iterable[str]) -> Iterator[Unit]:
+def record_parts(number: int, text: str) -> Iterator[Unit]:
     """One text, line ends and all."""
-    held, start = "", 0
-    for block in blocks:
-        held, start = yield from _leading_parts(number, held + block, start)
-    yield from _parts(number, held, start)
+    return _parts(number, text, 0)
 
 
 def _parts(number: int, text: str, start: int) -> Iterator[Unit]:

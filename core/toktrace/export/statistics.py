@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 
 from toktrace.base.errors import TokenizerError
-from toktrace.corpus.batches import DivergentLine
-from toktrace.corpus.figures import Stats
-from toktrace.corpus.survey import CorpusReport
+from toktrace.corpus.batch_stats import CountingJob, DivergentLine
+from toktrace.corpus.corpus_stats import CorpusReport
+from toktrace.corpus.stats import Stats
 from toktrace.export.csv_table import Cell, csv_text
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.info import model_info
@@ -20,8 +21,8 @@ _MAX_COMMAND_CHARS = 1000
 _EXCERPT_CHARS = 250
 
 
-def statistics_document(survey: CorpusReport, skipped: Sequence[str], field: str | None) -> Json:
-    job = survey.job
+def statistics_document(report: CorpusReport, skipped: Sequence[str]) -> Json:
+    job = report.job
     labels = distinct_labels([pipeline.label for pipeline in job.pipelines])
     return {
         "format": "toktrace-stats",
@@ -29,7 +30,8 @@ def statistics_document(survey: CorpusReport, skipped: Sequence[str], field: str
         "options": {
             "add_special": job.flags.add_special,
             "parse_special": job.flags.parse_special,
-            "field": field,
+            "field": job.field_name,
+            "chat": job.as_chat,
         },
         "models": [
             {
@@ -37,16 +39,16 @@ def statistics_document(survey: CorpusReport, skipped: Sequence[str], field: str
                 "source": job.pipelines[index].origin.source,
                 "total": model.total.to_dict(),
                 "files": [
-                    {"file": survey.files[at].name, **figures[index].to_dict()}
-                    for at, figures in survey.by_file.items()
+                    {"file": report.files[at].name, **stats[index].to_dict()}
+                    for at, stats in report.by_file.items()
                 ],
                 "scripts": [{"script": name, **f.to_dict()} for name, f in model.largest_first()],
             }
-            for index, model in enumerate(survey.models)
+            for index, model in enumerate(report.total.models)
         ],
-        "differences": [difference(survey, spread) for spread in survey.spreads],
+        "differences": [_difference(report.job, line) for line in report.total.divergent_lines],
         "skipped": list(skipped),
-        "left_out": {why: survey.left_out[why] for why in ("empty", "invalid")},
+        "left_out": {why: report.total.left_out[why] for why in ("empty", "invalid")},
     }
 
 
@@ -68,22 +70,26 @@ def _rows(document: Json) -> Iterator[list[Cell]]:
                 yield [model["name"], "left_out", why, *cells]
 
 
-def difference(survey: CorpusReport, spread: DivergentLine) -> Json:
+def _difference(job: CountingJob, line: DivergentLine) -> Json:
     """A line too long for a command is stood for by the stretch where the models differ most."""
-    job, text = survey.job, spread.text
-    if len(text) > _MAX_COMMAND_CHARS:
-        stretches = (text[at : at + _EXCERPT_CHARS] for at in range(0, len(text), _EXCERPT_CHARS))
-        text = max(
-            stretches, key=lambda stretch: _gap(job.pipelines, stretch, job.flags.parse_special)
-        )
-    models = list(map(model_info, _extremes(job.pipelines, spread.token_counts)))
+    whole = line.text
+    if line.chat is not None:
+        chat = {"messages": line.chat.messages, **line.chat.variables}
+        whole = json.dumps(chat, ensure_ascii=False, default=str)
+    text, flags = whole, job.flags
+    if len(whole) > _MAX_COMMAND_CHARS:
+        starts = range(0, len(line.text) or 1, _EXCERPT_CHARS)
+        stretches = (line.text[at : at + _EXCERPT_CHARS] for at in starts)
+        text = max(stretches, key=lambda each: _gap(job.pipelines, each, flags.parse_special))
+    models = list(map(model_info, _extremes(job.pipelines, line.token_counts)))
+    arguments = shell.model_arguments(models, flags, is_chat=bool(line.chat) and text == whole)
     return {
-        "file": survey.files[spread.file_index].name,
-        "line": spread.line_number,
-        "tokens": spread.token_counts,
+        "file": line.file,
+        "line": line.line_number,
+        "tokens": line.token_counts,
         "text": text,
-        "is_excerpt": text != spread.text,
-        "command": shell.with_text(f"toktrace {shell.model_arguments(models, job.flags)}", text),
+        "is_excerpt": text != whole,
+        "command": shell.with_text(f"toktrace {arguments}", text),
     }
 
 

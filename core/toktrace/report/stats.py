@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.wording import counted
@@ -25,7 +25,8 @@ from toktrace.report.blocks import (
 )
 
 if TYPE_CHECKING:
-    from toktrace.corpus.figures import ByScript, Stats
+    from toktrace.corpus.batch_stats import Counted
+    from toktrace.corpus.stats import Stats, StatsByScript
 
 Group = tuple[str, Sequence["Stats"]]
 """A file's or a script's name, and each model's figures for it."""
@@ -35,11 +36,12 @@ _FIGURES = ("bytes/tok", "tok/word", "unknown", "fallback", "lost")
 
 def stats_report(
     labels: Sequence[str],
-    models: Sequence[ByScript],
+    models: Sequence[StatsByScript],
     files: Sequence[Group] = (),
     *,
     add_special: bool = False,
     field: str | None = None,
+    kinds: Collection[Counted] = frozenset(["lines"]),
 ) -> Iterator[Block]:
     """The totals and what they come to, then the figures by script and by file."""
     totals = [model.total for model in models]
@@ -48,20 +50,30 @@ def stats_report(
         return
     yield _table("Total", labels, [("", totals)])
     yield Section("", _verdicts(labels, totals))
-    scripts = [(name, [model[name] for model in models]) for name, _ in models[0].largest_first()]
+    names = dict.fromkeys(name for model in models for name, _ in model.largest_first())
+    scripts = [(name, [model[name] for model in models]) for name in names]
     for title, groups in (("By script", scripts), ("By file", files)):
         if groups:
             yield Section("", [_table(title, labels, groups)])
-    total, unit = totals[0], "Each line is encoded alone, with its line end,"
-    if field is not None:
-        unit = f"Each record's {field!r} counts as one line, and is encoded whole"
+    units = {
+        "lines": "Each line is encoded alone, with its line end,",
+        "fields": f"Each record's {field or 'text'!r} counts as one line, and is encoded whole",
+        "chats": "Each chat counts as one line, and is encoded as the model's template writes it",
+    }
+    special = f"{'with' if add_special else 'without'} {'further ' if 'chats' in kinds else ''}BOS"
+    sizes = (_size(totals, unit) for unit in ("line", "word", "byte"))
     method = (
-        f"{counted(total.lines, 'line')}, {counted(total.words, 'word')}, "
-        f"{counted(total.bytes, 'byte')}. "
-        f"{unit} and {'with' if add_special else 'without'} BOS, EOS and the like. "
-        "Lost is the share of bytes that do not come back as they were."
+        f"{', '.join(sizes)}. "
+        + "".join(f"{units[kind]} and {special}, EOS and the like. " for kind in sorted(kinds))
+        + "Lost is the share of bytes that do not come back as they were."
     )
     yield Section("", [Paragraph(dim(method))])
+
+
+def _size(group: Sequence[Stats], unit: str) -> str:
+    """`12 bytes`, or `12 to 15 bytes` where the models' templates write different texts."""
+    sizes = [getattr(stats, f"{unit}s") for stats in group]
+    return (f"{min(sizes):,} to " if min(sizes) < max(sizes) else "") + counted(max(sizes), unit)
 
 
 def _table(title: str, labels: Sequence[str], groups: Sequence[Group]) -> Table:
@@ -69,7 +81,7 @@ def _table(title: str, labels: Sequence[str], groups: Sequence[Group]) -> Table:
     headings: dict[int, Text] = {}
     for name, group in groups:
         if name:
-            size = dim(f"  {counted(group[0].bytes, 'byte')}")
+            size = dim(f"  {_size(group, 'byte')}")
             headings[len(rows)] = phrase(Run(name, "accent"), size)
         most_tokens = max(stats.tokens for stats in group) or 1
         for label, stats in zip(labels, group, strict=True):

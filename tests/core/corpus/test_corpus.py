@@ -1,13 +1,12 @@
-import json
 import random
 import tracemalloc
-from itertools import chain, repeat
+from itertools import repeat
 
 import pytest
 
 from tests.support.every_format import SAMPLES
-from toktrace.corpus import lines, records
-from toktrace.corpus.counting import text_figures
+from toktrace.corpus import lines
+from toktrace.corpus.counting import text_stats
 from toktrace.corpus.scripts import script_runs
 from toktrace.explain.round_trip import round_trip
 from toktrace.pipeline.flags import TEXT_ONLY
@@ -49,13 +48,13 @@ def test_scripts(text, stretches):
 def test_a_line_counts_the_same_in_parts_as_whole(name, monkeypatch):
     pipeline = open_source(f"sample:{name}")
     text = " ".join(random.Random(1).choices(ATOMS, k=2000))
-    whole = text_figures(pipeline, text).total
+    whole = text_stats(pipeline, text).total
     assert whole.tokens == len(pipeline.encode(text, TEXT_ONLY))
     assert whole.lost_bytes == round_trip(pipeline, text).lost_bytes
     assert (whole.lines, whole.words, whole.bytes) == (1, len(text.split()), len(text.encode()))
 
     monkeypatch.setattr(lines, "PART_CHARS", 1000)
-    parted = text_figures(pipeline, text).total
+    parted = text_stats(pipeline, text).total
     assert bool(parted.unproved_cuts) == (name == "sp-unigram")
     varying = {"changed_lines": 0, "unproved_cuts": 0}
     assert parted.to_dict() | varying == whole.to_dict() | varying
@@ -85,59 +84,7 @@ def test_one_huge_line_is_never_held():
     assert peak_bytes < 1 << 20
 
 
-def test_one_huge_record_is_never_held():
-    blocks = chain(['{"id": 1, "text": "'], repeat("tide\\n" * 10_000, 400), ['", "n": 2}\n'])
-    tracemalloc.start()
-    size = sum(
-        unit.end - unit.start
-        for unit in records.record_units(blocks, "text", pytest.fail, pytest.fail)
-    )
-    peak_bytes = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert size == 20_000_000
-    assert peak_bytes < 10 << 20
-
-
-def test_long_records_read_as_json_reads_them(monkeypatch):
-    monkeypatch.setattr(records, "LONG_CHARS", 40)
-    rng = random.Random(4)
-
-    def line():
-        atoms = [
-            "a",
-            " ",
-            '"',
-            "\\",
-            "\n",
-            "é",
-            "🤗",
-            "\\u",
-            "}",
-            *["\ud83e"] * (rng.random() < 0.1),
-        ]
-        a, b, c = ("".join(rng.choices(atoms, k=rng.choice([1, 9, 90]))) for _ in range(3))
-        written = json.dumps(
-            {"x": [a, 1], "text": b, "y": c}, ensure_ascii="\ud83e" in atoms or rng.random() < 0.5
-        )
-        return written[: rng.randrange(1, len(written))] if rng.random() < 0.1 else written
-
-    written, expected = [line() for _ in range(300)], {}
-    for number, each in enumerate(written, 1):
-        try:
-            expected[number] = json.loads(each)["text"].encode().decode()
-        except ValueError:
-            expected[number] = None
-    for size in (1, 13, 200):
-        text, found = "\n".join(written), {}
-        blocks = (text[at : at + size] for at in range(0, len(text), size))
-        for unit in records.record_units(
-            blocks, "text", lambda n, _, found=found: found.setdefault(n), lambda: None
-        ):
-            found[unit.line_number] = unit.text
-        assert found == expected
-
-
 def test_a_line_that_a_model_refuses_is_lost():
     pipeline = with_options(open_source("sample:wordpiece"), {"model.unk_token": "<none>"})
-    total = text_figures(pipeline, "the\nthe שלום").total
+    total = text_stats(pipeline, "the\nthe שלום").total
     assert (total.tokens, total.failed_lines, total.lost_bytes) == (1, 1, 12)

@@ -73,8 +73,8 @@ def _ratio(part: int, whole: int) -> float | None:
 
 
 @dataclass
-class ByScript:
-    """One model's figures for each script."""
+class StatsByScript:
+    """One model's stats for each script."""
 
     scripts: dict[str, Stats] = field(default_factory=dict)
 
@@ -83,15 +83,15 @@ class ByScript:
             self.scripts[script] = Stats()
         return self.scripts[script]
 
-    def add(self, other: ByScript) -> None:
-        for script, figures in other.scripts.items():
-            self[script].add(figures)
+    def add(self, other: StatsByScript) -> None:
+        for script, stats in other.scripts.items():
+            self[script].add(stats)
 
     @property
     def total(self) -> Stats:
         total = Stats()
-        for figures in self.scripts.values():
-            total.add(figures)
+        for stats in self.scripts.values():
+            total.add(stats)
         return total
 
     def largest_first(self) -> list[tuple[str, Stats]]:

@@ -1,0 +1,97 @@
+"""What a corpus costs under several models."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+from toktrace.base.errors import TokenizerError
+from toktrace.base.reading import check_encoding
+from toktrace.base.wording import listed
+from toktrace.chat import sample_chat, template_for
+from toktrace.corpus.batch_stats import CountingJob
+from toktrace.corpus.corpus_stats import CorpusReport, count_corpus
+from toktrace.corpus.dataset import FileDataset
+from toktrace.corpus.files import find_files
+from toktrace.corpus.parallel import Progress
+from toktrace.corpus.readers.detection import Format, PlainText, ReadOptions, format_by_name
+from toktrace.corpus.shapes import SHAPE_COLUMNS, column_key
+from toktrace.pipeline.flags import EncodeFlags
+from toktrace.pipeline.pipeline import Pipeline
+
+__all__ = ["Corpus", "CorpusReport"]
+
+_JSON_LINES_NAME = re.compile(r"\.(jsonl|ndjson)\b", re.IGNORECASE)
+
+
+class Corpus:
+    """The files at some paths, and what is to be counted of them."""
+
+    def __init__(
+        self,
+        paths: Sequence[str],
+        warn: Callable[[str], None],
+        *,
+        field: str | None = None,
+        as_chat: bool = False,
+        encoding: str | None = None,
+    ) -> None:
+        if encoding is not None:
+            check_encoding(encoding)
+        self._warn, self._field, self._as_chat = warn, field, as_chat
+        options = _read_options(field, encoding, as_chat=as_chat)
+        found = find_files(paths, options)
+        self._dataset = FileDataset(found.files, options)
+        self.file_names = [file.name for file in found.files]
+        self.notes = found.notes
+        self.skipped: list[str] = []
+        """Each file and record that cannot be read, and why. It grows during `count`."""
+        for problem in found.problems:
+            self._skip(problem)
+        if options.plain_text is PlainText.ALL and (name := _first_structured(self.file_names)):
+            warn(f"{name} is counted as raw text; to count its records, give --field or --chat")
+
+    def count(
+        self,
+        pipelines: Sequence[Pipeline],
+        flags: EncodeFlags,
+        *,
+        max_divergent_lines: int = 5,
+        jobs: int | None = None,
+        cluster: str | None = None,
+        progress: Progress | None = None,
+    ) -> CorpusReport:
+        for pipeline in pipelines if self._as_chat else ():
+            template_for(pipeline, sample_chat())  # Raises if there is none.
+        job = CountingJob(pipelines, flags, max_divergent_lines, self._field, self._as_chat)
+        report = count_corpus(
+            job, self._dataset, self._skip, jobs=jobs, cluster=cluster, progress=progress
+        )
+        if not report.by_file:
+            raise TokenizerError(
+                "no file could be read" if self.skipped else "no file was found to count"
+            )
+        if self._field is not None and report.plain_text_files:
+            self._warn(
+                f"{listed(report.plain_text_files)}: counted as plain text, "
+                f"since no JSON or column {self._field!r} was found there"
+            )
+        return report
+
+    def _skip(self, problem: str) -> None:
+        self.skipped.append(problem)
+        self._warn(f"skipped {problem}")
+
+
+def _read_options(field: str | None, encoding: str | None, *, as_chat: bool) -> ReadOptions:
+    if field is None:
+        return ReadOptions(encoding, SHAPE_COLUMNS, PlainText.NONE if as_chat else PlainText.ALL)
+    columns = frozenset(map(column_key, (field, field.split(".")[0])))
+    return ReadOptions(encoding, columns, PlainText.NONE if as_chat else PlainText.UNSTRUCTURED)
+
+
+def _first_structured(names: Sequence[str]) -> str | None:
+    """A file that was probably meant to be read by field. Among prose, only JSON Lines is."""
+    if names and all(format_by_name(n) in (Format.JSON, Format.CSV, Format.TSV) for n in names):
+        return names[0]
+    return next(filter(_JSON_LINES_NAME.search, names), None)
