@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from toktrace.services.open_models import builtin_sources
 from toktrace_app.session.access import Access
 from toktrace_app.session.state import State
 
@@ -68,8 +67,10 @@ def file_choices(access: Access, typed: str) -> list[Choice]:
 
 def model_choices(state: State, typed: str) -> list[Choice]:
     """Local paths, recent models, samples and hub ids, in that order within each rank."""
+    from toktrace.services import names
+
     typed = typed.strip()
-    samples, presets = builtin_sources()
+    samples, presets = names.samples(), names.presets()
     recent = (*state.recent_models, *state.access.named_at_start)
     known = [
         *(Choice(source, "recent") for source in recent if source not in samples),

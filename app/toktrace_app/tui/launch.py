@@ -7,8 +7,7 @@ import os
 import sys
 
 from toktrace import TokenizerError
-from toktrace_app.session.launch import Launch as Launch
-from toktrace_app.session.launch import ModelSpec as ModelSpec
+from toktrace_app.session.launch import Launch
 
 # How long a busy background thread may keep a key waiting, each time that the key needs Python.
 _SWITCH_SECONDS = 0.0005

@@ -130,14 +130,6 @@ def open_saved(path: Path) -> tuple[TraceFile, list[SavedModel]]:
     return file, list(map(SavedModel, file.models))
 
 
-def builtin_sources() -> tuple[dict[str, str], list[str]]:
-    """The samples with their descriptions, and the presets' names."""
-    from toktrace.formats.presets import PRESETS
-    from toktrace.sources.samples import sample_names
-
-    return {f"sample:{name}": about for name, about in sample_names().items()}, list(PRESETS)
-
-
 def combined_findings(*parts: list[Finding]) -> list[Finding]:
     """Those of a file and then of a text, as one list with the worst first."""
     filled = [part for part in parts if part]

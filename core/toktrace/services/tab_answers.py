@@ -97,16 +97,15 @@ def model_pair(a: LiveModel, b: LiveModel) -> ModelPair:
 
 
 def hunt(pair: ModelPair, flags: EncodeFlags) -> DiffAnswer:
-    from toktrace.comparison.comparison import compare_pair
+    from toktrace.services import diff
 
-    return DiffAnswer(compare_pair(pair, None, flags))
+    return DiffAnswer(diff.compare(pair, None, flags))
 
 
 def compare(pair: ModelPair, text: str, flags: EncodeFlags, *, is_chat: bool = False) -> DiffAnswer:
-    from toktrace.chat import read_chat
-    from toktrace.comparison.comparison import compare_pair
+    from toktrace.services import diff
 
-    comparison = compare_pair(pair, read_chat(text) if is_chat else text, flags)
+    comparison = diff.compare(pair, text, flags, is_chat=is_chat)
     return DiffAnswer(comparison, (comparison.text or "").encode())
 
 

@@ -16,6 +16,7 @@ from toktrace.base import reading
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.sources.samples import sample_folder
 from toktrace_app.cli import group
+from toktrace_app.session.launch import Launch, ModelSpec
 from toktrace_app.tui import launch
 
 MODEL = "sample:byte-bpe"
@@ -205,11 +206,11 @@ def test_other_arguments_go_to_the_app(launches):
     flags = ["--set", "a.b=1", "--set", "B:c.d=2", "--no-add-special", "--chat"]
     assert run("-t", "", "x", "y", *flags).status == run(stdin="").status == 0
     assert run(stdin=AWKWARD).status == 0
-    models = launch.ModelSpec("x"), launch.ModelSpec("y", settings=(("c.d", "2"),))
+    models = ModelSpec("x"), ModelSpec("y", settings=(("c.d", "2"),))
     assert launches == [
-        launch.Launch(models, "", TEXT_ONLY, settings=(("a.b", "1"),), mode="chat"),
-        launch.Launch(),
-        launch.Launch(text=AWKWARD),
+        Launch(models, "", TEXT_ONLY, settings=(("a.b", "1"),), mode="chat"),
+        Launch(),
+        Launch(text=AWKWARD),
     ]
     assert refused(run(*"abcde"), "up to 4 models")
 

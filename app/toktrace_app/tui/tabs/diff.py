@@ -5,19 +5,21 @@ from __future__ import annotations
 from bisect import bisect_right
 from functools import partial
 
+from toktrace.report import diff
+from toktrace.report.blocks import Entry, Paragraph, Run, dim, phrase
 from toktrace.services.tab_answers import DiffAnswer
 from toktrace_app.session import modes, selection, tabs
-from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.diff import (
-    KINDS_WITHOUT_A_PLACE,
-    comparison_lines,
-    difference_lines,
-    scope_lines,
-    verdict,
-)
+from toktrace_app.terminal.blocks import text_line
 from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.keys import Command
-from toktrace_app.tui.tabs.listing import Listing, Row, TabColumn, entry_rows, untargeted, with_key
+from toktrace_app.tui.tabs.listing import (
+    Listing,
+    Row,
+    TabColumn,
+    entry_rows,
+    report_lines,
+    with_key,
+)
 
 
 def listing(column: TabColumn) -> Listing:
@@ -33,11 +35,9 @@ def listing(column: TabColumn) -> Listing:
         with_key(head, Command.HUNT, "goes back to your text")
         return Listing(column.drawn(_hunt_rows, answer), [head])
     head.add("" if answer.is_whole else "Near the selection: ", "dim")
-    with_key(
-        head.extend(verdict(answer.comparison)),
-        Command.HUNT,
-        "hunts for the smallest text that differs",
-    )
+    verdict = diff.verdict(answer.comparison)
+    head.extend(text_line(phrase(verdict.lead, verdict.text)))
+    with_key(head, Command.HUNT, "hunts for the smallest text that differs")
     rows, starts = column.drawn(_difference_rows, answer)
     # The list follows the selection.
     here = bisect_right(starts, selection.anchor_byte(state), key=lambda start: start[0]) - 1
@@ -51,18 +51,21 @@ def _difference_rows(answer: DiffAnswer, width: int) -> tuple[list[Row], list[tu
     for each in sorted(answer.comparison.differences, key=lambda each: each.kind == "tokens"):
         if each.kind == "tokens":
             starts.append((each.byte_span[0], len(rows)))
-        title = Line("≠ ", "warning").add(terminal_text.message(each.setting), "accent")
-        title.add("" if each.setting.startswith(each.phase) else f" in {each.phase}", "dim")
-        lines = list(map(untargeted, difference_lines(each, answer.data, width)))
-        place = None
-        if each.kind not in KINDS_WITHOUT_A_PLACE:
-            place = partial(selection.go_to, span=each.byte_span)
-            # The place and both models' tokens join the title for as long as they fit.
-            for _ in range(3 if each.a_tokens or each.b_tokens else 1):
-                if title.width + lines[0].width <= width:
-                    title.extend(lines.pop(0))
-        rows += entry_rows([title, *lines], place=place)
-    return [*rows, *map(Row, scope_lines(answer.comparison, width))], sorted(starts)
+        phase = None if each.setting.startswith(each.phase) else dim(f" in {each.phase}")
+        title = phrase(Run("≠ ", "warning"), Run(each.setting, "accent"), phase)
+        place, sides = diff.place(each, answer.data), diff.token_rows(each)
+        details = [Paragraph(place), *sides] if place else []
+        # The place and both models' tokens join the title for as long as they fit.
+        while details:
+            longer = phrase(title, "   ", details[0].lead, details[0].text)
+            if text_line(longer).width > width:
+                break
+            title, details = longer, details[1:]
+        lines = report_lines([Entry(title, [*details, diff.cause(each)])], width)
+        go_to = partial(selection.go_to, span=each.byte_span) if place else None
+        rows += entry_rows(lines, place=go_to)
+    scope = report_lines(diff.scope_blocks(answer.comparison), width)
+    return [*rows, *map(Row, [Line(), *scope] if scope else [])], sorted(starts)
 
 
 def _hunt_rows(answer: DiffAnswer, width: int) -> list[Row]:
@@ -70,9 +73,11 @@ def _hunt_rows(answer: DiffAnswer, width: int) -> list[Row]:
     comparison, rows = answer.comparison, []
     for text, difference in comparison.hunt.examples if comparison.hunt else ():
         action = partial(modes.try_text, text=text)
-        title = Line("Differs on ", "dim").add_text(text, "bold")
-        with_key(title, Command.USE_ROW, "opens it", action)
-        lines = map(untargeted, difference_lines(difference, text.encode(), width))
-        rows += entry_rows([title, *lines], action)
-    head = rows or [Row(verdict(comparison))]
-    return [*head, Row(Line()), *map(Row, map(untargeted, comparison_lines(comparison, width)))]
+        title = phrase(dim("Differs on "), diff.example_text(text))
+        lines = report_lines(
+            [Entry(title, [diff.difference_block(difference, text.encode())])], width
+        )
+        with_key(lines[0], Command.USE_ROW, "opens it", action)
+        rows += entry_rows(lines, action)
+    head = rows or entry_rows(report_lines([diff.verdict(comparison)], width))
+    return [*head, Row(Line()), *map(Row, report_lines(diff.comparison_report(comparison), width))]
