@@ -42,10 +42,10 @@ class SpanFinder:
             return _unknown("an assistant's message holds tool_responses, which it did not write")
         has_parts = any(isinstance(each.get("content"), list) for each in answers)
         rules, prefixes = self.rules(variables, has_parts=has_parts)
-        if not rules.has_turns:
-            return self._by_shorter_chats(rendering, variables, rules)
         text = rendering.text
         turns = [turn for turn in rendering.turns() if turn.role == "assistant"]
+        if not _tells_answers_apart(rendering, turns, rules):
+            return self._by_shorter_chats(rendering, variables, rules)
         starts = [_start(text, turn, prefixes) for turn in turns]
         if not all(_is_at_content(rendering, *pair) for pair in zip(turns, starts, strict=True)):
             header = self._own_header(rendering, variables, turns[0])
@@ -124,6 +124,21 @@ def _tagged_spans(rendering: Rendering) -> Spans:
             index = turns.pop().message_index
         spans.append((start, end, index))
     return spans
+
+
+def _tells_answers_apart(rendering: Rendering, turns: list[Turn], rules: TurnRules) -> bool:
+    """Whether these turns hold every answer that was written, and no other role's text."""
+    found = {turn.message_index for turn in turns}
+    for index, message in enumerate(rendering.messages):
+        role, content = message.get("role"), message.get("content")
+        if role != "assistant":
+            if isinstance(role, str) and role in rules.mixed_roles:
+                return False
+        elif index not in found and None not in found and isinstance(content, str):
+            words = content.strip()
+            if words and words in rendering.text:
+                return False
+    return rules.has_turns
 
 
 def _start(text: str, turn: Turn, prefixes: list[str]) -> int:

@@ -11,6 +11,7 @@ from typing import Any
 
 from toktrace.chat.assistant_spans import SpanFinder
 from toktrace.chat.blame import MAX_MEMORY_BYTES, blamed, failure_of
+from toktrace.chat.failure import ChatFailure
 from toktrace.chat.sandbox import MAX_PROMPT_CHARS
 from toktrace.chat.template import TEMPLATE_ERRORS, Template
 from toktrace.chat.turn_rules import EndTokens
@@ -20,13 +21,22 @@ from toktrace.chat.worker import framed, read_frame
 _BASE_CHARS, _GROWTH = 1 << 20, 16
 
 
+def _compile(source: str) -> Template | ChatFailure:
+    try:
+        return Template(source)
+    except TEMPLATE_ERRORS as error:
+        return failure_of(error)
+
+
 def _answer(
     template: Template, finder: SpanFinder | None, wanted: list[str], chat: bytes
 ) -> dict[str, Any]:
-    """`text` and each of `wanted`, or else `failure`."""
+    """The `rules` for masks; or the `text` with the rest of `wanted`; or else a `failure`."""
     size = len(chat) + len(template.source)
     template.max_chars = min(_BASE_CHARS + _GROWTH * size, MAX_PROMPT_CHARS)
     messages, variables = marshal.loads(chat)
+    if finder and "rules" in wanted:
+        return {"rules": vars(finder.rules(variables, has_parts=False)[0])}
     try:
         rendering = template.render(messages, variables)
     except TEMPLATE_ERRORS as error:
@@ -40,9 +50,6 @@ def _answer(
         reply["lines"] = template.lines(rendering.text, messages, variables)
     if finder and "mask" in wanted:
         reply["mask"] = tuple(finder.mask(rendering, variables))
-    if finder and "rules" in wanted:
-        has_parts = isinstance(messages[-1].get("content"), list)
-        reply["rules"] = vars(finder.rules(variables, has_parts=has_parts)[0])
     return reply
 
 
@@ -59,18 +66,21 @@ def serve() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
-    compiled, finder_of = lru_cache(maxsize=8)(Template), lru_cache(maxsize=8)(SpanFinder)
+    compiled, finder_of = lru_cache(maxsize=8)(_compile), lru_cache(maxsize=8)(SpanFinder)
     while request := read_frame(sys.stdin.buffer):
         wanted, end_tokens, jobs = marshal.loads(request)
         tokens = end_tokens and EndTokens(*end_tokens)
-        template = finder = None
+        finders: dict[Template, SpanFinder] = {}
         for source, chat, seconds in jobs:
             try:
                 _end_after(seconds)
-                if template is None or template.source != source:
-                    template = compiled(source)
-                    finder = finder_of(template, tokens) if tokens else None
-                reply = marshal.dumps(_answer(template, finder, wanted, chat))
+                template = compiled(source)
+                if isinstance(template, ChatFailure):
+                    reply = marshal.dumps({"failure": tuple(template)})
+                else:
+                    if tokens and template not in finders:
+                        finders = {template: finder_of(template, tokens)}
+                    reply = marshal.dumps(_answer(template, finders.get(template), wanted, chat))
             except Exception as error:  # A template can raise anything. The parent reports it.
                 reply = marshal.dumps({"failure": tuple(failure_of(error))})
             sys.stdout.buffer.write(framed(reply))

@@ -13,10 +13,10 @@ another answer and at the start of a chat, where some templates write another.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
-from typing import Any, NamedTuple
+from itertools import accumulate, product
+from typing import NamedTuple
 
 from toktrace.base.wording import quoted
 from toktrace.chat.template import Messages, Rendering, Template, Variables
@@ -51,6 +51,10 @@ class TurnRules:
     """Tokens that end a turn, even if they are written after it."""
     has_turns: bool = False
     """Whether the template's loops tell the assistant's turns from the rest."""
+    mixed_roles: set[str] = field(default_factory=set)
+    """Roles whose text is written as part of an assistant's turn."""
+    tool_markers: tuple[str, str] | None = None
+    """The stop token that opens a tool's result, and the marker that closes it."""
     caveat: str | None = None
 
     def prefixes(self, header: str | None = None) -> list[str]:
@@ -80,9 +84,8 @@ def learn_rules(
 ) -> TurnRules:
     """`has_parts` says that content is a list of parts, which is all that some templates read."""
     variables = {**variables, "tools": [_TOOL] if variables["tools"] else None, "documents": None}
-    for roles in (), ("system",):
-        probes = _Probes(template, variables, has_parts, roles)
-        if (rules := probes.rules(tokens)) is not None:
+    for in_parts, first in product((has_parts, not has_parts), ((), ("system",))):
+        if rules := _Probes(template, variables, in_parts, first).rules(tokens):
             return rules
     return TurnRules(stops=tokens.stops)
 
@@ -104,12 +107,11 @@ class _Probes:
         self._has_parts, self._first = has_parts, first
 
     def rules(self, tokens: EndTokens) -> TurnRules | None:
-        """None if the template refuses the simplest chat."""
+        """None if the template refuses the simplest chat, or its loops do not show the turns."""
         once = self._chat("user", "assistant")
         answered, asked = self._render(once), self._render(once[:-1], asks=True)
         if answered is None or asked is None:
             return None
-        rules = TurnRules(stops=tokens.stops)
         twice = self._render(self._chat("user", "assistant", "user", "assistant"))
         answers = [
             _answer(rendering, index)
@@ -118,12 +120,14 @@ class _Probes:
             if message["role"] == "assistant" and _text(index) in rendering.text
         ]
         if not answers or None in answers or (first := _answer(answered, len(once) - 1)) is None:
-            return rules
-        rules.has_turns = True
-        _learn_endings(rules, filter(None, answers), tokens.specials)
+            return None
+        rules = TurnRules(stops=tokens.stops, has_turns=True)
+        _learn_endings(rules, filter(None, answers), tokens.specials, asked.text)
         written, rest = as_written(_supplied(asked, first), first.lead)
         rules.header = written + rest
-        rules.other_headers = sorted(set(self._other_headers(written, rest)) - {"", rules.header})
+        for other in self._other_answers():
+            rules.other_headers.append(self._other_header(other, first, written, rest))
+            _learn_other_roles(rules, other)
         unasked, unsupplied = self._render(once[:-1]), first.lead[len(written) :].strip()
         if unsupplied and unasked and unasked.text == asked.text and not written:
             rules.caveat = (
@@ -136,23 +140,28 @@ class _Probes:
             )
         return rules
 
-    def _other_headers(self, written: str, rest: str) -> Iterator[str]:
-        chats = [self._chat("user", "assistant", "assistant"), self._chat("assistant")]
-        chats.append(self._chat("system", "assistant"))
+    def _other_answers(self) -> Iterator[Rendering]:
+        """Chats whose last answer does not follow the user's first message."""
+        shapes = ("user", "assistant"), (), ("system",), ("system", "user")
+        chats = [self._chat(*roles, "assistant") for roles in shapes]
         for arguments in {"a": 1}, '{"a": 1}':
             chats.append(chat := self._chat("user", "assistant", "tool", "assistant"))
             function = {"name": "probe", "arguments": arguments}
             chat[-3]["tool_calls"] = [{"id": _CALL_ID, "type": "function", "function": function}]
             chat[-2] |= {"name": "probe", "tool_call_id": _CALL_ID}
-        for chat in chats:
-            answered, asked = self._render(chat), self._render(chat[:-1], asks=True)
-            if answered is None or (answer := _answer(answered, len(chat) - 1)) is None:
-                continue
-            if written and not answer.lead.startswith(written) and written in answer.lead:
-                # The turn first closes the one before it, or opens the chat.
-                yield answer.lead[: answer.lead.index(written)] + written + rest
-            elif asked and not (written and answer.lead.startswith(written)):
-                yield "".join(as_written(_supplied(asked, answer), answer.lead))
+        return filter(None, map(self._render, chats))
+
+    def _other_header(self, answered: Rendering, usual: _Answer, written: str, rest: str) -> str:
+        """`written` and `rest` are the usual header's two parts, as `as_written` gives them."""
+        answer = _answer(answered, len(answered.messages) - 1)
+        if answer is None or (written and answer.lead.startswith(written)):
+            return ""
+        if written and written in answer.lead:  # The turn first closes the one before it.
+            return answer.lead[: answer.lead.index(written)] + written + rest
+        if len(answered.messages) == 1:  # It opens the chat, which the model never does.
+            return answer.lead.removesuffix(usual.lead[len(written) :].removeprefix(rest))
+        asked = self._render(answered.messages[:-1], asks=True)
+        return "".join(as_written(_supplied(asked, answer), answer.lead)) if asked else ""
 
     def _chat(self, *roles: str) -> Messages:
         return [
@@ -170,9 +179,9 @@ def _text(index: int) -> str:
 
 
 def _answer(rendering: Rendering, index: int) -> _Answer | None:
-    """None unless the message's text is in an assistant's turn, with no one else's."""
+    """None unless the message's text is in an assistant's turn, without the user's."""
     text, messages = rendering.text, rendering.messages
-    others = [_text(at) for at, message in enumerate(messages) if message["role"] != "assistant"]
+    others = [_text(at) for at, message in enumerate(messages) if message["role"] == "user"]
     for start, end, role, _ in rendering.turns():
         lead, found, trailer = text[start:end].partition(_text(index))
         if found and role == "assistant" and not any(each in lead + trailer for each in others):
@@ -190,7 +199,19 @@ def _supplied(asked: Rendering, answer: _Answer) -> str:
     return prompt[len(between) :] if prompt.startswith(between) else ""
 
 
-def _learn_endings(rules: TurnRules, answers: Iterable[_Answer], specials: Iterable[str]) -> None:
+def _learn_other_roles(rules: TurnRules, rendering: Rendering) -> None:
+    for start, end, role, _ in rendering.turns():
+        text = rendering.text[start:end]
+        if role == "assistant":
+            roles = (m["role"] for at, m in enumerate(rendering.messages) if _text(at) in text)
+            rules.mixed_roles |= set(roles) - {role}
+        elif role == "tool" and (stop := re.match(_any_of(rules.stops), text)):
+            rules.tool_markers = stop[0], _UNIT.findall(text)[-1]
+
+
+def _learn_endings(
+    rules: TurnRules, answers: Iterable[_Answer], specials: Sequence[str], prompt: str
+) -> None:
     """The end token is the first stop token, or else the last of the first run of special ones."""
     stops, endings = list(rules.stops), {}
     for answer in answers:
@@ -200,11 +221,11 @@ def _learn_endings(rules: TurnRules, answers: Iterable[_Answer], specials: Itera
         if found:
             stops.append(found[1])
             endings[answer.trailer[found.start(1) :]] = len(answer.trailer) - found.end()
-        elif answer.after.strip() in specials:
-            stops.append(answer.after.strip())  # The whole chat ends with it.
+        elif (last := answer.after.strip()) in specials and not prompt.rstrip().endswith(last):
+            stops.append(last)  # The whole chat ends with it, and it is no generation prompt.
     rules.stops = tuple(dict.fromkeys(stops))
     rules.endings = dict(sorted(endings.items(), key=lambda ending: -len(ending[0])))
 
 
-def _any_of(pieces: Iterable[Any]) -> str:
+def _any_of(pieces: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(pieces, key=len, reverse=True))) or "(?!)"

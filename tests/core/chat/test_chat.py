@@ -1,13 +1,11 @@
 import json
 import sys
-from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
+from tests.support.chats import CHATML, SAMPLES, chat, model
 from toktrace import TokenizerError
 from toktrace.chat import (
-    Chat,
     doubled_bos,
     read_chat,
     render_chat,
@@ -17,25 +15,6 @@ from toktrace.chat import (
 )
 from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
 from toktrace.pipeline.options import with_options
-from toktrace.sources.resolve import open_source
-
-SAMPLES = Path(__file__).parents[3] / "sample_models/models"
-CHATML = (
-    "{% for m in messages %}{{ '<|im_start|>' + m.role + '\n' + m.content + '<|im_end|>\n' }}"
-    "{% endfor %}"
-)
-
-
-def model(template, sample="byte-bpe", **named_tokens):
-    pipeline = open_source(SAMPLES / sample / "tokenizer.json")
-    templates = template if isinstance(template, dict) else {"default": template}
-    origin = replace(pipeline.origin, chat_templates=templates, named_tokens=named_tokens)
-    return replace(pipeline, origin=origin)
-
-
-def chat(*contents, **variables):
-    roles = ["user", "assistant"] * len(contents)
-    return Chat(tuple({"role": r, "content": c} for r, c in zip(roles, contents)), variables)  # noqa: B905
 
 
 def bracketed(prompt):
