@@ -15,6 +15,8 @@ from toktrace.chat.turns import Turn
 Spans = list[tuple[int, int, int | None]]
 """(start, end, message index), in characters."""
 _MAX_CACHED_RULES = 256
+_MAX_RERENDERED_MESSAGES = 200
+_NO_TURNS = "the template does not write each message by itself in a loop"
 _PER_CHAT = ("tools", "documents", "add_generation_prompt")
 _SPACE = re.compile(r"\s*")
 
@@ -40,8 +42,7 @@ class SpanFinder:
             return FoundMask("derived", [])
         if any(each.get("tool_responses") for each in answers):
             return _unknown("an assistant's message holds tool_responses, which it did not write")
-        has_parts = any(isinstance(each.get("content"), list) for each in answers)
-        rules, prefixes = self.rules(variables, has_parts=has_parts)
+        rules, prefixes = self.rules(variables)
         text = rendering.text
         turns = [turn for turn in rendering.turns() if turn.role == "assistant"]
         if not _tells_answers_apart(rendering, turns, rules):
@@ -59,15 +60,15 @@ class SpanFinder:
                 spans.append((start, end, turn.message_index))
         return FoundMask("derived", spans, rules.caveat)
 
-    def rules(self, variables: Variables, *, has_parts: bool) -> tuple[TurnRules, list[str]]:
+    def rules(self, variables: Variables) -> tuple[TurnRules, list[str]]:
         """With their prefixes."""
         names = self._template.names
         read = [item for item in variables.items() if item[0] in names and item[0] not in _PER_CHAT]
-        key = repr(read), bool(variables["tools"]), has_parts
+        key = repr(read), bool(variables["tools"])
         if key not in self._known:
             if len(self._known) >= _MAX_CACHED_RULES:
                 self._known.clear()
-            rules = learn_rules(self._template, variables, self._tokens, has_parts=has_parts)
+            rules = learn_rules(self._template, variables, self._tokens)
             self._known[key] = rules, rules.prefixes()
         return self._known[key]
 
@@ -89,6 +90,9 @@ class SpanFinder:
         This serves templates that gather their text in a macro or a variable.
         """
         text, messages = rendering.text, rendering.messages
+        if len(messages) > _MAX_RERENDERED_MESSAGES:
+            limit = _MAX_RERENDERED_MESSAGES
+            return _unknown(f"{_NO_TURNS}, and the chat has more than {limit} messages")
         spans: Spans = []
         for index, message in enumerate(messages):
             if message.get("role") != "assistant":
@@ -101,8 +105,8 @@ class SpanFinder:
                 return _unknown(f"the template fails on the chat as far as message {index + 1}")
             if not text.startswith(answered.text) or not answered.text.startswith(asked.text):
                 return _unknown(
-                    "no loop of the template writes each message in turn, and the text as far as "
-                    f"message {index + 1} changes as the chat goes on"
+                    f"{_NO_TURNS}, and its text as far as message {index + 1} changes "
+                    "as the chat goes on"
                 )
             start = len(asked.text)
             if start < (end := _end(text, start, len(answered.text), rules)):

@@ -36,7 +36,7 @@ def _answer(
     template.max_chars = min(_BASE_CHARS + _GROWTH * size, MAX_PROMPT_CHARS)
     messages, variables = marshal.loads(chat)
     if finder and "rules" in wanted:
-        return {"rules": vars(finder.rules(variables, has_parts=False)[0])}
+        return {"rules": vars(finder.rules(variables)[0])}
     try:
         rendering = template.render(messages, variables)
     except TEMPLATE_ERRORS as error:

@@ -207,8 +207,16 @@ def _loops(source: str, tree: nodes.Template) -> list[_Loop]:
         elif tag["name"] == "endfor" and opened:
             opening, node = opened.pop()
             if not opened and node and isinstance(node.target, nodes.Name) and _is_capturable(node):
-                found.append(_Loop(node.target.name, opening, tag))
+                found.append(_Loop(_item(node, node.target.name), opening, tag))
     return sorted(found, key=lambda loop: loop.opening.start() - loop.closing.start())[:_MAX_LOOPS]
+
+
+def _item(loop: nodes.For, target: str) -> str:
+    """The round's message: the loop's variable, or `messages[i]` in a loop over numbers."""
+    for lookup in loop.find_all(nodes.Getitem) if isinstance(loop.iter, nodes.Call) else ():
+        if isinstance(lookup.node, nodes.Name) and lookup.arg == nodes.Name(target, "load"):
+            return f"{lookup.node.name}[{target}]"
+    return target
 
 
 def _is_capturable(loop: nodes.For) -> bool:

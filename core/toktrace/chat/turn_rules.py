@@ -79,12 +79,10 @@ def as_written(prompt: str, turn: str) -> tuple[str, str]:
     return turn[:written], prompt[used:]
 
 
-def learn_rules(
-    template: Template, variables: Variables, tokens: EndTokens, *, has_parts: bool
-) -> TurnRules:
-    """`has_parts` says that content is a list of parts, which is all that some templates read."""
+def learn_rules(template: Template, variables: Variables, tokens: EndTokens) -> TurnRules:
+    """Some templates read only content that is a list of parts, and some need a system message."""
     variables = {**variables, "tools": [_TOOL] if variables["tools"] else None, "documents": None}
-    for in_parts, first in product((has_parts, not has_parts), ((), ("system",))):
+    for in_parts, first in product((False, True), ((), ("system",))):
         if rules := _Probes(template, variables, in_parts, first).rules(tokens):
             return rules
     return TurnRules(stops=tokens.stops)

@@ -130,8 +130,14 @@ def test_a_tools_result_is_never_trained_with_the_call():
         "<|im_end|>{{ loop.nextitem.content if m.tool_calls and not loop.last }}",
     )
     prompt = masked(source, varied_chats()["tool result"])
-    assert len(prompt.mask.spans) == 3
-    assert "sunny" not in "".join(trained(prompt))
+    assert (prompt.mask.source, prompt.mask.spans) == ("unknown", ())
+    assert masked(source, varied_chats()["tool call"]).mask.source == "derived"
+
+
+def test_a_long_chat_is_not_rendered_again_for_each_answer():
+    conversation = chat(*["a", "b"] * 500)
+    assert trained(masked("plain", conversation)) == [f"b{END}"] * 500
+    assert "more than 200 messages" in masked("all in a macro", conversation).mask.reason
 
 
 @pytest.mark.parametrize("name", ["plain", "trims", "no header", "by index", "copies messages"])

@@ -15,7 +15,7 @@ SPACED = """
 <|im_start|>assistant
 {% endif %}
 """
-REFUSED = {"by index", "all in a macro"}
+REFUSED = {"all in a macro"}
 
 
 def places(spans):
@@ -39,7 +39,12 @@ def test_transformers_gives_the_same_text_and_our_masks(name):
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
-        (TEMPLATES["by index"], "would not mark just"),
+        (
+            TEMPLATES["plain"].replace(
+                "{{ m.content }}", "{{ m.content }}{{ range(99999) | random }}"
+            ),
+            "other text",
+        ),
         (TEMPLATES["all in a macro"], "no loop"),
         (TEMPLATES["plain"].replace("\n{% endfor", "{{ x }}{% break %}{% endfor"), "no loop"),
         ("{% generation %}{% endgeneration %}", "tags already"),
