@@ -96,7 +96,7 @@ def column_key(name: object) -> str:
 
 
 def columns_of(row: Row) -> dict[str, Any]:
-    """The columns that are not null, by `column_key`. Of `text` and `Text`, the first wins."""
+    """The columns that are not null, by `column_key`. Of `Text` and `text`, `text` is taken."""
     found: dict[str, Any] = {}
     for name, value in row.data.items():
         if value is not None and ((key := column_key(name)) == name or key not in found):
@@ -219,16 +219,13 @@ def _alpaca_messages(columns: Mapping[str, Any]) -> Messages:
 
 def _parts(columns: Mapping[str, Any], *names: str) -> list[str | Messages]:
     texts = [name for name in names if isinstance(columns[name], str)]
-    if len(texts) == len(names):
+    if not any(isinstance(columns[name], list | tuple | Mapping) for name in names):
         return [checked_text(columns[name], name) for name in names]
-    parts: list[str | Messages] = []
-    for name in names:
-        value = columns[name]
-        if texts and isinstance(value, list):
-            raise TokenizerError(f"{texts[0]!r} is text, but {name!r} is a list")
-        if name not in texts:
-            parts.append(messages_of([value] if is_message_list([value]) else value, name))
-    return parts
+    if texts:
+        other = next(name for name in names if name not in texts)
+        raise TokenizerError(f"{texts[0]!r} is text, but {other!r} is {_kind(columns[other])}")
+    values = ((columns[name], name) for name in names)
+    return [messages_of([v] if is_message_list([v]) else v, name) for v, name in values]
 
 
 def _preference(columns: Mapping[str, Any]) -> PreferenceExample:
