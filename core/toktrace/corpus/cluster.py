@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import logging
 import pickle
+import re
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -37,6 +38,7 @@ BATCHES_PER_SHARD = 16
 CONNECT_SECONDS = 10.0
 NO_WORKER_SECONDS = 60.0
 _POLL_SECONDS = 0.2
+_ADDRESS_HINT = "a scheduler's looks like tcp://HOST:8786"
 _TASKS_AHEAD_PER_THREAD = 2
 
 
@@ -153,6 +155,8 @@ def _connected(address: str) -> Iterator[_Cluster]:
         import distributed
     except ImportError:
         raise TokenizerError("--cluster needs Dask: pip install 'toktrace[cluster]'") from None
+    if not re.fullmatch(r"(\w+://)?[^/\s]+:[0-9]{1,5}", address):
+        raise TokenizerError(f"{address!r} is not an address; {_ADDRESS_HINT}")
     logger = logging.getLogger("distributed")
     level = logger.level
     logger.setLevel(logging.CRITICAL + 1)  # It logs a traceback for each error that it raises.
@@ -161,8 +165,7 @@ def _connected(address: str) -> Iterator[_Cluster]:
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError, AssertionError) as error:
             raise TokenizerError(
-                f"no Dask scheduler answers at {address} ({error}); "
-                "its address looks like tcp://HOST:8786"
+                f"no Dask scheduler answers at {address} ({error}); {_ADDRESS_HINT}"
             ) from None
         with client:
             cluster = _Cluster(client, address)

@@ -142,6 +142,3 @@ class TokenCounter:
             stats.unknown_tokens += ids.count(unknown_id)
         if not self._byte_ids.isdisjoint(ids):
             stats.byte_fallback_tokens += sum(map(self._byte_ids.__contains__, ids))
-
-
-text_figures = text_stats

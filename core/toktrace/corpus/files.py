@@ -12,7 +12,7 @@ from typing import Any
 
 from toktrace.base.reading import read_problem
 from toktrace.base.wording import counted, listed
-from toktrace.corpus.readers.any_file import READ_ERRORS, STANDARD_INPUT, DataFile
+from toktrace.corpus.readers.any_file import STANDARD_INPUT, DataFile
 from toktrace.corpus.readers.detection import (
     PlainText,
     ReadOptions,
@@ -21,7 +21,7 @@ from toktrace.corpus.readers.detection import (
     is_description,
     starts_as_json,
 )
-from toktrace.corpus.readers.streams import Stream, blocks_of, unpacked
+from toktrace.corpus.readers.streams import READ_ERRORS, Stream, blocks_of, unpacked
 from toktrace.corpus.shapes import column_key
 
 _MAX_METADATA_BYTES = 16 << 20

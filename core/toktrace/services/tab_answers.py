@@ -130,11 +130,11 @@ def compare_near(pair: ModelPair, window: TokenWindow, flags: EncodeFlags) -> Di
 
 def figures(models: Sequence[tuple[str, LiveModel]], text: str, parse_special: bool) -> list[Block]:
     """What `toktrace stats` reports of a text, for models with their letters."""
-    from toktrace.corpus.counting import text_figures
+    from toktrace.corpus.counting import text_stats
     from toktrace.report.stats import stats_report
 
     labels = [f"{letter} {model.info.label}" for letter, model in models]
-    counts = [text_figures(model.pipeline, text, parse_special) for _, model in models]
+    counts = [text_stats(model.pipeline, text, parse_special) for _, model in models]
     report = stats_report(labels, counts)
     # A section's body can be read only once, and a front draws it again at each resize.
     return [

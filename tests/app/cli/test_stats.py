@@ -14,6 +14,7 @@ import pytest
 import sentencepiece
 import tokenizers
 
+from tests.core.corpus import saving
 from tests.support.cli import COMMAND, run, run_process
 from toktrace.sources.samples import sample_folder
 
@@ -215,3 +216,66 @@ def test_several_processes_count_as_one_does():
         Path(f"{name}.txt").write_text("".join(f"{name} tide {n} turns\n" for n in range(2500)))
     arguments = ("stats", *MODELS[::2], "-f", ".", "--format", "json", "--jobs")
     assert run_process(*arguments, "2") == run(*arguments, "1")
+
+
+@pytest.mark.parametrize("name", saving.FORMATS)
+def test_a_field_counts_the_same_in_every_format(name):
+    Path("data").mkdir()
+    Path("data/README.md").write_text("# A dataset card")
+    Path("data", name).write_bytes(saving.FORMATS[name]([{"id": 1, "Text": t} for t in ENDED]))
+    assert totals(stats("-f", "data", "--field", "text")) == totals(stats("-f", "a.txt"))
+
+
+def test_prose_is_a_corpus_with_its_readme_but_without_padding():
+    Path("docs").mkdir()
+    Path("docs/README.md").write_text(ENDED[0])
+    Path("docs/guide.md").write_text("".join(ENDED[1:]))
+    Path("docs.tar").write_bytes(
+        saving.tar({p.name: p.read_bytes() for p in Path("docs").iterdir()})
+    )
+    for path in ("docs", "docs.tar"):
+        assert totals(stats("-f", path)) == totals(stats("-f", "a.txt"))
+    result = run("stats", MODELS[0], "--field", "text", stdin="Of ids, text, and more\nIt turns.")
+    assert (result.status, "counted as plain text" in result.err) == (0, True)
+
+
+def test_parquet_without_a_field_gives_its_text_or_its_columns():
+    Path("a.parquet").write_bytes(saving.parquet([{"text": line} for line in ENDED]))
+    assert totals(stats("-f", "a.parquet")) == totals(stats("-f", "a.txt"))
+    Path("b.parquet").write_bytes(saving.parquet([{"body": "a"}]))
+    result = run("stats", MODELS[0], "-f", "b.parquet")
+    assert result.status == 2
+    assert "its columns are 'body'; give --field" in result.err
+
+
+def with_template(name, template):
+    Path(name).mkdir()
+    Path(name, "tokenizer.json").write_bytes(
+        (sample_folder("byte-bpe") / "tokenizer.json").read_bytes()
+    )
+    Path(name, "chat_template.jinja").write_text(template)
+    return name
+
+
+@pytest.mark.parametrize("flags", [["--chat"], ["--field", "messages"]])
+def test_chats_count_as_transformers_renders_them_for_each_model(flags):
+    from transformers import AutoTokenizer
+
+    strict = "{% for m in messages %}{{ raise_exception('no!') if m.role == 'x' else m.content }}"
+    models = [str(sample_folder("byte-bpe")), with_template("strict", strict + "{% endfor %}")]
+    rows = saving.chat_rows(3)
+    Path("a.csv").write_bytes(
+        saving.table([*rows, {"m": [{"role": "x", "content": "a"}], "t": ""}])
+    )
+    result = run("stats", *models, "-f", "a.csv", *flags, "--format", "json")
+    document = json.loads(result.out)
+    for model, total in zip(models, totals(document), strict=True):
+        engine = AutoTokenizer.from_pretrained(model)
+        ids = engine.apply_chat_template([row["messages"] for row in rows])["input_ids"]
+        assert (total["lines"], total["tokens"]) == (3, sum(map(len, ids)))
+    assert (result.status, document["left_out"]["invalid"]) == (1, 1)
+    assert "strict: the chat template refuses this chat" in document["skipped"][0]
+    assert "--chat" in document["differences"][0]["command"]
+    assert json.loads(document["differences"][0]["text"]) == {"messages": rows[0]["messages"]}
+    result = run("stats", *MODELS, "-f", "a.csv", *flags)
+    assert (result.status, "wordpiece has no chat template" in result.err) == (2, True)

@@ -122,6 +122,11 @@ def test_a_cell_that_spells_a_column_is_not_taken_for_the_header():
     assert values(write("a.csv", "kind,body\ntext,a\n")) == [{"kind": "text", "body": "a"}]
 
 
+def test_spaces_after_separators_are_text_unless_the_header_has_them():
+    assert values(write("a.csv", 'id, "text"\n1, "a, b"\n')) == [{"id": "1", "text": "a, b"}]
+    assert values(write("a.csv", "id,text\n1, a\n")) == [{"id": "1", "text": " a"}]
+
+
 def test_arrow_keeps_its_nulls_and_gives_up_its_json():
     write("a.arrow", saving.arrow([{"tools": [{"a": 1}, {"b": 2}]}]))
     assert values("a.arrow") == [{"tools": [{"a": 1, "b": None}, {"a": None, "b": 2}]}]
@@ -149,7 +154,9 @@ def test_save_to_disk_is_read_in_the_order_of_its_state():
     write("d/dataset_dict.json", '{"splits": ["train", "test"]}')
     for split, start in (("train", 0), ("test", 2)):
         names = ["b.arrow", "a.arrow"]
-        write(f"d/{split}/state.json", json.dumps({"_data_files": [{"filename": n} for n in names]}))
+        write(
+            f"d/{split}/state.json", json.dumps({"_data_files": [{"filename": n} for n in names]})
+        )
         for at, name in enumerate([*names, "cache-1.arrow"], start):
             write(f"d/{split}/{name}", saving.arrow([ROWS[at]]))
     assert (values("d"), values("d/test")) == (ROWS[:4], ROWS[2:4])

@@ -17,7 +17,14 @@ from toktrace.corpus.readers.detection import PlainText, ReadOptions
 from toktrace.corpus.shapes import example_of
 
 ROUNDS = 40
-ATOMS = [*"\"'\\,;|\t\n\r []{}:aé🤗\x85\xa0\u2028\ufeff\0", "\r\n", "text", "\n  {", "array(", "1 2"]
+ATOMS = [
+    *"\"'\\,;|\t\n\r []{}:aé🤗\x85\xa0\u2028\ufeff\0",
+    "\r\n",
+    "text",
+    "\n  {",
+    "array(",
+    "1 2",
+]
 
 
 def random_rows(rng):
@@ -60,11 +67,11 @@ def test_random_rows_come_back_from_any_bookmark(name, tmp_path):
 def test_plain_text_comes_back_from_any_bookmark(tmp_path):
     rng, path = random.Random(0), tmp_path / "a.txt"
     for _ in range(ROUNDS):
-        text = "".join(rng.choices(ATOMS, k=500))
+        text = "a" + "".join(rng.choices(ATOMS, k=500))
         path.write_bytes(text.encode(rng.choice(["utf-8-sig", "utf-16"])))
         file, options = open_dataset(path).files[0], ReadOptions(plain_text=PlainText.ALL)
         lines = [row.value["text"] for batch in read_file(file, options) for row in batch.rows()]
-        assert "".join(lines).lstrip("\ufeff") == text.lstrip("\ufeff")
+        assert "".join(lines) == text
         assert_bookmarks_give_the_same_batches(file, options)
 
 
@@ -110,5 +117,7 @@ def test_a_cut_in_a_packed_file_is_always_said(name, tmp_path):
     whole = FORMATS[name](written)
     for _ in range(ROUNDS):
         path.write_bytes(whole[: rng.randrange(12, len(whole))])
-        found = list(open_dataset(path).rows())
+        dataset = open_dataset(path)
+        found = list(dataset.rows())
         assert [row.value for row in found] == written or found[-1].problem
+        assert_bookmarks_give_the_same_batches(dataset.files[0], dataset.options)

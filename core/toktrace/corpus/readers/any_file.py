@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import io
-import lzma
 import shutil
 import sys
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, cast
@@ -31,12 +30,11 @@ from toktrace.corpus.readers.detection import (
 from toktrace.corpus.readers.json_rows import read_json
 from toktrace.corpus.readers.plain_text import read_text
 from toktrace.corpus.readers.raw import Chunk
-from toktrace.corpus.readers.streams import Stream, blocks_of, in_utf8, unpacked
+from toktrace.corpus.readers.streams import READ_ERRORS, Stream, blocks_of, in_utf8, unpacked
 from toktrace.corpus.rows import Batch, Bookmark, ReadFailure
 
 STANDARD_INPUT = "-"
 FILE_START = Bookmark()
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -128,18 +126,18 @@ def _read_text_format(
     if named is Format.JSON or (not is_table and starts_as_json(stream.head)):
         return read_json(stream, start)
     header = find_header(stream, options.columns, prefer_tabs=named is Format.TSV)
-    if header is None:
-        return iter(())
-    # Prose may well have a line that is the word "text".
-    is_plausible = len(header.raw_names) > 1 or header.end.line == 2
-    if is_table or (header.has_wanted_column and is_plausible):
+    if header is not None and (is_table or (header.has_wanted_column and header.fits_next_row)):
         return read_delimited(stream, start, header)
-    if options.plain_text is PlainText.NONE:
-        raise _NotDataError("is not JSON, Parquet or Arrow, nor a table with a known column")
-    return read_text(stream, start, name)
+    if options.plain_text is PlainText.UNSTRUCTURED and not is_table:
+        return read_text(stream, start, name)
+    if header is None and not any(text.strip() for text in stream.text_blocks(name)):
+        return iter(())
+    raise _NotDataError("is not JSON, Parquet or Arrow, nor a table with a known column")
 
 
 def _read_archive(stream: Stream, format_: Format, options: ReadOptions) -> Iterator[Chunk]:
+    if options.plain_text is PlainText.UNSTRUCTURED:
+        options = replace(options, plain_text=PlainText.NONE)
     has_data = False
     for name, member in _tar_members(stream) if format_ is Format.TAR else _zip_members(stream):
         if is_hidden(name) or (is_description(name) and options.plain_text is not PlainText.ALL):

@@ -6,7 +6,6 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -32,6 +31,13 @@ class Header(NamedTuple):
     raw_names: list[str]
     end: Bookmark
     has_wanted_column: bool
+    fits_next_row: bool
+    """False is a sign of prose that has a column's name between two commas."""
+
+    @property
+    def has_spaces(self) -> bool:
+        """Whether a space follows each separator, and so is no part of a cell."""
+        return {raw[:1] for raw in self.raw_names[1:]} == {" "}
 
     @property
     def names(self) -> list[str]:
@@ -45,15 +51,18 @@ class Header(NamedTuple):
 
 
 def _name(raw: str) -> str:
-    return raw.encode(RAW).decode(errors="replace").removeprefix("\ufeff").strip()
+    return raw.encode(RAW).decode(errors="replace").removeprefix("\ufeff").strip().strip('"')
 
 
 def find_header(stream: Stream, wanted: Collection[str], *, prefer_tabs: bool) -> Header | None:
     """The first row that names a wanted column, below any title; else the widest first row."""
+    csv.field_size_limit(max(csv.field_size_limit(), rows.MAX_ROW_BYTES))
+    usual = "\t" if prefer_tabs else ","
     candidates = [
         header
-        for separator in dict.fromkeys(("\t" if prefer_tabs else "") + _SEPARATORS)
+        for separator in dict.fromkeys(usual + _SEPARATORS)
         for header in _possible_headers(stream, separator, wanted)
+        if separator == usual or len(header.raw_names) > 1
     ]
     return min(
         candidates,
@@ -65,15 +74,18 @@ def find_header(stream: Stream, wanted: Collection[str], *, prefer_tabs: bool) -
 def _possible_headers(stream: Stream, separator: str, wanted: Collection[str]) -> Iterator[Header]:
     text = io.StringIO(stream.head[stream.bom_bytes :].decode(RAW), newline="")
     reader = csv.reader(text, delimiter=separator)
+    found = [
+        (cells, Bookmark(stream.bom_bytes + text.tell(), reader.line_num + 1))
+        for cells in islice(filter(_filled, reader), _MAX_ROWS_ABOVE_HEADER)
+    ]
     widest_above = 0
-    with suppress(csv.Error):  # It is the wrong separator, or no table at all.
-        for cells in islice((row for row in reader if _filled(row)), _MAX_ROWS_ABOVE_HEADER):
-            # Below a row that is as wide, it is data that happens to spell a column's name.
-            if _filled(cells) > widest_above or widest_above == 1:
-                end = Bookmark(stream.bom_bytes + text.tell(), reader.line_num + 1)
-                is_wanted = any(column_key(_name(cell)) in wanted for cell in cells)
-                yield Header(separator, cells, end, is_wanted)
-            widest_above = max(widest_above, _filled(cells))
+    for (cells, end), (below, _) in zip(found, found[1:] + found[-1:], strict=True):
+        # Below a row that is as wide, it is data that happens to spell a column's name.
+        if _filled(cells) > widest_above or widest_above == 1:
+            is_wanted = any(column_key(_name(cell)) in wanted for cell in cells)
+            fits = len(cells) == len(below) and (len(cells) > 1 or not widest_above)
+            yield Header(separator, cells, end, is_wanted, fits)
+        widest_above = max(widest_above, _filled(cells))
 
 
 def _filled(cells: list[str]) -> int:
@@ -117,7 +129,6 @@ def _value(name: str, text: str) -> Any:
 
 
 def read_delimited(stream: Stream, start: Bookmark, header: Header) -> Iterator[Chunk]:
-    csv.field_size_limit(max(csv.field_size_limit(), rows.MAX_ROW_BYTES))
     lines = RawLines(stream, start if start.offset else header.end)
     return grouped(_records(lines, header), partial(DelimitedRecords, header))
 
@@ -130,7 +141,9 @@ def _records(lines: RawLines, header: Header) -> Iterator[tuple[Bookmark, int, _
                 raise TokenizerError(f"the row at line {place.line} {cause}")
             yield line
 
-    reader = csv.reader(bounded_lines(), delimiter=header.separator, strict=True)
+    reader = csv.reader(
+        bounded_lines(), delimiter=header.separator, skipinitialspace=header.has_spaces, strict=True
+    )
     while True:
         place = lines.next_start
         record: list[str] | Problem | None

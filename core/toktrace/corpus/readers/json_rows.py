@@ -10,7 +10,7 @@ from typing import Any
 
 from toktrace.corpus import rows
 from toktrace.corpus.readers.raw import RAW, WHITESPACE, Chunk, RawLines, decoded, grouped, not_utf8
-from toktrace.corpus.readers.streams import Stream
+from toktrace.corpus.readers.streams import BLOCK_BYTES, Stream
 from toktrace.corpus.rows import TOO_LARGE, Bookmark, Problem
 
 _Found = tuple[Bookmark | None, int, tuple[int, str | Problem]]
@@ -82,7 +82,7 @@ class _Values:
 
     def __init__(self, stream: Stream, start: Bookmark, *, is_array: bool) -> None:
         stream.skip_to(start.offset or stream.bom_bytes)
-        self._blocks = stream.blocks()
+        self._stream = stream
         self._text, self._at = "", 0
         self._place = Bookmark(stream.offset, start.line)
         self._is_array, self._is_open = is_array, is_array and start.offset > 0
@@ -160,10 +160,9 @@ class _Values:
     def _read_more(self) -> bool:
         """Double what is held, up to a little past the limit for one row."""
         held = len(self._text) - self._at
-        wanted, blocks = min(held, rows.MAX_ROW_BYTES + 16 - held), []
-        while wanted >= 0 and (block := next(self._blocks, b"")):
-            blocks.append(block)
-            wanted -= len(block)
-        if blocks:
-            self._text, self._at = self._text[self._at :] + b"".join(blocks).decode(RAW), 0
-        return bool(blocks)
+        if held > rows.MAX_ROW_BYTES:
+            return False
+        size = min(max(held, BLOCK_BYTES), rows.MAX_ROW_BYTES + 1 - held)
+        if more := self._stream.read_up_to(size):
+            self._text, self._at = self._text[self._at :] + more.decode(RAW), 0
+        return bool(more)

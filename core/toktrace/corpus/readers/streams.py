@@ -8,34 +8,52 @@ import gzip
 import io
 import lzma
 import re
+import tarfile
+import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
+from toktrace.base.errors import TokenizerError
 from toktrace.base.reading import decode_blocks, marked_encoding
 
 BLOCK_BYTES = 1 << 16
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 
 
 class Stream(io.RawIOBase):
     def __init__(self, blocks: Iterator[bytes], file: io.BufferedReader | None = None) -> None:
         """`file` is the file on disk that holds these very bytes, if there is one."""
-        head = b""
-        while len(head) < BLOCK_BYTES and (block := next(blocks, b"")):
-            head += block
-        self.head, self.file = head[:BLOCK_BYTES], file
-        self._unread, self._blocks = memoryview(head), blocks
-        self.offset = 0
+        self.file, self.offset = file, 0
+        self._unread, self._blocks = memoryview(b""), blocks
+        self._error: Exception | None = None
+        self.head = self.read_up_to(BLOCK_BYTES)
+        self._unread, self.offset = memoryview(self.head + self._unread), 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        if self._error is not None and not self._unread:
+            raise self._error
         self._unread = self._unread or memoryview(next(self._blocks, b""))
         size = min(len(buffer), len(self._unread))
         buffer[:size], self._unread = self._unread[:size], self._unread[size:]
         self.offset += size
         return size
+
+    def read_up_to(self, size: int) -> bytes:
+        """Fewer only at the end. An error waits until the bytes before it have been given."""
+        data = bytearray()
+        try:
+            while len(data) < size and (block := self.read(min(BLOCK_BYTES, size - len(data)))):
+                data += block
+        except (TokenizerError, *READ_ERRORS) as error:
+            self._error = error
+            if not data:
+                raise
+        return bytes(data)
 
     def blocks(self) -> Iterator[bytes]:
         return iter(lambda: self.read(BLOCK_BYTES), b"")
