@@ -47,12 +47,7 @@ class SpanFinder:
         turns = [turn for turn in rendering.turns() if turn.role == "assistant"]
         if not _tells_answers_apart(rendering, turns, rules):
             return self._by_shorter_chats(rendering, variables, rules)
-        starts = [_start(text, turn, prefixes) for turn in turns]
-        if not all(_is_at_content(rendering, *pair) for pair in zip(turns, starts, strict=True)):
-            header = self._own_header(rendering, variables, turns[0])
-            if header is not None and header != rules.header:
-                prefixes = rules.prefixes(header)
-                starts = [_start(text, turn, prefixes) for turn in turns]
+        starts = self._starts(rendering, variables, turns, rules, prefixes)
         spans: Spans = []
         for turn, start in zip(turns, starts, strict=True):
             start = max(start, spans[-1][1]) if spans else start
@@ -72,8 +67,42 @@ class SpanFinder:
             self._known[key] = rules, rules.prefixes()
         return self._known[key]
 
+    def _starts(
+        self,
+        rendering: Rendering,
+        variables: Variables,
+        turns: list[Turn],
+        rules: TurnRules,
+        prefixes: list[str],
+    ) -> list[int]:
+        """By the learned headers, unless this chat's generation prompts turn out to differ.
+
+        They do if a message's `/no_think` changes them, or if the template numbers its turns.
+        """
+        text = rendering.text
+        starts = [_start(text, turn, prefixes) for turn in turns]
+        unsure = [
+            at for at, turn in enumerate(turns) if not _is_at_content(rendering, turn, starts[at])
+        ]
+        if not unsure:
+            return starts
+        first = self._own_header(rendering, variables, turns[0])
+        is_usual = first in (None, rules.header)
+        is_short = len(rendering.messages) <= _MAX_RERENDERED_MESSAGES
+        for at in unsure:
+            turn, header = turns[at], first
+            if (
+                at
+                and is_short
+                and not (is_usual and text.startswith(rules.common_start, turn.start))
+            ):
+                header = self._own_header(rendering, variables, turn)
+            if header not in (None, rules.header):
+                starts[at] = _start(text, turn, rules.prefixes(header))
+        return starts
+
     def _own_header(self, rendering: Rendering, variables: Variables, turn: Turn) -> str | None:
-        """This chat's first generation prompt, which a system message's `/no_think` may change."""
+        """What the real generation prompt supplies of a turn that follows the user's."""
         earlier = rendering.messages[: turn.message_index or 0]
         if not earlier or earlier[-1].get("role") != "user":
             return None

@@ -44,6 +44,8 @@ class EndTokens(NamedTuple):
 class TurnRules:
     header: str = ""
     """What the generation prompt supplies of a turn that follows the user's."""
+    common_start: str = ""
+    """The part of it that an answer has even in the history."""
     other_headers: list[str] = field(default_factory=list)
     endings: dict[str, int] = field(default_factory=dict)
     """The texts that end a turn, longest first, each with how much of its end is not trained."""
@@ -123,6 +125,8 @@ class _Probes:
         _learn_endings(rules, filter(None, answers), tokens.specials, asked.text)
         written, rest = as_written(_supplied(asked, first), first.lead)
         rules.header = written + rest
+        starts = (as_written(written, each.lead)[0] for each in answers if each)
+        rules.common_start = min(filter(None, starts), key=len, default="")
         for other in self._other_answers():
             rules.other_headers.append(self._other_header(other, first, written, rest))
             _learn_other_roles(rules, other)

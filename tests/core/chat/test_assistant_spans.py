@@ -90,6 +90,14 @@ def test_a_generation_prompt_that_a_message_changes():
     assert (trained(slow), trained(quick)) == ([f"<think></think>b{END}"], [f"b{END}"])
 
 
+def test_a_header_that_numbers_the_turns():
+    source = (
+        "{% for m in messages %}{{ m.role }}{{ loop.index }}: {{ m.content }}<|im_end|>{% endfor %}"
+        "{% if add_generation_prompt %}assistant{{ messages | length + 1 }}: {% endif %}"
+    )
+    assert trained(masked(source, chat(*"abcdef"))) == [answer + END for answer in "bdf"]
+
+
 def test_the_next_turns_marker_ends_an_answer_only_if_the_model_stops_at_it():
     source = (
         "{% for m in messages %}{{ '<|im_start|>' if m.role == 'user' else '<bot>' }}"
