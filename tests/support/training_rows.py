@@ -6,6 +6,9 @@ import random
 from itertools import groupby
 from pathlib import Path
 
+from toktrace.corpus.labels import Labeller, LabelOptions
+from toktrace.corpus.rows import Row
+
 ANSWERS = Path(__file__).with_name("trainer_answers.jsonl")
 SAMPLES = Path(__file__).parents[2] / "sample_models" / "models"
 
@@ -51,6 +54,26 @@ TEMPLATES = {
     "plain": _template(*_PLAIN, start="{{ bos_token }}"),
     "plain-tagged": _template(*_PLAIN, start="{{ bos_token }}", is_tagged=True),
     "no-stop-tagged": _template("### {{ role }}:", "", is_tagged=True),
+    # These take unsloth's detection of the markers along its other branches.
+    "no-prompt": (
+        "{% for m in messages %}{% if m.role == 'assistant' %} {{ m.content }}{{ eos_token }}"
+        "{% else %}[INST] {{ m.content }} [/INST]{% endif %}{% endfor %}"
+    ),
+    "empty-reasoning": _template(
+        _CHATML[0] + "{% if role == 'assistant' and not (m and '</think>' in m.content) %}"
+        "<think></think>{% endif %}",
+        _CHATML[1],
+    ),
+    "last-differs": _template(
+        _CHATML[0] + "{% if role == 'assistant' %}{{ 'draft:' if not m or "
+        "m is not sameas messages[-1] else 'done:' }}{% endif %}",
+        _CHATML[1],
+    ),
+    "image-after-end": (
+        "{% for m in messages %}{{ m.role }}: {% if m.content is string %}{{ m.content }}"
+        "{{ eos_token }}{% else %}{{ m.content[0].text }}{{ eos_token }}<image>{% endif %}"
+        "{% endfor %}"
+    ),
 }
 MARKERS = {
     "chatml": ("<|im_start|>user\n", "<|im_start|>assistant\n"),
@@ -114,6 +137,9 @@ class RowMaker:
                     for m in question + answer()
                 )
                 return {"text": self.random.choice(["", *self.specials]) + "".join(turns)}
+            case "loose-markers":
+                parts = [*MARKERS["chatml"] * 2, "<|im_start|>", "\n", "\n", text(), *self.specials]
+                return {"text": "".join(self.random.choices(parts, k=self.random.randint(1, 12)))}
             case "alpaca":
                 return {"instruction": text(), "input": "", "output": text()}
             case "strings":
@@ -145,6 +171,8 @@ def random_case(seed, trainer, specials, templates=TEMPLATES):
     maker = RowMaker(seed, specials)
     choice = maker.random.choice
     name = choice(sorted(templates))
+    if trainer == "trl":  # Without tags, it raises for `assistant`.
+        name = choice([name, choice([k for k, v in templates.items() if "endgeneration" in v])])
     options = {"trainer": trainer, "chat_template": templates[name]}
     options["max_length"] = choice(
         [None, None, maker.random.randint(3, 30), maker.random.randint(30, 150)]
@@ -156,13 +184,10 @@ def random_case(seed, trainer, specials, templates=TEMPLATES):
             [None, "all", "completion", "assistant", *["assistant"] * 3 * is_chat]
         )
     else:
-        shape = choice(
-            ["messages", "messages", "tools", "rendered", "rendered", "split", "strings", "masks"]
-        )
+        chats, texts = ["messages", "messages", "tools", "split"], ["rendered", "loose-markers"]
+        shape = choice([*chats, *texts, *texts, "strings", "masks"])
         options["train_on"] = choice([None, None, "last"])
-        markers = (
-            MARKERS["chatml"] if shape == "rendered" else MARKERS.get(name.removesuffix("-tagged"))
-        )
+        markers = MARKERS.get("chatml" if shape in texts else name.removesuffix("-tagged"))
         if markers and maker.random.random() < 0.6:
             before, after = choice(["", "", "\n"]), choice(["", "", "\n", " "])
             instruction, response = (before + marker + after for marker in markers)
@@ -173,21 +198,29 @@ def random_case(seed, trainer, specials, templates=TEMPLATES):
 def summary(ids, labels):
     """`"5d41402a 7 2:5"`: a hash of the ids and labels, their number, and the trained ranges."""
     parts, start = [hashlib.sha256(json.dumps([ids, labels]).encode()).hexdigest()[:8], len(ids)], 0
-    for is_trained, group in groupby(label != -100 for label in labels):
+    for is_trained, group in groupby(each != -100 for each in labels):
         end = start + len(list(group))
         parts += [f"{start}:{end}"] if is_trained else []
         start = end
     return " ".join(map(str, parts))
 
 
+def numbered(rows):
+    return [Row(number, row) for number, row in enumerate(rows, 1)]
+
+
+def labeller_for(pipeline, rows, **options):
+    return Labeller(pipeline, LabelOptions(**options), Row(1, rows[0]))
+
+
+def label(pipeline, rows, **options):
+    return labeller_for(pipeline, rows, **options).label(numbered(rows))
+
+
 def our_answer(pipeline, options, rows):
     """`"raises"`, or the summaries of each row's sequences. A dropped row has none."""
-    from toktrace.corpus.labels import Labeller, LabelOptions
-    from toktrace.corpus.rows import Row
-
-    rows = [Row(number, row) for number, row in enumerate(rows, 1)]
-    labeller = Labeller(pipeline, LabelOptions(**options), rows[0])
-    labelled = labeller.label(rows)
+    labeller = labeller_for(pipeline, rows, **options)
+    labelled = labeller.label(numbered(rows))
     kinds = {each.kind for each in (*labeller.notes, *(row.problem for row in labelled)) if each}
     if kinds & {"trainer-raises", "template", "unreadable"}:
         return "raises"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import accumulate, compress
 
@@ -12,7 +12,9 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.runs import Run
 from toktrace.pipeline.tokens import Tokens
 from toktrace.stages.post_processors import ByteLevelProcessing, RobertaProcessing
-from toktrace.text.alignment import Span
+from toktrace.text.alignment import Span, utf8_len, whole_characters
+
+_MAX_CHAR_BYTES = 4
 
 
 @dataclass(slots=True)
@@ -25,6 +27,13 @@ class EncodedText:
     """The tokens that come from the text. The others are the post-processor's."""
     _run: Run
     _edges: tuple[list[int], list[int]] | None = None
+    _data: bytes | None = None
+
+    @property
+    def data(self) -> bytes:
+        if self._data is None:
+            self._data = self.text.encode()
+        return self._data
 
     @property
     def edges(self) -> tuple[list[int], list[int]]:
@@ -46,7 +55,7 @@ class EncodedText:
         last = min(len(ends), tokens.stop - self.own.start)
         if first < last:
             return starts[first], ends[last - 1]
-        at = starts[first] if first < len(starts) else len(self.text.encode())
+        at = starts[first] if first < len(starts) else len(self.data)
         return at, at
 
     def tokens(self, pipeline: Pipeline) -> Tokens:
@@ -59,10 +68,10 @@ class EncodedText:
 class TrainingEncoder:
     """Calls the tokenizer as transformers does, which turns off stored truncation and padding."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, parse_special: bool) -> None:
         self.pipeline = pipeline
         config = pipeline.origin.configs.get("tokenizer_config.json", {})
-        self._parse_special = config.get("split_special_tokens") is not True
+        self._parse_special = parse_special and config.get("split_special_tokens") is not True
         self.truncates_left = config.get("truncation_side") == "left"
         self.added_ids = frozenset(token.id for token in pipeline.added_tokens.tokens)
         self._trimmers = [
@@ -71,7 +80,7 @@ class TrainingEncoder:
             if isinstance(stage, ByteLevelProcessing | RobertaProcessing) and stage.trim_offsets
         ]
 
-    def special_ids(self) -> tuple[list[int], list[int]]:
+    def _special_ids(self) -> tuple[list[int], list[int]]:
         """What the post-processor puts before a text, and after it."""
         layout = self.pipeline.layout(True)
         if layout.count(None) != 1:
@@ -86,7 +95,7 @@ class TrainingEncoder:
             ids = [id_ for id_ in ids if id_ != GAP]
         if not add_special:
             return EncodedText(text, ids, range(len(ids)), run)
-        before, after = self.special_ids()
+        before, after = self._special_ids()
         if after and ids[-1:] == after[-1:]:
             after = after if self.pipeline.post_processor[-1].doubles_last_token else after[:-1]
         own = range(len(before), len(before) + len(ids))
@@ -100,32 +109,36 @@ class TrainingEncoder:
         With `trim_offsets`, the span `a ` in `a  b` has `a` but not `Ġ`, whose offsets are empty.
         """
         start, end = byte_span
-        starts, ends = encoded.edges
-        first, last = bisect_left(ends, start), bisect_right(starts, end)
+        ends = encoded.edges[1]
+        first = bisect_left(ends, start)
+        last = max(first, bisect_left(ends, end - _MAX_CHAR_BYTES))
+        while last < len(ends) and self._offsets(encoded, last)[0] < end:
+            last += 1
         while first < last and self._offsets(encoded, first)[1] <= start:
             first += 1
-        while first < last and self._offsets(encoded, last - 1)[0] >= end:
-            last -= 1
         return range(first + encoded.own.start, last + encoded.own.start)
 
     def _offsets(self, encoded: EncodedText, index: int) -> Span:
-        """In bytes. Follows `byte_level.rs:process_offsets`."""
+        """In bytes. Follows `byte_level.rs:process_offsets`, which counts in characters."""
         starts, ends = encoded.edges
         start, end = starts[index], ends[index]
         if start == end:  # An inserted prefix space has the offsets of the next character.
             end += 1
         if not self._trimmers:
             return start, end
-        id_ = encoded.ids[encoded.own.start + index]
-        if id_ in self.added_ids:  # Its text includes the whitespace that it absorbed.
-            piece = encoded.text.encode()[start:end].decode(errors="replace")
-        else:
-            piece = self.pipeline.piece(id_) or ""
-        piece = piece.replace("Ġ", " ")
-        leading = len(piece.encode()) - len(piece.lstrip().encode())
-        trailing = len(piece.encode()) - len(piece.rstrip().encode())
+        id_, data = encoded.ids[encoded.own.start + index], encoded.data
+        start, end = whole_characters(data, start, end)
+        text = data[start:end].decode()
+        # An added token's text includes the whitespace that it absorbed.
+        piece = (text if id_ in self.added_ids else self.pipeline.piece(id_) or "").replace(
+            "Ġ", " "
+        )
+        leading, trailing = len(piece) - len(piece.lstrip()), len(piece) - len(piece.rstrip())
+        first, last = 0, len(text)
         for stage in self._trimmers:
-            is_spared = (index == 0 or start == 0) and stage.add_prefix_space and leading == 1
-            start = start if is_spared else min(start + leading, end)
-            end = max(end - trailing, start) if end >= trailing else end
-        return start, end
+            is_spared = (
+                (index == 0 or start + first == 0) and stage.add_prefix_space and leading == 1
+            )
+            first = first if is_spared else min(first + leading, last)
+            last = max(last - trailing, first)
+        return start + utf8_len(text[:first]), start + utf8_len(text[:last])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from toktrace.base.errors import TokenizerError
+from toktrace.corpus.labels.auto_tokenizer import as_auto_tokenizer, loading_notes
 from toktrace.corpus.labels.drafts import draft_examples
 from toktrace.corpus.labels.labelled import LabelledRow, Problem
 from toktrace.corpus.labels.options import LabelOptions, Trainer
@@ -25,10 +26,11 @@ class Labeller:
         """Raises TokenizerError if the options cannot be used with this model or this shape."""
         self.options = options
         self.shape = shape_of(first_row)
-        self._rules = rules = _RULES[options.trainer](pipeline, options, first_row)
+        loaded = as_auto_tokenizer(pipeline)
+        self._rules = rules = _RULES[options.trainer](loaded, options, first_row)
         self.pipeline = rules.encoder.pipeline
-        """With the chat template that is really used."""
-        self.notes = tuple(rules.notes)
+        """As AutoTokenizer loads it, with the chat template that is really used."""
+        self.notes = (*rules.notes, *loading_notes(pipeline, loaded))
         self.markers = rules.markers if rules.search else None
         """The instruction marker, if any, and the response marker."""
 

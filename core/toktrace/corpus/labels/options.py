@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 
 TrainOn = Literal["all", "assistant", "last", "completion"]
 Trainer = Literal["trl", "unsloth"]
@@ -29,6 +30,8 @@ class LabelOptions:
     """None is the trainer's default, or no limit. See `length_limit`."""
     chat_template: str | None = None
     """A template's source, which takes the place of the model's."""
+    flags: EncodeFlags = DEFAULT_FLAGS
+    """Either can be turned off, whatever the trainer. A chat never gets `add_special`."""
 
     def __post_init__(self) -> None:
         for name, value, choices in (

@@ -12,8 +12,8 @@ from itertools import groupby
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.sequences import common_prefix_length
-from toktrace.base.wording import quoted
-from toktrace.chat import stop_tokens
+from toktrace.base.wording import quoted, quoted_list
+from toktrace.chat import Chat, stop_tokens
 from toktrace.corpus.labels.drafts import Draft
 from toktrace.corpus.labels.encoded import TrainingEncoder
 from toktrace.corpus.labels.labelled import (
@@ -26,36 +26,57 @@ from toktrace.corpus.labels.labelled import (
     Rule,
 )
 from toktrace.corpus.labels.markers import Marker, MarkerSearch
-from toktrace.corpus.labels.options import LabelOptions
+from toktrace.corpus.labels.options import LabelOptions, TrainOn
 from toktrace.corpus.rows import Row
 from toktrace.corpus.shapes import (
+    ChatExample,
     CompletionExample,
     Example,
     IdsExample,
     PreferenceExample,
+    Shape,
     TextExample,
     example_of,
+    shape_of,
 )
 from toktrace.pipeline.pipeline import Pipeline
 
+_HEADINGS = {"user": "### Instruction:\n", "assistant": "### Response:\n"}
+
 
 class Rules:
-    add_special = True
-    """Whether the post-processor adds its tokens to a row of strings."""
-
     def __init__(self, pipeline: Pipeline, options: LabelOptions, first_row: Row) -> None:
         self.options = options
-        self.encoder = TrainingEncoder(with_template(pipeline, options.chat_template))
+        self.encoder = self.encoder_with(pipeline, options.chat_template)
+        self.add_special = options.flags.add_special
+        """Whether the post-processor adds its tokens to a row of strings."""
         self.eos = pipeline.origin.named_tokens.get("eos_token")
         self.notes: list[Note] = []
         self.markers: tuple[str | None, str] | None = None
         """The instruction marker and the response marker, if the answers are found by them."""
         if options.response_marker is not None:
             self.markers = options.instruction_marker, options.response_marker
+        self._has_template = bool(self.encoder.pipeline.origin.chat_templates)
+        if not self._has_template and shape_of(first_row) is Shape.ALPACA:
+            message = (
+                "The model has no chat template, so each Alpaca row is read as a prompt and a "
+                f"completion, under the headings {quoted_list(_HEADINGS.values())}."
+            )
+            self.notes.append(Note("rule", message, "Give --chat-template for another format."))
+
+    def encoder_with(self, pipeline: Pipeline, template: str | None) -> TrainingEncoder:
+        if template is not None:
+            origin = replace(pipeline.origin, chat_templates={"default": template})
+            pipeline = replace(pipeline, origin=origin)
+        return TrainingEncoder(pipeline, self.options.flags.parse_special)
 
     def read(self, row: Row) -> Example:
         """Raises TokenizerError for a row that cannot be read."""
-        return self.prepared(example_of(row))
+        example = example_of(row)
+        if not self._has_template and shape_of(row) is Shape.ALPACA:
+            assert isinstance(example, ChatExample)
+            example = _as_plain_text(example.chat)
+        return self.prepared(example)
 
     def prepared(self, example: Example) -> Example:
         """With an implicit prompt taken out, and EOS after each string that ends a sequence."""
@@ -91,7 +112,12 @@ class Rules:
 
     @cached_property
     def _adds_eos(self) -> bool:
-        return self.encoder.pipeline.id_of(self.eos or "") in self.encoder.special_ids()[1]
+        eos_id = self.encoder.pipeline.id_of(self.eos or "")
+        return (
+            self.add_special
+            and eos_id is not None
+            and [eos_id] == self.encoder.pipeline.layout(True)[-1:]
+        )
 
     @cached_property
     def search(self) -> MarkerSearch | None:
@@ -110,17 +136,21 @@ class Rules:
 
     def label(self, row: Row, example: Example, drafts: Sequence[Draft]) -> LabelledRow:
         sequences = tuple(self.sequence(example, draft) for draft in drafts)
-        problem = next(filter(None, map(self.problem, [example] * 2, drafts, sequences)), None)
-        return LabelledRow(sequences, self.is_dropped(drafts, sequences), problem, example)
+        if problem := self.problem(drafts, sequences):
+            return LabelledRow(sequences, False, problem, example)
+        return LabelledRow(sequences, self.is_dropped(drafts, sequences), None, example)
 
     def is_dropped(self, drafts: Sequence[Draft], sequences: Sequence[LabelledSequence]) -> bool:
         return False
 
-    def problem(self, example: Example, draft: Draft, sequence: LabelledSequence) -> Problem | None:
-        if sequence.rule not in ("assistant", "last"):
+    def problem(
+        self, drafts: Sequence[Draft], sequences: Sequence[LabelledSequence]
+    ) -> Problem | None:
+        """What leaves the labels in doubt, and with them whether the row is dropped."""
+        if sequences[0].rule not in ("assistant", "last"):
             return None
-        reason = draft.unknown_mask
-        if draft.prompt is None and draft.completion_start is None and not sequence.answers:
+        reason = drafts[0].unknown_mask or drafts[-1].unknown_mask
+        if drafts[0].prompt is None:
             reason = "the row has no roles or masks; --response-marker can find its answers"
         return Problem("mask-unknown", reason) if reason else None
 
@@ -150,7 +180,7 @@ class Rules:
         if train_on == "all":
             return "all", ids
         if isinstance(example, IdsExample):
-            return self._ready_labels(example)
+            return _ready_labels(example, train_on)
         if draft.completion_start is not None:
             completion = completion_labels(draft)
             if train_on in (None, "completion") or draft.prompt is None:
@@ -175,27 +205,27 @@ class Rules:
         answers = self.search.answers(ids)
         return only(labels, answers[-1:] if self.options.train_on == "last" else answers)
 
-    def _ready_labels(self, example: IdsExample) -> tuple[Rule, list[int]]:
-        ids, train_on = example.input_ids, self.options.train_on
-        masks = [example.completion_mask, example.assistant_masks]
-        if train_on is not None:
-            asked = masks[train_on != "completion"]
-            masks = masks if asked is None else [asked]
-        if example.labels is not None and (train_on is None or asked is None):
-            labels = example.labels
-        elif any(mask is not None for mask in masks):
-            labels = masked(ids, [*masks, example.attention_mask])
-        elif train_on is None:
-            return "all", masked(ids, [example.attention_mask])
-        else:
+
+def _ready_labels(example: IdsExample, train_on: TrainOn | None) -> tuple[Rule, list[int]]:
+    """By the mask that `train_on` names if the row has that, else by its labels or other masks."""
+    ids, labels = example.input_ids, example.labels
+    masks = [example.completion_mask, example.assistant_masks]
+    named = example.completion_mask if train_on == "completion" else example.assistant_masks
+    if train_on is not None and named is not None:
+        labels, masks = None, [named]
+    if labels is None:
+        if masks == [None, None] and train_on is not None:
             return "assistant", only(ids, ())
-        return "own", only(labels, trained_ranges(labels)[-1:]) if train_on == "last" else labels
+        labels = masked(ids, [*masks, example.attention_mask])
+        if masks == [None, None]:
+            return "all", labels
+    return "own", only(labels, trained_ranges(labels)[-1:]) if train_on == "last" else labels
 
 
-def with_template(pipeline: Pipeline, source: str | None) -> Pipeline:
-    if source is None:
-        return pipeline
-    return replace(pipeline, origin=replace(pipeline.origin, chat_templates={"default": source}))
+def _as_plain_text(chat: Chat) -> CompletionExample:
+    *earlier, last = chat.messages
+    turns = (f"{_HEADINGS.get(each['role'], '')}{each['content']}\n\n" for each in earlier)
+    return CompletionExample("".join(turns) + _HEADINGS["assistant"], last["content"])
 
 
 def split_pair(pair: PreferenceExample, length: int) -> PreferenceExample:

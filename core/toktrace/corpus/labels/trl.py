@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.sequences import common_prefix_length
 from toktrace.chat import Chat
 from toktrace.corpus.labels.drafts import Draft
-from toktrace.corpus.labels.encoded import TrainingEncoder
 from toktrace.corpus.labels.labelled import LabelledRow, LabelledSequence, Note, Problem, Rule
 from toktrace.corpus.labels.options import TRAINER_VERSIONS, LabelOptions
 from toktrace.corpus.labels.rules import (
@@ -19,7 +18,6 @@ from toktrace.corpus.labels.rules import (
     masked,
     only,
     split_pair,
-    with_template,
 )
 from toktrace.corpus.labels.trl_templates import training_template
 from toktrace.corpus.rows import Row
@@ -30,7 +28,6 @@ from toktrace.corpus.shapes import (
     IdsExample,
     PreferenceExample,
     Shape,
-    TextExample,
     example_of,
     shape_of,
     template_variables,
@@ -38,6 +35,8 @@ from toktrace.corpus.shapes import (
 from toktrace.pipeline.pipeline import Pipeline
 
 _TRL = TRAINER_VERSIONS["trl"]
+_CHAT_COLUMNS = ("prompt", "chosen", "rejected", "completion", "messages")
+_ARGUMENTS = "chat_template_kwargs"
 _STAND_IN = "The labels are those that it would make once that is done."
 
 
@@ -89,7 +88,7 @@ class TrlRules(Rules):
             return
         pipeline = self.encoder.pipeline
         source, note = training_template(pipeline.origin.chat_templates.get("default"))
-        self.encoder = TrainingEncoder(with_template(pipeline, source))
+        self.encoder = self.encoder_with(pipeline, source)
         self.notes += [note] if note else []
 
     def read(self, row: Row) -> Example:
@@ -98,15 +97,13 @@ class TrlRules(Rules):
         data = row.data
         if self._shape is Shape.SHAREGPT:
             return ChatExample(Chat(_renamed(row), _variables(data)))
-        if self._shape is Shape.PREFERENCE and "prompt" not in self._first:
-            row = row._replace(
-                value={k: v for k, v in data.items() if k != "conversations"} or None
-            )
         example = example_of(row, self._shape)
         if isinstance(example, ChatExample):
             return ChatExample(Chat(example.chat.messages, _variables(data)))
         if isinstance(example, CompletionExample | PreferenceExample):
             example = replace(example, variables=_variables(data))
+        if isinstance(example, PreferenceExample) and "prompt" not in self._first:
+            example = replace(example, prompt=None)
         if isinstance(example, CompletionExample) and isinstance(text := data.get("text"), str):
             # `add_eos` ends the text instead, though the text is then not used.
             return example if self.ended(text) != text else self.prepared(example)
@@ -140,23 +137,29 @@ class TrlRules(Rules):
 
     def label(self, row: Row, example: Example, drafts: Sequence[Draft]) -> LabelledRow:
         labelled = super().label(row, example, drafts)
-        if labelled.problem is None and (cause := self._row_refusal(row, example, drafts[0])):
+        is_tokenized_here = self._shape not in (None, Shape.IDS)
+        if is_tokenized_here and not self._is_dpo and _is_ids(own := row.data.get("labels")):
+            (sequence,) = labelled.sequences  # A `labels` column is kept, even beside a text.
+            sequence.rule, sequence.full_labels = "own", own
+            sequence.labels = own[: self.options.length_limit]
+            labelled.dropped = not sequence.trained_count
+        if labelled.problem is None and (cause := self._row_refusal(row.data, drafts[0])):
             labelled.problem = Problem("trainer-raises", f"{_TRL} raises: {cause}")
         return labelled
 
-    def _row_refusal(self, row: Row, example: Example, draft: Draft) -> str | None:
+    def _row_refusal(self, data: Mapping[str, Any], draft: Draft) -> str | None:
         if self._assistant_only and draft.prompt and not any(turn.tokens for turn in draft.turns):
             return "assistant_only_loss is on, and the row has no assistant tokens"
-        if self._shape is None or isinstance(example, IdsExample):
+        if self._shape in (None, Shape.IDS):
             return None
-        name = "chat_template_kwargs"  # `datasets` gives null for a column that a row lacks.
-        has_column = name in row.data or name in self._first
-        if has_column and not all(
-            isinstance(r.get(name), Mapping) for r in (row.data, self._first)
+        # `datasets` gives null for a column that a row lacks.
+        both = data, self._first
+        if any(_ARGUMENTS in each for each in both) and not all(
+            isinstance(each.get(_ARGUMENTS), Mapping) for each in both
         ):
-            return f"{name} must be an object in every row if any row has it"
-        if isinstance(example, TextExample) and "labels" in row.data:
-            return None if isinstance(row.data["labels"], list) else "'labels' is not a list"
+            return f"{_ARGUMENTS} must be an object in every row if any row has it"
+        if "labels" in data and not self._is_dpo and not _is_ids(data["labels"]):
+            return "it keeps a 'labels' column, which here is not a list of ids"
         return None
 
     def is_dropped(self, drafts: Sequence[Draft], sequences: Sequence[LabelledSequence]) -> bool:
@@ -165,7 +168,8 @@ class TrlRules(Rules):
         return not sequences[0].trained_count
 
 
-_CHAT_COLUMNS = ("prompt", "chosen", "rejected", "completion", "messages")
+def _is_ids(value: object) -> TypeGuard[list[int]]:
+    return isinstance(value, list) and set(map(type, value)) <= {int}
 
 
 def _starts_with(value: object, *keys: str) -> bool:
@@ -222,6 +226,8 @@ def _renamed(row: Row) -> tuple[Mapping[str, Any], ...]:
 
 def _variables(data: Mapping[str, Any]) -> dict[str, Any]:
     """Only two columns reach the template, and an empty list of tools is none."""
-    names = ("tools", "chat_template_kwargs")
-    variables = template_variables({name: data[name] for name in names if data.get(name)})
+    names = ("tools", _ARGUMENTS)
+    variables = template_variables(
+        {name: data[name] for name in names if data.get(name) is not None}
+    )
     return {**variables, "tools": None} if variables.get("tools") == [] else variables

@@ -12,7 +12,7 @@ from toktrace.corpus.labels.labelled import LabelledSequence, Note, Problem, Rul
 from toktrace.corpus.labels.markers import MarkerSearch
 from toktrace.corpus.labels.options import TRAINER_VERSIONS, LabelOptions
 from toktrace.corpus.labels.rules import Rules, masked, only
-from toktrace.corpus.labels.unsloth_markers import detect_markers, marker_search
+from toktrace.corpus.labels.unsloth_markers import detect_markers, marker_search, stable_marker
 from toktrace.corpus.rows import Row
 from toktrace.corpus.shapes import (
     Example,
@@ -36,13 +36,13 @@ class UnslothRules(Rules):
                 "DPOTrainer: use --trainer trl"
             )
         text = first.get("prompt" if shape is Shape.PROMPT_COMPLETION else "text")
-        self.add_special = not self._sees_bos(text if isinstance(text, str) else "")
+        self.add_special &= not self._sees_bos(text if isinstance(text, str) else "")
         self._undetected: str | None = None
         is_plain_completion = shape is Shape.PROMPT_COMPLETION and isinstance(text, str)
         default = "completion" if is_plain_completion else "assistant"
         if self.markers is None and (options.train_on or default) in ("assistant", "last"):
             self._detect_markers()
-        if shape is Shape.ALPACA:
+        if shape is Shape.ALPACA and self.encoder.pipeline.origin.chat_templates:
             message = (
                 "unsloth leaves the formatting of Alpaca rows to you. The labels are those of "
                 "the rows as chats."
@@ -75,8 +75,11 @@ class UnslothRules(Rules):
     def search(self) -> MarkerSearch | None:
         if self.markers is None:
             return None
-        instruction, response = (self.marker_ids(text or "") and text for text in self.markers)
-        return marker_search(self.encoder, str(instruction), str(response))
+        instruction, response = (
+            stable_marker(self.encoder, text, self.marker_ids(text))
+            for text in filter(None, self.markers)
+        )
+        return marker_search(self.encoder, instruction, response)
 
     def prepared(self, example: Example) -> Example:
         """Unlike TRL, it adds no EOS to a text."""
@@ -130,10 +133,12 @@ class UnslothRules(Rules):
         start = own.start if self.encoder.truncates_left else own.stop - extra
         return ids[:start] + ids[start + extra :]
 
-    def problem(self, example: Example, draft: Draft, sequence: LabelledSequence) -> Problem | None:
+    def problem(
+        self, drafts: Sequence[Draft], sequences: Sequence[LabelledSequence]
+    ) -> Problem | None:
         if self._undetected:
             return Problem("mask-unknown", self._undetected)
-        if self.search and len(sequence.full_labels) != len(sequence.full_ids):
+        if self.search and len(sequences[0].full_labels) != len(sequences[0].full_ids):
             cause = "the labels are not as many as the ids"
             return Problem("trainer-raises", f"{_UNSLOTH} raises: {cause}")
         return None

@@ -30,9 +30,8 @@ _EMPTY_REASONING = re.compile(r"<([^\s/>]+)>\s*</\1>\s*$"), re.compile(r"</([^\s
 _Content = Callable[[str], Any]
 
 
-def marker_search(encoder: TrainingEncoder, instruction: str, response: str) -> MarkerSearch:
+def marker_search(encoder: TrainingEncoder, asking: Marker, answering: Marker) -> MarkerSearch:
     pipeline = encoder.pipeline
-    asking, answering = _marker(encoder, instruction), _marker(encoder, response)
     answering = _distinct(answering, asking)
     asking = _distinct(asking, answering)
     named = {role: pipeline.id_of(piece) for role, piece in pipeline.origin.named_tokens.items()}
@@ -45,9 +44,8 @@ def marker_search(encoder: TrainingEncoder, instruction: str, response: str) -> 
     return MarkerSearch(answering, asking, TurnEnds(named.get("eos_token"), openers))
 
 
-def _marker(encoder: TrainingEncoder, text: str) -> Marker:
+def stable_marker(encoder: TrainingEncoder, text: str, ids: list[int]) -> Marker:
     """Ids that a neighbour could change are optional, if an added token is among the rest."""
-    ids = encoder.encode(text).ids
     start, end = 0, len(ids)
     for char in _NEIGHBOURS:
         end = min(end, common_prefix_length(ids, encoder.encode(text + char).ids))
@@ -178,7 +176,7 @@ class _Detector:
         ids = self._encoder.encode(self.text).ids
         counts = {}
         for spelling in (marker, f" {marker}", f"\n{marker}"):
-            sought = _marker(self._encoder, spelling)
+            sought = stable_marker(self._encoder, spelling, self._encoder.encode(spelling).ids)
             counts[spelling] = len(sought.places(ids)) if sought.core else 0
         found = [text for text, count in counts.items() if count > 1]
         found += [text for text in (marker, f" {marker}") if counts[text]]

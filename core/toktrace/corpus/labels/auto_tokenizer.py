@@ -1,0 +1,81 @@
+"""The tokenizer that a trainer gets from `AutoTokenizer`, which is not always the folder's file.
+
+SmolLM2's tokenizer.json splits off digits, but its config names GPT2Tokenizer, and in transformers
+5 that class builds its own pre-tokenizer. So `a  42` has other ids in training than by the file.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import quoted
+from toktrace.corpus.labels.labelled import Note
+from toktrace.doctor.file_checks.tokenizer_class import rebuilt_as
+from toktrace.doctor.subject import Subject
+from toktrace.doctor.transformers_classes import built_by, has_own_code
+from toktrace.formats.classes.choice import chosen_class, default_tokens
+from toktrace.formats.classes.settings import Settings, added_token, text_of
+from toktrace.formats.tokenizer_json import numbered
+from toktrace.pipeline.options import with_options
+from toktrace.pipeline.pipeline import Pipeline
+
+_PROBES = "a  42", " It's 1234567 o'clock.\n\n3 cafe\u0301s"
+
+
+def as_auto_tokenizer(pipeline: Pipeline) -> Pipeline:
+    """The pipeline itself if it is not a folder's tokenizer.json, or was named as that file."""
+    origin = pipeline.origin
+    if origin.format != "tokenizer.json" or pipeline.json_version != "1.0" or not origin.path:
+        return pipeline
+    subject, name = Subject(pipeline), chosen_class(origin.configs)
+    if origin.source.endswith(Path(origin.path).name) or has_own_code(subject):
+        return pipeline
+    loaded = _with_listed_tokens(pipeline, Settings(origin.configs, default_tokens(name)))
+    built = built_by(name, subject) if name else None
+    is_excepted = name == "LlamaTokenizer" and subject.spelling.is_byte_level
+    if built and built["model"]["type"] == pipeline.model.kind and not is_excepted:
+        loaded = rebuilt_as(Subject(loaded), built).stored
+    if loaded is pipeline:
+        return pipeline
+    # What the user has set stands above what the class builds.
+    loaded = with_options(loaded, dict(pipeline.changes)) if pipeline.changes else loaded
+    return replace(loaded, changes=pipeline.changes)
+
+
+def loading_notes(pipeline: Pipeline, loaded: Pipeline) -> Iterator[Note]:
+    """One note if a few short texts show that the ids are not those that other commands give."""
+    if loaded is pipeline:
+        return
+    known = {token.content for token in pipeline.added_tokens.tokens}
+    pieces = [token.content for token in loaded.added_tokens.tokens]
+    pieces = [*(piece for piece in pieces if piece not in known), *pieces][:3]
+    for text in (*_PROBES, *(f"a {piece} a{piece}a" for piece in pieces)):
+        with suppress(TokenizerError):  # A model that cannot encode a probe shows nothing by it.
+            if pipeline.encode(text) != loaded.encode(text):
+                message = (
+                    "The ids are those of AutoTokenizer in transformers 5, which builds the "
+                    f"tokenizer as the configs say. For {quoted(text)}, tokenizer.json alone gives "
+                    "others."
+                )
+                yield Note("rule", message, "For the file's own ids, name it and not its folder.")
+                return
+
+
+def _with_listed_tokens(pipeline: Pipeline, settings: Settings) -> Pipeline:
+    """With the added tokens and flags of the configs, as `TokenizersBackend.__init__` adds them."""
+    tokens = {token.content: token for token in pipeline.added_tokens.tokens}
+    own = dict(tokens)
+    named = set(settings.named.values())
+    for id_, entry in settings.listed.items():
+        token = added_token(entry, special=text_of(entry) in named, id_=id_)
+        if token.content not in own or "added_tokens_decoder" in settings.config:
+            tokens[token.content] = token
+    for special in (*settings.roles.values(), *(settings.extras or ())):
+        tokens.setdefault(text_of(special), added_token(special, special=True))
+    if tokens == own:
+        return pipeline
+    return replace(pipeline, added_tokens=numbered(tokens.values(), pipeline.model.vocabulary))
