@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from toktrace.services.models import Pipeline
 
 _FORMATS = ("text", "json")
+_TEMPLATE_ENDINGS = (".jinja", ".jinja2", ".j2")
 
 
 @subcommand(
@@ -27,14 +28,17 @@ _FORMATS = ("text", "json")
     "toktrace doctor sample:suffix-lost",
     "toktrace doctor sample:sp-bpe -t 'the end</s>'",
     "toktrace doctor tokenizer.json --fix -o repaired.json",
+    "toktrace doctor sample:byte-bpe --fix -o tagged.jinja",
 )
 @model_argument()
 @input_flags()
 @format_flag(*_FORMATS)
 @click.option(
-    "--fix", is_flag=True, help="Save a repaired tokenizer.json to the file that -o names."
+    "--fix",
+    is_flag=True,
+    help="Save a repaired tokenizer.json, or the chat template with generation tags, to -o's file.",
 )
-@output_flag("Write the report to this file or, with --fix, the repaired tokenizer.")
+@output_flag("Write the report to this file or, with --fix, NEW.json or NEW.jinja.")
 @model_flags()
 def command(
     model: str, input_: Input, format_: str | None, fix: bool, output: Output, flags: ModelFlags
@@ -45,19 +49,22 @@ def command(
     warning (with --fix: if one is left); notes tell what is normal for such a model.
 
     --fix makes only the repairs that are certain, and shows what each does to ordinary text. A
-    guess at what the author meant is left alone, with the --set that would apply it.
+    guess at what the author meant is left alone, with the --set that would apply it. With
+    -o NEW.jinja it saves the chat template with the tags that mark the assistant's tokens.
     """
     from toktrace.report.findings import doctor_report
     from toktrace.services.doctor import Examination
 
     if fix and output.path is None:
-        raise click.UsageError("--fix needs -o NEW.json: the original is never overwritten.")
+        raise click.UsageError("--fix needs -o NEW.json or NEW.jinja: no original is overwritten.")
     original = replace(flags, settings=()).load_one(model)
     (pipeline,) = flags.apply_settings([original])
     text = input_.given()
     if text is None and input_.chat:
         raise click.UsageError("--chat needs the messages: give -t JSON or -f FILE.")
     examination = Examination(pipeline, text, flags.encode, input_.chat)
+    if fix and output.path and output.path.suffix.lower() in _TEMPLATE_ENDINGS:
+        return _tag(examination, output.path, format_)
     if fix and output.path:
         return _repair(examination, original, output.path, format_)
     found, scope = examination.findings(), examination.scope
@@ -70,6 +77,20 @@ def command(
         if can_save and any(each.options and each.is_fault for each in found):
             stderr.note("--fix -o NEW.json makes the certain fixes, and tells how to take a guess")
     return int(any(each.is_fault for each in found))
+
+
+def _tag(examination: Examination, path: Path, format_: str | None) -> int:
+    """Save the template with generation tags to `path`, and report on standard output."""
+    from toktrace.report.tagging import tagging_document, tagging_report
+
+    tagging = examination.tagging()
+    if tagging.source is not None:
+        Output(path).write(tagging.source)
+    if format_ == "json":
+        Output().json(tagging_document(tagging, path))
+    else:
+        Output().report(tagging_report(tagging, path))
+    return int(tagging.has_failed)
 
 
 def _repair(examination: Examination, original: Pipeline, path: Path, format_: str | None) -> int:

@@ -51,4 +51,4 @@ def command(
         else:
             output.csv(tokens_csv(trace))
     for warning in chat_warnings(trace):
-        stderr.warn(warning)
+        (stderr.warn if warning.is_fault else stderr.note)(warning.text)

@@ -45,4 +45,4 @@ def command(
     else:
         output.write(export_text(trace, format_, output.path))
     for warning in (warning for each in traces for warning in chat_warnings(each)):
-        stderr.warn(warning)
+        (stderr.warn if warning.is_fault else stderr.note)(warning.text)

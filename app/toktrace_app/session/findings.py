@@ -46,6 +46,12 @@ def _of_text(slot: Slot) -> Question[list[Finding]]:
     return job(slot.encoding.findings, near, lane=Lane.SLOW)
 
 
+def of_input(state: State, slot: Slot) -> list[Finding]:
+    """Those of the current input alone. There are none until it has been examined."""
+    found = state.outcome(_of_text(slot))
+    return found if isinstance(found, list) else []
+
+
 def examination(state: State, slot: Slot) -> Examination:
     parts = {"model": state.outcome(_of_file(slot))}
     # Pasted ids are no text to examine. A saved model has findings only for its own input.

@@ -10,6 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from toktrace.report.blocks import Role, Run, Text, phrase
 from toktrace.report.tokens import origin_label, piece_list
+from toktrace.report.wording import listed
 from toktrace.services.encodings import EffectsResult, Encoding, RoundTripResult
 from toktrace.services.token_window import Annotation, TokenKey, TokenWindow, differing_spans
 from toktrace_app.session import findings, ids_mode
@@ -24,6 +25,15 @@ _CHAT_FAULTS = {
     "bos-doubled": "BOS twice",
     "eos-doubled": "EOS twice",
     "control-in-message": "a control token in a message",
+    "content-dropped": "content left out",
+    "content-as-repr": "content as Python prints it",
+    "history-rewritten": "earlier turns rewritten",
+    "arguments-as-text": "tool arguments as JSON text",
+}
+_CHAT_NOTES = {
+    "argument-not-applied": "an argument is not applied",
+    "bos-doubled": "a second BOS only if encoded again with special tokens",
+    "eos-doubled": "a second EOS only if encoded again with special tokens",
 }
 
 
@@ -115,11 +125,16 @@ def verdict(state: State, slot: Slot) -> Verdict | None:
         reading, Notice
     ):
         return _verdict(reading.verdict, Tab.ROUND_TRIP)
-    if state.mode == "chat":
-        codes = (finding.code for finding in findings.examination(state, slot).findings)
-        if faults := [_CHAT_FAULTS[code] for code in codes if code in _CHAT_FAULTS]:
-            return _verdict(Run(f"✗ {', '.join(faults)}: see Findings", "error"), Tab.FINDINGS)
-    return trip.verdict if isinstance(trip, CheckedRoundTrip) else None
+    plain = trip.verdict if isinstance(trip, CheckedRoundTrip) else None
+    if state.mode != "chat":
+        return plain
+    found = findings.of_input(state, slot)
+    if faults := [_CHAT_FAULTS[f.code] for f in found if f.is_fault and f.code in _CHAT_FAULTS]:
+        return _verdict(Run(f"! {listed(faults)}: see Findings", "warning"), Tab.FINDINGS)
+    notes = [_CHAT_NOTES[each.code] for each in found if each.code in _CHAT_NOTES]
+    if notes and isinstance(trip, CheckedRoundTrip) and trip.result.round_trip.is_exact:
+        return Verdict(Run(f"· {listed(notes)}", "dim"), trip.verdict.brief, Tab.FINDINGS)
+    return plain
 
 
 def _check_round_trip(encoding: Encoding, window: TokenWindow) -> CheckedRoundTrip:

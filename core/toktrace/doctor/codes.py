@@ -84,8 +84,8 @@ SUBJECTS: dict[str, dict[str, Code]] = {
             "warning note", "The config names a token that does not exist."
         ),
         "pad-equals-eos": _file("warning note", "Masking the padding also masks EOS."),
-        "bos-doubled": _text("warning", "The ids start with BOS twice."),
-        "eos-doubled": _text("warning", "The ids end with EOS twice."),
+        "bos-doubled": _text("warning note", "The ids start with BOS twice."),
+        "eos-doubled": _text("warning note", "The ids end with EOS twice."),
         "control-parsed": _text("note", "A control token that is typed in the text is parsed."),
         "control-not-parsed": _text("warning note", "A typed control token stays plain text."),
         "space-after-special": _text("warning", "A prefix space is put after a special token."),
@@ -106,10 +106,29 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "added-matched-loosely": _text("note warning", "`normalized` matches another spelling."),
     },
     "Chats": {
+        "template-fails": _file("warning note", "The template cannot render a plain exchange."),
+        "chat-fails": _both("warning error note", "The template raises an error on a chat."),
+        "chat-refused": _both("note error", "The template refuses a chat with `raise_exception`."),
+        "empty-field-fails": _both("note error", "A null or empty field makes the template fail."),
+        "arguments-as-text": _both(
+            "note warning error", "Tool arguments give another result as JSON text than parsed."
+        ),
+        "content-dropped": _both("warning note", "Part of a chat is left out of the prompt."),
+        "content-as-repr": _both("warning note", "A list, object or null is printed as Python's."),
+        "history-rewritten": _both("note warning", "A turn's ids change when the chat goes on."),
+        "generation-prompt-differs": _both(
+            "warning note", "The answered chat does not start with the generation prompt's ids."
+        ),
+        "no-generation-prompt": _file("note", "`add_generation_prompt` leaves out the header."),
+        "turn-ids-differ": _file("note", "A turn has other ids alone than in the chat."),
         "eos-not-in-template": _file("warning note", "The template never ends an answer with EOS."),
-        "template-repeats-bos": _file("note", "The template and the post-processor write BOS."),
+        "stop-id-missing": _file("warning note", "The token that ends an answer is no stop id."),
+        "template-repeats-bos": _file(
+            "note warning", "The template and the post-processor write BOS, or the template twice."
+        ),
         "template-marker-missing": _file("note warning", "The template's markers are not tokens."),
-        "template-fails": _file("warning", "The template cannot render a plain exchange."),
+        "template-marker-split": _file("warning note", "A marker's token is never matched."),
+        "argument-not-applied": _text("note", "An argument such as `max_length` is not applied."),
         "control-in-message": _text("warning", "A message's text is parsed as a control token."),
     },
     "Conversion": {

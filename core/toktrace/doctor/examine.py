@@ -12,7 +12,7 @@ from toktrace.base.memo import cached_on_owner
 from toktrace.doctor import file_checks, text_checks
 from toktrace.doctor.codes import report
 from toktrace.doctor.effects import with_effects
-from toktrace.doctor.finding import SEVERITIES, Finding
+from toktrace.doctor.finding import Finding, worst_first
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.text_checks.context import TextContext
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
@@ -88,7 +88,8 @@ def combined(in_file: list[Finding], in_text: list[Finding]) -> list[Finding]:
     """Both lists as one. A symptom in the text, such as `text-dropped`, is merged into the
     file's finding that causes it, such as `characters-dropped`, and gives it its byte spans.
     """
-    faults, own = dict(enumerate(in_file)), []
+    general = (fault for fault in in_file if not any(_replaces(each, fault) for each in in_text))
+    faults, own = dict(enumerate(general)), []
     for symptom in in_text:
         index = next((i for i, fault in faults.items() if _is_symptom_of(symptom, fault)), None)
         if index is None:
@@ -98,10 +99,20 @@ def combined(in_file: list[Finding], in_text: list[Finding]) -> list[Finding]:
         more = "" if symptom.code == fault.code else f" In this text: {symptom.message}"
         spans = tuple(sorted({*fault.byte_spans, *symptom.byte_spans}))
         faults[index] = replace(fault, message=fault.message + more, byte_spans=spans)
-    return _worst_first([*own, *faults.values()])
+    return worst_first([*own, *faults.values()])
+
+
+def _replaces(in_chat: Finding, fault: Finding) -> bool:
+    """What the user's own chat shows need not be shown on a sample chat too."""
+    if in_chat.code == "bos-doubled" and not in_chat.is_fault:
+        return fault.code == "template-repeats-bos" and not fault.is_fault
+    is_same = (in_chat.code, in_chat.lines) == (fault.code, fault.lines)
+    return in_chat.chat is not None and is_same and (in_chat.is_fault or not fault.is_fault)
 
 
 def _is_symptom_of(symptom: Finding, fault: Finding) -> bool:
+    if symptom.chat is not None:
+        return False
     if _CAUSES_BY_SETTING.get(symptom.code) == fault.code:
         return set(symptom.settings) <= set(fault.settings)
     return fault.code in (symptom.code, *_CAUSES.get(symptom.code, ()))
@@ -123,8 +134,4 @@ def _run(
     if failure:
         message = f"Some checks could not finish, because {failure}."
         found.append(report("cannot-encode", message, "Correct what that names, and look again."))
-    return _worst_first(found)
-
-
-def _worst_first(found: list[Finding]) -> list[Finding]:
-    return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
+    return worst_first(found)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
@@ -52,7 +52,7 @@ class Finding:
     tokens: tuple[str, ...] = ()
     ids: tuple[int, ...] = ()
     lines: tuple[int, ...] = ()
-    """Lines of the vocabulary file, counted from 1."""
+    """Lines of the vocabulary file or, with a `chat`, of the chat template, counted from 1."""
     example: str | None = None
     """An input that shows it."""
     byte_spans: tuple[tuple[int, int], ...] = ()
@@ -65,6 +65,10 @@ class Finding:
     """Whether `options` are certain. None where there are none."""
     effects: tuple[Effect, ...] = ()
     """What `options` do to ordinary text and, if that stays as it is, to the example."""
+    chat: Mapping[str, Any] | None = field(default=None, hash=False)
+    """The smallest chat that shows it: `messages`, beside any other arguments."""
+    template_line: str | None = None
+    """The text of the template's line that `lines` names."""
 
     @property
     def is_fault(self) -> bool:
@@ -74,6 +78,10 @@ class Finding:
     def to_dict(self) -> dict[str, Any]:
         """As JSON. Every key is always there."""
         return dict(_plain(self))
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
 def effects_from_json(rows: list[Mapping[str, Any]]) -> tuple[Effect, ...]:

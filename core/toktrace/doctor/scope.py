@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.wording import counted
 from toktrace.doctor.length_limits import declared_limits
 from toktrace.doctor.subject import CONFIG, SELF_CONTAINED_FORMATS
 from toktrace.pipeline.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from toktrace.chat import Chat
 
 
 class Scope(NamedTuple):
@@ -15,7 +18,8 @@ class Scope(NamedTuple):
     not_checked: list[str]
 
 
-def scope(pipeline: Pipeline, *, has_text: bool) -> Scope:
+def scope(pipeline: Pipeline, *, has_text: bool, chat: Chat | None = None) -> Scope:
+    """A `chat` without a text is one that the template did not render."""
     origin = pipeline.origin
     checked, not_checked = [f"the stages and vocabulary ({counted(pipeline.size, 'token')})"], []
     if origin.format in SELF_CONTAINED_FORMATS:
@@ -24,12 +28,19 @@ def scope(pipeline: Pipeline, *, has_text: bool) -> Scope:
         checked += origin.configs
         if CONFIG not in origin.configs:
             not_checked.append(f"how transformers loads it (no {CONFIG} was read)")
-    if "default" in origin.chat_templates:
-        checked.append("the chat template on one exchange")
-    if others := len(origin.chat_templates.keys() - {"default"}):
-        not_checked.append(counted(others, "named chat template"))
+    if count := len(origin.chat_templates):
+        templates = "the chat template" if count == 1 else counted(count, "chat template")
+        checked.append(f"{templates} on sample chats")
+    if chat is not None:
+        from toktrace.doctor.chat_checks import examined_count
+
+        count = examined_count(chat) if has_text else len(chat.messages)
+        if count < len(chat.messages):
+            not_checked.append(f"what the template does to this chat after message {count}")
+        else:
+            checked.append("what it does to this chat")
     if not has_text:
-        not_checked.append("any text of yours")
+        not_checked.append("this chat's tokens" if chat else "any text of yours")
     elif limits := declared_limits(origin):
         checked.append(f"this text (against a limit of {counted(limits[0].tokens, 'token')})")
     else:

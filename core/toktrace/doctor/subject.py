@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -22,6 +23,8 @@ Options = Mapping[str, Any]
 CONFIG = "tokenizer_config.json"
 SELF_CONTAINED_FORMATS = ("gguf", "tekken")
 """Their engines read no config beside the file."""
+MARKER = re.compile(r"<[|｜][^\s<>|｜]+[|｜]>|<(?:start|end)_of_\w+>")
+"""Spellings that no one means as ordinary text."""
 _PHRASES = ("the tide is unhurried", "the sea is tireless", "this is a teapot")
 _PROSE = ("It's 1234567 o'clock, isn't it?", "(Yes.)\n\nCafé", "WE'LL pay $12031.50 for myFile_2")
 _RARE_LETTERS = "øʘᚠꙮ𐐨𑣀"
@@ -104,20 +107,14 @@ class Subject:
         return Spelling(self.pipeline)
 
     @cached_property
-    def chat_outcome(self) -> Prompt | TokenizerError | None:
-        """One exchange as the chat template renders it, if there is a template."""
+    def chat(self) -> Prompt | None:
+        """One exchange as the chat template renders it, if there is a template and it does."""
         if "default" not in self.origin.chat_templates:
             return None
-        from toktrace.chat import render_chat, sample_chat
+        from toktrace.chat import Prompt, render_chats, sample_chat
 
-        try:
-            return render_chat(self.pipeline, sample_chat())
-        except TokenizerError as error:
-            return error
-
-    @property
-    def chat(self) -> Prompt | None:
-        return None if isinstance(self.chat_outcome, TokenizerError) else self.chat_outcome
+        (found,) = render_chats(self.pipeline, [sample_chat()], masks=False)
+        return found if isinstance(found, Prompt) else None
 
     @property
     def is_clip(self) -> bool:

@@ -25,6 +25,7 @@ from toktrace.report.blocks import (
     phrase,
     pieces,
 )
+from toktrace.report.chats import chat_summary
 
 if TYPE_CHECKING:
     from toktrace.doctor.finding import Effect, Encoded, Finding, Severity
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 SEVERITY_MARKS: dict[Severity, Run] = {"error": FAIL, "warning": CAUTION, "note": dim("· ")}
 _MAX_PLACES = 6
 _MAX_TEXT_CHARS = 160
+_MAX_CODE_CHARS = 84
 _MAX_TOKENS = 32
 _TOKENS_BEFORE_CHANGE = 4
 
@@ -51,6 +53,10 @@ def finding_entry(finding: Finding) -> Entry:
     is_shown_below = any(effect.text == finding.example for effect in finding.effects)
     if finding.example is not None and finding.is_fault and not is_shown_below:
         rows.append((dim("example"), _text(finding.example)))
+    if finding.chat is not None:
+        rows.append((dim("chat"), chat_summary(finding.chat)))
+        code = clipped(finding.template_line or "", _MAX_CODE_CHARS)
+        rows += [(dim(f"line {line}"), dim(code)) for line in finding.lines]
     label = Run("guess", "warning") if finding.fix_kind == "guess" else Run("fix", "good")
     rows += [(label, finding.fix), *effect_rows(finding.effects)]
     head = finding_head(finding.severity, finding.code)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.wording import listed
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
@@ -50,26 +50,36 @@ def trace_text(
     return TextTrace(text, flags, is_chat, models)
 
 
-def chat_warnings(trace: LiveTrace) -> Iterator[str]:
-    """The traps of a chat that are worth a warning even where no findings were asked for."""
+class ChatWarning(NamedTuple):
+    text: str
+    is_fault: bool = True
+    """False for what is only worth knowing."""
+
+
+def chat_warnings(trace: LiveTrace) -> Iterator[ChatWarning]:
+    """The traps of a chat that are worth a word even where no findings were asked for."""
     pipeline, prompt = trace.pipeline, trace.prompt
     if prompt is None:
         return
     from toktrace.chat import doubled_bos, typed_controls
 
     if (id_ := doubled_bos(pipeline, prompt, trace.tokens)) is not None:
-        cause = (
-            "the template writes one and the post-processor adds another; "
-            "encode a chat with --no-add-special (add_special_tokens=False)"
-            if trace.tokens.byte_spans[0] is None
-            else "the template writes it twice"
-        )
-        yield f"{pipeline.label}: BOS {pipeline.piece(id_)} is doubled: {cause}"
+        bos = f"{pipeline.label}: BOS {pipeline.piece(id_)} is doubled"
+        own = pipeline.tokenize(prompt.text, trace.flags.text_only)
+        if doubled_bos(pipeline, prompt, own) is not None:
+            yield ChatWarning(f"{bos}: the template writes it twice")
+        else:
+            yield ChatWarning(
+                f"{bos} only if the prompt is encoded again with special tokens, as here; "
+                "apply_chat_template and llama-server give one, and so does --no-add-special",
+                is_fault=False,
+            )
     if typed := typed_controls(pipeline, prompt, trace.tokens):
         places = listed(f"{token.piece} in {origin.label}" for token, origin in typed)
-        yield (
+        yield ChatWarning(
             f"{pipeline.label}: a message's text was parsed as a control token, "
             f"so it can pose as the template: {places}"
         )
     if prompt.caveat:
-        yield f"{pipeline.label}: {prompt.caveat}"
+        yield ChatWarning(f"{pipeline.label}: {prompt.caveat}")
+    yield from (ChatWarning(f"{pipeline.label}: {note}", is_fault=False) for note in prompt.notes)

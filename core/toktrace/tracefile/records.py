@@ -202,5 +202,7 @@ def to_finding(row: Json) -> Finding:
         arguments=row.get("arguments", {}),
         fix_kind=row.get("fix_kind"),
         effects=effects_from_json(row.get("effects", [])),
+        chat=row.get("chat"),
+        template_line=row.get("template_line"),
         **lists,
     )

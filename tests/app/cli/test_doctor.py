@@ -7,6 +7,7 @@ import pytest
 import tokenizers
 
 from tests.support.cases import CASES, FOLDER, model_path
+from tests.support.chats import CHATML, by_transformers, chat
 from tests.support.cli import run
 
 
@@ -133,3 +134,29 @@ def test_a_gguf_is_never_called_fixed(tmp_path):
     assert (result.status, list(tmp_path.iterdir())) == (1, [])
     assert "Nothing was fixed" in result.out
     assert "to apply" not in result.out
+
+
+def test_a_chat_on_which_the_template_fails_is_a_finding():
+    messages = json.dumps(CASES["empty-tool-calls"]["messages"])
+    result = run("doctor", model_path("empty-tool-calls"), "--chat", "-t", messages)
+    shown = " ".join(result.out.split())
+    assert result.status == 1
+    assert "at line 2" in shown
+    assert "tool_calls in message 2 (assistant)" in shown
+
+
+def test_fix_saves_a_template_whose_tags_transformers_reads(tmp_path):
+    path = tmp_path / "new.jinja"
+    result = run("doctor", model_path("template-rewrites-history"), "--fix", "-o", path)
+    assert result.status == 0
+    assert "+    {%- generation %}" in result.out
+    text, spans = by_transformers(path.read_text(encoding="utf-8"), chat("a", "b", "c", "d"))
+    assert [text[slice(*span)] for span in spans] == ["b<|close|>", "d<|close|>"]
+
+
+def test_fix_never_writes_over_the_template_that_was_read(tmp_path):
+    folder = shutil.copytree(model_path("template-rewrites-history"), tmp_path / "model")
+    (own := folder / "chat_template.jinja").write_text(CHATML)
+    result = run("doctor", folder, "--fix", "-o", own)
+    assert (result.status, own.read_text()) == (2, CHATML)
+    assert "would overwrite" in result.err

@@ -145,7 +145,7 @@ async def test_a_chat_shows_origins_and_a_doubled_bos_and_keeps_the_text():
         template = "{{ bos_token }}{% for m in messages %}{{ m.content }}{% endfor %}"
         messages = [{"role": "user", "content": "Hello"}]
         await user.paste(json.dumps({"messages": messages, "chat_template": template}))
-        for expected in ("post-processor", "template", "message 1 (user)", "✗ BOS twice"):
+        for expected in ("post-processor", "template", "message 1 (user)", "a second BOS only if"):
             assert expected in user.screen
         await user.click("lo")
         assert "message 1" in cursor_rows(user)[0]

@@ -10,6 +10,8 @@ from tests.support.cases import CASES, model_path
 from toktrace.doctor.file_checks.tokenizer_class import rebuilt_as
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.transformers_classes import built_by
+from toktrace.pipeline.flags import EncodeFlags
+from toktrace.services.doctor import Examination
 
 EXPECTED = {
     "added-bytelevel-garbled": ("added-token-garbled", "error"),
@@ -20,6 +22,7 @@ EXPECTED = {
     "class-too-new": ("class-unknown", "warning"),
     "cleanup-spaces": ("config-cleans-spaces", "warning"),
     "double-bos": ("bos-doubled", "warning"),
+    "empty-tool-calls": ("empty-field-fails", "error"),
     "gguf-missing-pre": ("gguf-pre-missing", "error"),
     "ignore-merges": ("unreachable-tokens", "warning"),
     "line-ends-deleted": ("whitespace-deleted", "warning"),
@@ -36,6 +39,8 @@ EXPECTED = {
     "stream-drops-spaces": ("stream-drops-spaces", "note"),
     "stream-splits-utf8": ("stream-splits-character", "note"),
     "suffix-lost-in-training": ("marker-untrained", "error"),
+    "template-lacks-first-space": ("turn-ids-differ", "note"),
+    "template-rewrites-history": ("history-rewritten", "warning"),
     "truncation-baked-in": ("stored-truncation", "warning"),
     "vocab-blank-lines": ("vocabulary-blank-lines", "error"),
 }
@@ -53,6 +58,9 @@ def load(slug, *, fixed=False):
 
 def diagnose(slug, *, fixed=False, with_text=True):
     case = CASES[slug]["fixed"] if fixed else CASES[slug]
+    if with_text and "messages" in case:
+        pipeline, messages = load(slug, fixed=fixed)._pipeline, json.dumps(case["messages"])
+        return Examination(pipeline, messages, is_chat=True).findings()
     text = case["text"] if with_text else None
     return toktrace.diagnose(load(slug, fixed=fixed), text, add_special=case["add_special"])
 
@@ -72,7 +80,30 @@ def test_the_fault_is_named_with_its_cause(slug):
     assert json.loads(json.dumps(finding.to_dict())) == finding.to_dict()
 
 
-@pytest.mark.parametrize("slug", showing("file", "text"))
+@pytest.mark.parametrize("with_messages", [True, False])
+@pytest.mark.parametrize("slug", showing("chat"))
+def test_a_templates_fault_is_named_with_its_messages_and_without(slug, with_messages):
+    code, severity = EXPECTED[slug]
+    (finding,) = (each for each in diagnose(slug, with_text=with_messages) if each.code == code)
+    assert finding.severity == (severity if with_messages else "note")
+    assert all(word in finding.message for word in CASES[slug]["cause_words"])
+    assert finding.lines
+    assert len(finding.chat["messages"]) <= 3
+
+
+@pytest.mark.parametrize("add_special", [True, False])
+def test_a_chats_second_bos_is_named_but_is_no_fault(add_special):
+    messages = '[{"role": "user", "content": "the tide turns"}]'
+    asked = Examination(load("double-bos")._pipeline, messages, EncodeFlags(add_special), True)
+    found = asked.findings()
+    (finding,) = (each for each in found if "bos" in each.code)
+    assert finding.code == ("bos-doubled" if add_special else "template-repeats-bos")
+    assert "'<s>'" in finding.message
+    assert "only if the prompt is encoded again with special tokens" in finding.message
+    assert not faults(found)
+
+
+@pytest.mark.parametrize("slug", showing("file", "text", "chat"))
 def test_the_twin_is_clean(slug):
     twin = diagnose(slug, fixed=True)
     assert EXPECTED[slug][0] not in {finding.code for finding in twin}
@@ -95,9 +126,8 @@ def test_a_file_that_cannot_load_is_refused_with_its_cause(slug):
 @pytest.mark.parametrize("slug", CASES)
 def test_the_twin_gives_the_engines_ids(slug):
     twin = CASES[slug]["fixed"]
-    assert (
-        load(slug, fixed=True).encode(twin["text"], add_special=twin["add_special"]) == twin["ids"]
-    )
+    text = twin["text"] if "text" in twin else twin["observed"]["rendered"]
+    assert load(slug, fixed=True).encode(text, add_special=twin["add_special"]) == twin["ids"]
 
 
 @pytest.mark.parametrize("slug", showing("file", "text"))

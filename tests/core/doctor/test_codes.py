@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import toktrace
-from tests.core.doctor import test_cases
+from tests.core.doctor import test_cases, test_chats
 from tests.core.doctor.test_formats import GGUF_FAULTS, gguf
 from tests.core.doctor.test_kinds import KINDS, TRUNCATION, add, load, put, rename
-from tests.support.cases import CASES, model_path
+from tests.support.cases import model_path
 from tests.support.trained import healthy, write
 from toktrace.chat import read_chat, render_chat
 from toktrace.doctor.codes import CODES
@@ -29,8 +29,12 @@ def test_the_page_has_the_table():
     ]
 
 
-def in_case(slug, text=None):
-    return lambda _: toktrace.diagnose(test_cases.load(slug), text or CASES[slug]["text"])
+def in_case(slug):
+    return lambda _: test_cases.diagnose(slug)
+
+
+def in_template(*arguments):
+    return lambda _: test_chats.examined(*arguments)
 
 
 def in_family(family, change, text=None):
@@ -75,6 +79,7 @@ def in_chat(_):
 
 WAYS_TO_RAISE = {
     **{code: in_case(slug) for slug, (code, _) in test_cases.EXPECTED.items()},
+    **{row[0]: in_template(*row[3:]) for row in test_chats.FAULTS},
     **{code: in_gguf(change) for code, change in GGUF_FAULTS},
     **{code: in_family(*rest) for code, _, *rest in KINDS},
     "prefix-space-mismatch": in_family("unigram", put(decoder__prepend_scheme="never")),

@@ -44,16 +44,25 @@ def stop_ids(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
     yield from _other_keys(a, b, {own.source for own in (mine, theirs) if own})
 
 
+def stop_ids_by_file(pipeline: Pipeline) -> dict[str, frozenset[int]]:
+    """For each file that declares any. The first decides where a generation stops."""
+    if is_gguf(pipeline):
+        found = {"the GGUF": frozenset(pipeline.origin.facts["stop_ids"])}
+    else:
+        configs = pipeline.origin.configs
+        found = {name: _ids(_value(configs.get(name, {}), "eos_token_id")) for name in _FILES}
+    return {name: ids for name, ids in found.items() if ids}
+
+
 def _stop_ids(pipeline: Pipeline) -> _StopIds | None:
     """None if no file of the model has a place for them."""
     if is_gguf(pipeline):
         facts = pipeline.origin.facts
         effective = frozenset(facts["stop_ids"])
         return _StopIds("the GGUF", effective & {facts.get(key) for key in _GGUF_KEYS}, effective)
+    for name, ids in stop_ids_by_file(pipeline).items():
+        return _StopIds(name, ids, ids)
     configs = configs_of(pipeline)
-    for name in _FILES:
-        if ids := _ids(_value(configs.get(name, {}), "eos_token_id")):
-            return _StopIds(name, ids, ids)
     return _StopIds(_FILES[0], frozenset(), frozenset()) if _FILES[0] in configs else None
 
 

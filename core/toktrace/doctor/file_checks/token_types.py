@@ -9,9 +9,8 @@ from itertools import islice
 from toktrace.base.wording import counted, quoted, quoted_list
 from toktrace.doctor.codes import MAX_EVIDENCE, report
 from toktrace.doctor.file_checks.llama_cpp import gguf_origin
-from toktrace.doctor.file_checks.templates import MARKER
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.subject import Options, Subject
+from toktrace.doctor.subject import MARKER, Options, Subject
 
 _BRACKETED = re.compile(r"</?[^\W\d][\w-]*>|\[/?[A-Z][A-Z_]+\]|<<.+>>|<\|.+>|<.+\|>")
 _SPARE = re.compile(r"unused|reserved|extra_id|placeholder|dummy|pad_?\d", re.IGNORECASE)

@@ -1,10 +1,18 @@
 """The checks of one text: each takes a `TextContext` and yields findings."""
 
-from toktrace.doctor.text_checks import added_tokens, llama_cpp, losses, special_tokens, streaming
+from toktrace.doctor.text_checks import (
+    added_tokens,
+    chats,
+    llama_cpp,
+    losses,
+    special_tokens,
+    streaming,
+)
 
 CHECKS = (
     special_tokens.special_doubled,
     special_tokens.control_in_message,
+    chats.template_on_chat,
     special_tokens.control_not_parsed,
     special_tokens.space_after_special,
     added_tokens.added_inside_word,

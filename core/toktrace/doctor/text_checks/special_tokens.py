@@ -28,20 +28,32 @@ _PREFIX_SPACE_FIELDS = (
 
 
 def special_doubled(context: TextContext) -> Iterator[Finding]:
+    """A chat is encoded without the post-processor, so what that doubles is only a note there."""
+    pipeline, is_chat = context.subject.pipeline, context.prompt is not None
     for role, end in _EDGES.items():
-        if (pair := doubled_token(context.subject.pipeline, context.tokens, role)) is None:
+        if (pair := doubled_token(pipeline, context.tokens, role)) is None:
             continue
+        if is_chat and pair[0].byte_span is None:
+            own = pipeline.tokenize(context.text, context.flags.text_only)
+            pair = doubled_token(pipeline, own, role) or pair
         (id_, piece, outer_span), inner = pair
-        is_added = outer_span is None
-        writer = "The text already" if context.prompt is None else "The rendered chat already"
-        cause = f"{writer} {end} with {quoted(piece)}, and post_processor adds another"
+        is_added, name = outer_span is None, f"{role.upper()} (id {id_})"
+        writer = "The rendered chat" if is_chat else "The text"
+        cause = f"{writer} already {end} with {quoted(piece)}, and post_processor adds another"
         fix = "Encode it with add_special_tokens=False (--no-add-special)."
         if not is_added:
-            cause, fix = f"The text {end} with {quoted(piece)} twice", "Remove one of them."
+            cause, fix = f"{writer} {end} with {quoted(piece)} twice", "Remove one of them."
+        message = f"{cause}, so the model sees {name} twice."
+        if is_chat and is_added:
+            message = (
+                f"{cause}. apply_chat_template and llama-server give one {name}: it is doubled "
+                "only if the prompt is encoded again with special tokens, as it is here."
+            )
         yield report(
             f"{role}-doubled",
-            f"{cause}, so the model sees {role.upper()} (id {id_}) twice.",
+            message,
             fix,
+            "note" if is_chat and is_added else "warning",
             settings=("add_special", "post_processor") if is_added else (),
             tokens=(piece,),
             ids=(id_,),

@@ -1,0 +1,157 @@
+"""The tokens at a chat's two ends: BOS, and the one that ends an answer and must stop the model."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from toktrace.base.wording import listed, quoted
+from toktrace.chat import Chat, Prompt, doubled_bos
+from toktrace.comparison.chat_suite import TOOL_USE, TURNS
+from toktrace.comparison.declared.stop_ids import stop_ids_by_file
+from toktrace.doctor.chat_checks.content import fields_of
+from toktrace.doctor.chat_checks.trial import Observation, Trial, first_messages
+from toktrace.pipeline.tokens import Token
+
+
+class _Ending(NamedTuple):
+    """What follows the last word of an answer."""
+
+    chat: Chat
+    place: tuple[Prompt, int]
+    text: str
+    ids: list[int]
+    markers: list[Token]
+    """The added tokens in it. A stop token that opens the next turn counts, as in GLM."""
+
+
+def _ending(trial: Trial, whole: Chat) -> _Ending | None:
+    """Of the second message."""
+    chat = first_messages(whole, 2)
+    texts = " ".join(field.text for field in fields_of(chat) if field.message_index == 1)
+    last = re.findall(r"\w+\.?", texts)[-1]
+    if (prompt := trial.prompt(chat)) is None or last not in prompt.text:
+        return None
+    start = prompt.data.rindex(last.encode()) + len(last.encode())
+
+    def after(prompt: Prompt, start: int) -> list[Token]:
+        tokens = trial.tokens(prompt.text)
+        return [t for t in tokens if t.byte_span and t.byte_span[1] > start and t.piece.strip()]
+
+    tokens, special = after(prompt, start), trial.pipeline.special_ids
+    following = trial.prompt(first_messages(whole, 3))
+    stops = {trial.subject.role_id("eos")}.union(*stop_ids_by_file(trial.pipeline).values())
+    is_open = special.isdisjoint(token.id for token in tokens)
+    if is_open and following and following.text.startswith(prompt.text):
+        tokens += [t for t in after(following, len(prompt.data))[:1] if t.id in stops]
+    markers = [token for token in tokens if token.piece in trial.subject.added]
+    text = prompt.data[start:].decode()
+    return _Ending(chat, (prompt, start), text, [token.id for token in tokens], markers)
+
+
+def stop_tokens(trial: Trial) -> Iterator[Observation]:
+    if trial.subject.origin.engine == "tiktoken":
+        return  # A rank file's EOS is its preset's, which knows nothing of this template.
+    if (answer := _ending(trial, trial.adapted(TURNS.chat))) is None:
+        return
+    if (lacks_eos := _eos_not_in_template(trial, answer)) is not None:
+        yield lacks_eos
+        if lacks_eos.severity != "note":
+            return
+    if answer.markers:
+        yield from _stop_id_missing(trial, answer, answer.markers[0], "An answer")
+    call = _ending(trial, trial.adapted(TOOL_USE.chat))
+    special = [t for t in call.markers if t.id in trial.pipeline.special_ids] if call else []
+    if call and special and set(answer.ids).isdisjoint(token.id for token in special):
+        yield from _stop_id_missing(trial, call, special[-1], "A tool call")
+
+
+def _eos_not_in_template(trial: Trial, ending: _Ending) -> Observation | None:
+    eos = trial.subject.role("eos")
+    if eos is None or eos in ending.text or eos in (token.piece for token in ending.markers):
+        return None
+    closer = ending.markers[0].piece if ending.markers else None
+    stops = next(iter(stop_ids_by_file(trial.pipeline).values()), frozenset())
+    is_covered = not stops.isdisjoint(ending.ids)
+    shown = quoted(closer) if closer else quoted(ending.text) if ending.text.strip() else "nothing"
+    outcome = "A model that is tuned on it never emits EOS, so generation runs on."
+    if is_covered:
+        outcome = "That token is also set to stop generation, but a tool may go by eos_token alone."
+    return Observation(
+        "eos-not-in-template",
+        "note" if is_covered else "warning",
+        f"eos_token is {quoted(eos)}, but chat_template never emits it after an answer: it ends "
+        f"the assistant's turn with {shown}. {outcome}",
+        f"Set eos_token to {quoted(closer)}, or add that token to the ids that stop generation."
+        if closer
+        else "End each assistant's turn with {{ eos_token }}.",
+        ending.chat,
+        place=ending.place,
+        tokens=[eos, *filter(None, [closer])],
+        settings=["eos_token"],
+    )
+
+
+def _stop_id_missing(
+    trial: Trial, ending: _Ending, closer: Token, what: str
+) -> Iterator[Observation]:
+    """Only the first of the files decides where `generate` stops. Converters read the others."""
+    files = stop_ids_by_file(trial.pipeline)
+    lacking = {name: ids for name, ids in files.items() if closer.id not in ids}
+    if not lacking:
+        return
+    deciding, stops = next(iter(files.items()))
+    runs_on = stops.isdisjoint(ending.ids)
+    outcome = "Generation runs past it."
+    if deciding not in lacking:
+        outcome = f"{deciding} has it, but a program that reads only config.json runs past it."
+    elif not runs_on:
+        outcome = "Generation stops only if the model also writes what follows it in a last turn."
+    stated = listed(f"{name} stops at {listed(sorted(ids))}" for name, ids in lacking.items())
+    is_gguf = trial.subject.origin.format == "gguf"
+    setting = "tokenizer.ggml.eot_token_id" if is_gguf else "eos_token_id"
+    yield Observation(
+        "stop-id-missing",
+        "warning" if runs_on else "note",
+        f"{what} ends with {quoted(closer.piece)} (id {closer.id}), but {stated}. {outcome}",
+        f"Set {setting} to {closer.id}."
+        if is_gguf
+        else f"Add {closer.id} to {setting} in {listed(lacking)}.",
+        ending.chat,
+        kind=closer.id,
+        place=ending.place,
+        tokens=[closer.piece],
+        ids=[closer.id],
+        settings=[setting],
+    )
+
+
+def repeated_bos(trial: Trial) -> Iterator[Observation]:
+    chat = trial.samples[0].chat
+    if (prompt := trial.prompt(chat)) is None:
+        return
+    pipeline = trial.pipeline
+    own = doubled_bos(pipeline, prompt, trial.tokens(prompt.text))
+    id_ = own if own is not None else doubled_bos(pipeline, prompt, pipeline.tokenize(prompt.text))
+    if id_ is None:
+        return
+    bos = f"the BOS token {quoted(pipeline.piece(id_) or '')} (id {id_})"
+    message = (
+        f"Both the chat template and post_processor write {bos}. apply_chat_template and "
+        "llama-server give one; there are two only if the prompt is encoded again with special "
+        "tokens."
+    )
+    fix = "Encode rendered prompts with add_special_tokens=False, as apply_chat_template does."
+    if own is not None:
+        message, fix = f"The chat template writes {bos} twice.", "Remove one of them."
+    yield Observation(
+        "template-repeats-bos",
+        "note" if own is None else "warning",
+        message,
+        fix,
+        chat,
+        place=(prompt, 0),
+        ids=[id_],
+        settings=["post_processor"] if own is None else [],
+    )

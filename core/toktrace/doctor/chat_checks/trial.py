@@ -1,0 +1,162 @@
+"""A template and the chats that it is tried on, each rendered and encoded once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from toktrace.base.cancellation import checkpoint
+from toktrace.chat import Chat, ChatFailure, Prompt, render_chats, template_for
+from toktrace.comparison.chat_suite import (
+    EXCHANGE,
+    SUITE,
+    TOOL_USE,
+    Feature,
+    Message,
+    SampleChat,
+    in_parts,
+    says,
+    with_text_arguments,
+)
+from toktrace.doctor.finding import Severity
+from toktrace.doctor.subject import Subject
+from toktrace.pipeline.flags import TEXT_ONLY
+from toktrace.pipeline.tokens import Tokens
+
+_SKIPPED = ChatFailure("input", "an earlier chat ran past a limit")
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A finding as one chat shows it. Those of one code, severity and `kind` are reported once."""
+
+    code: str
+    severity: Severity
+    message: str
+    fix: str
+    chat: Chat
+    topic: str = ""
+    """How it is listed under another one: "The same goes for ..."."""
+    kind: object = None
+    line: int | None = None
+    place: tuple[Prompt, int] | None = None
+    """A byte of a prompt, whose line of the template is looked up if this is reported."""
+    tokens: Sequence[str] = ()
+    ids: Sequence[int] = ()
+    settings: Sequence[str] = ()
+
+
+class Trial:
+    """`template` is a name or a source. With a `chat`, that alone is tried, and not the suite."""
+
+    def __init__(
+        self, subject: Subject, template: str | None = None, chat: Chat | None = None
+    ) -> None:
+        self.subject, self.pipeline, self.template = subject, subject.pipeline, template
+        self._given = chat
+        self._outcomes: dict[str, Prompt | ChatFailure] = {}
+        self._tokens: dict[str, Tokens] = {}
+        self._is_past_limit = False
+
+    @property
+    def is_users(self) -> bool:
+        return self._given is not None
+
+    def outcome(self, chat: Chat) -> Prompt | ChatFailure:
+        if (key := repr(chat)) not in self._outcomes:
+            if self._is_past_limit:  # Each further chat could take seconds to fail.
+                return _SKIPPED
+            checkpoint()
+            (found,) = render_chats(self.pipeline, [self._with_template(chat)], masks=False)
+            self._is_past_limit = isinstance(found, ChatFailure) and found.kind == "limit"
+            self._outcomes[key] = found
+        return self._outcomes[key]
+
+    def prompt(self, chat: Chat) -> Prompt | None:
+        found = self.outcome(chat)
+        return found if isinstance(found, Prompt) else None
+
+    def tokens(self, text: str) -> Tokens:
+        """Without the post-processor, as `apply_chat_template` encodes."""
+        if text not in self._tokens:
+            self._tokens[text] = self.pipeline.tokenize(text, TEXT_ONLY)
+        return self._tokens[text]
+
+    def source(self, chat: Chat) -> str:
+        return template_for(self.pipeline, self._with_template(chat))
+
+    def _with_template(self, chat: Chat) -> Chat:
+        if self.template is None:
+            return chat
+        return Chat(chat.messages, {**chat.variables, "chat_template": self.template})
+
+    @cached_property
+    def samples(self) -> list[SampleChat]:
+        if self._given is not None:
+            return [SampleChat("this chat", self._given)]
+        return [
+            sample._replace(chat=self.adapted(sample.chat))
+            for sample in SUITE
+            # Of what a template is not written for, only tools and parts are often sent to it.
+            if self.is_supported(sample)
+            or not (sample.is_unusual or sample.feature is Feature.REASONING)
+        ]
+
+    def rendered(self) -> Iterator[tuple[SampleChat, Prompt]]:
+        return ((each, prompt) for each in self.samples if (prompt := self.prompt(each.chat)))
+
+    def is_supported(self, sample: SampleChat) -> bool:
+        return sample.feature is None or sample.feature.is_read_by(self.source(sample.chat))
+
+    def excuse(self, chat: Chat, *features: Feature | None) -> str:
+        """The sentence that opens a finding on what the template does not mean to take."""
+        lacking = (f for f in features if f and not f.is_read_by(self.source(chat)))
+        return next((f"The template is not written for {each.label}. " for each in lacking), "")
+
+    def severity(self, sample: SampleChat) -> Severity:
+        """A fault is a warning only on a usual chat, of a kind that the template means to take."""
+        return "warning" if self.is_supported(sample) and not sample.is_unusual else "note"
+
+    def adapted(self, chat: Chat) -> Chat:
+        """In the form that the template is written for, so that its other traits can be seen."""
+        chat = each_message(chat, in_parts) if self.needs_parts else chat
+        return each_message(chat, with_text_arguments) if self._needs_text_arguments else chat
+
+    @cached_property
+    def needs_parts(self) -> bool:
+        """Some templates of multimodal models read nothing but lists of parts."""
+
+        def reads_answer(*chats: Chat) -> bool:
+            first, second = map(self.prompt, chats)
+            return first is not None and second is not None and first.text != second.text
+
+        chats = EXCHANGE.chat, with_message(EXCHANGE.chat, 1, says("assistant", "No."))
+        listed = (each_message(chat, in_parts) for chat in chats)
+        return not reads_answer(*chats) and reads_answer(*listed)
+
+    @cached_property
+    def _needs_text_arguments(self) -> bool:
+        as_text = each_message(TOOL_USE.chat, with_text_arguments)
+        return self.prompt(TOOL_USE.chat) is None and self.prompt(as_text) is not None
+
+
+def each_message(chat: Chat, change: Callable[[Message], Message]) -> Chat:
+    return Chat(tuple(map(change, chat.messages)), chat.variables)
+
+
+def with_message(chat: Chat, index: int, message: Message) -> Chat:
+    return Chat((*chat.messages[:index], message, *chat.messages[index + 1 :]), chat.variables)
+
+
+def first_messages(chat: Chat, count: int, *, asks: bool = False) -> Chat:
+    """The start of a chat, with the generation prompt if it `asks`."""
+    ends = ("add_generation_prompt", "continue_final_message")
+    variables = {name: value for name, value in chat.variables.items() if name not in ends}
+    return Chat(
+        chat.messages[:count], variables | ({"add_generation_prompt": True} if asks else {})
+    )
+
+
+def message_label(chat: Chat, index: int) -> str:
+    return f"message {index + 1} ({chat.messages[index].get('role')})"
