@@ -73,6 +73,10 @@ class Pattern:
         """Where the match that starts the text ends, if there is one."""
         return self._run(self._program.matcher(text).match_end, text)
 
+    @property
+    def tree(self) -> Node:
+        return self._program.tree
+
     @cached_property
     def is_local(self) -> bool:
         """Whether a match depends only on the text that it consumes and one more character.
