@@ -86,7 +86,7 @@ def _from_listings(pair: ModelPair, inventory: Inventory) -> Iterator[str]:
         for spelling, items in ((a, listing.only[0]), (b, listing.only[1]), (a, changed)):
             for item in items[:_MAX_DIFFERING_ENTRIES]:
                 parts = item.split(" ") if listing is inventory.merges else [item]
-                text = _text(spelling, parts)
+                text = pieces_text(spelling, parts)
                 yield from (text, f"a {text} b", f"a{text}")
                 if items is changed:
                     merged.append(text)
@@ -97,7 +97,8 @@ def _from_listings(pair: ModelPair, inventory: Inventory) -> Iterator[str]:
         yield from islice(_without_a_merge(spelling), _MAX_DIFFERING_ENTRIES)
 
 
-def _text(spelling: Spelling, pieces: list[str]) -> str:
+def pieces_text(spelling: Spelling, pieces: list[str]) -> str:
+    """A text that these pieces could come from."""
     return _completed(b"".join(spelling.plain(spelling.unmarked(piece)) for piece in pieces))
 
 
@@ -124,7 +125,7 @@ def _without_a_merge(spelling: Spelling) -> Iterator[str]:
                 and id_ not in spelling.added
                 and len(spelling.bytes_of(id_)) > 1
             ):
-                yield _text(spelling, [piece])
+                yield pieces_text(spelling, [piece])
 
 
 def _entries(pair: ModelPair) -> Iterator[str]:
@@ -134,4 +135,4 @@ def _entries(pair: ModelPair) -> Iterator[str]:
     entries = [(a, piece) for piece in known]
     entries += [(b, piece) for piece in b.pipeline.model.vocabulary.ids if piece not in known]
     random.Random(0).shuffle(entries)
-    return (_text(spelling, [piece]) for spelling, piece in entries)
+    return (pieces_text(spelling, [piece]) for spelling, piece in entries)

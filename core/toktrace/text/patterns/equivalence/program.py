@@ -87,9 +87,10 @@ class Program:
             previous: [(bit, result(node.targets[0]), node.depth) for bit, node in self._readers]
             for previous, result in results.items()
         }
+        rows = ((char, after[self.remembered(char)]) for char in self.classes)
         return [
-            tuple([found if char & bit else depth for bit, found, depth in after[remembered]])
-            for char, remembered in zip(self.classes, map(self.remembered, self.classes), strict=True)
+            tuple([found if char & bit else depth for bit, found, depth in row])
+            for char, row in rows
         ]
 
     def next_read(self, at: int, previous: int, outlook: Outlook) -> int | None:
