@@ -8,13 +8,14 @@ those of a local run, and a task may be run again, as Dask does when a worker is
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import pickle
 import re
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from importlib import metadata
@@ -37,7 +38,9 @@ Item = TypeVar("Item")
 BATCHES_PER_SHARD = 16
 CONNECT_SECONDS = 10.0
 NO_WORKER_SECONDS = 60.0
+_SILENCE_SECONDS = 60.0
 _POLL_SECONDS = 0.2
+_DASK_LOGGERS = ("distributed", "distributed.client")
 _ADDRESS_HINT = "a scheduler's looks like tcp://HOST:8786"
 _TASKS_AHEAD_PER_THREAD = 2
 
@@ -157,30 +160,56 @@ def _connected(address: str) -> Iterator[_Cluster]:
         raise TokenizerError("--cluster needs Dask: pip install 'toktrace[cluster]'") from None
     if not re.fullmatch(r"(\w+://)?[^/\s]+:[0-9]{1,5}", address):
         raise TokenizerError(f"{address!r} is not an address; {_ADDRESS_HINT}")
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)  # It logs a traceback for each error that it raises.
-    try:
+    with _without_dask_logs():
+        _check_scheduler(address)
         try:
-            client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError, TypeError, RuntimeError, AssertionError) as error:
+            with distributed.Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False
+            ) as client:
+                cluster = _Cluster(client, address)
+                cluster.check_versions()
+                yield cluster
+        except distributed.KilledWorker:
             raise TokenizerError(
-                f"no Dask scheduler answers at {address} ({error}); {_ADDRESS_HINT}"
+                f"{address}: one worker after another died on the same rows, "
+                "perhaps for lack of memory"
             ) from None
-        with client:
-            cluster = _Cluster(client, address)
-            cluster.check_versions()
-            yield cluster
-    except distributed.KilledWorker:
-        raise TokenizerError(
-            f"{address}: one worker after another died on the same rows, perhaps for lack of memory"
-        ) from None
-    except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
-        raise TokenizerError(
-            f"{address}: the connection to the cluster was lost ({error})"
-        ) from None
+        except (OSError, CancelledError, distributed.client.ClosedClientError):
+            raise TokenizerError(f"{address}: the connection to the scheduler was lost") from None
+
+
+@contextmanager
+def _without_dask_logs() -> Iterator[None]:
+    """Dask's client logs a traceback for each error that it raises."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, _DASK_LOGGERS)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
+
+
+def _check_scheduler(address: str) -> None:
+    """A `Client` would wait for ever on another kind of server, such as Dask's own dashboard."""
+    import distributed
+
+    async def kind_of_server() -> str:
+        security = distributed.Security().get_connection_args("client")
+        async with distributed.rpc(address, connection_args=security) as server:
+            return str((await server.identity())["type"])
+
+    try:
+        with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs a loop.
+            asking = asyncio.wait_for(kind_of_server(), CONNECT_SECONDS)
+            if (kind := thread.submit(asyncio.run, asking).result()) == "Scheduler":
+                return
+        cause = f"it is a {kind}"
+    except Exception as error:  # Dask raises whatever it makes of another protocol's bytes.
+        is_late = isinstance(error, TimeoutError)
+        cause = f"none did in {CONNECT_SECONDS:g} s" if is_late else str(error) or repr(error)
+    raise TokenizerError(f"no Dask scheduler answers at {address} ({cause}); {_ADDRESS_HINT}")
 
 
 class _Cluster:
@@ -211,7 +240,7 @@ class _Cluster:
 
     def _wait_for_workers(self) -> int:
         deadline = monotonic() + NO_WORKER_SECONDS
-        while not (thread_count := sum(self._client.nthreads().values())):
+        while not (thread_count := self._count_threads()):
             if monotonic() > deadline:
                 raise TokenizerError(
                     f"{self._address}: the cluster has had no worker for {NO_WORKER_SECONDS:g} s; "
@@ -219,7 +248,13 @@ class _Cluster:
                 )
             checkpoint()
             sleep(_POLL_SECONDS)
-        return int(thread_count)
+        return thread_count
+
+    def _count_threads(self) -> int:
+        """Raises OSError if the scheduler is gone, or has stopped answering."""
+        if (scheduler := self._client.scheduler) is None:
+            raise ConnectionError
+        return sum(self._client.sync(scheduler.ncores, callback_timeout=_SILENCE_SECONDS).values())
 
     def check_versions(self) -> None:
         """Asked through the standard library, which a process without toktrace can unpickle."""

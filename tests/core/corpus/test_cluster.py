@@ -109,6 +109,14 @@ def test_a_wrong_address_is_a_clear_error(address, monkeypatch):
             rows_on(address.format(reserved.getsockname()[1]), open_dataset([{}]))
 
 
+def test_the_address_of_a_worker_or_of_the_dashboard_is_a_clear_error(cluster, monkeypatch):
+    monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 1)
+    dashboard = f"127.0.0.1:{cluster.scheduler.http_server.port}"
+    for address in (next(iter(cluster.scheduler.workers)), dashboard):
+        with pytest.raises(TokenizerError, match="no Dask scheduler answers"):
+            rows_on(address, open_dataset([{}]))
+
+
 def test_a_missing_dask_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(TokenizerError, match=r"toktrace\[cluster\]"):
