@@ -21,8 +21,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import datasets
+import jinja2
 import transformers
 import trl
+from transformers.utils.chat_template_utils import render_jinja_template
 from trl.chat_template_utils import get_training_chat_template
 
 from tests.support.training_rows import (
@@ -35,7 +37,7 @@ from tests.support.training_rows import (
     summary,
 )
 from toktrace.corpus.labels import TRAINER_VERSIONS
-from toktrace.corpus.labels.trl_templates import TABLE, template_hash
+from toktrace.corpus.labels.trl_templates import TABLE, OwnTemplate, template_hash
 from toktrace.formats.load import load_path
 
 TRL_TEMPLATES = {
@@ -136,14 +138,39 @@ def cases(folder, seeds, templates):
             yield pipeline, seed, options, rows, *their_answer(tokenizer, options, rows)
 
 
+def own_template(source, own):
+    turns = [("user", "Hi"), ("assistant", "Hello"), ("user", "Tide?"), ("assistant", "High")]
+
+    def rendered(template, content):
+        messages = [{"role": role, "content": content(text)} for role, text in turns]
+        tokens = {"bos_token": "<s>", "eos_token": "</s>"}
+        return render_jinja_template(
+            [messages], chat_template=template, return_assistant_tokens_mask=True, **tokens
+        )
+
+    def as_parts(text):
+        return [{"type": "text", "text": text}]
+
+    content = as_parts  # A template for images may read only parts.
+    with contextlib.suppress(jinja2.TemplateError):
+        content = str if "Hello" in rendered(own, str)[0][0] else as_parts
+    (text,), (spans,) = rendered(own, content)
+    answer = text[: max(end for _, end in spans if end <= text.index("Tide?"))]
+    name = next(name for name, each in TRL_TEMPLATES.items() if each == own)
+    is_alike = rendered(source, content)[0] == [text]
+    return OwnTemplate(name, template_hash(own), is_alike, answer[len(answer.rstrip()) :])
+
+
 def record():
-    names = {source: name for name, source in TRL_TEMPLATES.items()}
     table = {}
     for source in TRL_TEMPLATES.values():
-        with contextlib.suppress(ValueError):
+        try:
             stub = SimpleNamespace(chat_template=source)
-            if own := get_training_chat_template(stub, require_prefix_preservation=False):
-                table[template_hash(source)] = names[own], template_hash(own)
+            own = get_training_chat_template(stub, require_prefix_preservation=False)
+        except ValueError:  # It has no tags, and TRL has none of its own for it.
+            continue
+        if own:
+            table[template_hash(source)] = own_template(source, own)
     entries = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in table.items())
     TABLE.write_text("{\n" + ",\n".join(entries) + "\n}\n", encoding="utf-8")
     with ANSWERS.open("w", encoding="utf-8") as file:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeGuard
 
@@ -65,6 +65,7 @@ class TrlRules(Rules):
         elif options.train_on == "completion" and not self._has_completion(shape):
             message = f"completion_only_loss does nothing in {_TRL} for rows with no completion."
             self.notes.append(Note("rule", message, "Use --train-on assistant."))
+        self._trained_space = b""
         if self._assistant_only:
             self._prepare_assistant_only(is_chat)
 
@@ -87,8 +88,8 @@ class TrlRules(Rules):
             self._raises("assistant_only_loss is only for rows of messages", "Turn it off.")
             return
         pipeline = self.encoder.pipeline
-        source, note = training_template(pipeline.origin.chat_templates.get("default"))
-        self.encoder = self.encoder_with(pipeline, source)
+        source, note, space = training_template(pipeline.origin.chat_templates.get("default"))
+        self.encoder, self._trained_space = self.encoder_with(pipeline, source), space.encode()
         self.notes += [note] if note else []
 
     def read(self, row: Row) -> Example:
@@ -132,8 +133,15 @@ class TrlRules(Rules):
         if draft.completion_start is not None and (self._completion_only or self._is_dpo):
             rule, labels = "completion", completion_labels(draft)
         if self._assistant_only and draft.prompt is not None:
-            rule, labels = "assistant", only(labels, (turn.tokens for turn in draft.turns))
+            rule, labels = "assistant", only(labels, self._assistant_tokens(draft))
         return rule, labels
+
+    def _assistant_tokens(self, draft: Draft) -> Iterator[range]:
+        encoded, space = draft.encoded, self._trained_space
+        for tokens, span, _ in draft.turns:
+            yield tokens
+            if space and encoded and span and encoded.data.startswith(space, span[1]):
+                yield self.encoder.masked_tokens(encoded, (span[1], span[1] + len(space)))
 
     def label(self, row: Row, example: Example, drafts: Sequence[Draft]) -> LabelledRow:
         labelled = super().label(row, example, drafts)

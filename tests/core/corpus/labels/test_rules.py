@@ -194,7 +194,8 @@ def test_where_trl_raises_the_rows_are_still_labelled(row, train_on, cause):
 
 def test_trl_swaps_in_its_own_template_if_that_is_installed(tmp_path, monkeypatch):
     known, own = TEMPLATES["chatml"], TEMPLATES["plain-tagged"]
-    table = {trl_templates.template_hash(known): ["own.jinja", trl_templates.template_hash(own)]}
+    entry = trl_templates.OwnTemplate("own.jinja", trl_templates.template_hash(own), False, "\n")
+    table = {trl_templates.template_hash(known): entry}
     monkeypatch.setattr(trl_templates, "TABLE", tmp_path / "table.json")
     trl_templates.TABLE.write_text(json.dumps(table))
     (folder := tmp_path / "trl" / "chat_templates").mkdir(parents=True)
@@ -207,6 +208,8 @@ def test_trl_swaps_in_its_own_template_if_that_is_installed(tmp_path, monkeypatc
         assert labeller.pipeline.origin.chat_templates == {"default": used}
         (note,) = labeller.notes
         assert (note.kind, bool(note.fix)) == ("template-swapped", used != own)
+        (sequence,) = labeller.label(numbered([{"messages": CHAT[:2]}]))[0].sequences
+        assert trained_texts(sequence) == [f" Hello{END}" if used == own else f"Hello{END}\n"]
 
 
 def test_unsloth_says_which_markers_it_detects_or_that_it_cannot():
