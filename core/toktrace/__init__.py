@@ -8,6 +8,7 @@ from toktrace.base.errors import TokenizerError, TokenizerWarning
 from toktrace.version import __version__
 
 if TYPE_CHECKING:
+    from toktrace.api.audit import AuditFinding, AuditResult, audit
     from toktrace.api.bpe import BpeOptions, BpeTokenizer, train_bpe
     from toktrace.api.comparison import compare
     from toktrace.api.diagnosis import diagnose
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from toktrace.pipeline.tokens import Token
 
 __all__ = [
+    "AuditFinding",
+    "AuditResult",
     "BpeOptions",
     "BpeTokenizer",
     "CompositePreTokenizer",
@@ -31,6 +34,7 @@ __all__ = [
     "TokenizerWarning",
     "Trace",
     "__version__",
+    "audit",
     "compare",
     "diagnose",
     "load",
@@ -48,6 +52,8 @@ def __getattr__(name: str) -> Any:
             from toktrace.pipeline import tokens as home
         case "Trace":
             from toktrace.api import trace as home
+        case "audit" | "AuditFinding" | "AuditResult":
+            from toktrace.api import audit as home
         case "compare":
             from toktrace.api import comparison as home
         case "diagnose" | "Finding":

@@ -50,6 +50,10 @@ def _lines(block: Block, width: int, indent: int) -> Iterator[Line]:
             yield from TableLayout(block, width, indent)
         case blocks.TokenStrip():
             yield from wrapped(blocks.pieces(chip.label for chip in block.chips), width, margin)
+        case blocks.LabelStrip():
+            yield from _label_lines(block, width, indent)
+        case blocks.Histogram():
+            yield from TableLayout(block.table, width, indent)
         case blocks.Entry():
             head = wrapped(block.head, width, margin)
             for line in (*head, *block_lines(block.body, width, indent + _INDENT)):
@@ -67,6 +71,29 @@ def _lines(block: Block, width: int, indent: int) -> Iterator[Line]:
             yield rule(text_line(block.title), Line(), width, focused=True)
             yield Line()
             yield from block_lines(block.body, width, indent)
+
+
+def _label_lines(strip: blocks.LabelStrip, width: int, indent: int) -> Iterator[Line]:
+    """Trained tokens are in brackets, and flagged ones have carets on a line below."""
+    line, carets = Line().pad(indent).add("… " if strip.hidden_before else "", "dim"), Line()
+    room = max(width - indent - 8, 8)
+    for lead, chip, trail in strip.marked():
+        role = "good" if chip.is_trained else "dim" if chip.label.role == "token" else ""
+        label = text_line(chip.label._replace(role="") if role else chip.label).clipped(room)
+        label = label.under(f"{role} {'strike' if chip.is_cut else ''}")
+        if line.width > indent and line.width + len(lead) + label.width + 3 > width:
+            yield from [line, carets] if carets.width else [line]
+            line, carets = Line().pad(indent), Line()
+        for mark in lead:
+            line.add(mark, "bold good" if mark == "⟦" else "bold warning")
+        if chip.is_flagged:
+            carets.pad(line.width).add("^" * label.width, "bold error")
+        line.extend(label).add(trail, "dim" if trail == "│" else "bold good")
+        if chip.ends_line:
+            yield from [line, carets] if carets.width else [line]
+            line, carets = Line().pad(indent), Line()
+    if line.add(" …" if strip.hidden_after else "", "dim").width > indent:
+        yield from [line, carets] if carets.width else [line]
 
 
 def text_line(text: Text, role: Role = "") -> Line:

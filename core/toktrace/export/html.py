@@ -9,7 +9,7 @@ from itertools import groupby
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from toktrace.base.cancellation import checkpoint
-from toktrace.report.blocks import Block, Chip, Joined, Text
+from toktrace.report.blocks import Block, Chip, Joined, LabelledChip, Text, percent
 from toktrace.text.visible import glyphs, message, visible
 from toktrace.version import __version__
 
@@ -41,6 +41,7 @@ def _environment() -> Environment:
         "passage": lambda text: message(text, multiline=True),
         "glyph_runs": _glyph_runs,
         "tooltip": _tooltip,
+        "percent": percent,
     }
     return environment
 
@@ -56,7 +57,7 @@ def _glyph_runs(content: str | bytes) -> list[tuple[str, bool]]:
     return [("".join(glyph.shown for glyph in run), is_stand_in) for is_stand_in, run in groups]
 
 
-def _tooltip(chip: Chip) -> str:
+def _tooltip(chip: Chip | LabelledChip) -> str:
     return "\n".join(f"{name:11}{_shown(value)}" for name, value in chip.details)
 
 

@@ -37,6 +37,11 @@ def _draw(report: Iterable[Block]) -> Iterator[str]:
                 yield "\n".join(f"| {' | '.join(row)} |" for row in _rows(block))
             case blocks.TokenStrip():
                 yield _code("│".join(visible(chip.label.content) for chip in block.chips))
+            case blocks.LabelStrip():
+                shown = (a + visible(chip.label.content) + b for a, chip, b in block.marked())
+                yield _code("".join(shown))
+            case blocks.Histogram():
+                yield from _draw([block.table])
             case blocks.Entry(is_folded=True):
                 yield _inline(block.head)
                 yield from _draw(block.body)

@@ -7,7 +7,7 @@ Every string here is raw. It may hold control characters or markup, and each ren
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 Role = Literal[
@@ -45,6 +45,8 @@ PASS, FAIL, CAUTION = Run("✓ ", "good"), Run("✗ ", "error"), Run("! ", "warn
 NOTHING = Run("nothing", "dim")
 ARROW = Run(" → ", "dim")
 ELLIPSIS = Run("…", "dim")
+CUT_MARK = " ✂ "
+_THINNEST_BAR = 0.012
 
 
 def literal(content: str | bytes, role: Role = "") -> Run:
@@ -134,6 +136,78 @@ class TokenStrip(NamedTuple):
     chips: Sequence[Chip]
 
 
+class LabelledChip(NamedTuple):
+    label: Run
+    is_trained: bool = False
+    is_cut: bool = False
+    """Whether truncation removes it."""
+    is_flagged: bool = False
+    details: Sequence[tuple[str, Text]] = ()
+    ends_line: bool = False
+
+
+class LabelStrip(NamedTuple):
+    """Tokens of a training row, with those that are trained set apart."""
+
+    chips: Sequence[LabelledChip]
+    hidden_before: int = 0
+    hidden_after: int = 0
+    """How many tokens are left out at each end."""
+
+    def marked(self) -> Iterator[tuple[str, LabelledChip, str]]:
+        """Each with what stands before and after it in plain text: `a│b⟦c│d⟧e ✂ f`."""
+        ends = [None, *self.chips, None]
+        for before, chip, after in zip(ends, self.chips, ends[2:], strict=False):
+            opens, closes = (
+                chip.is_trained and not (other and other.is_trained and other.is_cut == chip.is_cut)
+                for other in (before, after)
+            )
+            is_first_cut = chip.is_cut and before is not None and not before.is_cut
+            is_set_apart = (
+                after is None or after.is_trained > chip.is_trained or after.is_cut > chip.is_cut
+            )
+            lead = (CUT_MARK if is_first_cut else "") + ("⟦" if opens else "")
+            yield lead, chip, "⟧" if closes else "" if is_set_apart or chip.ends_line else "│"
+
+
+class HistogramBin(NamedTuple):
+    label: str
+    rows: int
+    share: float | None
+    """A second measure, from 0 to 1, which a page draws as a curve."""
+    is_past_limit: bool = False
+
+
+class Histogram(NamedTuple):
+    titles: tuple[str, str, str]
+    """Of the bins' labels, their counts and their shares."""
+    bins: Sequence[HistogramBin]
+    limit_label: str = ""
+
+    @property
+    def table(self) -> Table:
+        """The same with one bar to a line, for a front that draws no picture."""
+        most = max((each.rows for each in self.bins), default=0) or 1
+        bars = [
+            Bar(max(each.rows / most, _THINNEST_BAR), each.is_past_limit) if each.rows else Bar(0)
+            for each in self.bins
+        ]
+        shares = ["" if each.share is None else percent(each.share) for each in self.bins]
+        past = [index for index, each in enumerate(self.bins) if each.is_past_limit]
+        columns = [
+            Column(self.titles[0], [each.label for each in self.bins], is_numeric=True),
+            Column(self.titles[1], [f"{each.rows:,}" for each in self.bins], "bold", True),
+            Column("", bars),
+            Column(self.titles[2], shares, "dim", is_numeric=True),
+        ]
+        return Table(columns, {past[0]: Run(f"✂ {self.limit_label}", "warning")} if past else {})
+
+
+def percent(share: float) -> str:
+    """To one decimal, but never 0% or 100% unless it is just that."""
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
 class Entry(NamedTuple):
     """One item of a list, such as a stage or a finding: a line, and details under it."""
 
@@ -161,4 +235,16 @@ class Part(NamedTuple):
     body: Iterable[Block]
 
 
-Block = Paragraph | Fields | Passage | Command | Table | TokenStrip | Entry | Section | Part
+Block = (
+    Paragraph
+    | Fields
+    | Passage
+    | Command
+    | Table
+    | TokenStrip
+    | LabelStrip
+    | Histogram
+    | Entry
+    | Section
+    | Part
+)

@@ -1,0 +1,108 @@
+"""The public face of the audit."""
+
+from __future__ import annotations
+
+import os
+import textwrap
+import warnings
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from toktrace.api.tokenizer import Tokenizer, pipeline_of
+from toktrace.base.errors import TokenizerError, TokenizerWarning
+from toktrace.export.audits import audit_document, audit_html, row_document
+from toktrace.pipeline.flags import EncodeFlags
+from toktrace.report.audit import audit_verdict, row_list
+from toktrace.report.blocks import phrase, plain
+from toktrace.report.findings import finding_head
+from toktrace.report.wording import message
+from toktrace.services.audit import (
+    Audit,
+    AuditFinding,
+    DatasetAudit,
+    LabelOptions,
+    open_dataset,
+    template_source,
+)
+
+__all__ = ["AuditFinding", "AuditResult", "audit"]
+
+
+class AuditResult:
+    """What `audit` found. docs/audit.md describes the findings and the summary."""
+
+    def __init__(self, audit: Audit, result: DatasetAudit) -> None:
+        self._audit, self._result = audit, result
+        self.rows = result.rows
+        self.findings = result.findings
+        """Worst first."""
+        self.summary = result.summary
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no error and no warning."""
+        return not any(finding.is_fault for finding in self.findings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `toktrace audit --format json` prints."""
+        return audit_document(self._result)
+
+    def row(self, number: int) -> dict[str, Any]:
+        """One row's text, ids, labels and findings. Rows are numbered from 1."""
+        return row_document(self._audit.row(number))
+
+    def __repr__(self) -> str:
+        verdict = audit_verdict(self._result)
+        lines = [message(plain(phrase(verdict.lead, verdict.text)))]
+        for each in self.findings:
+            rows = f"  rows {row_list(each.rows, each.count)}" if each.count else ""
+            lines += "", plain(finding_head(each.severity, each.code)) + rows
+            for text in filter(None, (each.message, each.fix and f"Fix: {each.fix}")):
+                lines += textwrap.wrap(
+                    message(text), 98, initial_indent="  ", subsequent_indent="  "
+                )
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return audit_html(self._result, is_fragment=True)
+
+
+def audit(
+    tok: Tokenizer,
+    rows: str | os.PathLike[str] | Iterable[Any],
+    *,
+    train_on: Literal["all", "assistant", "last", "completion"] | None = None,
+    trainer: Literal["trl", "unsloth"] | None = None,
+    response_marker: str | None = None,
+    instruction_marker: str | None = None,
+    max_length: int | None = None,
+    chat_template: str | os.PathLike[str] | None = None,
+    jobs: int | None = 1,
+    cluster: str | None = None,
+    encoding: str | None = None,
+    add_special: bool = True,
+    parse_special: bool = True,
+) -> AuditResult:
+    """Check what a model would be trained on. `rows` are paths, or any iterable of dicts.
+
+    The arguments are the flags of `toktrace audit`. `chat_template` is a file or a template's
+    text. `jobs=None` uses every core, which a script must guard with `if __name__ == "__main__"`.
+    """
+    if jobs is not None and (type(jobs) is not int or jobs < 1):
+        raise TokenizerError(f"jobs must be a whole number from 1 up, not {jobs!r}")
+    is_source = isinstance(chat_template, str) and any(t in chat_template for t in ("{{", "{%"))
+    if chat_template is not None and not is_source:
+        chat_template = template_source(chat_template)
+    options = LabelOptions(
+        train_on=train_on,
+        trainer=trainer,
+        response_marker=response_marker,
+        instruction_marker=instruction_marker,
+        max_length=max_length,
+        chat_template=None if chat_template is None else str(chat_template),
+        flags=EncodeFlags(add_special, parse_special),
+    )
+    run = Audit(pipeline_of(tok), open_dataset(rows, encoding), options)
+    for note in run.dataset.notes:
+        warnings.warn(note, TokenizerWarning, stacklevel=2)
+    return AuditResult(run, run.run(jobs=jobs, cluster=cluster))

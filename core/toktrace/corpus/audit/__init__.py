@@ -1,0 +1,1 @@
+"""The audit of training data: faults are detected in every row, and explained for one."""

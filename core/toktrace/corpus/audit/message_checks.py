@@ -1,0 +1,254 @@
+"""The checks of a row's own text: what it holds, and whether the template writes it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from toktrace.chat import Prompt
+from toktrace.chat.messages import REASONING_KEYS
+from toktrace.corpus.audit.faults import Fault, Symptom
+from toktrace.corpus.audit.sequence import CheckedSequence
+from toktrace.corpus.shapes import CompletionExample, PreferenceExample, TextExample
+
+ROLES = ("system", "user", "assistant", "tool", "developer")
+ROLE_SYNONYMS = {
+    **dict.fromkeys(("gpt", "chatgpt", "bot", "ai", "model", "chatbot", "agent"), "assistant"),
+    **dict.fromkeys(("human", "prompter"), "user"),
+}
+_PLAIN_RUN = re.compile(r"[^\W_]+(?:[ ,.]+[^\W_]+)*")
+_REASONING_END = re.compile(r"</think>|\[/THINK\]|</seed:think>|<channel\|>")
+_TAG = re.compile(r"</?[\w:|]+>|\[/?[A-Z_]+\]|/(?:no_?)?think|/system_override")
+_MEDIA = re.compile(r"image|img|video|audio|vision|box|ref_|quad", re.IGNORECASE)
+_ASSISTANTS_OWN = re.compile(r"think|thought|reason|channel|tool.?call|function|python_tag", re.I)
+
+
+class Content(NamedTuple):
+    """A stretch of a message's text."""
+
+    message_index: int
+    role: str
+    key: str
+    text: str
+    is_reasoning: bool = False
+
+
+def contents(messages: Sequence[Mapping[str, Any]]) -> Iterator[Content]:
+    """Reasoning is set apart from its answer, since templates treat the two differently."""
+    for index, message in enumerate(messages):
+        role, content = str(message.get("role")), message.get("content")
+        for part in content if isinstance(content, list | tuple) else [content]:
+            text = part.get("text") if isinstance(part, Mapping) else part
+            if not isinstance(text, str):
+                continue
+            if role == "assistant" and (end := _REASONING_END.search(text)):
+                yield Content(index, role, "content", text[: end.start()], is_reasoning=True)
+                text = text[end.end() :]
+            yield Content(index, role, "content", text)
+        if len(message) > 2 and role == "assistant":
+            key = next((k for k in REASONING_KEYS if isinstance(message.get(k), str)), None)
+            yield from [Content(index, role, key, message[key], is_reasoning=True)] if key else []
+
+
+def sample_of(text: str) -> str:
+    """The longest run of words, which survives a template's trimming and escaping."""
+    return max(_PLAIN_RUN.findall(_TAG.sub("\n", text)), key=len, default="")
+
+
+def _is_in(part: str, text: str) -> bool:
+    return part.strip() in text or sample_of(part) in text
+
+
+def _calls(message: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    calls = message.get("tool_calls") or message.get("function_call")
+    return _functions(calls if isinstance(calls, list | tuple) else [calls]) if calls else []
+
+
+def _functions(items: Sequence[Any]) -> list[Mapping[str, Any]]:
+    """Tools or calls, with or without OpenAI's wrapper."""
+    inner = (each.get("function") or each for each in items if isinstance(each, Mapping))
+    return [each for each in inner if isinstance(each, Mapping)]
+
+
+def unknown_roles(messages: Sequence[Mapping[str, Any]], template: str) -> Iterator[Symptom]:
+    """A role that the template names is known, unless it is another word for user or assistant."""
+    for index, message in enumerate(messages):
+        if (role := str(message.get("role"))) in ROLES:
+            continue
+        is_named = f"'{role}'" in template or f'"{role}"' in template
+        if not is_named or role.lower() in (*ROLES, *ROLE_SYNONYMS):
+            yield Symptom(Fault.UNKNOWN_ROLE, subject=role, message_index=index)
+
+
+def chat(seq: CheckedSequence) -> Iterator[Symptom]:
+    if (prompt := seq.prompt) is None:
+        return
+    parts = list(contents(seq.messages))
+    first = _first_trained_message(seq)
+    yield from unknown_roles(seq.messages, prompt.template)
+    yield from _answers(seq, parts, first)
+    yield from _dropped(seq, prompt, parts, first)
+    yield from _tools(prompt)
+    yield from _controls(seq, parts)
+    if prompt.mask and prompt.mask.source != "unknown":
+        yield from _mask(seq, prompt, parts, first)
+    roles = [message.get("role") for message in seq.messages]
+    if "assistant" in roles[first:] and "user" in roles[(at := roles.index("assistant", first)) :]:
+        is_answered = "assistant" in roles[roles.index("user", at) :]
+        if is_answered and seq.format.rewrites_history[roles[0] == "system"]:
+            yield Symptom(Fault.HISTORY_DIFFERS, message_index=at)
+
+
+def _first_trained_message(seq: CheckedSequence) -> int:
+    """Earlier messages are meant as the prompt."""
+    example, end = seq.example, seq.labelled.prompt_end
+    if seq.is_last_only:
+        return max((i for i, m in enumerate(seq.messages) if m["role"] == "assistant"), default=0)
+    if end and isinstance(example, CompletionExample | PreferenceExample):
+        return 0 if seq.trained_count(range(end.shared)) else len(example.prompt or ())
+    return 0
+
+
+def _answers(seq: CheckedSequence, parts: list[Content], first: int) -> Iterator[Symptom]:
+    answered = {part.message_index for part in parts if not part.is_reasoning and part.text.strip()}
+    indexes = [i for i, m in enumerate(seq.messages) if i >= first and m["role"] == "assistant"]
+    if not indexes:
+        yield Symptom(Fault.NO_ANSWER)
+    for index in indexes:
+        message = seq.messages[index]
+        content = message.get("content")
+        has_media = isinstance(content, list) and any(
+            isinstance(part, Mapping) and part.get("type", "text") != "text" for part in content
+        )
+        is_other = content and not isinstance(content, str | list | tuple)
+        if index not in answered and not (_calls(message) or has_media or is_other):
+            spans = (a.tokens for a in seq.labelled.answers if a.message_index == index)
+            yield Symptom(Fault.EMPTY_ANSWER, next(spans, None), message_index=index)
+
+
+def _dropped(
+    seq: CheckedSequence, prompt: Prompt, parts: list[Content], first: int
+) -> Iterator[Symptom]:
+    text = prompt.text
+    for part in parts:
+        index = part.message_index
+        if _is_in(part.text, text):
+            continue
+        if not part.is_reasoning:
+            yield Symptom(Fault.CONTENT_DROPPED, None, part.role, "content", index)
+        elif index < first:
+            continue  # A prompt without its earlier reasoning is what inference has too.
+        elif index + 1 < len(seq.messages) and seq.format.keeps_reasoning(part.key):
+            yield Symptom(Fault.HISTORY_LOSES_REASONING, None, part.key, message_index=index)
+        else:
+            yield Symptom(Fault.CONTENT_DROPPED, None, part.key, "reasoning", index)
+    for index, message in enumerate(seq.messages):
+        content = message.get("content")
+        if isinstance(content, list) and content and message["role"] != "tool":
+            is_printed = isinstance(content[0], Mapping) and repr(dict(content[0]))[:40] in text
+            yield from [Symptom(Fault.CONTENT_AS_REPR, message_index=index)] if is_printed else []
+
+
+def _tools(prompt: Prompt) -> Iterator[Symptom]:
+    text, tools = prompt.text, _functions(prompt.chat.variables.get("tools") or ())
+    declared: dict[str, set[str]] = {}
+    for tool in tools:
+        schema = tool.get("parameters")
+        properties = schema.get("properties") if isinstance(schema, Mapping) else None
+        if isinstance(properties, Mapping):
+            declared[str(tool.get("name"))] = {k for k, v in properties.items() if v is not None}
+            for key in (key for key, value in properties.items() if value is None and key in text):
+                yield Symptom(Fault.NULL_PADDING, subject=key)
+    about = str(tools[0].get("description") or tools[0].get("name") or "") if tools else ""
+    if not _is_in(about, text) and (
+        "tools" not in prompt.template or str(tools[0].get("name")) not in text
+    ):
+        yield Symptom(Fault.CONTENT_DROPPED, subject="tools", variant="tools")
+    for index, message in enumerate(prompt.chat.messages):
+        for call in _calls(message):
+            name, arguments = str(call.get("name") or ""), call.get("arguments")
+            if isinstance(arguments, str) and '"' in arguments:
+                if json.dumps(arguments, ensure_ascii=False) in text:
+                    yield Symptom(Fault.ARGUMENTS_QUOTED, message_index=index)
+            elif isinstance(arguments, Mapping) and name in declared:
+                for key in (k for k, v in arguments.items() if v is None and k in text):
+                    if key not in declared[name]:
+                        yield Symptom(Fault.NULL_PADDING, subject=key, message_index=index)
+            if name not in text or not _has_values(arguments, text):
+                yield Symptom(Fault.CONTENT_DROPPED, None, name, "tool_calls", index)
+
+
+def _has_values(arguments: object, text: str) -> bool:
+    values = arguments.values() if isinstance(arguments, Mapping) else ()
+    return all(_is_in(value, text) for value in values if isinstance(value, str))
+
+
+def _controls(seq: CheckedSequence, parts: Sequence[Content]) -> Iterator[Symptom]:
+    """The tags of reasoning and of tool calls belong in an answer, and in the system's words."""
+    for id_ in sorted(seq.controls.controls.intersection(seq.ids)):
+        piece = seq.controls.piece(id_)
+        for part in parts:
+            if piece not in part.text or not piece.strip() or _MEDIA.search(piece):
+                continue
+            if part.role not in ("assistant", "system") or not _ASSISTANTS_OWN.search(piece):
+                yield Symptom(Fault.CONTROL_IN_CONTENT, None, piece, "", part.message_index)
+
+
+def _mask(
+    seq: CheckedSequence, prompt: Prompt, parts: list[Content], first: int
+) -> Iterator[Symptom]:
+    """The assistant's words must be in the trained text, and nobody else's only there."""
+    encoded = seq.labelled.encoded
+    if seq.rule == "all" or encoded is None:
+        yield Symptom(Fault.EVERYTHING_TRAINED)
+        return
+    if prompt.mask and prompt.mask.reason and seq.rule != "completion":
+        yield Symptom(Fault.MASK_APPROXIMATE, subject=prompt.mask.reason)
+    if seq.rule == "completion":
+        return
+    edges = [edge for tokens in seq.trained() for edge in encoded.byte_span(tokens)]
+    cuts = zip([0, *edges], [*edges, len(prompt.data)], strict=True)
+    stretches = [prompt.data[start:end].decode(errors="replace") for start, end in cuts]
+    untrained, trained = "\0".join(stretches[0::2]), "\0".join(stretches[1::2])
+    for part in parts:
+        is_answer = part.role == "assistant"
+        if is_answer and part.message_index < first:
+            continue
+        here, there = (trained, untrained) if is_answer else (untrained, trained)
+        if not _is_in(part.text, here) and _is_in(part.text, there):
+            fault = Fault.ANSWER_UNTRAINED if is_answer else Fault.PROMPT_TRAINED
+            yield Symptom(fault, None, part.role, message_index=part.message_index)
+    for index, message in enumerate(seq.messages[first:], first):
+        for name in (str(call.get("name") or "") for call in _calls(message)):
+            if name not in trained and name in untrained:
+                yield Symptom(Fault.ANSWER_UNTRAINED, None, name, message_index=index)
+
+
+def strings(seq: CheckedSequence, side: int) -> Iterator[Symptom]:
+    """Rows of plain text. They may be a rendered chat, so only a stop token is out of place."""
+    example, controls = seq.example, seq.controls
+    if isinstance(example, TextExample):
+        answer: object = example.text
+    elif isinstance(example, CompletionExample):
+        answer = example.completion
+    else:
+        answer = (
+            (example.chosen, example.rejected)[side]
+            if isinstance(example, PreferenceExample)
+            else None
+        )
+    if not isinstance(answer, str):
+        return
+    stops = [controls.piece(id_) for id_ in controls.declared_stops]
+    while ending := next(filter((answer := answer.rstrip()).endswith, stops), None):
+        answer = answer.removesuffix(ending)
+    if not answer:
+        yield Symptom(Fault.EMPTY_ANSWER, range(max(len(seq.ids) - 1, 0), len(seq.ids)))
+    if isinstance(example, CompletionExample | PreferenceExample):
+        separator = seq.format.separator
+        if not (separator and separator.places(seq.ids)):
+            texts = [answer, str(example.prompt)] if separator else [answer]
+            for piece in (piece for piece in stops if any(piece in text for text in texts)):
+                yield Symptom(Fault.CONTROL_IN_CONTENT, subject=piece)
