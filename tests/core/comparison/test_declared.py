@@ -13,8 +13,8 @@ import toktrace
 from tests.support.gguf_files import write_gguf
 from toktrace import TokenizerError
 from toktrace.chat import Chat, render_chat
+from toktrace.comparison.chat_suite import SUITE
 from toktrace.comparison.declared.all_declarations import compare_declarations
-from toktrace.comparison.declared.probe_chats import PROBE_CHATS
 from toktrace.comparison.declared.template_syntax import first_other_lines
 from toktrace.sources.resolve import open_source
 
@@ -180,7 +180,7 @@ def test_declarations_decide_the_verdict_without_a_text_but_not_on_one(folder):
 def test_a_template_difference_that_no_sample_chat_reaches_still_counts(folder):
     other = folder(chat_template=TEMPLATE + "{% if persona %}{{ persona }}{% endif %}")
     (difference,) = toktrace.compare(toktrace.load(folder()), toktrace.load(other)).differences
-    assert f"{len(PROBE_CHATS)} sample chats gave equal prompts" in difference.cause
+    assert f"{len(SUITE)} sample chats gave equal prompts" in difference.cause
     assert not difference.confirmed
 
 

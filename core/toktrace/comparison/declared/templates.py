@@ -28,7 +28,7 @@ def _setting_name(name: str) -> str:
 
 def templates(a: Pipeline, b: Pipeline, *, try_chats: bool) -> Iterator[Declaration]:
     """With `try_chats`, templates that differ are rendered, which starts a process."""
-    mine, theirs = _own_templates(a), _own_templates(b)
+    mine, theirs = own_templates(a), own_templates(b)
     absence_counts = have_like_files(a, b) or bool(mine and theirs)
     for name in {**mine, **theirs}:
         setting, first, second = _setting_name(name), mine.get(name), theirs.get(name)
@@ -47,7 +47,7 @@ def templates(a: Pipeline, b: Pipeline, *, try_chats: bool) -> Iterator[Declarat
         yield found
 
 
-def _own_templates(pipeline: Pipeline) -> Mapping[str, str]:
+def own_templates(pipeline: Pipeline) -> Mapping[str, str]:
     """A GGUF without one is loaded with its folder's, which llama.cpp would not read."""
     is_borrowed = is_gguf(pipeline) and not pipeline.origin.facts["has_chat_template"]
     return {} if is_borrowed else pipeline.origin.chat_templates
@@ -83,12 +83,12 @@ def _with_example(
 ) -> Declaration:
     """Both are given the same named tokens, so that only the template can be the cause."""
     from toktrace.chat import Prompt, render_chat
-    from toktrace.comparison.declared.probe_chats import PROBE_CHATS
+    from toktrace.comparison.chat_suite import SUITE
     from toktrace.comparison.prompt_places import differing_places
 
     tokens = {**b.origin.named_tokens, **a.origin.named_tokens}
     rendered_count = 0
-    for description, chat in PROBE_CHATS.items():
+    for description, chat, *_ in SUITE:
         prompts: list[Prompt | TokenizerError] = []
         for pipeline, source in zip((a, b), sources, strict=True):
             variables = {**tokens, **chat.variables, "chat_template": source}
