@@ -13,6 +13,7 @@ import logging
 import pickle
 import re
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -160,7 +161,11 @@ def _connected(address: str) -> Iterator[_Cluster]:
         raise TokenizerError("--cluster needs Dask: pip install 'toktrace[cluster]'") from None
     if not re.fullmatch(r"(\w+://)?[^/\s]+:[0-9]{1,5}", address):
         raise TokenizerError(f"{address!r} is not an address; {_ADDRESS_HINT}")
-    with _without_dask_logs():
+    other_packages_differ = distributed.versions.VersionMismatchWarning
+    with (
+        _without_dask_logs(),
+        warnings.catch_warnings(action="ignore", category=other_packages_differ),
+    ):
         _check_scheduler(address)
         try:
             with distributed.Client(

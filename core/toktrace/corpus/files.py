@@ -66,7 +66,7 @@ class _Finder:
             return files
         data = self._data_among(files)
         if not data and self._options.plain_text is not PlainText.NONE:
-            return files
+            return sorted(files, key=lambda file: Path(file.name).parts)
         if others := [os.path.relpath(file.name, name) for file in files if file not in data]:
             self.found.notes.append(f"{name}: passed over {listed(others)}, as not data")
         formats = sorted({found.name for file in data if (found := format_by_name(file.name))})
@@ -132,10 +132,12 @@ def _natural_order(name: str) -> tuple[list[str | int], str]:
 
 
 def _small_json(path: Path) -> Any:
-    """The value in a file that may be metadata, or None."""
+    """The value in a file that may be metadata, which is small and no array; else None."""
     try:
-        is_small = path.is_file() and path.stat().st_size <= _MAX_METADATA_BYTES
-        return json.loads(path.read_bytes()) if is_small else None
+        if not path.is_file() or path.stat().st_size > _MAX_METADATA_BYTES:
+            return None
+        with path.open("rb") as file:
+            return None if file.peek(1).startswith(b"[") else json.load(file)
     except (OSError, ValueError, RecursionError):
         return None
 

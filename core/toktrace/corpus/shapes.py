@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -99,7 +100,9 @@ def columns_of(row: Row) -> dict[str, Any]:
     """The columns that are not null, by `column_key`. Of `Text` and `text`, `text` is taken."""
     found: dict[str, Any] = {}
     for name, value in row.data.items():
-        if value is not None and ((key := column_key(name)) == name or key not in found):
+        value = value.tolist() if hasattr(value, "tolist") else value  # An array or a tensor.
+        is_null = value is None or (isinstance(value, float) and math.isnan(value))  # As in pandas.
+        if not is_null and ((key := column_key(name)) == name or key not in found):
             found[key] = value
     return found
 
@@ -261,10 +264,7 @@ def _list(value: object, name: str, items: str) -> list[Any]:
 
 
 def _nested(value: Any) -> Any:
-    """A list or an object, from its spelling as text or from an array or a tensor."""
-    if isinstance(value, str):
-        return parse_cell(value)
-    return value.tolist() if hasattr(value, "tolist") else value
+    return parse_cell(value) if isinstance(value, str) else value
 
 
 def _kind(value: object) -> str:

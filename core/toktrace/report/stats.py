@@ -58,7 +58,7 @@ def stats_report(
     units = {
         "lines": "Each line is encoded alone, with its line end,",
         "fields": f"Each record's {field or 'text'!r} counts as one line, and is encoded whole",
-        "chats": "Each chat counts as one line, and is encoded as the model's template writes it",
+        "chats": "Each chat counts as one line, in each model's own template",
     }
     special = f"{'with' if add_special else 'without'} {'further ' if 'chats' in kinds else ''}BOS"
     sizes = (_size(totals, unit) for unit in ("line", "word", "byte"))

@@ -195,10 +195,11 @@ def test_the_output_may_not_replace_the_corpus():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it needs a pseudo-terminal")
-def test_a_terminal_gets_a_progress_bar_and_ctrl_c_ends_every_process():
-    Path("big.txt").write_text("".join(f"tide {n} turns\n" for n in range(200_000)))
+@pytest.mark.parametrize("flags", [[], ["--chat"]])
+def test_a_terminal_gets_a_progress_bar_and_ctrl_c_ends_every_process(flags):
+    Path("big.txt").write_bytes(saving.json_lines(saving.chat_rows(20_000)))
     terminal, errors = os.openpty()
-    command = [*COMMAND, "stats", *MODELS, "-f", "big.txt", "--jobs", "2"]
+    command = [*COMMAND, "stats", MODELS[0], "-f", "big.txt", "--jobs", "2", *flags]
     options = {"stderr": errors, "start_new_session": True, "env": os.environ | {"TERM": "xterm"}}
     with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as process:
         os.close(errors)

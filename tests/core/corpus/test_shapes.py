@@ -28,6 +28,10 @@ SHAREGPT = [{"from": "human", "value": "q"}, {"from": "gpt", "value": "a"}]
         ({"Text ": "t", "messages": None}, TextExample("t")),
         ({"text": "t", "TEXT": "u", "instruction": "q", "output": "a"}, TextExample("t")),
         ({"Messages": [Q, CALL], "prompt": "q", "text": "t"}, ChatExample(Chat((Q, CALL)))),
+        (
+            {"messages": numpy.array([Q]), "tools": numpy.array([{}, {}]), "input_ids": numpy.nan},
+            ChatExample(Chat((Q,), {"tools": [{}, {}]})),
+        ),
         ([Q, A], ChatExample(Chat((Q, A)))),
         (
             {"messages": str([Q]), "tools": '[{"a": 1}]', "chat_template_kwargs": {"x": False}},
