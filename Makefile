@@ -73,4 +73,5 @@ lowest: $(BIN)/pip
 		$$(grep -E '^(sentencepiece|tiktoken|tokenizers)==' constraints.txt) </dev/null
 	.venv/lowest/bin/python -m pytest tests/app tests/golden tests/core/base tests/core/chat \
 		tests/core/sources tests/core/tracefile tests/core/text/test_pattern*.py \
+		tests/core/corpus/test_dataset.py tests/core/corpus/test_reader_fuzz.py \
 		-k 'not transformers and not mistral and not chromium' $(ARGS)

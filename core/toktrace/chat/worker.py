@@ -99,7 +99,7 @@ _idle: list[_Worker] = []
 
 
 @atexit.register
-def _end_idle() -> None:
+def end_idle() -> None:
     while worker := _take_idle():
         worker.end()
 

@@ -13,10 +13,12 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager
 from ctypes import c_bool
 from itertools import chain, islice
+from multiprocessing.util import Finalize
 from typing import Any, TypeVar
 
 from toktrace.base.cancellation import checkpoint, with_checkpoint
 from toktrace.base.errors import TokenizerError
+from toktrace.chat.worker import end_idle
 from toktrace.corpus.dataset import Dataset
 from toktrace.corpus.rows import Batch, Position
 
@@ -146,6 +148,7 @@ def _start_process(make_worker: MakeWorker[Any], is_stopped: c_bool) -> None:
     global _this_process
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle.
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    Finalize(None, end_idle, exitpriority=0)  # A pool's process runs no `atexit` function.
     _this_process = _Process(make_worker, is_stopped)
 
 

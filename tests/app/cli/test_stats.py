@@ -210,6 +210,8 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_ends_every_process(flags):
         # Workers share this pipe, so it ends only when they all have.
         assert (process.stdout.read(), process.wait()) == (b"", 130)
     os.close(terminal)
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
 
 
 def test_several_processes_count_as_one_does():
