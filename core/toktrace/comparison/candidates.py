@@ -15,6 +15,7 @@ from typing import Any, Literal
 
 from toktrace.base.component import Component
 from toktrace.base.errors import TokenizerError
+from toktrace.comparison.pattern_parts import differing_parts, written
 from toktrace.explain.flips import other_values
 from toktrace.pipeline.options import stage_options
 from toktrace.pipeline.pipeline import PHASES, Phase, Pipeline
@@ -81,7 +82,8 @@ def describe_stages(stages: Sequence[Component]) -> str:
         )
         if telling is None:
             return stage.kind
-        return f"{stage.kind} {format_value(getattr(telling, 'source', telling))}"
+        shown = written(telling) if isinstance(telling, Pattern) else format_value(telling)
+        return f"{stage.kind} {shown}"
 
     return (
         " + ".join(one(it) for it in stages if not isinstance(it, NoDecoder | NoPrefixSpace))
@@ -162,12 +164,7 @@ def _distinct_values(a: Any, b: Any) -> tuple[str, str]:
     if isinstance(a, dict) and isinstance(b, dict):
         a, b = _unshared(a, b), _unshared(b, a)
     if isinstance(a, Pattern) and isinstance(b, Pattern):
-        if a.source == b.source:
-            return (
-                f"{format_value(a.source)} ({a.dialect})",
-                f"{format_value(b.source)} ({b.dialect})",
-            )
-        return format_value(a.source), format_value(b.source)
+        return differing_parts(a, b)
     return (
         (format_value(a), format_value(b))
         if format_value(a) != format_value(b)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from toktrace.chat import Chat, Prompt
     from toktrace.comparison.hunt import Hunt
     from toktrace.comparison.inventory import Inventory
+    from toktrace.comparison.proof.verdict import Proof
 
 _ON_A_TEXT = ("ids", "decodes")
 
@@ -46,11 +47,22 @@ class Comparison:
     notes: tuple[str, ...] = field(default=(), repr=False)
     inventory: Inventory | None = field(default=None, repr=False)
     hunt: Hunt | None = field(default=None, repr=False)
+    same_ids: bool = False
+    """Whether the ids are equal: for the text or the chat, or else for every text tried."""
+    proof: Proof | None = field(default=None, repr=False)
+    """Only without a text or a chat."""
+
+    @property
+    def proved(self) -> bool:
+        """True only when the ids are equal for every text, with the flags that were given."""
+        return self.proof is not None and self.proof.verdict == "proved"
 
     def to_dict(self) -> dict[str, Any]:
         """As `toktrace diff --format json` prints it."""
         return {
             "same": self.same,
+            "same_ids": self.same_ids,
+            "proved": self.proved,
             "text": self.text,
             "differences": [difference.to_dict() for difference in self.differences],
             "a": self.labels[0],
@@ -61,13 +73,14 @@ class Comparison:
             **({"prompts": dict(zip("ab", self.prompts, strict=True))} if self.prompts else {}),
             **(self.inventory.to_dict() if self.inventory else {}),
             **({"hunt": self.hunt.to_dict()} if self.hunt else {}),
+            **({"proof": self.proof.to_dict()} if self.proof else {}),
         }
 
 
 def compare(
     a: Pipeline, b: Pipeline, given: str | Chat | None = None, flags: EncodeFlags = DEFAULT_FLAGS
 ) -> Comparison:
-    """With nothing given, this hunts for a text that differs, which takes seconds."""
+    """With nothing given, this proves the ids equal or hunts for a text, which takes seconds."""
     return compare_pair(ModelPair(a, b), given, flags)
 
 
@@ -95,17 +108,16 @@ def _on_text(pair: ModelPair, text: str, flags: EncodeFlags) -> Comparison:
         raise
     differences = with_gguf_keys(pair, text, flags, compared.differences())
     notes = tuple(older_build_notes(pair, text, flags))
-    return Comparison(
-        compared.same, text, differences, pair.labels, token_counts=counts, notes=notes
-    )
+    found = Comparison(compared.same, text, differences, pair.labels, token_counts=counts)
+    return replace(found, notes=notes, same_ids=compared.tokens[0].ids == compared.tokens[1].ids)
 
 
 def _as_a_whole(pair: ModelPair, flags: EncodeFlags) -> Comparison:
-    from toktrace.comparison.hunt import hunt
     from toktrace.comparison.inventory import SettingDifference, inventory, unreached_ids
+    from toktrace.comparison.proof.search import prove_or_hunt
 
     listed = inventory(pair)
-    hunted = hunt(pair, listed, flags)
+    proof, hunted = prove_or_hunt(pair, listed, flags)
     if hunted.examples:
         found = _on_text(pair, hunted.examples[0].text, flags)
     else:
@@ -128,6 +140,8 @@ def _as_a_whole(pair: ModelPair, flags: EncodeFlags) -> Comparison:
         notes=hunted.notes,
         inventory=replace(listed, settings=(*listed.settings, *more)),
         hunt=hunted,
+        same_ids=proof.text is None,
+        proof=proof,
     )
 
 
@@ -143,8 +157,12 @@ def _on_chat(pair: ModelPair, chat: Chat, flags: EncodeFlags) -> Comparison:
         if mine.text == theirs.text:
             return found
         differences = [*prompt_differences(a, b, chat, mine, theirs), *found.differences]
-        counts = found.token_counts and (found.token_counts[0], len(b.encode(theirs.text, flags)))
-        return replace(found, same=False, differences=differences, token_counts=counts)
+        if found.token_counts:
+            ids = a.encode(mine.text, flags), b.encode(theirs.text, flags)
+            found = replace(
+                found, token_counts=(len(ids[0]), len(ids[1])), same_ids=ids[0] == ids[1]
+            )
+        return replace(found, same=False, differences=differences)
     side = int(isinstance(theirs, TokenizerError))
     error, prompt = (theirs, mine) if side else (mine, theirs)
     if isinstance(prompt, TokenizerError):
@@ -161,7 +179,8 @@ def _on_chat(pair: ModelPair, chat: Chat, flags: EncodeFlags) -> Comparison:
         chat_refusal(pair.pipelines[side], side, chat, prompt, str(error)),
         *found.differences,
     ]
-    return replace(found, same=False, differences=differences, checked=("prompts", *_ON_A_TEXT))
+    checked = "prompts", *_ON_A_TEXT
+    return replace(found, same=False, same_ids=False, differences=differences, checked=checked)
 
 
 def _render(pipeline: Pipeline, chat: Chat) -> Prompt | TokenizerError:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -13,14 +13,13 @@ from toktrace.base.wording import clipped
 from toktrace.comparison.differences import Difference, TextComparison
 from toktrace.comparison.gguf_keys import older_build_notes, with_gguf_keys
 from toktrace.comparison.inventory import Inventory
-from toktrace.comparison.model_probes import probes_for
 from toktrace.comparison.pair import ModelPair
 from toktrace.comparison.search.counterexamples import (
     ProbeResult,
     SearchEffort,
     find_counterexamples,
 )
-from toktrace.comparison.search.probes import tricky_probes
+from toktrace.comparison.search.probes import Probe, tricky_probes
 from toktrace.pipeline.flags import EncodeFlags
 
 _MAX_CAUSES = 5
@@ -46,7 +45,9 @@ class Hunt:
         return {**self.effort.to_dict(), "examples": examples}
 
 
-def hunt(pair: ModelPair, inventory: Inventory, flags: EncodeFlags) -> Hunt:
+def hunt(
+    pair: ModelPair, inventory: Inventory, flags: EncodeFlags, probes: Iterable[Probe]
+) -> Hunt:
     def check(text: str) -> ProbeResult:
         compared = TextComparison(pair, text, flags)
         try:
@@ -58,16 +59,20 @@ def hunt(pair: ModelPair, inventory: Inventory, flags: EncodeFlags) -> Hunt:
         causes = [(it.cause_key, it.byte_span) for it in _text_dependent_differences(compared)]
         return ProbeResult(not is_refused, causes, is_refused)
 
-    def example(cause: Hashable, text: str) -> Counterexample:
-        compared = TextComparison(pair, text, flags)
-        shown = [it for it in _text_dependent_differences(compared) if it.cause_key == cause]
-        (named,) = with_gguf_keys(pair, text, flags, (shown or compared.differences())[:1])
-        return Counterexample(text, named)
-
     max_causes = min(_MAX_CAUSES, max(1, inventory.difference_count))
-    found, effort = find_counterexamples(probes_for(pair, inventory), check, max_causes)
-    examples = sorted((example(cause, text) for cause, text in found.items()), key=_rank)
-    return Hunt(tuple(examples), effort, _older_build_examples(pair, flags))
+    found, effort = find_counterexamples(probes, check, max_causes)
+    examples = (counterexample(pair, text, flags, cause) for cause, text in found.items())
+    return Hunt(tuple(sorted(examples, key=_rank)), effort, _older_build_examples(pair, flags))
+
+
+def counterexample(
+    pair: ModelPair, text: str, flags: EncodeFlags, cause: Hashable = None
+) -> Counterexample:
+    """A text that differs, with its difference of this cause, or else its first."""
+    compared = TextComparison(pair, text, flags)
+    shown = [it for it in _text_dependent_differences(compared) if cause in (it.cause_key, None)]
+    (named,) = with_gguf_keys(pair, text, flags, (shown or compared.differences())[:1])
+    return Counterexample(text, named)
 
 
 def _older_build_examples(pair: ModelPair, flags: EncodeFlags) -> tuple[str, ...]:

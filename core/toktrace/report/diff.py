@@ -25,6 +25,7 @@ from toktrace.report.blocks import (
     literal,
     phrase,
 )
+from toktrace.report.proof import example_text, proof_blocks
 from toktrace.report.tokens import piece_list
 
 if TYPE_CHECKING:
@@ -53,16 +54,19 @@ _SCOPE_TITLES: dict[Status, tuple[str, Role]] = {
 }
 
 
-def comparison_report(comparison: Comparison) -> Iterator[Block]:
+def comparison_report(comparison: Comparison, *, with_proof: bool = True) -> Iterator[Block]:
     """Differences are grouped by setting, and each group shows its first few places."""
     for side, label in zip("AB", comparison.labels, strict=True):
         yield Paragraph(label, _side(side))
+    if comparison.proof and with_proof:
+        yield Section("", list(proof_blocks(comparison)))
     if comparison.inventory:
         yield Section("", list(_inventory(comparison.inventory)))
     example = []
     if comparison.hunt and comparison.text is not None:
         example = [Paragraph(example_text(comparison.text), Run("Counterexample  ", "bold"))]
-    yield Section("", [*example, verdict(comparison)])
+    if not (comparison.proof and comparison.same):
+        yield Section("", [*example, verdict(comparison)])
     data = (comparison.text or "").encode()
     groups: dict[tuple[str, str, str], list[Difference]] = {}
     for each in comparison.differences:
@@ -78,16 +82,17 @@ def verdict(comparison: Comparison) -> Paragraph:
     counts = comparison.token_counts
     if not comparison.same:
         facts = [f"{counted(counts[0], 'token')} in A, {counts[1]:,} in B"] if counts else []
-        if all(difference.kind == "decoded" for difference in comparison.differences):
-            facts.append("the ids are equal")
-        count = Run(counted(len(comparison.differences), "difference"), "error")
-        return Paragraph(phrase(count, dim("".join(f" · {fact}" for fact in facts))), FAIL)
+        head: Text = Run(counted(len(comparison.differences), "difference"), "error")
+        if comparison.same_ids and {it.kind for it in comparison.differences} == {"decoded"}:
+            places = counted(len(comparison.differences), "place")
+            differ = Run(f"the decodes differ in {places}", "error")
+            head = phrase(differ, dim(" · "), Run("the ids are equal", "good"))
+            facts = [counted(counts[0], "token")] if counts else []
+        return Paragraph(phrase(head, dim("".join(f" · {fact}" for fact in facts))), FAIL)
     text = "no difference found on the texts tried"
     if counts:
         equal = listed(f"equal {name}" for name in comparison.checked)
         text = f"same: {counted(counts[0], 'token')}, {equal}"
-    elif comparison.inventory and comparison.inventory.difference_count:
-        text += ", despite those above"
     return Paragraph(Run(text, "good"), PASS)
 
 
@@ -96,8 +101,8 @@ def scope_blocks(comparison: Comparison) -> Iterator[Block]:
     groups: dict[Status, dict[str, list[str]]] = {status: {} for status in Status}
     for found in comparison.declared:
         groups[found.status].setdefault(found.note, []).append(found.setting)
-    if comparison.hunt:
-        yield Paragraph(dim(_effort(comparison.hunt)))
+    if comparison.hunt and comparison.hunt.effort.text_count:
+        yield Paragraph(dim(_effort(comparison.hunt, comparison.proved)))
     yield from (Paragraph(Run(note, "warning")) for note in comparison.notes)
     if comparison.hunt:
         for status, (title, role) in _SCOPE_TITLES.items():
@@ -142,13 +147,6 @@ def difference_block(difference: Difference, data: bytes, *, with_cause: bool = 
     causes = [cause(difference)] if with_cause else []
     head = place(difference, data)
     return Entry(head, [*token_rows(difference), *causes]) if head else cause(difference)
-
-
-def example_text(text: str) -> Text:
-    """A short text that is not plain ASCII also gets its code points."""
-    is_plain = (text.isascii() and text.isprintable()) or len(text) > 8
-    code_points = None if is_plain else dim("  " + " ".join(f"U+{ord(c):04X}" for c in text))
-    return phrase(literal(text, "bold"), code_points)
 
 
 def _side(letter: str) -> Run:
@@ -232,15 +230,17 @@ def _other_examples(hunt: Hunt) -> Iterator[Block]:
         yield Section("Other counterexamples", entries)
 
 
-def _effort(hunt: Hunt) -> str:
+def _effort(hunt: Hunt, are_ids_proved: bool) -> str:
     effort = hunt.effort
     entries = f", with {effort.entry_count:,} vocabulary entries" if effort.entry_count else ""
     tried = f"{counted(effort.text_count, 'text')} ({counted(effort.size_bytes, 'byte')}{entries})"
-    sentences = [f"Tried {tried}: {', '.join(effort.families)}."]
+    purpose = " for other decodes" if are_ids_proved else ""
+    sentences = [f"Tried {tried}{purpose}: {', '.join(effort.families)}."]
     if effort.unencodable_count:
         sentences.append(f"Of those, {effort.unencodable_count:,} could not be encoded.")
     if not effort.is_complete and not hunt.examples:
         sentences.append("It stopped at its limit of work, so the entries are a sample.")
     if not hunt.examples:
-        sentences.append("None of them differs, which is no proof that no other text does.")
+        differs = "decodes differently" if are_ids_proved else "differs"
+        sentences.append(f"None of them {differs}, which is no proof that no other text does.")
     return " ".join(sentences)

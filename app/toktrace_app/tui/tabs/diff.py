@@ -7,6 +7,7 @@ from functools import partial
 
 from toktrace.report import diff
 from toktrace.report.blocks import Entry, Paragraph, Run, dim, phrase
+from toktrace.report.proof import example_text, proof_blocks
 from toktrace.services.tab_answers import DiffAnswer
 from toktrace_app.session import modes, selection, tabs
 from toktrace_app.terminal.blocks import text_line
@@ -69,15 +70,17 @@ def _difference_rows(answer: DiffAnswer, width: int) -> tuple[list[Row], list[tu
 
 
 def _hunt_rows(answer: DiffAnswer, width: int) -> list[Row]:
-    """The counterexamples, which can be opened, and then the report of `toktrace diff`."""
+    """The verdict, the counterexamples, which can be opened, and the rest of `diff`'s report."""
     comparison, rows = answer.comparison, []
     for text, difference in comparison.hunt.examples if comparison.hunt else ():
         action = partial(modes.try_text, text=text)
-        title = phrase(dim("Differs on "), diff.example_text(text))
+        title = phrase(dim("Differs on "), example_text(text))
         lines = report_lines(
             [Entry(title, [diff.difference_block(difference, text.encode())])], width
         )
         with_key(lines[0], Command.USE_ROW, "opens it", action)
         rows += entry_rows(lines, action)
-    head = rows or entry_rows(report_lines([diff.verdict(comparison)], width))
-    return [*head, Row(Line()), *map(Row, report_lines(diff.comparison_report(comparison), width))]
+    verdict = report_lines(proof_blocks(comparison), width)
+    head = [*map(Row, verdict), *rows] if rows else entry_rows(verdict)
+    rest = report_lines(diff.comparison_report(comparison, with_proof=False), width)
+    return [*head, Row(Line()), *map(Row, rest)]

@@ -9,8 +9,11 @@ from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import clipped, quoted
 from toktrace.comparison.candidates import ABSENT, NO_STAGE, SIDES, CandidateCause, describe_stages
 from toktrace.comparison.pair import ModelPair
+from toktrace.comparison.pattern_parts import differing_parts
 from toktrace.pipeline.pipeline import Phase, Pipeline
+from toktrace.stages.pre_tokenizers import GPT2_PATTERN, ByteLevel, Split
 from toktrace.stages.values import format_value
+from toktrace.text.patterns import Pattern
 
 PRE_KEY = "tokenizer.ggml.pre"
 TYPE_KEYS = {"gguf": "tokenizer.ggml.token_type", "sentencepiece": "pieces.type"}
@@ -37,13 +40,16 @@ def blame_candidate(
     pair: ModelPair, candidate: CandidateCause, confirmed: bool, seen: str = ""
 ) -> Blame:
     """`seen` says what the stage did to the text."""
-    a, b = (clipped(value, _VALUE_CHARS) for value in candidate.values)
+    a, b = candidate.values
+    if candidate.option != "pattern":  # Of those, only the parts that differ are given.
+        a, b = clipped(a, _VALUE_CHARS), clipped(b, _VALUE_CHARS)
     if candidate.values[0] == candidate.values[1]:
         cause = f"{candidate.setting} is {a} in both, but does not work alike"
     elif ABSENT in (a, b) and candidate.phase != "added_tokens":
         side = int(a == ABSENT)
         owner, value = SIDES[side], (a, b)[side]
         if candidate.scope == "stage":
+            value = _against_byte_level(pair, candidate, side) or value
             cause = f"only {owner} has {candidate.setting} ({value})"
         else:
             cause = f"{owner} sets {candidate.setting} to {value}"
@@ -77,6 +83,24 @@ def blame_by_swapping(
         return blame_candidate(pair, narrow[0] if len(narrow) == 1 else own[-1], False, seen)
     a, b = (describe_stages(getattr(side, phase)) for side in pair.pipelines)
     return Blame(phase, phase, (a, b), f"{phase} is the same in both, but {seen}")
+
+
+def _against_byte_level(pair: ModelPair, candidate: CandidateCause, side: int) -> str:
+    """A Split that only one has, told by how it differs from the other's built-in pattern."""
+    stages = {it.name: it.stage for it in pair.pipelines[side].members("pre_tokenizer")}
+    split, others = stages.get(candidate.stages[side]), pair.pipelines[1 - side].pre_tokenizer
+    if not isinstance(split, Split) or not _splits_as_gpt2(others):
+        return ""
+    if _splits_as_gpt2(stages.values()) or sum(it.kind == "Split" for it in stages.values()) > 1:
+        return ""
+    built_in = Pattern(GPT2_PATTERN)
+    own, other = differing_parts(split.pattern, built_in)
+    where = f"Split {own}, where the ByteLevel of {SIDES[1 - side]} has {other}"
+    return "" if split.pattern == built_in else where
+
+
+def _splits_as_gpt2(stages: Iterable[object]) -> bool:
+    return any(isinstance(stage, ByteLevel) and stage.use_regex for stage in stages)
 
 
 def _instead(pipeline: Pipeline, candidate: CandidateCause) -> str:

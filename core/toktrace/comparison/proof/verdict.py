@@ -36,6 +36,8 @@ _AROUND_PIECES = ("{}", " {}", "a{}", "{}a", "a {} b")
 
 @dataclass(frozen=True)
 class Proof:
+    flags: EncodeFlags
+    """It holds for these alone."""
     obstacles: tuple[tuple[Phase, str], ...] = ()
     """What stands in the way of a proof. Once there is a `text`, the list may be incomplete."""
     text: str | None = None
@@ -68,7 +70,7 @@ def prove(a: Pipeline, b: Pipeline, flags: EncodeFlags, splits: SplitProver | No
     """It tries only texts made from the obstacles, so "not proved" calls for a wider search."""
     prover = _Prover(a, b, flags, splits or SplitProver())
     found: list[Obstacle] = []
-    proof = Proof()
+    proof = Proof(flags)
     for obstacle in prover.obstacles():
         found.append(obstacle)
         if proof.text is None:
