@@ -171,7 +171,13 @@ def _merges(pair: ModelPair) -> ListComparison | None:
     mine, theirs = (spelling.merges for spelling in pair.spellings)
     if not (mine and theirs and mine.joint and theirs.joint):
         return None
-    a, b = ([f"{left} {right}" for left, right in table.pairs()] for table in (mine, theirs))
+    a, b = (
+        [
+            key.replace(table.joint, " ", 1)
+            for key in sorted(table.costs, key=table.costs.__getitem__)
+        ]
+        for table in (mine, theirs)
+    )
     checkpoint()
     if a == b:
         return ListComparison((len(a), len(b)), ((), ()))

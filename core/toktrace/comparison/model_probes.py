@@ -26,11 +26,20 @@ _ENTRIES_A_TEXT = 64
 _LENGTH_OPTIONS = ("max_length", "length")
 
 
-def probes_for(pair: ModelPair, inventory: Inventory) -> Iterator[Probe]:
-    """These and the general probes, the likeliest to differ first."""
+def quick_probes(pair: ModelPair) -> Iterator[Probe]:
+    """Those whose number does not grow with the vocabulary."""
+    return chain(_first_probes(pair), mixture_probes())
+
+
+def _first_probes(pair: ModelPair) -> Iterator[Probe]:
     yield from tricky_probes()
     yield from (Probe("special tokens", text) for text in _special_tokens(pair))
     yield from (Probe("the settings' own values", text) for text in _from_settings(pair))
+
+
+def probes_for(pair: ModelPair, inventory: Inventory) -> Iterator[Probe]:
+    """These and the general probes, the likeliest to differ first."""
+    yield from _first_probes(pair)
     yield from (Probe("entries that differ", text) for text in _from_listings(pair, inventory))
     if len({side.json_version for side in pair.pipelines}) > 1:
         texts = chain(*(rare_texts(side) for side in pair.pipelines))

@@ -101,7 +101,7 @@ def scope_blocks(comparison: Comparison) -> Iterator[Block]:
     groups: dict[Status, dict[str, list[str]]] = {status: {} for status in Status}
     for found in comparison.declared:
         groups[found.status].setdefault(found.note, []).append(found.setting)
-    if comparison.hunt and comparison.hunt.effort.text_count:
+    if comparison.hunt:
         yield Paragraph(dim(_effort(comparison.hunt, comparison.proved)))
     yield from (Paragraph(Run(note, "warning")) for note in comparison.notes)
     if comparison.hunt:
@@ -234,13 +234,13 @@ def _effort(hunt: Hunt, are_ids_proved: bool) -> str:
     effort = hunt.effort
     entries = f", with {effort.entry_count:,} vocabulary entries" if effort.entry_count else ""
     tried = f"{counted(effort.text_count, 'text')} ({counted(effort.size_bytes, 'byte')}{entries})"
-    purpose = " for other decodes" if are_ids_proved else ""
-    sentences = [f"Tried {tried}{purpose}: {', '.join(effort.families)}."]
+    sentences = [f"Tried {tried}: {', '.join(effort.families)}."]
     if effort.unencodable_count:
         sentences.append(f"Of those, {effort.unencodable_count:,} could not be encoded.")
     if not effort.is_complete and not hunt.examples:
         sentences.append("It stopped at its limit of work, so the entries are a sample.")
     if not hunt.examples:
-        differs = "decodes differently" if are_ids_proved else "differs"
-        sentences.append(f"None of them {differs}, which is no proof that no other text does.")
+        unproved = "that other texts decode alike" if are_ids_proved else "that no other text does"
+        found = "On those, no difference found" if are_ids_proved else "None of them differs"
+        sentences.append(f"{found}, which is no proof {unproved}.")
     return " ".join(sentences)

@@ -51,7 +51,7 @@ def _headline(proof: Proof) -> Text:
     if proof.text is not None:
         return phrase(FAIL, Run("differs: ", "error"), "other ids for ", example_text(proof.text))
     if proof.obstacles:
-        found = "no difference in ids found on the texts tried"
+        found = "no difference found in the ids of the texts tried"
         return phrase(CAUTION, Run("not proved: ", "warning"), found)
     return phrase(PASS, Run("proved the same: ", "good"), f"equal ids for every text{_when(proof)}")
 

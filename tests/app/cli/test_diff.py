@@ -34,9 +34,11 @@ def test_without_a_text_it_hunts_and_leaves_standard_input_alone():
 
 
 def test_a_fruitless_hunt_says_how_much_it_tried():
-    status, out, _ = run("diff", "sample:suffix-bpe", "sample:suffix-bpe")
+    both = "sample:suffix-bpe", "sample:suffix-bpe"
+    status, out, _ = run("diff", *both, "--set", "B:model.dropout=0.1")
     assert status == 0
-    assert "no difference found" in out
+    assert "! not proved: no difference found" in out
+    assert "B has dropout" in out
     assert "vocabulary entries" in out
     assert "no proof" in " ".join(out.split())
 

@@ -12,7 +12,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, repeat
 from operator import add
 
 from toktrace.base.cancellation import checkpoint
@@ -101,7 +101,7 @@ class BpeRules:
         joint, keys = self.merges.joint, self.merges.costs
         if not joint:
             return [key for key in keys if len(key) > 1]
-        found = {key.replace(joint, "", 1): None for key in keys}
+        found = dict.fromkeys(map(str.replace, keys, repeat(joint), repeat(""), repeat(1)))
         for key in keys if self.has_joint_in_parts else ():
             found.update({key[:at] + key[at + 1 :]: None for at, c in enumerate(key) if c == joint})
         return [text for text in found if len(text) > 1]
@@ -109,7 +109,7 @@ class BpeRules:
     @cached_property
     def has_joint_in_parts(self) -> bool:
         joint = self.merges.joint
-        return any(key.count(joint) != 1 for key in self.merges.costs)
+        return not set(map(str.count, self.merges.costs, repeat(joint))) <= {1}
 
     @cached_property
     def neighbours(self) -> set[str]:
@@ -136,8 +136,9 @@ class BpeRules:
 
         This is `merging.merge` for a short text, without its heap, which would take twice as long.
         """
+        checkpoint()
         rank, joint, parts = self.merges.order.get, self.merges.joint, list(text)
-        ranks = [rank(a + joint + b, _NEVER) for a, b in pairwise(text)]
+        ranks = list(map(rank, map(joint.join, pairwise(text)), repeat(_NEVER)))
         for last in range(len(text) - 2, 0, -1):
             best = min(ranks)
             if best == _NEVER:
@@ -151,8 +152,9 @@ class BpeRules:
                 ranks[at] = rank(part + joint + parts[at + 1], _NEVER)
         return parts[0], parts[1]
 
-    def rank(self, pair: tuple[str, str]) -> int | None:
-        return self.merges.order.get(self.merges.joint.join(pair))
+    def ranks(self, pairs: list[tuple[str, str]]) -> list[int]:
+        """Each pair's place in the order of merging, or -1 if it does not merge."""
+        return list(map(self.merges.order.get, map(self.merges.joint.join, pairs), repeat(-1)))
 
     def merges_to(self, word: str, id_: int) -> bool:
         """Whether merging alone is sure to give this word this one id."""
@@ -161,7 +163,7 @@ class BpeRules:
         if len(word) == 1:
             return True
         pair = self.last_pair(word) if all(map(self.ids.__contains__, word)) else None
-        return pair is not None and self.rank(pair) is not None
+        return pair is not None and self.ranks([pair])[0] >= 0
 
 
 class BpeProof:
@@ -212,7 +214,7 @@ class BpeProof:
             return False
         if self._a.has_joint_in_parts or self._b.has_joint_in_parts:
             return False
-        return [key.replace(a.joint, b.joint) for key in a.costs] == list(b.costs)
+        return list(map(str.replace, a.costs, repeat(a.joint), repeat(b.joint))) == list(b.costs)
 
     def _character_obstacles(self) -> Iterator[Obstacle]:
         a, b = self._a, self._b
@@ -240,27 +242,19 @@ class BpeProof:
             results = [text for text in a.results if a.ids.get(text, -1) != b.ids.get(text)]
         else:
             results = list(dict.fromkeys(chain(a.results, b.results)))
-        lopsided: list[tuple[str, str]] = []
-        misnumbered: list[str] = []
-        ranks: list[tuple[int, int, str]] = []
-        for text in results:
-            checkpoint()
-            if len(text) > _MAX_PIECE_CHARS:
-                yield self._obstacle(f"a piece has over {_MAX_PIECE_CHARS:,} characters", [text])
-                return
-            if (a.is_byte_level and not _LETTERS.issuperset(text)) or not (
-                pair := a.last_pair(text)
-            ):
-                continue
-            mine, theirs = a.rank(pair), b.rank(pair)
-            if mine is not None and theirs is not None:
-                ranks.append((mine, theirs, text))
-                if a.ids.get(text, -1) != b.ids.get(text):
-                    misnumbered.append(text)
-            elif mine != theirs:
-                lopsided.append(pair)
+        if a.is_byte_level:
+            results = list(filter(_LETTERS.issuperset, results))
+        if (longest := max(results, key=len, default=""))[_MAX_PIECE_CHARS:]:
+            yield self._obstacle(f"a piece has over {_MAX_PIECE_CHARS:,} characters", [longest])
+            return
+        # Either model's pairs will do, and a table with no joint is the quicker to ask.
+        pairs = list(filter(None, map((b if a.merges.joint else a).last_pair, results)))
+        both = list(zip(a.ranks(pairs), b.ranks(pairs), map("".join, pairs), strict=True))
+        lopsided = [p for p, (x, y, _) in zip(pairs, both, strict=True) if (x < 0) != (y < 0)]
+        ranks = [it for it in both if it[0] >= 0 <= it[1]]
+        misnumbered = [text for _, _, text in ranks if a.ids.get(text, -1) != b.ids.get(text)]
         if lopsided:
-            side = "B" if a.rank(lopsided[0]) is None else "A"
+            side = "B" if a.ranks(lopsided[:1])[0] < 0 else "A"
             reason = f"only {side} merges {' and '.join(map(quoted, lopsided[0]))}"
             yield self._obstacle(reason + _more(lopsided), list(map("".join, lopsided)))
         if misnumbered:

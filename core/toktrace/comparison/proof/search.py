@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from toktrace.base.errors import TokenizerError
 from toktrace.comparison.hunt import Hunt, counterexample, hunt
 from toktrace.comparison.inventory import Inventory
-from toktrace.comparison.model_probes import probes_for
+from toktrace.comparison.model_probes import probes_for, quick_probes
 from toktrace.comparison.pair import ModelPair
-from toktrace.comparison.proof.understood import same_state
 from toktrace.comparison.proof.verdict import Proof, ids_differ, prove
 from toktrace.comparison.search.counterexamples import ProbeResult, find_counterexamples
 from toktrace.pipeline.flags import EncodeFlags
@@ -19,8 +19,13 @@ def prove_or_hunt(pair: ModelPair, listed: Inventory, flags: EncodeFlags) -> tup
     """If any text's ids differ, that is the proof's text and the hunt's first example."""
     a, b = pair.pipelines
     proof = prove(a, b, flags)
-    is_settled = proof.verdict == "proved" and _decode_alike(a, b)
-    hunted = hunt(pair, listed, flags, () if is_settled else probes_for(pair, listed))
+    is_settled = proof.verdict == "proved" or bool(proof.exceptions and proof.text)
+    # With the ids settled, only decodes are left to find. A few texts also check the proof.
+    hunted = hunt(
+        pair, listed, flags, quick_probes(pair) if is_settled else probes_for(pair, listed)
+    )
+    if is_settled and not hunted.examples and not _decode_entries_alike(a, b):
+        hunted = hunt(pair, listed, flags, probes_for(pair, listed))
     first = next((it for it in hunted.examples if ids_differ(a, b, it.text, flags)), None)
     text = first.text if first else proof.text
     if text is None and hunted.examples and proof.verdict != "proved":
@@ -32,16 +37,13 @@ def prove_or_hunt(pair: ModelPair, listed: Inventory, flags: EncodeFlags) -> tup
     return replace(proof, text=text), replace(hunted, examples=examples)
 
 
-def _decode_alike(a: Pipeline, b: Pipeline) -> bool:
-    """Whether the same decoders get the same pieces, for any ids that both have."""
-    if len(a.decoder) != len(b.decoder) or not all(map(same_state, a.decoder, b.decoder)):
+def _decode_entries_alike(a: Pipeline, b: Pipeline) -> bool:
+    """Whether all the ids that both models have, in one row, decode to one text."""
+    shared = sorted(a.model.vocabulary.pieces.keys() & b.model.vocabulary.pieces.keys())
+    try:
+        return a.decode(shared) == b.decode(shared)
+    except TokenizerError:
         return False
-    mine, theirs = (
-        {*it.model.vocabulary.pieces, *(token.id for token in it.added_tokens.tokens)}
-        for it in (a, b)
-    )
-    shared = list(mine & theirs)
-    return a.decoder_input(shared) == b.decoder_input(shared)
 
 
 def _hunt_for_ids(pair: ModelPair, listed: Inventory, flags: EncodeFlags) -> str | None:

@@ -29,6 +29,7 @@ from toktrace.text.unicode import Ranges
 
 _BUDGET_AN_OBSTACLE_CHARS = 60_000
 _COST_OF_A_TEXT_CHARS = 10
+_FEW_TEXTS = 50
 _MAX_SHRUNK_CHARS = 300
 _MAX_LONG_TEXT_WORDS = 10_000
 _AROUND_PIECES = ("{}", " {}", "a{}", "{}a", "a {} b")
@@ -134,6 +135,9 @@ class _Prover:
         )
 
         def is_harmless(cuts: CutProduct) -> bool:
+            texts = islice(cuts.texts(), _FEW_TEXTS)  # Far quicker than reading the merges.
+            if any(ids_differ(first, second, text, self._flags) for text in texts):
+                return False
             self.harmless_cut = cuts.shortest_text if models.ignores(cuts) else None
             return self.harmless_cut is not None
 
