@@ -80,7 +80,7 @@ def _hunt_rows(answer: DiffAnswer, width: int) -> list[Row]:
         )
         with_key(lines[0], Command.USE_ROW, "opens it", action)
         rows += entry_rows(lines, action)
-    verdict = report_lines(proof_blocks(comparison), width)
-    head = [*map(Row, verdict), *rows] if rows else entry_rows(verdict)
+    opens_first = rows[0].action if rows else None
+    head = [*entry_rows(report_lines(proof_blocks(comparison), width), opens_first), *rows]
     rest = report_lines(diff.comparison_report(comparison, with_proof=False), width)
     return [*head, Row(Line()), *map(Row, rest)]
