@@ -16,7 +16,7 @@ from toktrace.comparison.proof.matching import Matchings, matching_obstacle, mat
 from toktrace.comparison.proof.obstacles import Obstacle
 from toktrace.comparison.proof.splits import CutVerdict, Rules, SplitProver, split_rule
 from toktrace.comparison.proof.understood import differing_fields, same_state, state
-from toktrace.pipeline.pipeline import NamedStage, Pipeline
+from toktrace.pipeline.pipeline import PHASES, NamedStage, Phase, Pipeline
 from toktrace.stages.added_tokens import TokenMatcher
 from toktrace.stages.base import Rewriter, Step
 from toktrace.stages.normalizers import Precompiled
@@ -35,6 +35,7 @@ class PlainSteps:
     """`splits[i]` runs before `others[i]`, and the last of `splits` before the model."""
 
     def __init__(self, pipeline: Pipeline, parse_special: bool) -> None:
+        self.pipeline = pipeline
         steps = _with_matchings(pipeline, parse_special)
         self.minds_start = any(isinstance(s, Rewriter) and s.only_at_start for s, _ in steps)
         """Whether a step asks where the text starts. Such a pipeline is left as it is."""
@@ -91,9 +92,9 @@ def _simplified(steps: list[_Placed]) -> list[_Placed]:
             continue
         before = found[-1].step if found else None
         found.append(_Placed(step, stage))
-        is_space_mark = type(step) is Substitute and step.space_mark
-        if is_space_mark and type(before) is Prefix and state(before)["_doubles"]:
-            prefix = state(before)["_prefix"].replace(" ", is_space_mark)
+        mark = step.space_mark if type(step) is Substitute else ""
+        if mark and type(before) is Prefix and state(before)["_doubles"]:
+            prefix = state(before)["_prefix"].replace(" ", mark)
             found[-2:] = found[-1], found[-2]._replace(step=Prefix(prefix, doubles=True))
     return found
 
@@ -113,23 +114,26 @@ def other_step_obstacles(a: PlainSteps, b: PlainSteps) -> Iterator[Obstacle]:
     if unequal is None or first != second:
         yield matching_obstacle(first, second)
     if unequal is not None:
-        phases = [it.stage.phase for it in unequal if it]
-        yield Obstacle(min(phases), _step_difference(*unequal))
+        phase = min((it.stage.phase for it in unequal if it), key=PHASES.index)
+        yield Obstacle(phase, _stage_difference(a.pipeline, b.pipeline, phase))
 
 
 def _are_equal(a: _Placed | None, b: _Placed | None) -> bool:
     return a is not None and b is not None and same_state(a.step, b.step)
 
 
-def _step_difference(a: _Placed | None, b: _Placed | None) -> str:
-    first, second = (
-        f"{it.stage.name} ({it.stage.stage.kind})" if it else "nothing more" for it in (a, b)
-    )
-    if a and b and type(a.stage.stage) is type(b.stage.stage):
-        fields = differing_fields(state(a.stage.stage), state(b.stage.stage))
-        if fields:
-            return f"A's {first} and B's differ in {listed(fields)}"
-    return f"A runs {first} where B runs {second}"
+def _stage_difference(a: Pipeline, b: Pipeline, phase: Phase) -> str:
+    mine, theirs = ([it for it in side.text_stages if it.phase == phase] for side in (a, b))
+    if [type(it.stage) for it in mine] == [type(it.stage) for it in theirs]:
+        names = [
+            f"{x.name}.{field}"
+            for x, y in zip(mine, theirs, strict=True)
+            for field in differing_fields(state(x.stage), state(y.stage))
+        ]
+        if names:
+            return f"the two differ in {listed(names)}"
+    first, second = (" + ".join(it.stage.kind for it in side) or "none" for side in (mine, theirs))
+    return f"A has {first} and B has {second}, which are not known to rewrite text alike"
 
 
 def split_obstacles(
@@ -144,15 +148,15 @@ def split_obstacles(
         if mine == theirs:
             continue
         verdict = prover.compare_rules(mine, theirs)
-        if any(_counts_pieces(it.step) for it in a.others[at:]) and verdict.text is None:
+        # To such a step, even an empty gap before the first word makes it no longer the first.
+        asks_for_first = any(_counts_pieces(it.step) for it in a.others[at:])
+        if asks_for_first and verdict.text is None:
             verdict = CutVerdict(False, reason="a later step asks which piece is the first")
         is_last = at == a.last_split == b.last_split and not a.splits_spelled_text
         if verdict.is_proved or (is_last and verdict.product and is_harmless(verdict.product)):
             continue
-        # A later step could tell a split that drops nothing from one that cannot drop anything.
-        is_plain = not a.minds_start and not any(a.splits[:at]) and at <= a.last_split
         is_spelled = any(type(it.step) is SpellBytes for it in a.others[:at])
-        exceptions = verdict.exceptions if is_plain and not is_spelled else None
+        exceptions = None if asks_for_first or is_spelled else verdict.exceptions
         yield split_obstacle(verdict, entries)._replace(exceptions=exceptions)
 
 
@@ -160,11 +164,8 @@ def split_obstacle(verdict: CutVerdict, entries: Callable[[], Iterable[str]]) ->
     if verdict.text is None:
         return Obstacle("pre_tokenizer", f"the splits could not be compared: {verdict.reason}")
 
-    def pieces() -> Iterator[str]:
-        yield from entries()
-
     reason = f"the splits cut {quoted(verdict.text)} differently, which may change ids"
-    return Obstacle("pre_tokenizer", reason, verdict.texts(pieces()))
+    return Obstacle("pre_tokenizer", reason, verdict.texts(entries()))
 
 
 def _counts_pieces(step: Step | Matchings) -> bool:

@@ -151,11 +151,9 @@ class _Prover:
         yield from models.obstacles()
 
     def _entries(self) -> Iterator[str]:
-        for pipeline in self._pipelines:
-            spelling = Spelling(pipeline)
-            yield from (pieces_text(spelling, [piece]) for piece in pipeline.model.vocabulary.ids)
-            if len({id(it.model.vocabulary) for it in self._pipelines}) == 1:
-                return
+        spelling = Spelling(self._pipelines[0])
+        for piece in spelling.pipeline.model.vocabulary.ids:
+            yield pieces_text(spelling, [piece])
 
     def _piece_texts(self, pieces: list[str]) -> Iterator[str]:
         spellings = list(map(Spelling, self._pipelines))
