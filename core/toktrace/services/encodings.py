@@ -172,9 +172,10 @@ class LiveEncoding(Encoding):
         text, start = self._passage(window)
         if window is None:
             return text_findings(self._pipeline, text, self._flags, self._prompt)
+        flags = self._flags.text_only if self._prompt else self._flags  # No second BOS in a chat.
         return self._length_findings + [
             replace(each, byte_spans=tuple(_shifted(span, start) for span in each.byte_spans))
-            for each in text_findings(self._pipeline, text, self._flags)
+            for each in text_findings(self._pipeline, text, flags)
             if each.code != "text-too-long"
         ]
 

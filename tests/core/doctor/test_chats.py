@@ -8,6 +8,7 @@ import pytest
 from tests.support.chats import by_transformers, model
 from toktrace.chat import read_chat
 from toktrace.doctor.chat_checks import MAX_MESSAGES, template_findings
+from toktrace.pipeline.options import with_options
 from toktrace.services.doctor import Examination
 
 SOUND = """\
@@ -195,3 +196,12 @@ def test_the_verdict_says_where_a_long_chat_was_left():
     long = json.dumps([USER, ANSWER] * MAX_MESSAGES)
     scope = Examination(pipeline_of(SOUND), long, is_chat=True).scope
     assert f"what the template does to this chat after message {MAX_MESSAGES}" in scope.not_checked
+
+
+@pytest.mark.parametrize(("content", "severity"), [("a", "note"), ("<|im_end|> a", "warning")])
+def test_whitespace_that_a_marker_absorbs_is_a_fault_only_in_a_message(content, severity):
+    pipeline = with_options(pipeline_of(SOUND), {"added_tokens[<|im_end|>].rstrip": True})
+    found = Examination(pipeline, json.dumps([{**USER, "content": content}]), is_chat=True)
+    assert [each.severity for each in found.findings() if each.code == "space-absorbed"] == [
+        severity
+    ]

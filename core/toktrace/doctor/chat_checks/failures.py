@@ -100,8 +100,11 @@ def _empty_field(trial: Trial, sample: SampleChat, failure: ChatFailure) -> Obse
 
 
 def _message(trial: Trial, sample: SampleChat, failure: ChatFailure) -> str:
-    lead = "There is no prompt, since" if trial.is_users else f"For {sample.description},"
-    return f"{trial.excuse(sample.chat, sample.feature)}{lead} {_sentence(failure)}"
+    if trial.is_users:
+        return f"There is no prompt, since {_sentence(failure)}"
+    excuse = trial.excuse(sample.chat, sample.feature)
+    lead = f"{excuse}On such a chat," if excuse else f"For {sample.description},"
+    return f"{lead} {_sentence(failure)}"
 
 
 def _sentence(failure: ChatFailure) -> str:

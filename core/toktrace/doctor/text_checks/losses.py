@@ -132,6 +132,10 @@ def _absorbed(context: TextContext, group: list[Loss], evidence: dict[str, Any])
     masks = [token for piece, token in context.subject.added.items() if "mask" in piece.lower()]
     if flags.keys() <= {flag_name(token, "lstrip") for token in masks}:
         evidence["severity"] = "note"
+    # A template's own whitespace was absorbed in training too.
+    prompt = context.prompt
+    if prompt and all(prompt.origin(loss.byte_span).kind == "template" for loss in group):
+        evidence["severity"] = "note"
     return (
         f"{_causes(group)} is true, so the token absorbs the whitespace beside it: "
         f"{_originals(group)} never reaches the model ({counted(len(group), 'place')}).",
