@@ -113,7 +113,9 @@ def _for_model(model: Model, measure: Measure) -> _Encode:
     def encode(text: str, _: int, is_cut: bool = False) -> Run:
         if (id_ := id_of_whole(text)) is not None:
             return single(id_, measure(text))
-        if len(text) >= _MIN_CUT_CHARS and not is_cut and len(words := model.words(text)) > 1:
+        # The first cut costs a scan of the vocabulary, so short texts wait for a long one.
+        may_cut = not is_cut and (len(text) >= _MIN_CUT_CHARS or len(cache) > 0)
+        if may_cut and len(words := model.words(text)) > 1:
             return b"".join(map(cache.__getitem__, words))
         parts = parts_of(text)
         if parts is None:

@@ -13,6 +13,7 @@ from itertools import pairwise
 from toktrace.text.alignment import Span
 
 _MAX_OPENINGS = 64
+_MAX_PATTERN_CHARS = 1000
 
 
 class Literals:
@@ -25,6 +26,7 @@ class Literals:
     def __init__(self, strings: Iterable[str]) -> None:
         self.strings = frozenset(strings) - {""}
         self._firsts = {string[0] for string in self.strings}
+        self._patterns: dict[str, re.Pattern[str]] = {}
 
     def __bool__(self) -> bool:
         return bool(self.strings)
@@ -49,10 +51,22 @@ class Literals:
 
     def match_end(self, text: str, start: int) -> int:
         """The end of the longest string that stands at `start`, or `start` if none does."""
-        for length in self._lengths.get(text[start], ()):
-            if start + length <= len(text) and text[start : start + length] in self.strings:
+        first = text[start]
+        if first in self._few_by_first:
+            match = self._pattern_for(first).match(text, start)
+            return match.end() if match else start
+        strings, room = self.strings, len(text) - start
+        for length in self._lengths.get(first, ()):
+            if length <= room and text[start : start + length] in strings:
                 return start + length
         return start
+
+    def _pattern_for(self, first: str) -> re.Pattern[str]:
+        """Far quicker than a lookup for each length, as for Gemma's 30 runs of spaces."""
+        if first not in self._patterns:
+            longest_first = sorted(self._few_by_first[first], key=len, reverse=True)
+            self._patterns[first] = re.compile("|".join(map(re.escape, longest_first)))
+        return self._patterns[first]
 
     def untouched(self, left: str, right: str) -> tuple[str, str]:
         """The end of `left` and the start of `right` that no match can overlap, in any context."""
@@ -85,6 +99,18 @@ class Literals:
         for string in self.strings:
             lengths.setdefault(string[0], set()).add(len(string))
         return {first: sorted(found, reverse=True) for first, found in lengths.items()}
+
+    @cached_property
+    def _few_by_first(self) -> dict[str, list[str]]:
+        """The strings by their first character, where they have many lengths and little text."""
+        groups: dict[str, list[str]] = {}
+        for string in self.strings:
+            groups.setdefault(string[0], []).append(string)
+        return {
+            first: group
+            for first, group in groups.items()
+            if len(self._lengths[first]) > 2 and sum(map(len, group)) <= _MAX_PATTERN_CHARS
+        }
 
     @cached_property
     def _pairs(self) -> set[str]:
