@@ -71,7 +71,7 @@ class TrainingEncoder:
     def __init__(self, pipeline: Pipeline, parse_special: bool) -> None:
         self.pipeline = pipeline
         config = pipeline.origin.configs.get("tokenizer_config.json", {})
-        self._parse_special = parse_special and config.get("split_special_tokens") is not True
+        self.parse_special = parse_special and config.get("split_special_tokens") is not True
         self.truncates_left = config.get("truncation_side") == "left"
         self.added_ids = frozenset(token.id for token in pipeline.added_tokens.tokens)
         self._trimmers = [
@@ -89,7 +89,7 @@ class TrainingEncoder:
         return ids[:at], ids[at:]
 
     def encode(self, text: str, *, add_special: bool = False) -> EncodedText:
-        run = self.pipeline.run(text, self._parse_special)
+        run = self.pipeline.run(text, self.parse_special)
         ids = memoryview(run).cast("i")[0::2].tolist()
         if GAP in ids:
             ids = [id_ for id_ in ids if id_ != GAP]
