@@ -22,6 +22,7 @@ MODELS = {
     "xlm-roberta-base": ("xlm-roberta-base/tokenizer.json", "FacebookAI/xlm-roberta-base"),
     "llama3": ("llama3/tokenizer.json", "meta-llama/Llama-3.1-8B"),
     "gemma-3": ("gemma-3/tokenizer.json", "google/gemma-3-1b-it"),
+    "smollm2": ("smollm2-135m-instruct/tokenizer.json", "HuggingFaceTB/SmolLM2-135M-Instruct"),
     "mistral-v1": ("mistral-v1/tokenizer.model.v1", "mistralai/Mistral-7B-v0.1:tokenizer.model"),
     "o200k": ("o200k/o200k_base.tiktoken", "o200k_base"),
 }
