@@ -1,7 +1,7 @@
 """Every `toktrace` line in the docs and in --help parses. Those that need only samples run.
 
-An example of `diff` or `doctor` is there to show a finding, so it must exit with 1, unless it has
-`--fix` or is listed in NO_FINDING. Every other example must exit with 0.
+An example of `audit`, `diff` or `doctor` is there to show a finding, so it must exit with 1, unless
+it has `--fix` or is listed in NO_FINDING. Every other example must exit with 0.
 """
 
 import contextlib
@@ -78,7 +78,7 @@ def needs_only_samples(words):
 def expected_status(commands):
     return int(
         any(
-            words[:2] in (["toktrace", "diff"], ["toktrace", "doctor"])
+            words[:2] in [["toktrace", name] for name in ("audit", "diff", "doctor")]
             and not {"--fix", "--help"} & set(words)
             and shlex.join(words) not in NO_FINDING
             for words in commands
@@ -92,7 +92,8 @@ def folder(tmp_path):
     shutil.copy(ROOT / "README.md", tmp_path)
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     (tmp_path / "sample_models").mkdir()
-    shutil.copy(ROOT / "sample_models/text.txt", tmp_path / "sample_models")
+    for name in ("text.txt", "chats.jsonl"):
+        shutil.copy(ROOT / "sample_models" / name, tmp_path / "sample_models")
     return tmp_path
 
 

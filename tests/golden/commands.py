@@ -1,6 +1,7 @@
 """The commands whose output is pinned in expected/NAME.txt, and the files that they read."""
 
 import json
+from pathlib import Path
 
 from toktrace.sources.samples import sample_folder
 
@@ -24,6 +25,7 @@ CHAT_INPUT = f"sample:byte-bpe --chat -t '{CHAT}'"
 DIGITS = "sample:byte-bpe sample:split-sequence -t 'at 1045'"
 UNCASED = "sample:wordpiece sample:wordpiece --set B:normalizer.lowercase=false"
 CORPUS = "sample:byte-bpe sample:wordpiece -f corpus.txt --jobs 1"
+AUDIT = "audit sample:byte-bpe -f chats.jsonl --max-length 128"
 
 
 def _in_formats(name, command, *formats):
@@ -65,6 +67,8 @@ COMMANDS = {
     "doctor-on-text": f"doctor {WORDPIECE}",
     "doctor-fix": "doctor no-decoder.json --fix -o fixed.json > fixed.json",
     **_in_formats("stats", f"stats {CORPUS}", "table", "json", "csv"),
+    **_in_formats("audit", AUDIT, "text", "json", "html", "rows"),
+    **_in_formats("audit-row", f"{AUDIT} --row 5", "text", "json", "html"),
     "check-same": f"trace {BPE} -o trace.json && check trace.json",
     "check-changed": (
         f"trace {WORDPIECE} -o trace.json && check trace.json --set normalizer.lowercase=false"
@@ -97,5 +101,6 @@ def write_inputs(folder):
     }
     files = {name: json.dumps(model) for name, model in models.items()}
     files |= {"corpus.txt": "The tide turns\nприлив 🤗\n", "words.txt": "low low lower newest\n"}
+    files["chats.jsonl"] = (Path(__file__).parents[2] / "sample_models/chats.jsonl").read_text()
     for name, text in files.items():
         (folder / name).write_bytes(text.encode())

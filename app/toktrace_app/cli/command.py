@@ -14,6 +14,7 @@ COMMANDS = {
     "why": "Show how a token is reached, or why it never is.",
     "diff": "Find where two models differ, and which setting is to blame.",
     "doctor": "Check a model, and a text, for faults and traps.",
+    "audit": "Check a fine-tuning dataset: its masks, truncation and template.",
     "stats": "Compare what a corpus costs under several models.",
     "check": "Replay a saved trace, and fail if anything has changed.",
     "verify": "Compare toktrace's results with the real engine's.",

@@ -36,6 +36,8 @@ def load_command(name: str) -> click.Command:
             from toktrace_app.cli.diff import command
         case "doctor":
             from toktrace_app.cli.doctor import command
+        case "audit":
+            from toktrace_app.cli.audit import command
         case "stats":
             from toktrace_app.cli.stats import command
         case "check":

@@ -21,7 +21,7 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def block_lines(report: Iterable[Block], width: int, indent: int = 0) -> Iterator[Line]:
-    """Sections are set apart by an empty line. A line of an `Entry` has its subject as target."""
+    """Sections are set apart by an empty line."""
     is_first = True
     for block in report:
         if isinstance(block, blocks.Section | blocks.Part) and not is_first:
@@ -55,11 +55,8 @@ def _lines(block: Block, width: int, indent: int) -> Iterator[Line]:
         case blocks.Histogram():
             yield from TableLayout(block.table, width, indent)
         case blocks.Entry():
-            head = wrapped(block.head, width, margin)
-            for line in (*head, *block_lines(block.body, width, indent + _INDENT)):
-                if block.subject is not None:
-                    line.targets = [(0, width, block.subject)]
-                yield line
+            yield from wrapped(block.head, width, margin)
+            yield from block_lines(block.body, width, indent + _INDENT)
         case blocks.Section(title=""):
             yield from block_lines(block.body, width, indent)
         case blocks.Section():

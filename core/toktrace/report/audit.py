@@ -65,7 +65,7 @@ def audit_report(audit: DatasetAudit, *, is_page: bool = False) -> Iterator[Bloc
         each.is_fault and each.example and each.example.checked.sequences for each in audit.findings
     ):
         entries.append(Section("", [_PAGE_KEY if is_page else _KEY]))
-    summary: list[Block] = [Fields(list(_figures(audit))), Section("", _plot(audit.summary))]
+    summary = summary_blocks(audit)
     if is_page:
         yield audit_verdict(audit)
         yield from [Part("Findings", entries)] if entries else []
@@ -74,6 +74,10 @@ def audit_report(audit: DatasetAudit, *, is_page: bool = False) -> Iterator[Bloc
     yield from entries
     yield Section("", summary)
     yield Section("", [audit_verdict(audit), *scope_blocks(audit.scope)])
+
+
+def summary_blocks(audit: DatasetAudit) -> list[Block]:
+    return [Fields(list(_figures(audit))), *_plot(audit.summary)]
 
 
 def audit_verdict(audit: DatasetAudit) -> Paragraph:
@@ -163,7 +167,7 @@ def _plot(summary: Summary) -> Iterable[Block]:
         for each in summary.bins
     ]
     titles = "tokens", "rows", "answers whole"
-    return [Histogram(titles, bins, f"max_length {limit or 0:,}")] if bins else []
+    return [Section("", [Histogram(titles, bins, f"max_length {limit or 0:,}")])] if bins else []
 
 
 def row_report(audit: RowAudit, *, is_page: bool = False) -> Iterator[Block]:
@@ -173,13 +177,13 @@ def row_report(audit: RowAudit, *, is_page: bool = False) -> Iterator[Block]:
     if not checked.sequences:
         yield Entry(row_title(checked), list(stored_value(checked, _MAX_STORED_CHARS)))
     for side, seq in enumerate(checked.sequences):
-        table = label_table(model, seq.labelled, seq.limit)
+        table = label_table(model, seq.labelled, seq.cut)
         name = f" of {('chosen', 'rejected')[side]}" if checked.sequences[1:] else ""
         yield Section(f"Ids and labels{name}", [table], is_detail=True)
     for side, seq in enumerate(checked.sequences):
         flagged = [each.tokens for each in examples if each.tokens and each.side == side]
         window = range(len(seq.ids))
-        strip = label_strip(model, seq.labelled, window, flagged, seq.limit, breaks_lines=True)
+        strip = label_strip(model, seq.labelled, window, flagged, seq.cut, breaks_lines=True)
         yield Section("", [Entry(row_title(checked, side), [strip])])
     yield from [Section("", [_PAGE_KEY if is_page else _KEY])] if checked.sequences else []
     yield from (Section("", [finding_entry(model, each, None)]) for each in audit.findings)

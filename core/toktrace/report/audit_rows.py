@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from toktrace.base.cancellation import checkpoint
+from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import clipped, counted
 from toktrace.corpus.labels import IGNORED
 from toktrace.report.blocks import (
@@ -47,8 +48,8 @@ def row_title(checked: CheckedRow, side: int = 0) -> Text:
         size += f", cut to {len(sequence.input_ids):,}" if sequence.is_cut else ""
         size += f", {sequence.trained_count:,} trained"
         seq = checked.sequences[side]
-        if seq.limit is not None and seq.limit < len(sequence.input_ids):
-            size += f" ({seq.trained_count(range(seq.limit)):,} within {seq.limit:,})"
+        if seq.cut and not sequence.is_cut:
+            size += f" ({seq.trained_count(range(seq.cut.start)):,} within {seq.cut.start:,})"
         facts.append(size)
         facts += ["dropped"] if labelled.dropped else []
     return phrase(Run(f"row {row.number:,}", "accent"), dim("".join(f" · {f}" for f in facts)))
@@ -65,16 +66,16 @@ def excerpt(model: ModelInfo, shown: ShownRow) -> Iterator[Block]:
     flagged = flagged[:_MAX_FLAGGED] if flagged else range(length, length)
     stop = min(length, max(flagged.stop + _TOKENS_AFTER, _TOKENS_BEFORE + _TOKENS_AFTER))
     start = max(0, min(flagged.start - _TOKENS_BEFORE, stop - _TOKENS_BEFORE - _TOKENS_AFTER))
-    limit = checked.sequences[side].limit
+    cut = checked.sequences[side].cut
     window = range(length) if length <= _WHOLE_ROW_TOKENS else range(start, stop)
-    if limit is not None and limit <= window.start:  # The cut is shown too.
-        around = range(max(0, limit - _TOKENS_AT_CUT), limit + _TOKENS_AT_CUT)
+    if cut and cut.start <= window.start:  # The cut is shown too.
+        around = range(max(0, cut.start - _TOKENS_AT_CUT), cut.start + _TOKENS_AT_CUT)
         if around.stop < window.start:
-            yield label_strip(model, sequence, around, [], limit)
+            yield label_strip(model, sequence, around, [], cut)
         else:
             window = range(around.start, window.stop)
     if window:
-        yield label_strip(model, sequence, window, [flagged], limit)
+        yield label_strip(model, sequence, window, [flagged], cut)
 
 
 def stored_value(checked: CheckedRow, limit: int) -> Iterator[Block]:
@@ -97,7 +98,7 @@ def label_strip(
     sequence: LabelledSequence,
     window: range,
     flagged: Sequence[range],
-    limit: int | None,
+    cut: range,
     *,
     breaks_lines: bool = False,
 ) -> LabelStrip:
@@ -116,7 +117,7 @@ def label_strip(
             LabelledChip(
                 label,
                 labels[index] != IGNORED,
-                limit is not None and index >= limit,
+                index in cut,
                 any(index in each for each in flagged),
                 details,
                 breaks_lines and plain(label).endswith(("\n", "<0x0A>")),
@@ -128,11 +129,13 @@ def label_strip(
 def labels_of(sequence: LabelledSequence) -> list[int]:
     """One for each id: what the trainer gets and, past the cut, what it would have got."""
     length = len(sequence.full_ids)
-    labels = [*sequence.labels, *sequence.full_labels[len(sequence.labels) :]]
+    kept = common_prefix_length(sequence.input_ids, sequence.full_ids)
+    lost = sequence.full_labels[kept : kept + length - len(sequence.input_ids)]
+    labels = [*sequence.labels[:kept], *lost, *sequence.labels[kept:]]
     return (labels + [IGNORED] * (length - len(labels)))[:length]
 
 
-def label_table(model: ModelInfo, sequence: LabelledSequence, limit: int | None) -> Table:
+def label_table(model: ModelInfo, sequence: LabelledSequence, cut: range) -> Table:
     ids, labels = sequence.full_ids, labels_of(sequence)
     cells: list[Text] = [
         dim(str(label))
@@ -146,7 +149,5 @@ def label_table(model: ModelInfo, sequence: LabelledSequence, limit: int | None)
         Column("label", cells, is_numeric=True),
         Column("token", [token_label(model, id_) for id_ in ids]),
     ]
-    is_cut = limit is not None and limit < len(ids)
-    return Table(
-        columns, {limit: Run(f"✂ max_length {limit:,}", "warning")} if limit and is_cut else {}
-    )
+    heading = Run(f"✂ truncation removes {counted(len(cut), 'token')}", "warning")
+    return Table(columns, {cut.start: heading} if cut else {})

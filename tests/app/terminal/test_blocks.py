@@ -58,7 +58,6 @@ def test_sections_entries_and_fields_nest():
         "Two",
         "  none",
     ]
-    assert {line.target_at(3) for line in block_lines([entry], 30)} == {7}
 
 
 def test_wrapping_keeps_every_character_inside_the_width():

@@ -57,7 +57,7 @@ class ChatFormat:
         return self._text(_USER, is_open=True)
 
     @cached_property
-    def _two_turns(self) -> str:
+    def two_turns(self) -> str:
         return self._text(_USER, _ASSISTANT, _USER, _ASSISTANT)
 
     @cached_property
@@ -88,7 +88,7 @@ class ChatFormat:
     @cached_property
     def separator(self) -> Marker | None:
         """The ids that stand between every question and its answer."""
-        text = self._two_turns
+        text = self.two_turns
         if text.count(_QUESTION) < 2 or text.count(_ANSWER) < 2:
             return None
         first, last = (
@@ -101,7 +101,7 @@ class ChatFormat:
     @cached_property
     def headers(self) -> tuple[str, str]:
         """All the text before a later question, and before a first answer."""
-        after_question = self._two_turns.partition(_QUESTION)[2]
+        after_question = self.two_turns.partition(_QUESTION)[2]
         before_answer, _, rest = after_question.partition(_ANSWER)
         return (rest.partition(_QUESTION)[0], before_answer) if _QUESTION in rest else ("", "")
 

@@ -117,15 +117,14 @@ class Checker:
 
     def _of_labels(self, seq: CheckedSequence, ends: list[int]) -> Iterator[Symptom]:
         markers = self.labeller.markers
-        yield from token_checks.markers(seq, has_instruction=bool(markers and markers[0]))
+        yield from token_checks.markers(seq, markers[0] if markers else None)
         if not seq.trained_count(seq.body):
             yield Symptom(Fault.NOTHING_TRAINED)
         yield from token_checks.padding(seq)
         yield from token_checks.stop_tokens(seq)
         yield from token_checks.rendered_chat(seq)
         yield from token_checks.generation_prompt(seq)
-        if self.limit is not None:
-            yield from token_checks.truncation(seq, ends, self.limit)
+        yield from token_checks.truncation(seq, ends)
 
     def _of_pair(self, chosen: CheckedSequence, rejected: CheckedSequence) -> Iterator[Symptom]:
         same = common_prefix_length(chosen.ids, rejected.ids)

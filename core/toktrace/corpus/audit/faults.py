@@ -45,7 +45,7 @@ class Fault(Enum):
     EMPTY_ANSWER = "empty-answer", "warning", "content"
     CONTENT_DROPPED = "content-dropped", "warning", "template"
     CONTENT_AS_REPR = "content-as-repr", "warning", "template"
-    ARGUMENTS_QUOTED = "arguments-quoted-twice", "warning", "template"
+    ARGUMENTS_QUOTED = "arguments-as-text", "warning", "template"
     NULL_PADDING = "tools-padded-with-nulls", "warning", "data"
     HISTORY_LOSES_REASONING = "history-rewritten", "warning", "reasoning"
     UNKNOWN_TOKEN = "unknown-token", "warning", "vocabulary"
@@ -93,7 +93,7 @@ _CONSEQUENCES: dict[Fault, tuple[Fault, ...]] = {
     Fault.INSTRUCTION_MARKER_MISSING: _TOO_MUCH_TRAINED,
     Fault.NOTHING_TRAINED: (Fault.ANSWER_UNTRAINED,),
     Fault.EMPTY_ANSWER: (*_NOTHING_TRAINED, Fault.BOUNDARY_MERGE, Fault.EOS_DOUBLED),
-    Fault.CONTENT_DROPPED: (Fault.NOTHING_TRAINED, Fault.PAIR_EQUAL),
+    Fault.CONTENT_DROPPED: (Fault.NOTHING_TRAINED, Fault.ANSWER_UNTRAINED, Fault.PAIR_EQUAL),
     Fault.CONTENT_AS_REPR: (Fault.CONTENT_DROPPED,),
     Fault.CONTROL_IN_CONTENT: (Fault.BOS_DOUBLED, Fault.EOS_DOUBLED, Fault.ANSWER_UNTRAINED),
     Fault.PROMPT_TRAINED: (Fault.GENERATION_PROMPT_TRAINED,),

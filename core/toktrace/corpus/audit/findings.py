@@ -64,7 +64,11 @@ _NOTE_CODES = {"rule": "trainer-rule"}
 _OF_EVERY_CHAT = {
     "template-marker-missing": (),
     "template-marker-split": (),
-    "generation-prompt-differs": (Fault.PROMPT_NOT_PREFIX, Fault.BOUNDARY_MERGE),
+    "generation-prompt-differs": (
+        Fault.PROMPT_NOT_PREFIX,
+        Fault.BOUNDARY_MERGE,
+        Fault.MASK_UNKNOWN,
+    ),
     "stop-id-missing": (Fault.STOP_MISSING,),
 }
 """The doctor's codes that bear on any chat, each with the faults of rows that say the same."""
@@ -154,8 +158,7 @@ def _explained(
 
 
 def _of_note(note: Note) -> AuditFinding:
-    severity: Severity = "warning" if note.kind == "template-swapped" and note.fix else "note"
-    severity = "error" if note.kind == "trainer-raises" else severity
+    severity: Severity = "error" if note.kind == "trainer-raises" else "note"
     return AuditFinding(_NOTE_CODES.get(note.kind, note.kind), severity, note.message, note.fix)
 
 

@@ -125,14 +125,14 @@ def answer_lost(case: Case) -> Explanation:
 
 
 def answer_cut(case: Case) -> Explanation:
-    seq, limit = case.seq, case.checker.limit or 0
-    lost = seq.trained_count(range(limit, case.symptom.needed_length))
+    seq, cut = case.seq, case.seq.cut
+    lost = seq.trained_count(range(cut.start, min(cut.stop, case.symptom.needed_length)))
     what = (
         "the text"
         if seq.rule == "all" and not seq.labelled.prompt_end and not seq.prompt
         else "an answer"
     )
-    loses_stop = not case.controls.stops.isdisjoint(seq.ids[limit:])
+    loses_stop = not case.controls.stops.isdisjoint(seq.ids[cut.start : cut.stop])
     stop = ", the stop token among them" if lost > 1 else ", the stop token"
     return _longer(
         case,

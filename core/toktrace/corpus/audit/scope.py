@@ -44,5 +44,7 @@ def audit_scope(checker: Checker, tally: Tally) -> Scope:
         checked.append(f"truncation at {checker.limit:,}")
     if checker.options.trainer is None:
         not_checked.append("a trainer's own rules (give --trainer)")
+    if any(note.kind == "template-swapped" and note.fix for note in checker.labeller.notes):
+        not_checked.append("the labels that TRL's own template gives")
     not_checked += "packing", "the collator", "the model's weights (untrained embeddings)"
     return Scope(checked, not_checked)

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from toktrace.base.sequences import common_prefix_length
 from toktrace.corpus.audit.chat_format import ChatFormat
 from toktrace.corpus.audit.controls import ControlIds
 from toktrace.corpus.labels import IGNORED, Answer, LabelledSequence
@@ -30,7 +31,6 @@ class CheckedSequence:
         is_last_only: bool = False,
     ) -> None:
         self.is_last_only = is_last_only or labelled.rule == "last"
-        self.limit = limit
         self.labelled, self.example = labelled, example
         self.controls, self.format = controls, chat_format
         self.ids, self.labels = labelled.full_ids, labelled.full_labels
@@ -39,6 +39,11 @@ class CheckedSequence:
             self.prompt.chat.messages if self.prompt else ()
         )
         self.ready = example if isinstance(example, IdsExample) else None
+        self.cut = range(limit or len(self.ids), len(self.ids))
+        """What truncation removes or, at a length that only the model's files state, would."""
+        if labelled.is_cut:
+            kept = common_prefix_length(labelled.input_ids, self.ids)
+            self.cut = range(kept, kept + len(self.ids) - len(labelled.input_ids))
         self.body = self._without_padding() if self.ready else range(len(self.ids))
         self.answers: list[Answer] = []
         """Those that are trained, less any padding."""

@@ -94,10 +94,16 @@ def stop_tokens(seq: CheckedSequence) -> Iterator[Symptom]:
         if found and not any(map(seq.is_trained, found)):
             if ids[last] not in seq.controls.controls or _is_final(seq, answer):
                 yield Symptom(Fault.STOP_MASKED, one(found[0]), seq.controls.piece(ids[found[0]]))
-        elif not found and _is_final(seq, answer) and (seq.prompt or seq.controls.declared_stops):
+        elif not found and _is_final(seq, answer) and _needs_stop(seq):
             is_closed = ids[last] in seq.controls.added
             if not (is_closed and seq.messages and seq.messages[-1].get("tool_calls")):
                 yield Symptom(Fault.STOP_MISSING, one(last), str(len(ids)) if seq.ready else "")
+
+
+def _needs_stop(seq: CheckedSequence) -> bool:
+    """Plain text gets its stop token from `eos_token`, so without that nothing can be told."""
+    controls = seq.controls
+    return bool(seq.prompt or (controls.declared_stops if seq.ready else controls.eos is not None))
 
 
 def _is_final(seq: CheckedSequence, answer: Answer) -> bool:
@@ -157,20 +163,25 @@ def generation_prompt(seq: CheckedSequence) -> Iterator[Symptom]:
                 yield Symptom(Fault.GENERATION_PROMPT_TRAINED, tokens)
 
 
-def markers(seq: CheckedSequence, *, has_instruction: bool) -> Iterator[Symptom]:
+def markers(seq: CheckedSequence, instruction: str | None) -> Iterator[Symptom]:
+    """A sound instruction marker may start with the end of an answer, which one exchange lacks."""
     if (hits := seq.labelled.markers) is None:
         return
     if not hits.response:
         yield Symptom(Fault.RESPONSE_MARKER_MISSING)
-    elif has_instruction and not hits.instruction:
-        yield Symptom(Fault.INSTRUCTION_MARKER_MISSING)
+    elif instruction and not hits.instruction:
+        is_sound = instruction.strip() in seq.format.two_turns
+        is_exchange = len(hits.response) == 1 and len(seq.labelled.answers) == 1
+        yield from [] if is_sound and is_exchange else [Symptom(Fault.INSTRUCTION_MARKER_MISSING)]
 
 
-def truncation(seq: CheckedSequence, ends: list[int], limit: int) -> Iterator[Symptom]:
-    if ends and ends[-1] > limit:
-        first = seq.answers[0].tokens.start
-        is_lost = first >= limit or not seq.labelled.trained_count
-        fault = Fault.ANSWER_LOST if is_lost else Fault.ANSWER_CUT
-        yield Symptom(fault, one(max(first, limit)), needed_length=max(ends))
-    elif ends and seq.labelled.is_cut and not seq.labelled.trained_count:
-        yield Symptom(Fault.ANSWER_LOST, one(limit), needed_length=len(seq.ids))
+def truncation(seq: CheckedSequence, ends: list[int]) -> Iterator[Symptom]:
+    if not ends or not (cut := seq.cut):
+        return
+    first, end = seq.answers[0].tokens.start, max(ends)
+    needed = end if cut.stop == len(seq.ids) else len(seq.ids)
+    if (cut.start <= first and end <= cut.stop) or not seq.labelled.trained_count:
+        needed = needed if cut.start < end else len(seq.ids)
+        yield Symptom(Fault.ANSWER_LOST, one(max(first, cut.start)), needed_length=needed)
+    elif cut.start < end and first < cut.stop:
+        yield Symptom(Fault.ANSWER_CUT, one(cut.start), needed_length=needed)
