@@ -111,6 +111,13 @@ def stop_missing(case: Case) -> Explanation:
             "generation_config.json.",
             line=line,
         )
+    text = seq.labelled.encoded.text.rstrip() if seq.labelled.encoded else ""
+    if spelled := next(filter(text.endswith, map(controls.piece, controls.declared_stops)), None):
+        return Explanation(
+            f"{lead}: {quoted(spelled)} is written, but encoded as plain text.",
+            "Use a tokenizer that has it as an added token, and parses special tokens in text.",
+            line=line,
+        )
     if seq.prompt:
         fix = "End each assistant's turn with {{ eos_token }} in the template."
         return Explanation(f"{lead}: {writer(line)} ends the turn without one.", fix, line=line)

@@ -447,10 +447,15 @@ def test_notes(code, tmp_path):
 
 
 def test_an_unknown_token_names_its_text():
-    tok = toktrace.load("sample:sp-unigram")
+    tok = toktrace.load("sample:wordpiece")
     (finding,) = faults(toktrace.audit(tok, [{"text": "the tide"}, {"text": "the 🤗 tide"}]))
     assert (finding.code, finding.rows) == ("unknown-token", (2,))
     assert "🤗" in finding.message
+
+
+def test_a_stop_token_that_stays_text_is_named():
+    (finding,) = faults(toktrace.audit(toktrace.load("sample:sp-bpe"), [{"text": "the tide"}]))
+    assert "'</s>' is written, but encoded as plain text" in finding.message
 
 
 def test_packed_rows_need_no_stop_token():
