@@ -48,10 +48,10 @@ class Case:
         self.checker, self.group, self.checked, self.symptom = checker, group, checked, symptom
         self.options, self.controls = checker.options, checker.controls
         self.row = f"row {checked.row.number:,}"
-        self.rows = counted(group.count, "row") if group.count > 1 else self.row
+        self.is_every_row = group.count == row_count > 1
+        some = counted(group.count, "row") if group.count > 1 else self.row
+        self.rows = "every row" if self.is_every_row else some
         """`3 rows`, `row 7` or `every row`."""
-        if group.count == row_count > 1:
-            self.rows = "every row"
         self.subjects = quoted_list(group.subjects)
         self.trainer = TRAINER_VERSIONS[name] if (name := self.options.trainer) else "The trainer"
 

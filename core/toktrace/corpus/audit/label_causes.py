@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from toktrace.base.wording import counted, quoted, quoted_list
-from toktrace.corpus.audit.case import Case, Explanation, capital, writer
+from toktrace.corpus.audit.case import Case, Explanation, TemplateLine, capital, writer
 from toktrace.corpus.audit.marker_causes import marker_fix
 from toktrace.corpus.audit.message_checks import contents, sample_of
 from toktrace.corpus.labels import IGNORED
@@ -25,7 +25,7 @@ def _mask_maker(case: Case) -> str:
 
 
 def nothing_trained(case: Case) -> Explanation:
-    lead = f"Nothing is trained in {case.rows}"
+    lead = f"In {case.rows}, nothing is trained"
     if not case.seq.ids:
         return Explanation(f"{lead}: there are no tokens at all.", "Remove such rows.")
     fix = f"Put the assistant's content and stop token inside {_TAGS}."
@@ -84,7 +84,12 @@ def stop_masked(case: Case) -> Explanation:
             f"{lead}. pad_token is that same token, so masking the padding by its id masks it too.",
             "Mask the padding by position (attention_mask), or use another pad_token.",
         )
-    if seq.prompt and seq.rule != "markers":
+    if (
+        seq.prompt
+        and seq.prompt.mask
+        and seq.prompt.mask.source == "tags"
+        and seq.rule != "markers"
+    ):
         line = case.line_at(case.byte_at(case.at))
         message = f"{lead}: {writer(line)} writes it outside the {_TAGS} block."
         return Explanation(message, f"Move {stop} before {{% endgeneration %}}.", line=line)
@@ -94,6 +99,23 @@ def stop_masked(case: Case) -> Explanation:
     return Explanation(f"{lead}: {_mask_maker(case)} leaves it out.", fix)
 
 
+def _other_end_token(case: Case, stops: str, line: TemplateLine | None) -> Explanation:
+    """If EOS follows it, it is most likely listed in a generation_config.json that is not here."""
+    seq, last, origin = case.seq, case.piece(case.at), case.checker.pipeline.origin
+    is_sure = "generation_config.json" in origin.configs or origin.format == "gguf"
+    source = f", which {writer(line)} writes," if seq.prompt else ","
+    outcome = "The EOS after it is masked" if case.symptom.variant else "EOS is never trained"
+    return Explanation(
+        f"In {case.rows}, the answer ends with {last}{source} but that is not a stop token "
+        f"({stops}){'' if is_sure else ', and no generation_config.json was read'}. {outcome}, so "
+        f"generation runs on unless it is told to stop at {last}.",
+        f"Set eos_token to {last}, or add its id {seq.ids[case.at]} to eos_token_id in "
+        "generation_config.json.",
+        line=line,
+        severity="note" if case.symptom.variant and not is_sure else None,
+    )
+
+
 def stop_missing(case: Case) -> Explanation:
     seq, controls, last = case.seq, case.controls, case.piece(case.at)
     stops = quoted_list(map(controls.piece, controls.declared_stops)) or "no file names one"
@@ -101,16 +123,7 @@ def stop_missing(case: Case) -> Explanation:
     lead += "learn to stop"
     line = case.line_at(case.byte_at(case.at))
     if seq.ids[case.at] in controls.controls:
-        has_config = "generation_config.json" in case.checker.pipeline.origin.configs
-        source = f", which {writer(line)} writes," if seq.prompt else ","
-        return Explanation(
-            f"In {case.rows}, the answer ends with {last}{source} but that is not a stop token "
-            f"({stops}){'' if has_config else ', and no generation_config.json was read'}. "
-            "The model does not learn to emit EOS, so generation runs on.",
-            f"Set eos_token to {last}, or add its id {seq.ids[case.at]} to eos_token_id in "
-            "generation_config.json.",
-            line=line,
-        )
+        return _other_end_token(case, stops, line)
     text = seq.labelled.encoded.text.rstrip() if seq.labelled.encoded else ""
     if spelled := next(filter(text.endswith, map(controls.piece, controls.declared_stops)), None):
         return Explanation(

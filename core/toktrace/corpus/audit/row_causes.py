@@ -21,11 +21,15 @@ def _other_reasons(case: Case) -> str:
     return f" Among the others: {'; '.join(others)}." if others else ""
 
 
+def _cannot(case: Case) -> str:
+    return "No row can" if case.is_every_row else f"{capital(case.rows)} cannot"
+
+
 def bad_row(case: Case) -> Explanation:
     row = case.checked.row
     place = f"{case.row} ({row.place})" if row.file else case.row
     rest = " The rest of that file was not read." if row.ends_file else ""
-    lead = f"{capital(case.rows)} cannot be read. " if case.group.count > 1 else ""
+    lead = f"{_cannot(case)} be read. " if case.group.count > 1 else ""
     return Explanation(
         f"{lead}{capital(place)}: {_problem(case)}.{rest}{_other_reasons(case)}",
         "Correct or remove such rows: most trainers stop at the first.",
@@ -36,7 +40,7 @@ def template_error(case: Case) -> Explanation:
     labelled, pipeline = case.checked.labelled, case.checker.pipeline
     failure = labelled.problem.failure if labelled.problem else None
     assert failure is not None
-    message = f"{capital(case.rows)} cannot be rendered: {_problem(case)}.{_other_reasons(case)}"
+    message = f"{_cannot(case)} be rendered: {_problem(case)}.{_other_reasons(case)}"
     if failure.kind == "no template":
         return Explanation(message, "Give the template with --chat-template FILE.")
     fix = "Change such rows to what the template takes, or use another with --chat-template."
@@ -181,7 +185,7 @@ def id_out_of_range(case: Case) -> Explanation:
 def unknown_token(case: Case) -> Explanation:
     source = f", for {case.subjects}" if case.subjects else ""
     return Explanation(
-        f"{capital(case.rows)} {'have' if case.rows.endswith('rows') else 'has'} the unknown token "
+        f"In {case.rows}, there is the unknown token "
         f"{quoted(case.controls.piece(case.seq.ids[case.at]))}{source}. That text is lost.",
         "Replace that text, or use a tokenizer that covers it.",
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import listed, quoted
 from toktrace.chat import Chat, Prompt, render_chats, with_parsed_arguments
-from toktrace.corpus.audit.case import Case, Explanation, capital, writer
+from toktrace.corpus.audit.case import Case, Explanation, writer
 from toktrace.corpus.audit.chat_format import history_change
 from toktrace.corpus.audit.faults import Fault
 from toktrace.corpus.audit.message_checks import ROLE_SYNONYMS, ROLES, contents
@@ -280,7 +280,7 @@ def bos_doubled(case: Case) -> Explanation:
 
 def eos_doubled(case: Case) -> Explanation:
     return Explanation(
-        f"{capital(case.rows)} {'end' if case.rows.endswith('rows') else 'ends'} with the stop "
+        f"In {case.rows}, the ids end with the stop "
         f"token {case.piece(case.at)} twice. A trainer or post_processor adds one to a text that "
         "does not end exactly in it.",
         "Strip the stop token, or the whitespace after it, from the end of the text.",

@@ -92,12 +92,18 @@ def stop_tokens(seq: CheckedSequence) -> Iterator[Symptom]:
         if (after := seq.next_solid(answer.tokens.stop)) is not None and ids[after] in stops:
             found.append(after)
         if found and not any(map(seq.is_trained, found)):
-            if ids[last] not in seq.controls.controls or _is_final(seq, answer):
-                yield Symptom(Fault.STOP_MASKED, one(found[0]), seq.controls.piece(ids[found[0]]))
+            if ids[last] not in seq.controls.controls:
+                yield Symptom(Fault.STOP_MASKED, one(found[0]))
+            elif _is_final(seq, answer) and not _is_call(seq):
+                yield Symptom(Fault.STOP_MISSING, one(last), variant="EOS follows")
         elif not found and _is_final(seq, answer) and _needs_stop(seq):
-            is_closed = ids[last] in seq.controls.added
-            if not (is_closed and seq.messages and seq.messages[-1].get("tool_calls")):
+            if ids[last] not in seq.controls.added or not _is_call(seq):
                 yield Symptom(Fault.STOP_MISSING, one(last), str(len(ids)) if seq.ready else "")
+
+
+def _is_call(seq: CheckedSequence) -> bool:
+    """A tool call may end with a token of its own."""
+    return bool(seq.messages and seq.messages[-1].get("tool_calls"))
 
 
 def _needs_stop(seq: CheckedSequence) -> bool:
