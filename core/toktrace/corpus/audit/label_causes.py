@@ -117,7 +117,7 @@ def _other_end_token(case: Case, stops: str, line: TemplateLine | None) -> Expla
 
 
 def stop_missing(case: Case) -> Explanation:
-    seq, controls, last = case.seq, case.controls, case.piece(case.at)
+    seq, controls = case.seq, case.controls
     stops = quoted_list(map(controls.piece, controls.declared_stops)) or "no file names one"
     lead = f"In {case.rows}, no stop token ({stops}) follows the answer, so the model does not "
     lead += "learn to stop"

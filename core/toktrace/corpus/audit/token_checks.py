@@ -97,8 +97,9 @@ def stop_tokens(seq: CheckedSequence) -> Iterator[Symptom]:
             elif _is_final(seq, answer) and not _is_call(seq):
                 yield Symptom(Fault.STOP_MISSING, one(last), variant="EOS follows")
         elif not found and _is_final(seq, answer) and _needs_stop(seq):
+            length = str(len(ids)) if seq.ready else ""
             if ids[last] not in seq.controls.added or not _is_call(seq):
-                yield Symptom(Fault.STOP_MISSING, one(last), str(len(ids)) if seq.ready else "")
+                yield Symptom(Fault.STOP_MISSING, one(last), length)
 
 
 def _is_call(seq: CheckedSequence) -> bool:
