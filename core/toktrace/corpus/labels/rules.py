@@ -5,7 +5,7 @@ A trainer's rules are a subclass, which changes only what that trainer does othe
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
@@ -69,6 +69,14 @@ class Rules:
             origin = replace(pipeline.origin, chat_templates={"default": template})
             pipeline = replace(pipeline, origin=origin)
         return TrainingEncoder(pipeline, self.options.flags.parse_special)
+
+    def note_missing_completion(self, shape: Shape, first: Mapping[str, object]) -> None:
+        """For a trainer, which passes over `completion_only_loss` in silence."""
+        is_split = shape in (Shape.PROMPT_COMPLETION, Shape.PREFERENCE)
+        has_mask = shape is Shape.IDS and "completion_mask" in first
+        if self.options.train_on == "completion" and not is_split and not has_mask:
+            message = "completion_only_loss does nothing, since the rows have no completion."
+            self.notes.append(Note("rule", message, "Use --train-on assistant."))
 
     def read(self, row: Row) -> Example:
         """Raises TokenizerError for a row that cannot be read."""

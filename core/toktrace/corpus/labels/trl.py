@@ -62,16 +62,10 @@ class TrlRules(Rules):
                 f"{_TRL}'s DPOTrainer always trains the completions, whatever --train-on says."
             )
             self.notes.append(Note("rule", message))
-        elif options.train_on == "completion" and not self._has_completion(shape):
-            message = f"completion_only_loss does nothing in {_TRL} for rows with no completion."
-            self.notes.append(Note("rule", message, "Use --train-on assistant."))
+        self.note_missing_completion(shape, first)
         self._trained_space = b""
         if self._assistant_only:
             self._prepare_assistant_only(is_chat)
-
-    def _has_completion(self, shape: Shape) -> bool:
-        is_split = shape in (Shape.PROMPT_COMPLETION, Shape.PREFERENCE)
-        return is_split or (shape is Shape.IDS and "completion_mask" in self._first)
 
     def _raises(self, cause: str, fix: str) -> None:
         self.notes.append(Note("trainer-raises", f"{_TRL} raises: {cause}.", f"{fix} {_STAND_IN}"))

@@ -42,6 +42,7 @@ class UnslothRules(Rules):
         default = "completion" if is_plain_completion else "assistant"
         if self.markers is None and (options.train_on or default) in ("assistant", "last"):
             self._detect_markers()
+        self.note_missing_completion(shape, first)
         if shape is Shape.ALPACA and self.encoder.pipeline.origin.chat_templates:
             message = (
                 "unsloth leaves the formatting of Alpaca rows to you. The labels are those of "

@@ -157,6 +157,31 @@ def test_a_row_is_labelled_alike_in_any_batch(trainer):
         assert labeller.label([row]) == [labelled]
 
 
+@pytest.mark.parametrize("trainer", [None, "trl", "unsloth"])
+def test_no_row_raises(trainer):
+    maker = RowMaker(2, [END])
+    choice = maker.random.choice
+    junk = [None, "", "[]", 3, True, [], {}, [[]], [None], [{}], [-5, 10**12], "\ud800", CHAT]
+    junk += [[{"role": "assistant"}], [{"from": "gpt", "value": 1}], {"tools": 1}]
+    columns = ["labels", "tools", "chat_template_kwargs", "prompt", "text", "completion_mask"]
+    for shape in SHAPES:
+        rows = [maker.row(shape) for _ in range(40)]
+        for row in rows[1:]:
+            row[choice([*row, *row, *columns])] = choice(junk)
+        if trainer != "unsloth" or "chosen" not in rows[0]:
+            options = {"train_on": choice([None, "all", "assistant"]), "max_length": 9}
+            for each in label(CHATML, rows, trainer=trainer, **options):
+                assert len(each.input_ids) <= 9
+                assert each.sequences or each.problem
+
+
+@pytest.mark.parametrize("trainer", ["trl", "unsloth"])
+def test_a_trainer_finds_no_completion_in_messages(trainer):
+    rows, options = [{"messages": CHAT}], {"trainer": trainer, "train_on": "completion"}
+    assert [note.kind for note in labeller_for(CHATML, rows, **options).notes] == ["rule"]
+    assert IGNORED not in only_row(rows[0], **options).labels
+
+
 @pytest.mark.parametrize(
     "options",
     [
