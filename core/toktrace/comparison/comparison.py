@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -13,16 +14,39 @@ from toktrace.comparison.declared.declarations import Declaration, Status
 from toktrace.comparison.differences import Difference, TextComparison
 from toktrace.comparison.gguf_keys import older_build_notes, with_gguf_keys
 from toktrace.comparison.pair import ModelPair
-from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
+from toktrace.engines.mistral_chat import is_mistral_file
+from toktrace.pipeline.flags import DEFAULT_FLAGS, TEXT_ONLY, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
 
 if TYPE_CHECKING:
     from toktrace.chat import Chat, Prompt
+    from toktrace.comparison.chat_ids import ChatEncoder
     from toktrace.comparison.hunt import Hunt
     from toktrace.comparison.inventory import Inventory
     from toktrace.comparison.proof.verdict import Proof
 
 _ON_A_TEXT = ("ids", "decodes")
+
+
+@dataclass(frozen=True)
+class SampleChats:
+    """What the suite of sample chats showed. All but the count is of the smallest that differs."""
+
+    count: int
+    chat: dict[str, Any] | None = None
+    """As JSON."""
+    ids: tuple[list[int] | None, list[int] | None] = (None, None)
+    text: str | None = None
+    differences: tuple[Difference, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "tried": self.count,
+            "smallest": self.chat,
+            "ids": dict(zip("ab", self.ids, strict=True)),
+            "text": self.text,
+            "differences": [difference.to_dict() for difference in self.differences],
+        }
 
 
 @dataclass(frozen=True)
@@ -47,6 +71,8 @@ class Comparison:
     notes: tuple[str, ...] = field(default=(), repr=False)
     inventory: Inventory | None = field(default=None, repr=False)
     hunt: Hunt | None = field(default=None, repr=False)
+    chats: SampleChats | None = field(default=None, repr=False)
+    """With no input, where both models can encode chats."""
     same_ids: bool = False
     """Whether the ids are equal: for the text or the chat, or else for every text tried."""
     proof: Proof | None = field(default=None, repr=False)
@@ -73,6 +99,7 @@ class Comparison:
             **({"prompts": dict(zip("ab", self.prompts, strict=True))} if self.prompts else {}),
             **(self.inventory.to_dict() if self.inventory else {}),
             **({"hunt": self.hunt.to_dict()} if self.hunt else {}),
+            **({"chats": self.chats.to_dict()} if self.chats else {}),
             **({"proof": self.proof.to_dict()} if self.proof else {}),
         }
 
@@ -129,23 +156,88 @@ def _as_a_whole(pair: ModelPair, flags: EncodeFlags) -> Comparison:
         *found.differences,
         *(d.to_difference() for d in differing if d.setting not in named),
     ]
+    chats, chat_notes = _on_sample_chats(pair)
+    if chats and chats.differences and (chat_notes or not differences):
+        first = chats.differences[0]  # Nothing above accounts for it.
+        cause = f"on a chat, {first.cause}"
+        differences.append(replace(first, kind="declared", byte_span=(0, 0), cause=cause))
     more = (SettingDifference(it.setting, it.a, it.b) for it in differing if not it.is_in_pipeline)
     compared = (it.setting for it in declared if it.status is not Status.NOT_COMPARED)
     return replace(
         found,
         same=found.same and not differences,
         differences=differences,
-        checked=(*_ON_A_TEXT, "vocabulary", *compared),
+        checked=(*_ON_A_TEXT, "vocabulary", *compared, *(["chats"] if chats else [])),
         declared=declared,
-        notes=hunted.notes,
+        notes=(*hunted.notes, *chat_notes),
         inventory=replace(listed, settings=(*listed.settings, *more)),
         hunt=hunted,
+        chats=chats,
         same_ids=proof.text is None,
         proof=proof,
     )
 
 
+def _on_sample_chats(pair: ModelPair) -> tuple[SampleChats | None, list[str]]:
+    """With a note for each side that is a file of Mistral's."""
+    if not all(each.origin.chat_templates or is_mistral_file(each) for each in pair.pipelines):
+        return None, []
+    from toktrace.comparison.chat_ids import chat_encoders, try_suite
+    from toktrace.comparison.chat_suite import chat_document
+
+    notes = [each.note for each in chat_encoders(pair) if each.note]
+    if (result := try_suite(pair)) is None:
+        return None, notes
+    count, chat, ids = result
+    if chat is None:
+        return SampleChats(count), notes
+    found = _on_chat(pair, chat, TEXT_ONLY)
+    return SampleChats(count, chat_document(chat), ids, found.text, (*found.differences,)), notes
+
+
 def _on_chat(pair: ModelPair, chat: Chat, flags: EncodeFlags) -> Comparison:
+    from toktrace.comparison.chat_ids import chat_encoders
+
+    encoders = chat_encoders(pair)
+    notes = [each.note for each in encoders if each.note]
+    if any(each.mistral for each in encoders):
+        found = _by_mistral_common(pair, encoders, chat)
+    else:
+        found = _by_templates(pair, chat, flags)
+    if flags.add_special and any(each.kind == "post_processor" for each in found.differences):
+        notes.append(
+            "What post_processor adds differs only if a prompt is encoded again with special "
+            "tokens. --no-add-special compares the ids of apply_chat_template."
+        )
+    return replace(found, notes=(*notes, *found.notes))
+
+
+def _by_mistral_common(pair: ModelPair, encoders: Sequence[ChatEncoder], chat: Chat) -> Comparison:
+    """It gives ids and no prompt, so the other side too is encoded without its post-processor."""
+    from toktrace.comparison.chat_ids import EncodedChat
+    from toktrace.comparison.mistral_differences import mistral_differences
+
+    outcomes = [each.encode(chat) for each in encoders]
+    chats = [each for each in outcomes if isinstance(each, EncodedChat)]
+    reasons = [each.reason for each in outcomes if not isinstance(each, EncodedChat)]
+    if not chats:
+        raise TokenizerError("; ".join(dict.fromkeys(reasons)))
+    first, second = (each.text if isinstance(each, EncodedChat) else None for each in outcomes)
+    found = Comparison(False, chats[0].text, [], pair.labels, ("ids",), prompts=(first, second))
+    if reasons:
+        cause = f"only {SIDES[first is None]} encodes this chat ({reasons[0]})"
+        a, b = ("refuses it" if text is None else "encodes it" for text in (first, second))
+        refusal = Difference(
+            "refused", (0, 0), "chat_template", cause, "chat_template", a, b, False
+        )
+        return replace(found, differences=[refusal])
+    differences = list(mistral_differences(encoders, chats))
+    counts = len(chats[0].tokens), len(chats[1].tokens)
+    same = not differences
+    return replace(found, same=same, same_ids=same, differences=differences, token_counts=counts)
+
+
+def _by_templates(pair: ModelPair, chat: Chat, flags: EncodeFlags) -> Comparison:
     """Each renders its own prompt. Both then encode A's, to show how the tokenizers differ."""
     from toktrace.comparison.prompt_differences import chat_refusal, prompt_differences
 

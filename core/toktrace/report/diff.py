@@ -25,11 +25,12 @@ from toktrace.report.blocks import (
     literal,
     phrase,
 )
+from toktrace.report.chats import chat_summary
 from toktrace.report.proof import example_text, proof_blocks
 from toktrace.report.tokens import piece_list
 
 if TYPE_CHECKING:
-    from toktrace.comparison.comparison import Comparison
+    from toktrace.comparison.comparison import Comparison, SampleChats
     from toktrace.comparison.differences import Difference
     from toktrace.comparison.hunt import Hunt
     from toktrace.comparison.inventory import Inventory, ListComparison
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
 
 _MAX_TOKENS = 16
 _MAX_SOURCE_BYTES = 160
-_MAX_PLACES = 10
+_MAX_PLACES, _MAX_CHAT_PLACES = 10, 2
 _MAX_ENTRIES = 5
 _HEADINGS = {
     "tokens": "split differently",
@@ -74,6 +75,8 @@ def comparison_report(comparison: Comparison, *, with_proof: bool = True) -> Ite
     yield from (Section("", [_group(group, data)]) for group in groups.values())
     if comparison.hunt:
         yield from _other_examples(comparison.hunt)
+    if comparison.chats:
+        yield _sample_chats(comparison.chats)
     if scope := list(scope_blocks(comparison)):
         yield Section("", scope)
 
@@ -122,7 +125,8 @@ def scope_blocks(comparison: Comparison) -> Iterator[Block]:
 
 def place(difference: Difference, data: bytes) -> Text | None:
     """`bytes 3..7  text`, or None for a difference that has no place. `data` is the text."""
-    if difference.kind in ("renumbered", "declared"):
+    is_of_chat = (difference.kind, difference.phase) == ("refused", "chat_template")
+    if difference.kind in ("renumbered", "declared") or is_of_chat:
         return None
     start, end = difference.byte_span
     whose = " of A's prompt" if difference.kind == "prompt" else ""
@@ -228,6 +232,14 @@ def _other_examples(hunt: Hunt) -> Iterator[Block]:
     ]
     if entries:
         yield Section("Other counterexamples", entries)
+
+
+def _sample_chats(chats: SampleChats) -> Section:
+    if chats.chat is None:
+        return Section("", [Paragraph(f"{counted(chats.count, 'sample chat')} give equal ids.")])
+    data = (chats.text or "").encode()
+    places = [difference_block(each, data) for each in chats.differences[:_MAX_CHAT_PLACES]]
+    return Section("Smallest chat that differs", [Paragraph(chat_summary(chats.chat)), *places])
 
 
 def _effort(hunt: Hunt, are_ids_proved: bool) -> str:
