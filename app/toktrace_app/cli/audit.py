@@ -130,7 +130,8 @@ def _run(
                 for part in lines:
                     Output().write(part)
     except KeyboardInterrupt:
-        pass
+        if rows_to and rows_to.path:
+            stderr.warn(f"{rows_to.path} was not written")
     return audit.result()
 
 

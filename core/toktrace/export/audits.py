@@ -76,12 +76,14 @@ def audit_html(audit: DatasetAudit, *, is_fragment: bool = False) -> str:
     from toktrace.export.html import html_fragment, html_page
     from toktrace.report.audit import audit_report
 
-    draw = html_fragment if is_fragment else html_page
-    return draw(f"Audit of {audit.name}", audit_report(audit, is_page=True))
+    title, blocks = f"Audit for {audit.model.label}", audit_report(audit, is_page=True)
+    if is_fragment:
+        return html_fragment(title, blocks)
+    return html_page(title, blocks, tab_title=f"audit of {audit.name}")
 
 
 def row_html(audit: RowAudit) -> str:
     from toktrace.export.html import html_page
     from toktrace.report.audit import row_report
 
-    return html_page(f"Row {audit.checked.row.number:,}", row_report(audit, is_page=True))
+    return html_page(f"Row {audit.checked.row.number}", row_report(audit, is_page=True))

@@ -141,16 +141,16 @@ def _figures(audit: DatasetAudit) -> Iterator[tuple[Text, Text]]:
         yield dim("length"), phrase(_bold(summary.median), extremes)
     if summary.max_length_99 is None:
         return
-    advice = f" keeps 99% of answers whole; {summary.max_length_100:,} keeps all"
+    advice = f" keeps 99% of answers whole; {summary.max_length_100} keeps all"
     if summary.max_length_99 == summary.max_length_100:
         advice = " keeps 99% of answers whole, and the rest too"
-    yield dim("max_length"), phrase(_bold(summary.max_length_99), advice)
+    yield dim("max_length"), phrase(Run(str(summary.max_length_99), "bold"), advice)
     if summary.max_length is not None and summary.answers_whole is not None:
         kept = Run(
             percent(summary.answers_whole), "good" if summary.answers_whole == 1 else "warning"
         )
         source = dim(f" · {audit.limit_source}") if audit.limit_source else None
-        yield "", phrase(_bold(summary.max_length), " keeps ", kept, source)
+        yield "", phrase(Run(str(summary.max_length), "bold"), " keeps ", kept, source)
 
 
 def _plot(summary: Summary) -> Iterable[Block]:
@@ -167,19 +167,24 @@ def _plot(summary: Summary) -> Iterable[Block]:
         for each in summary.bins
     ]
     titles = "tokens", "rows", "answers whole"
-    return [Section("", [Histogram(titles, bins, f"max_length {limit or 0:,}")])] if bins else []
+    captions = "Rows by their length in tokens", "Answers that are whole, by max_length"
+    return [Section("", [Histogram(titles, captions, bins, f"max_length {limit}")])] if bins else []
 
 
 def row_report(audit: RowAudit, *, is_page: bool = False) -> Iterator[Block]:
-    """The tokens with their ids and labels, then the same as text, then the findings."""
+    """The long table of ids is last on a page, but first in a terminal, which scrolls."""
     model, checked = audit.model, audit.checked
     examples = [each.example for each in audit.findings if each.example and each.is_fault]
     if not checked.sequences:
         yield Entry(row_title(checked), list(stored_value(checked, _MAX_STORED_CHARS)))
-    for side, seq in enumerate(checked.sequences):
-        table = label_table(model, seq.labelled, seq.cut)
-        name = f" of {('chosen', 'rejected')[side]}" if checked.sequences[1:] else ""
-        yield Section(f"Ids and labels{name}", [table], is_detail=True)
+    names = [" of chosen", " of rejected"] if checked.sequences[1:] else [""]
+    tables = [
+        Section(
+            f"Ids and labels{name}", [label_table(model, seq.labelled, seq.cut)], is_detail=True
+        )
+        for name, seq in zip(names, checked.sequences, strict=False)
+    ]
+    yield from () if is_page else tables
     for side, seq in enumerate(checked.sequences):
         flagged = [each.tokens for each in examples if each.tokens and each.side == side]
         window = range(len(seq.ids))
@@ -188,4 +193,5 @@ def row_report(audit: RowAudit, *, is_page: bool = False) -> Iterator[Block]:
     yield from [Section("", [_PAGE_KEY if is_page else _KEY])] if checked.sequences else []
     yield from (Section("", [finding_entry(model, each, None)]) for each in audit.findings)
     severities = [each.severity for each in audit.findings]
-    yield Section("", [verdict(f"row {checked.row.number:,}", severities)])
+    yield Section("", [verdict(f"row {checked.row.number}", severities)])
+    yield from tables if is_page else ()

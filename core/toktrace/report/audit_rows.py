@@ -52,7 +52,7 @@ def row_title(checked: CheckedRow, side: int = 0) -> Text:
             size += f" ({seq.trained_count(range(seq.cut.start)):,} within {seq.cut.start:,})"
         facts.append(size)
         facts += ["dropped"] if labelled.dropped else []
-    return phrase(Run(f"row {row.number:,}", "accent"), dim("".join(f" · {f}" for f in facts)))
+    return phrase(Run(f"row {row.number}", "accent"), dim("".join(f" · {f}" for f in facts)))
 
 
 def excerpt(model: ModelInfo, shown: ShownRow) -> Iterator[Block]:

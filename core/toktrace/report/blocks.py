@@ -181,6 +181,8 @@ class HistogramBin(NamedTuple):
 class Histogram(NamedTuple):
     titles: tuple[str, str, str]
     """Of the bins' labels, their counts and their shares."""
+    captions: tuple[str, str]
+    """Of a page's two plots."""
     bins: Sequence[HistogramBin]
     limit_label: str = ""
 
@@ -205,7 +207,9 @@ class Histogram(NamedTuple):
 
 def percent(share: float) -> str:
     """To one decimal, but never 0% or 100% unless it is just that."""
-    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
 
 
 class Entry(NamedTuple):

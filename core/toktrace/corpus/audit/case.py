@@ -47,11 +47,13 @@ class Case:
     ) -> None:
         self.checker, self.group, self.checked, self.symptom = checker, group, checked, symptom
         self.options, self.controls = checker.options, checker.controls
-        self.row = f"row {checked.row.number:,}"
+        self.row = f"row {checked.row.number}"
         self.is_every_row = group.count == row_count > 1
         some = counted(group.count, "row") if group.count > 1 else self.row
         self.rows = "every row" if self.is_every_row else some
         """`3 rows`, `row 7` or `every row`."""
+        self.it = self.row if group.count > 1 else "it"
+        """The row that is shown, once `rows` has been said."""
         self.subjects = quoted_list(group.subjects)
         self.trainer = TRAINER_VERSIONS[name] if (name := self.options.trainer) else "The trainer"
 

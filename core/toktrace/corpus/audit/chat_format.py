@@ -39,6 +39,11 @@ class ChatFormat:
         (prompt,) = render_chats(self._encoder.pipeline, [chat])
         return prompt if isinstance(prompt, Prompt) else None
 
+    def text_of(self, chat: Chat) -> str:
+        """Empty if the template fails."""
+        (prompt,) = render_chats(self._encoder.pipeline, [chat], masks=False)
+        return prompt.text if isinstance(prompt, Prompt) else ""
+
     def _text(self, *messages: Mapping[str, Any], is_open: bool = False) -> str:
         return prompt.text if (prompt := self._render(*messages, is_open=is_open)) else ""
 

@@ -121,6 +121,7 @@ class Checker:
         if not seq.trained_count(seq.body):
             yield Symptom(Fault.NOTHING_TRAINED)
         yield from token_checks.padding(seq)
+        yield from token_checks.only_stop_trained(seq)
         yield from token_checks.stop_tokens(seq)
         yield from token_checks.rendered_chat(seq)
         yield from token_checks.generation_prompt(seq)

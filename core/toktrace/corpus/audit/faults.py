@@ -47,7 +47,7 @@ class Fault(Enum):
     CONTENT_AS_REPR = "content-as-repr", "warning", "template"
     ARGUMENTS_QUOTED = "arguments-as-text", "warning", "template"
     NULL_PADDING = "tools-padded-with-nulls", "warning", "data"
-    HISTORY_LOSES_REASONING = "history-rewritten", "warning", "reasoning"
+    HISTORY_LOSES_TEXT = "history-rewritten", "warning", "content"
     UNKNOWN_TOKEN = "unknown-token", "warning", "vocabulary"
     ROW_DROPPED = "row-dropped", "warning", "trainer"
     HISTORY_DIFFERS = "history-rewritten", "note", "markup"
@@ -100,7 +100,7 @@ _CONSEQUENCES: dict[Fault, tuple[Fault, ...]] = {
     Fault.PROMPT_NOT_PREFIX: (*_TOO_MUCH_TRAINED, Fault.HISTORY_DIFFERS),
     Fault.BOUNDARY_MERGE: (Fault.GENERATION_PROMPT_TRAINED,),
     Fault.ANSWER_UNTRAINED: (Fault.BOUNDARY_MERGE, Fault.STOP_MASKED),
-    Fault.HISTORY_LOSES_REASONING: (Fault.HISTORY_DIFFERS,),
+    Fault.HISTORY_LOSES_TEXT: (Fault.HISTORY_DIFFERS,),
     Fault.PAIR_EQUAL_WHEN_CUT: (Fault.ANSWER_LOST, Fault.ANSWER_CUT),
     Fault.ANSWER_LOST: (Fault.ANSWER_CUT,),
     Fault.ID_OUT_OF_RANGE: (Fault.LABELS_DIFFER, *_BAD_ENDING),

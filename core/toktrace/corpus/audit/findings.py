@@ -53,7 +53,7 @@ _EXPLAINERS: dict[Fault, Callable[[Case], Explanation]] = {
     Fault.CONTENT_AS_REPR: text_causes.content_as_repr,
     Fault.ARGUMENTS_QUOTED: text_causes.arguments_quoted,
     Fault.NULL_PADDING: text_causes.null_padding,
-    Fault.HISTORY_LOSES_REASONING: text_causes.history_rewritten,
+    Fault.HISTORY_LOSES_TEXT: text_causes.history_rewritten,
     Fault.HISTORY_DIFFERS: text_causes.history_rewritten,
     Fault.BOUNDARY_MERGE: text_causes.boundary_merge,
     Fault.PROMPT_NOT_PREFIX: text_causes.prompt_not_prefix,
@@ -117,7 +117,7 @@ def dataset_findings(checker: Checker, tally: Tally) -> list[AuditFinding]:
         if symptom := next(symptoms, None):
             found.append(_explained(checker, group, checked, symptom, tally.rows))
         else:
-            message = f"Row {group.first.number:,} had this fault, but not when it was read again."
+            message = f"Row {group.first.number} had this fault, but not when it was read again."
             fix = "Look for a template that depends on the time, or runs into a limit."
             found.append(AuditFinding(fault.code, fault.severity, message, fix, *_rows(group)))
     return _worst_first(found)

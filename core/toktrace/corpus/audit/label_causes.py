@@ -38,7 +38,7 @@ def nothing_trained(case: Case) -> Explanation:
 def labels_length(case: Case) -> Explanation:
     name, seq = case.symptom.subject, case.seq
     return Explanation(
-        f"In {case.rows}, a column is not as long as input_ids. {capital(case.row)} has "
+        f"In {case.rows}, a column is not as long as input_ids. {capital(case.it)} has "
         f"{counted(len(seq.ids), 'id')} and {len(getattr(seq.ready, name)):,} in {name!r}.",
         "Truncate and pad every column together with input_ids.",
     )
@@ -58,7 +58,7 @@ def labels_differ(case: Case) -> Explanation:
     seq, at = case.seq, case.at
     label = quoted(case.controls.piece(seq.labels[at]))
     return Explanation(
-        f"In {case.rows}, some labels differ from the ids. In {case.row}, input_ids[{at}] is "
+        f"In {case.rows}, some labels differ from the ids. In {case.it}, input_ids[{at}] is "
         f"{seq.ids[at]} ({case.piece(at)}) and labels[{at}] is {seq.labels[at]} ({label}).",
         "Make the labels from the same ids, with -100 for each token that is not to be trained.",
     )
@@ -67,7 +67,7 @@ def labels_differ(case: Case) -> Explanation:
 def padding_trained(case: Case) -> Explanation:
     count = case.seq.trained_count(case.symptom.tokens or range(0))
     return Explanation(
-        f"In {case.rows}, padding is trained: {case.row} has {counted(count, 'label')} on the pad "
+        f"In {case.rows}, padding is trained: {case.it} has {counted(count, 'label')} on the pad "
         f"token {case.piece(case.at)}. They are easy to predict, and drown the loss.",
         "Set the labels to -100 wherever attention_mask is 0, or leave padding to the collator.",
     )
@@ -156,7 +156,7 @@ def _content(case: Case) -> range | None:
 
 def prompt_trained(case: Case) -> Explanation:
     seq, tokens = case.seq, _content(case)
-    what = f"{case.message} is trained" if seq.prompt else "tokens before the answer have labels"
+    what = case.message if seq.prompt else "the question"
     fix, line = "Set the labels to -100 up to the start of each answer.", None
     if seq.rule == "markers":
         fix = "Give an instruction marker that opens such turns too, or mask by generation tags."
@@ -164,8 +164,8 @@ def prompt_trained(case: Case) -> Explanation:
         fix = f"Keep only the assistant's turns inside {_TAGS}."
         line = case.line_at(case.byte_at(tokens.start)) if tokens else None
     return Explanation(
-        f"In {case.rows}, part of the prompt is trained, so the model learns to write it: {what}, "
-        f"since {_mask_maker(case)} takes it in{f' at line {line.number}' if line else ''}.",
+        f"In {case.rows}, part of the prompt is trained, so the model learns to write it: "
+        f"{_mask_maker(case)} takes in {what}{f' at line {line.number}' if line else ''}.",
         fix,
         tokens,
         line,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import quoted
 from toktrace.corpus.audit.case import Case, Explanation
 
@@ -26,10 +27,14 @@ def marker_missing(case: Case) -> Explanation:
         end = at + len(marker.encode())
         found = seq.tokens_at(at, end) or range(0)
         alone = pipeline.encode(marker, case.options.flags.text_only)
+        there = seq.ids[found.start : found.stop]
+        skipped = max(0, common_prefix_length(alone, there) - 2)
+        dots = "…│" if skipped else ""
         merge = case.merge_across(end) or case.merge_across(at)
         message += (
-            f" Its text is there, but not its ids: alone it is {case.pieces(alone)}, and in "
-            f"{case.row} it is {case.pieces(seq.ids[found.start : found.stop])}"
+            f" Its text is there, but not its ids: alone it is {dots}"
+            f"{case.pieces(alone[skipped:])}, and in {case.row} it is {dots}"
+            f"{case.pieces(there[skipped:])}"
             f"{f', where {merge}' if merge else ''}."
         )
         return Explanation(message, fix, found, options=options)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from toktrace.chat import Prompt
+from toktrace.chat import Chat, Prompt
 from toktrace.chat.messages import REASONING_KEYS
 from toktrace.corpus.audit.faults import Fault, Symptom
 from toktrace.corpus.audit.sequence import CheckedSequence
@@ -58,7 +58,12 @@ def sample_of(text: str) -> str:
 
 
 def _is_in(part: str, text: str) -> bool:
-    return part.strip() in text or sample_of(part) in text
+    """Whole, or else as its runs of words in order."""
+    if part.strip() in text:
+        return True
+    at = 0
+    runs = _PLAIN_RUN.findall(_TAG.sub("\n", part))
+    return all((at := text.find(run, at)) >= 0 for run in runs)
 
 
 def _calls(message: Mapping[str, Any]) -> list[Mapping[str, Any]]:
@@ -136,19 +141,31 @@ def _dropped(
         index = part.message_index
         if _is_in(part.text, text):
             continue
-        if not part.is_reasoning:
-            yield Symptom(Fault.CONTENT_DROPPED, None, part.role, "content", index)
-        elif index < first:
+        if part.is_reasoning and index < first:
             continue  # A prompt without its earlier reasoning is what inference has too.
-        elif index + 1 < len(seq.messages) and seq.format.keeps_reasoning(part.key):
-            yield Symptom(Fault.HISTORY_LOSES_REASONING, None, part.key, message_index=index)
-        else:
+        if _is_kept_while_last(seq, prompt, part):
+            is_trained = index >= first
+            yield from (
+                [Symptom(Fault.HISTORY_LOSES_TEXT, message_index=index)] if is_trained else []
+            )
+        elif part.is_reasoning:
             yield Symptom(Fault.CONTENT_DROPPED, None, part.key, "reasoning", index)
+        else:
+            yield Symptom(Fault.CONTENT_DROPPED, None, part.role, "content", index)
     for index, message in enumerate(seq.messages):
         content = message.get("content")
         if isinstance(content, list) and content and message["role"] != "tool":
             is_printed = isinstance(content[0], Mapping) and repr(dict(content[0]))[:40] in text
             yield from [Symptom(Fault.CONTENT_AS_REPR, message_index=index)] if is_printed else []
+
+
+def _is_kept_while_last(seq: CheckedSequence, prompt: Prompt, part: Content) -> bool:
+    if part.role != "assistant" or part.message_index + 1 == len(seq.messages):
+        return False
+    if part.is_reasoning and seq.format.keeps_reasoning(part.key):
+        return True  # This is so common that it is not rendered for each row.
+    shorter = Chat(prompt.chat.messages[: part.message_index + 1], prompt.chat.variables)
+    return _is_in(part.text, seq.format.text_of(shorter))
 
 
 def _tools(prompt: Prompt) -> Iterator[Symptom]:
@@ -199,7 +216,7 @@ def _controls(seq: CheckedSequence, parts: Sequence[Content]) -> Iterator[Sympto
 def _mask(
     seq: CheckedSequence, prompt: Prompt, parts: list[Content], first: int
 ) -> Iterator[Symptom]:
-    """The assistant's words must be in the trained text, and nobody else's only there."""
+    """The assistant's words must be in the trained text, and everyone else's in the rest."""
     encoded = seq.labelled.encoded
     if seq.rule == "all" or encoded is None:
         yield Symptom(Fault.EVERYTHING_TRAINED)
@@ -216,8 +233,8 @@ def _mask(
         is_answer = part.role == "assistant"
         if is_answer and part.message_index < first:
             continue
-        here, there = (trained, untrained) if is_answer else (untrained, trained)
-        if not _is_in(part.text, here) and _is_in(part.text, there):
+        proper = trained if is_answer else untrained
+        if not _is_in(part.text, proper) and _is_in(part.text, prompt.text):
             fault = Fault.ANSWER_UNTRAINED if is_answer else Fault.PROMPT_TRAINED
             yield Symptom(fault, None, part.role, message_index=part.message_index)
     for index, message in enumerate(seq.messages[first:], first):

@@ -78,7 +78,7 @@ def mask_unknown(case: Case) -> Explanation:
     return Explanation(
         f"Which tokens are trained in {case.rows} cannot be known: {_problem(case)}. Their labels "
         "were not checked.",
-        fix if case.seq.prompt else "Give --response-marker, or --train-on all.",
+        fix if case.seq.prompt else "Name the marker that opens each answer, or train every token.",
     )
 
 
@@ -93,9 +93,9 @@ def mask_approximate(case: Case) -> Explanation:
 def _limit(case: Case) -> str:
     """`max_length 1,024 (the default of TRL 1.20.0)`."""
     if stored := case.checker.stored_limit:
-        return f"a max_length of {stored.tokens:,} ({stored.source})"
+        return f"a max_length of {stored.tokens} ({stored.source})"
     origin = "" if case.options.max_length else f" (the default of {case.trainer})"
-    return f"max_length {case.checker.limit:,}{origin}"
+    return f"max_length {case.checker.limit}{origin}"
 
 
 def _longer(case: Case, message: str) -> Explanation:
@@ -103,7 +103,7 @@ def _longer(case: Case, message: str) -> Explanation:
     length, positions = case.group.needed_length, case.checker.positions
     if positions and length > positions.tokens:
         fix = (
-            f"Shorten or split such rows: they need a max_length of up to {length:,}, and the "
+            f"Shorten or split such rows: they need a max_length of up to {length}, and the "
             f"model takes {positions.tokens:,}."
         )
         return Explanation(message, fix)
@@ -120,7 +120,8 @@ def answer_lost(case: Case) -> Explanation:
     outcome = "only the prompt is trained" if seq.rule == "all" else "nothing is trained"
     message = (
         f"In {case.rows}, the answer lies wholly past {_limit(case)}, so after truncation "
-        f"{outcome}. The prompt of {case.row} alone takes {counted(start, 'token')}."
+        f"{outcome}. The prompt{f' of {case.row}' if case.group.count > 1 else ''} "
+        f"alone takes {counted(start, 'token')}."
     )
     span = case.message_span(0)
     if span and (tokens := seq.tokens_at(span[0], span[0])) and tokens.start > max(start / 2, 16):
@@ -140,7 +141,7 @@ def answer_cut(case: Case) -> Explanation:
     stop = ", the stop token among them" if lost > 1 else ", the stop token"
     return _longer(
         case,
-        f"In {case.rows}, {what} is cut at {_limit(case)}. {capital(case.row)} loses "
+        f"In {case.rows}, {what} is cut at {_limit(case)}. {capital(case.it)} loses "
         f"{counted(lost, 'trained token')}{stop if loses_stop else ''}.",
     )
 
@@ -151,7 +152,7 @@ def past_positions(case: Case) -> Explanation:
     return Explanation(
         f"After truncation, {case.rows} can be as long as {case.group.needed_length:,} tokens, "
         f"past {positions.source}. The model fails there, or reads positions it never learned.",
-        f"Lower max_length to {positions.tokens}, unless you are extending the model's context.",
+        f"Shorten such rows to {positions.tokens} tokens, unless you are extending the context.",
     )
 
 
@@ -167,18 +168,22 @@ def pair_equal(case: Case) -> Explanation:
     return _longer(
         case,
         f"In {case.rows}, chosen and rejected are equal after truncation at {_limit(case)}, so the "
-        f"pair teaches nothing. In {case.row} they differ only after {case.at:,} tokens.{lost}",
+        f"pair teaches nothing. In {case.it} they differ only after {case.at:,} tokens.{lost}",
     )
 
 
 def id_out_of_range(case: Case) -> Explanation:
     column, known = case.symptom.variant, case.controls.known
-    hint = " Only -100 marks a token as not trained." if column == "labels" else ""
+    fix = "Encode the data again with this model's tokenizer, and any tokens that you added to it."
+    if column == "labels":
+        fix = (
+            "Make each label its token's id, or -100: no other value marks a token as not trained."
+        )
     return Explanation(
         f"In {case.rows}, {column} has ids that are out of range or not in the vocabulary: "
         f"{listed(case.group.subjects)}. The ids of {case.checker.pipeline.label} run from "
-        f"{min(known, default=0)} to {max(known, default=0)}.{hint}",
-        "Encode the data again with this model's tokenizer, and any tokens that you added to it.",
+        f"{min(known, default=0)} to {max(known, default=0)}.",
+        fix,
     )
 
 

@@ -41,7 +41,7 @@ def audit_scope(checker: Checker, tally: Tally) -> Scope:
     if checker.limit is None:
         not_checked.append("truncation (give --max-length)")
     else:
-        checked.append(f"truncation at {checker.limit:,}")
+        checked.append(f"truncation at {checker.limit}")
     if checker.options.trainer is None:
         not_checked.append("a trainer's own rules (give --trainer)")
     if any(note.kind == "template-swapped" and note.fix for note in checker.labeller.notes):

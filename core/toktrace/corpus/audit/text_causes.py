@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import listed, quoted
 from toktrace.chat import Chat, Prompt, render_chats, with_parsed_arguments
-from toktrace.corpus.audit.case import Case, Explanation, writer
+from toktrace.corpus.audit.case import Case, Explanation, TemplateLine, line_of, writer
 from toktrace.corpus.audit.chat_format import history_change
 from toktrace.corpus.audit.faults import Fault
 from toktrace.corpus.audit.message_checks import ROLE_SYNONYMS, ROLES, contents
@@ -49,7 +51,10 @@ def unknown_role(case: Case) -> Explanation:
         message += ". TRL renames ShareGPT's keys, but not its roles"
     changes = listed(f"{quoted(old)} to {quoted(new)}" for old, new in meant.items())
     fix = f"Rename {changes}." if meant else f"Use the roles {listed(ROLES[:4])}."
-    tokens = _at_message(case)
+    start, _ = case.message_span(index) or (0, 0)
+    role = case.symptom.subject.encode()
+    at = seq.prompt.data.rfind(role, max(0, start - len(role) - 32), start) if seq.prompt else -1
+    tokens = seq.tokens_at(at, at + len(role)) if at >= 0 else seq.tokens_at(start, start)
     return Explanation(f"{message}.", fix, tokens, severity="error" if is_untrained else None)
 
 
@@ -82,8 +87,8 @@ def control_in_content(case: Case) -> Explanation:
     piece = case.symptom.subject
     return Explanation(
         f"In {case.rows}, the content holds a control token: {case.subjects}. In {case.message}, "
-        f"{quoted(piece)} is encoded as the special token {case.checker.pipeline.id_of(piece)}, "
-        "not as text, so it can end a turn or pose as another.",
+        f"{quoted(piece) if case.group.subjects[1:] else 'it'} is encoded as the special token "
+        f"{case.checker.pipeline.id_of(piece)}, not as text, so it can end a turn or pose as one.",
         "Remove it from the content. If the rows are formatted already, give them as 'text'.",
         case.find(piece, case.symptom.message_index),
     )
@@ -106,15 +111,23 @@ def content_dropped(case: Case) -> Explanation:
         fix += ", or merge that content into a message that the template writes."
     key = {"content": None, "reasoning": symptom.subject}.get(symptom.variant, symptom.variant)
     unread = f" It never reads {quoted(key)}." if key and key not in template else ""
-    tokens = _at_message(case)
-    is_traced = symptom.variant != "tools" and not unread and tokens
     return Explanation(
         f"In {case.rows}, the chat template drops content, which the model never sees: {what}."
         f"{unread}",
         fix,
-        tokens,
-        case.line_at(case.byte_at(tokens.start)) if tokens and is_traced else None,
+        _at_message(case),
+        None if unread else _line_that_names(case, template),
     )
+
+
+def _line_that_names(case: Case, template: str) -> TemplateLine | None:
+    """No line writes what is dropped. The first that tests for it is where to look."""
+    variant, subject = case.symptom.variant, case.symptom.subject
+    sought = {"content": f"['\"]{re.escape(subject)}['\"]", "reasoning": subject}.get(
+        variant, variant
+    )
+    found = re.search("</think>" if sought == "content" else sought, template)
+    return found and line_of(template, template.count("\n", 0, found.start()) + 1, found[0])
 
 
 def content_as_repr(case: Case) -> Explanation:
@@ -159,8 +172,8 @@ def history_rewritten(case: Case) -> Explanation:
     assert prompt is not None
     short = _render(case, Chat(prompt.chat.messages[: index + 1], prompt.chat.variables))
     message = f"In {case.rows}, history renders differently as the chat goes on"
-    if case.symptom.fault is Fault.HISTORY_LOSES_REASONING:
-        message += ": the template drops the reasoning of earlier turns, so that is never trained"
+    if case.symptom.fault is Fault.HISTORY_LOSES_TEXT:
+        message += ": the template drops part of earlier answers, such as their reasoning"
     tokens = line = None
     if short and (at := history_change(short, prompt)) is not None:
         at = _token_start(case, at)
@@ -169,9 +182,10 @@ def history_rewritten(case: Case) -> Explanation:
             f". While {case.message} is the last, {writer(line)} writes "
             f"{_excerpt(short.data, at)}; later {_excerpt(prompt.data, at)} stands there"
         )
+    fix = "Split each chat into one row for each answer, with only that answer trained"
     return Explanation(
         f"{message}. So earlier answers are trained in a form that the model does not generate.",
-        "Split each chat into one row for each answer, and train only the last (--train-on last).",
+        f"{fix} (--train-on last)." if case.is_cured(train_on="last") else f"{fix} as completion.",
         tokens,
         line,
     )

@@ -49,6 +49,17 @@ def _is_shifted(seq: CheckedSequence, stretches: list[range], by: int) -> bool:
     )
 
 
+def only_stop_trained(seq: CheckedSequence) -> Iterator[Symptom]:
+    if (
+        seq.ready
+        and len(seq.answers) == 1
+        and len(tokens := seq.answers[0].tokens) <= TURN_END_TOKENS
+    ):
+        solid = seq.controls.stripped(seq.ids[tokens.start : tokens.stop])
+        if seq.controls.stops.issuperset(solid):
+            yield Symptom(Fault.EMPTY_ANSWER, tokens)
+
+
 def padding(seq: CheckedSequence) -> Iterator[Symptom]:
     for tokens in (range(seq.body.start), range(seq.body.stop, len(seq.ids))):
         if seq.trained_count(tokens):

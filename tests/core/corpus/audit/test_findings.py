@@ -53,6 +53,7 @@ def pair(chosen, rejected, **options):
 UNTAGGED = template("{%- generation %}", "", CLOSE, "")
 SYSTEM = chat({"role": "system", "content": "You keep the harbour."}, Q, A)
 THOUGHT = assistant("<think>Look it up.</think>At four.")
+OTHER_TAGS = LAST_REASONING.replace("</think>", "</plan>")
 PORT, CUT = {"port": "Dover"}, len(PROMPT_IDS) + 2
 PADDED = IDS + [PAD] * 3
 PARTS = chat(Q, assistant([{"type": "text", "text": "At four."}]))
@@ -111,7 +112,13 @@ CASES = {
     ),
     "marker hidden by a merge": (
         "marker-not-found",
-        ["Its text is there", "the merge 'Ġ' + 't'", "--response-marker '### Answer:'"],
+        [
+            "Its text is there",
+            "│:│Ġ,",
+            "│:│Ġthe,",
+            "the merge 'Ġ' + 't'",
+            "--response-marker '### Answer:'",
+        ],
         given({"text": ALPACA}, response_marker="### Answer: "),
         given({"text": ALPACA}, response_marker="### Answer:"),
     ),
@@ -173,7 +180,7 @@ CASES = {
     ),
     "another ignore index": (
         "id-out-of-range",
-        ["labels", "Only -100"],
+        ["labels", "no other value"],
         given(ready(labels=[max(label, -1) for label in LABELS])),
         given(ready()),
     ),
@@ -377,6 +384,27 @@ CASES = {
         ["'depth'"],
         using(WITH_TOOLS, tool_chat(PORT, nulls=["depth"])),
         using(WITH_TOOLS, tool_chat(PORT | {"depth": None}, ["port", "depth"])),
+    ),
+    "earlier reasoning in other tags": (
+        "history-rewritten",
+        ["line 5"],
+        using(OTHER_TAGS, chat(Q, assistant("Hm.</plan>It is at ten past four."), Q, A)),
+        using(OTHER_TAGS, chat(Q, A, Q, assistant("Hm.</plan>It is at ten past four."))),
+    ),
+    "content shortened": (
+        "content-dropped",
+        ["message 2 (assistant)"],
+        using(
+            template(ANSWER, "{{- m.content[:20] }}"),
+            chat(Q, assistant("At ten past four.\nGo then.")),
+        ),
+        using(template(ANSWER, "{{- m.content[:20] }}")),
+    ),
+    "only the stop token has a label": (
+        "empty-answer",
+        [],
+        using(None, ready([300, 301, STOP], [-100, -100, STOP])),
+        using(None, ready([300, 301, STOP], [-100, 301, STOP])),
     ),
     "earlier reasoning": (
         "history-rewritten",
