@@ -6,6 +6,6 @@ A proof goes part by part, and each part that is not shown to act alike is an `O
     matching     added tokens are found in the same places
     steps        the text is rewritten in the same way
     splits       and cut alike, or differently only where no merge could cross
-    models, bpe  every word gets the same ids
+    models       every word gets the same ids; `bpe` and `merge_order` show it for BPE
     verdict      the same ids are added around them; and the obstacles' texts are tried
 """

@@ -18,6 +18,7 @@ from operator import add
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, quoted
+from toktrace.comparison.proof.merge_order import contests, deciding_swaps
 from toktrace.comparison.proof.obstacles import Obstacle
 from toktrace.comparison.proof.understood import same_state
 from toktrace.models.bpe import Bpe
@@ -241,7 +242,7 @@ class BpeProof:
         elif self._has_one_table:
             results = [text for text in a.results if a.ids.get(text, -1) != b.ids.get(text)]
         else:
-            results = list(dict.fromkeys(chain(a.results, b.results)))
+            results = list(dict.fromkeys(self._every_result()))
         if a.is_byte_level:
             results = list(filter(_LETTERS.issuperset, results))
         if (longest := max(results, key=len, default=""))[_MAX_PIECE_CHARS:]:
@@ -259,19 +260,18 @@ class BpeProof:
             yield self._obstacle(reason + _more(lopsided), list(map("".join, lopsided)))
         if misnumbered:
             yield self._obstacle(self._id_difference(misnumbered), misnumbered)
-        ranks.sort()
-        # Equal ranks go to the leftmost pair, so a tie in one must be a tie in the other.
-        swapped = [
-            (x[2], y[2])
-            for x, y in pairwise(ranks)
-            if x[1] > y[1] or (x[0] == y[0]) != (x[1] == y[1])
-        ]
+        swapped = (
+            [] if lopsided else deciding_swaps(ranks, a.merges, b.merges, self._every_result())
+        )
         if swapped:
             reason = "the merges to {} and {} are not in the same order"
             reason = reason.format(*map(quoted, swapped[0])) + _more(swapped)
-            yield self._obstacle(reason, list(islice(_contests(swapped), _MAX_SUSPECTS)))
+            yield self._obstacle(reason, list(islice(contests(swapped), _MAX_SUSPECTS)))
         elif not lopsided and not misnumbered and not (a.fallback and a.merged_stand_in):
             self._merged_alike = {text for _, _, text in ranks}
+
+    def _every_result(self) -> Iterator[str]:
+        return chain(self._a.results, self._b.results)
 
     def _whole_word_obstacles(self) -> Iterator[Obstacle]:
         """Words that one takes whole (`ignore_merges`), and the other not, or with another id."""
@@ -305,17 +305,6 @@ class BpeProof:
 
     def _obstacle(self, reason: str, pieces: list[str]) -> Obstacle:
         return Obstacle("model", reason, self._texts(pieces[:_MAX_SUSPECTS]))
-
-
-def _contests(swapped: list[tuple[str, str]]) -> Iterator[str]:
-    """Two merges in another order show only where they compete for a character."""
-    for pair in swapped:
-        for first, second in (pair, pair[::-1]):
-            ends = range(1, len(second) + 1)
-            yield from (first + second[at:] for at in ends if first.endswith(second[:at]))
-            yield first + second
-            if len(set(first + second)) == 1:
-                yield from (first[0] * count for count in range(2, 3 * len(first + second)))
 
 
 def _more(items: list[str] | list[tuple[str, str]]) -> str:

@@ -149,7 +149,7 @@ def split_obstacles(
             continue
         verdict = prover.compare_rules(mine, theirs)
         # To such a step, even an empty gap before the first word makes it no longer the first.
-        asks_for_first = any(_counts_pieces(it.step) for it in a.others[at:])
+        asks_for_first = any(_counts_pieces(it.step) for it in a.others)
         if asks_for_first and verdict.text is None:
             verdict = CutVerdict(False, reason="a later step asks which piece is the first")
         is_last = at == a.last_split == b.last_split and not a.splits_spelled_text
@@ -164,7 +164,8 @@ def split_obstacle(verdict: CutVerdict, entries: Callable[[], Iterable[str]]) ->
     if verdict.text is None:
         return Obstacle("pre_tokenizer", f"the splits could not be compared: {verdict.reason}")
 
-    reason = f"the splits cut {quoted(verdict.text)} differently, which may change ids"
+    reason = f"the splits cut {quoted(verdict.text)} differently"
+    reason += ", and it is not proved that such cuts leave the ids alone"
     return Obstacle("pre_tokenizer", reason, verdict.texts(entries()))
 
 
