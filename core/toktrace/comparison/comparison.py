@@ -196,6 +196,7 @@ def _on_sample_chats(pair: ModelPair) -> tuple[SampleChats | None, list[str]]:
 
 
 def _on_chat(pair: ModelPair, chat: Chat, flags: EncodeFlags) -> Comparison:
+    from toktrace.chat.arguments import argument_notes
     from toktrace.comparison.chat_ids import chat_encoders
 
     encoders = chat_encoders(pair)
@@ -204,6 +205,9 @@ def _on_chat(pair: ModelPair, chat: Chat, flags: EncodeFlags) -> Comparison:
         found = _by_mistral_common(pair, encoders, chat)
     else:
         found = _by_templates(pair, chat, flags)
+        notes += dict.fromkeys(
+            f"{it}." for side in pair.pipelines for it in argument_notes(side, chat)
+        )
     if flags.add_special and any(each.kind == "post_processor" for each in found.differences):
         notes.append(
             "What post_processor adds differs only if a prompt is encoded again with special "

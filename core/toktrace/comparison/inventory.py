@@ -138,9 +138,9 @@ def _vocabulary(pair: ModelPair) -> ListComparison:
     mine, theirs = (dict(side.entries()) for side in pair.pipelines)
     counts = len(mine), len(theirs)
     if pair.spellings[0].is_byte_level == pair.spellings[1].is_byte_level:
-        equal = {id_ for id_, _ in mine.items() & theirs.items()}
         mine, theirs = (
-            {i: p for i, p in side.items() if i not in equal} for side in (mine, theirs)
+            {id_: piece for id_, piece in side.items() if other.get(id_) != piece}
+            for side, other in ((mine, theirs), (theirs, mine))
         )
     checkpoint()
     is_alike = pair.spellings[0].is_like(pair.spellings[1])

@@ -38,10 +38,14 @@ def prove_or_hunt(pair: ModelPair, listed: Inventory, flags: EncodeFlags) -> tup
 
 
 def _decode_entries_alike(a: Pipeline, b: Pipeline) -> bool:
-    """Whether all the ids that both models have, in one row, decode to one text."""
-    shared = sorted(a.model.vocabulary.pieces.keys() & b.model.vocabulary.pieces.keys())
+    """Whether the ordinary ids that both have, in one row, decode to one text.
+
+    Entries that are parts of characters make no text in this order, so how they fail is ignored.
+    """
+    shared = a.model.vocabulary.pieces.keys() & b.model.vocabulary.pieces.keys()
+    ids = sorted(shared - {*a.special_ids, *b.special_ids, a.model.unknown_id, b.model.unknown_id})
     try:
-        return a.decode(shared) == b.decode(shared)
+        return a.decode(ids).replace("\ufffd", "") == b.decode(ids).replace("\ufffd", "")
     except TokenizerError:
         return False
 

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Any, Literal
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.gc_control import gc_paused
 from toktrace.base.wording import listed
 from toktrace.comparison.model_probes import pieces_text
 from toktrace.comparison.proof.models import ModelProof
@@ -67,6 +68,7 @@ class Proof:
         }
 
 
+@gc_paused()
 def prove(a: Pipeline, b: Pipeline, flags: EncodeFlags, splits: SplitProver | None = None) -> Proof:
     """It tries only texts made from the obstacles, so "not proved" calls for a wider search."""
     prover = _Prover(a, b, flags, splits or SplitProver())
