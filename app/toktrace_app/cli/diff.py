@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import click
+
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
+from toktrace_app.cli.repair import mend
 
 _FORMATS = ("text", "json")
 
@@ -14,23 +17,29 @@ _FORMATS = ("text", "json")
     "diff",
     "toktrace diff sample:byte-bpe sample:split-sequence -t 'Tide at 1045000'",
     "toktrace diff tokenizer.json model.gguf",
+    "toktrace diff tokenizer.json model.gguf --fix -o mended.gguf",
     "toktrace diff sample:wordpiece sample:wordpiece --set B:normalizer.lowercase=false",
 )
 @model_argument("a")
 @model_argument("b")
 @input_flags()
 @format_flag(*_FORMATS)
-@output_flag()
+@click.option("--fix", is_flag=True, help="Save B, mended to agree with A, where -o says.")
+@output_flag("Write the report to this file or, with --fix, the new file or folder.")
 @model_flags()
 def command(
-    a: str, b: str, input_: Input, format_: str | None, output: Output, flags: ModelFlags
+    a: str, b: str, input_: Input, format_: str | None, fix: bool, output: Output, flags: ModelFlags
 ) -> int:
     """Show where two models differ, and which setting is to blame.
 
     With no text, compare their settings, vocabularies, merges, chat templates, special tokens and
     stop ids, and hunt for the smallest text on which they differ. With --chat, each renders its
     own template. Standard input is read only with -f -. The exit status is 1 if they differ.
+
+    --fix saves a copy of B in its own format, with A's settings, and compares that with A.
     """
+    if fix:
+        return mend([a, b], input_, format_, output, flags)
     from toktrace.report.diff import comparison_report
     from toktrace.services.diff import ModelPair, compare
 

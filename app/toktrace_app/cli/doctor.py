@@ -12,12 +12,12 @@ from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
+from toktrace_app.cli.repair import repair, target
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from toktrace.services.doctor import Examination
-    from toktrace.services.models import Pipeline
 
 _FORMATS = ("text", "json")
 _TEMPLATE_ENDINGS = (".jinja", ".jinja2", ".j2")
@@ -36,9 +36,9 @@ _TEMPLATE_ENDINGS = (".jinja", ".jinja2", ".j2")
 @click.option(
     "--fix",
     is_flag=True,
-    help="Save a repaired tokenizer.json, or the chat template with generation tags, to -o's file.",
+    help="Save a repaired copy, or the chat template with generation tags, where -o says.",
 )
-@output_flag("Write the report to this file or, with --fix, NEW.json or NEW.jinja.")
+@output_flag("Write the report to this file or, with --fix, the new file or folder.")
 @model_flags()
 def command(
     model: str, input_: Input, format_: str | None, fix: bool, output: Output, flags: ModelFlags
@@ -49,33 +49,34 @@ def command(
     warning (with --fix: if one is left); notes tell what is normal for such a model.
 
     --fix makes only the repairs that are certain, and shows what each does to ordinary text. A
-    guess at what the author meant is left alone, with the --set that would apply it. With
+    guess at what the author meant is left alone, with the --set that would apply it. The copy
+    has the model's own format: tokenizer.json, GGUF, SentencePiece or a folder. With
     -o NEW.jinja it saves the chat template with the tags that mark the assistant's tokens.
     """
     from toktrace.report.findings import doctor_report
     from toktrace.services.doctor import Examination
+    from toktrace.services.models import opening_for_repair
 
-    if fix and output.path is None:
-        raise click.UsageError("--fix needs -o NEW.json or NEW.jinja: no original is overwritten.")
-    original = replace(flags, settings=()).load_one(model)
+    path = target(output) if fix else None
+    with opening_for_repair():
+        original = replace(flags, settings=()).load_one(model)
     (pipeline,) = flags.apply_settings([original])
     text = input_.given()
     if text is None and input_.chat:
         raise click.UsageError("--chat needs the messages: give -t JSON or -f FILE.")
     examination = Examination(pipeline, text, flags.encode, input_.chat)
-    if fix and output.path and output.path.suffix.lower() in _TEMPLATE_ENDINGS:
-        return _tag(examination, output.path, format_)
-    if fix and output.path:
-        return _repair(examination, original, output.path, format_)
+    if path and path.suffix.lower() in _TEMPLATE_ENDINGS:
+        return _tag(examination, path, format_)
+    if path:
+        return repair(examination, original, path, format_)
     found, scope = examination.findings(), examination.scope
     if output.format(format_, _FORMATS) == "json":
         rows = [each.to_dict() for each in found]
         output.json({"model": pipeline.label, "findings": rows, **scope._asdict()})
     else:
         output.report(doctor_report(pipeline.label, found, scope))
-        can_save = pipeline.origin.engine == "tokenizers"
-        if can_save and any(each.options and each.is_fault for each in found):
-            stderr.note("--fix -o NEW.json makes the certain fixes, and tells how to take a guess")
+        if any(each.options and each.is_fault for each in found):
+            stderr.note("--fix -o NEW makes the certain fixes, and tells how to take a guess")
     return int(any(each.is_fault for each in found))
 
 
@@ -91,18 +92,3 @@ def _tag(examination: Examination, path: Path, format_: str | None) -> int:
     else:
         Output().report(tagging_report(tagging, path))
     return int(tagging.has_failed)
-
-
-def _repair(examination: Examination, original: Pipeline, path: Path, format_: str | None) -> int:
-    """Save the repaired copy to `path`, and report on standard output."""
-    from toktrace.report.repair import repair_document, repair_report
-    from toktrace.services.models import tokenizer_json
-
-    repair = examination.repair(original)
-    if repair.is_worth_saving:
-        Output(path).write(tokenizer_json(repair.pipeline))
-    if format_ == "json":
-        Output().json(repair_document(repair, examination.scope, path))
-    else:
-        Output().report(repair_report(repair, examination.scope, path))
-    return int(bool(repair.remaining))

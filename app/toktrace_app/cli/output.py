@@ -8,7 +8,8 @@ import shutil
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -58,6 +59,14 @@ class Output:
             text = _UNPRINTABLE.sub(_stand_in, text.replace("\r\n", "\n"))
         _send(text)
 
+    def stream(self, parts: Iterable[str]) -> None:
+        """Write a long result as it is made. A file appears only once it is whole."""
+        if self.path is not None:
+            _save(self.path, parts)
+            return
+        for part in parts:
+            self.write(part)
+
     def json(self, value: Any) -> None:
         from toktrace.export.json_text import json_text
 
@@ -91,7 +100,13 @@ class Output:
 
 
 def _save(path: Path, content: Content) -> None:
-    """Write a file. Meanwhile SIGTERM and SIGHUP exit in order, so no temporary file is left.
+    with orderly_exit():
+        write_atomically(path, content)
+
+
+@contextmanager
+def orderly_exit() -> Iterator[None]:
+    """While files are written, SIGTERM and SIGHUP exit in order, so no temporary file is left.
 
     At other times they keep their default action, which does not wait for a long call into C.
     """
@@ -101,7 +116,7 @@ def _save(path: Path, content: Content) -> None:
     try:
         for number in numbers:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
-        write_atomically(path, content)
+        yield
     finally:
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
@@ -133,7 +148,8 @@ def _output(output_path: Path | None) -> Output:
     # /dev/stdout may be a link to a file that the shell appends to, which must not be replaced.
     if output_path is None or str(output_path) in ("-", "/dev/stdout"):
         return Output()
-    if output_path.is_dir():
+    ctx = click.get_current_context(silent=True)
+    if output_path.is_dir() and not (ctx and ctx.params.get("fix")):  # It may write a folder.
         raise TokenizerError(f"-o {output_path} is a folder; name a file")
     if not output_path.parent.is_dir():
         raise TokenizerError(f"-o {output_path}: there is no folder {output_path.parent}")

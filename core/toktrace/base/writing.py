@@ -1,12 +1,12 @@
-"""Write a file atomically: it holds either its old content or all of the new."""
+"""Write atomically: a file holds either its old content or all of the new."""
 
 from __future__ import annotations
 
 import atexit
 import os
 import stat
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from toktrace.base.errors import TokenizerError, os_cause
@@ -38,7 +38,7 @@ def replace_file(target: Path, content: Content, *, private: bool = False) -> No
     The temporary file is removed on any exception, and at exit if a daemon thread is writing it.
     No signal handler is set: a program that turns SIGTERM into an exit gets the same guarantee.
     """
-    temporary = target.with_name(f".toktrace-{os.urandom(6).hex()}.tmp")
+    temporary = target.with_name(_temporary_name())
     mode = 0o600 if private else _mode_of(target)
 
     def create(name: str, flags: int) -> int:
@@ -61,6 +61,26 @@ def replace_file(target: Path, content: Content, *, private: bool = False) -> No
     finally:
         remove()
         atexit.unregister(remove)
+
+
+@contextmanager
+def temporary_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder to write in, from which results are renamed. It is always removed."""
+    import shutil
+
+    folder = parent / _temporary_name()
+    try:
+        folder.mkdir()
+        yield folder
+    finally:
+        try:
+            shutil.rmtree(folder, ignore_errors=True)
+        finally:  # A second Ctrl+C may stop the first try.
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _temporary_name() -> str:
+    return f".toktrace-{os.urandom(6).hex()}.tmp"
 
 
 def would_overwrite(

@@ -19,10 +19,10 @@ from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.base.memo import cached_on_owner
 from toktrace.base.wording import listed, model_letter
+from toktrace.comparison.declared.declarations import is_gguf
 from toktrace.comparison.pair import ModelPair, spans_meet, text_tokens
 from toktrace.explain.decoded import Decoded
 from toktrace.explain.regions import unmatched_tokens
-from toktrace.pipeline.file_keys import KeyedOrigin
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import find_option, has_same_stages, with_options
 from toktrace.pipeline.pipeline import Pipeline
@@ -58,7 +58,7 @@ def with_gguf_keys(
     pair: ModelPair, text: str, flags: EncodeFlags, differences: list[Difference]
 ) -> list[Difference]:
     """The same differences, each naming the key and value that remove it, if any do."""
-    sides = [side for side in (1, 0) if isinstance(pair.pipelines[side].origin, KeyedOrigin)]
+    sides = [side for side in (1, 0) if is_gguf(pair.pipelines[side])]
     by_cause: dict[Hashable, list[int]] = {}
     for index, each in enumerate(differences if sides else ()):
         if each.kind in ("tokens", "post_processor", "decoded"):
@@ -79,7 +79,7 @@ def older_build_notes(pair: ModelPair, text: str, flags: EncodeFlags) -> list[st
     """A sentence for each GGUF for which llama.cpp b9222 gives this text other ids."""
     notes = []
     for side, pipeline in enumerate(pair.pipelines):
-        if isinstance(pipeline.origin, KeyedOrigin):
+        if is_gguf(pipeline):
             from toktrace.formats.gguf.b9222 import changes_in_text
 
             if changes := changes_in_text(pipeline, text, flags):
@@ -153,7 +153,7 @@ class _KeySearch:
         facts = self._own.origin.facts
         if facts["tokenizer.ggml.model"] != "gpt2":
             return []
-        spelling = PRE_TABLE[facts.get(_PRE) or "default"].spelling
+        spelling = PRE_TABLE.get(facts.get(_PRE, ""), PRE_TABLE["default"]).spelling
         names = (self._other.origin.facts.get(_PRE), *DISTINCT_NAMES)
         return [
             name for name in names if name in PRE_TABLE and PRE_TABLE[name].spelling is spelling

@@ -132,7 +132,8 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "control-in-message": _text("warning", "A message's text is parsed as a control token."),
     },
     "Conversion": {
-        "gguf-pre-missing": _file("error", "A GGUF has no `tokenizer.ggml.pre`."),
+        "gguf-pre-missing": _file("error", "A GGUF's `tokenizer.ggml.pre` is missing or unknown."),
+        "llama-cpp-pre": _file("note", "Which `tokenizer.ggml.pre` splits as this model does."),
         "split-mismatch": _file("warning", "The split cuts the vocabulary's own entries."),
         "marker-typed-normal": _file(
             "warning note", "A control marker is stored as ordinary text."

@@ -9,6 +9,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.doctor.codes import MAX_EVIDENCE
 from toktrace.doctor.finding import Effect, Encoded, Finding
 from toktrace.doctor.subject import Subject
+from toktrace.pipeline.options import has_same_stages
 from toktrace.pipeline.pipeline import Pipeline
 
 MAX_EXAMPLE_CHARS = 1000
@@ -29,6 +30,10 @@ def effects(subject: Subject, changed: Pipeline, findings: Iterable[Finding]) ->
     A word that a finding is about is tried in running text first, as in `the patient`.
     """
     findings = list(findings)
+    old, new = subject.origin, changed.origin
+    is_beside = (old.configs, old.chat_templates) != (new.configs, new.chat_templates)
+    if is_beside and has_same_stages(changed, subject.stored):
+        return ()  # What changes is another reader's result, which the finding has shown.
     before, after = _as_engine_runs(subject.stored), _as_engine_runs(changed)
 
     def effect(text: str, *, is_ordinary: bool) -> Effect:

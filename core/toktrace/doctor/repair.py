@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, listed, quoted
 from toktrace.doctor.effects import effects
 from toktrace.doctor.examine import file_findings, findings, text_findings
 from toktrace.doctor.finding import Effect, Finding
 from toktrace.doctor.subject import Subject
+from toktrace.doctor.token_table import with_table_in_step
 from toktrace.doctor.wording import setting
-from toktrace.formats.json_writer import tokenizer_text
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import with_options
 from toktrace.pipeline.pipeline import Pipeline
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from toktrace.chat import Prompt
 
 _MAX_PLACEHOLDERS = 10_000
-_MAX_ROUNDS = 20
+_MAX_ROUNDS = 40
 _ID_CODES = ("id-reassigned", "id-collision")
 
 
@@ -40,12 +40,12 @@ class Repair:
     remaining: list[Finding]
     """The errors and warnings that are left: guesses, and what no option of the file mends."""
     refusal: str | None = None
-    """Why no repair was tried: tokenizer.json cannot hold this model, as it cannot a GGUF's."""
+    """Why no repair was tried: no format that toktrace writes can hold this model."""
 
     @property
     def is_worth_saving(self) -> bool:
         """A copy in which nothing could be mended would only pass for repaired."""
-        return bool(self.fixed or self.asked or not self.remaining)
+        return not self.refusal and bool(self.fixed or self.asked or not self.remaining)
 
 
 def repair(
@@ -55,10 +55,12 @@ def repair(
     prompt: Prompt | None = None,
     *,
     original: Pipeline | None = None,
+    why_not: Callable[[Pipeline], str | None] = lambda _: None,
 ) -> Repair:
     """A repair is kept only if its finding goes away and no new error appears.
 
-    Give the `original` to be told the effects of the options that were set on it.
+    Give the `original` to be told the effects of the options that were set on it. `why_not`
+    tells why a changed pipeline could not be saved, and such a repair is not made.
     """
 
     def faults(of: Pipeline) -> list[Finding]:
@@ -68,12 +70,13 @@ def repair(
     def merged_faults(of: Pipeline) -> list[Finding]:
         return [each for each in findings(of, text, flags, prompt) if each.is_fault]
 
-    if refusal := _why_not_savable(pipeline):
+    if refusal := why_not(pipeline):
         return Repair(pipeline, None, [], merged_faults(pipeline), refusal)
     asked = None
     if original is not None and pipeline.changes:
         shown = effects(Subject(original), pipeline, [f for f in faults(original) if f.options])
         asked = Change(setting(dict(pipeline.changes)), shown)
+        pipeline = with_table_in_step(original, pipeline, why_not)
     fixed: list[tuple[Finding, Change]] = []
     failed: list[Finding] = []
     left = faults(pipeline)
@@ -83,6 +86,10 @@ def repair(
         if found is None:
             break
         finding, (changed, change) = found
+        changed = with_table_in_step(pipeline, changed, why_not)
+        if why_not(changed):
+            failed.append(finding)
+            continue
         after = faults(changed)
         new_errors = {f.code for f in after if f.severity == "error"} - {f.code for f in left}
         is_left = any((f.code, f.settings) == (finding.code, finding.settings) for f in after)
@@ -93,15 +100,6 @@ def repair(
             fixed.append((finding, Change(change, effects(Subject(pipeline), changed, [finding]))))
             pipeline, left = changed, after
     return Repair(pipeline, asked, fixed, merged_faults(pipeline))
-
-
-def _why_not_savable(pipeline: Pipeline) -> str | None:
-    if pipeline.origin.format != "tokenizer.json":
-        try:
-            tokenizer_text(pipeline)
-        except TokenizerError as error:
-            return str(error)
-    return None
 
 
 def _applied(pipeline: Pipeline, finding: Finding) -> tuple[Pipeline, str] | None:

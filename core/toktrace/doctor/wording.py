@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from toktrace.base.wording import listed, quoted
+from toktrace.base.wording import clipped, listed, quoted
 from toktrace.stages.values import format_value
+
+_MAX_VALUE_CHARS = 200
 
 
 def setting(options: Mapping[str, Any]) -> str:
@@ -17,7 +19,7 @@ def setting(options: Mapping[str, Any]) -> str:
 def described(value: Any) -> str:
     """A value as JSON, but a whole component by its type."""
     if not isinstance(value, dict) or "type" not in value:
-        return format_value(value)
+        return clipped(format_value(value), _MAX_VALUE_CHARS)
     members = next((each for each in value.values() if isinstance(each, list)), [])
     if value["type"] == "Sequence":
         return f"Sequence[{', '.join(map(described, members))}]"

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from toktrace.engines.base import (
     END_OPTIONS,
     Engine,
@@ -14,11 +11,9 @@ from toktrace.engines.base import (
     load_errors,
     require,
 )
-from toktrace.formats.sentencepiece_schema import model_message
+from toktrace.formats.sentencepiece_keys import edited
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
-
-_TRAINER_FIELDS = ("treat_whitespace_as_suffix", "unk_surface")
 
 
 class SentencePieceEngine(Engine):
@@ -32,7 +27,7 @@ class SentencePieceEngine(Engine):
         check_changes(pipeline, {*END_OPTIONS, *names})
         data = file_of(pipeline).read_bytes()
         # The file has one field for encoding and decoding, where toktrace has two options.
-        models = [_edited(data, each) if pipeline.changes else data for each in settings.values()]
+        models = [edited(data, each) if pipeline.changes else data for each in settings.values()]
         with load_errors(self.package):
             self._encoder, self._decoder = (processor(model_proto=model) for model in models)
         bos, eos = bos_eos_flags(pipeline)
@@ -45,14 +40,3 @@ class SentencePieceEngine(Engine):
 
     def decode(self, ids: list[int], skip_special: bool) -> str:
         return str(self._decoder.decode(ids))
-
-
-def _edited(data: bytes, settings: Mapping[str, Any]) -> bytes:
-    """The file with these fields set. Protobuf keeps the fields that our schema leaves out."""
-    model = model_message().FromString(data)
-    for name, value in settings.items():
-        if name == "precompiled_charsmap":
-            value = b"" if value is None else bytes(value.data)
-        message = model.trainer if name in _TRAINER_FIELDS else model.normalizer
-        setattr(message, name, value.encode() if isinstance(value, str) else value)
-    return bytes(model.SerializeToString())

@@ -59,18 +59,6 @@ class Companions:
         self.warnings += (f"{path}: {message}" for message in file.warnings)
         return value
 
-    def named_tokens(self, defaults: Mapping[str, str]) -> dict[str, str]:
-        """The special tokens by role: the class's defaults, unless a config names or unsets one."""
-        settings = {
-            **defaults,
-            **self.configs.get("special_tokens_map.json", {}),
-            **joined_settings(self.configs),
-        }
-        roles = {role: value for role, value in settings.items() if role.endswith("_token")}
-        if isinstance(extra := settings.get("extra_special_tokens"), dict):
-            roles |= extra
-        return {role: piece for role, value in roles.items() if (piece := content_of(value))}
-
     @property
     def chat_templates(self) -> dict[str, str]:
         """Template files replace the templates in JSON, as they do in transformers."""

@@ -22,6 +22,17 @@ MAX_LINES = 4_000_000
 HEAD_BYTES = 4096
 
 _files_read: ContextVar[list[str]] = ContextVar("files_read")
+is_for_repair = ContextVar("is_for_repair", default=False)
+
+
+@contextmanager
+def opening_for_repair() -> Iterator[None]:
+    """Meanwhile a GGUF with an unknown `pre` or no merges loads, with that among its refusals."""
+    token = is_for_repair.set(True)
+    try:
+        yield
+    finally:
+        is_for_repair.reset(token)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from toktrace.formats.floats import parse_float, write_float
 from toktrace.formats.json_models import read_merges
 from toktrace.formats.tokenizer_json import numbered
 from toktrace.models.bpe import Bpe
-from toktrace.models.merging import last_merge
+from toktrace.models.merging import Merges, last_merge
 from toktrace.models.unigram import Unigram
 from toktrace.models.version_2 import BpeV2, WordPieceV2
 from toktrace.models.vocabulary import Vocabulary
@@ -68,6 +68,12 @@ def _scored_entries(model: Unigram) -> Iterator[str]:
         yield f"[{_json(piece)}, {literal}]"
 
 
+def ranked_pairs(merges: Merges) -> list[tuple[str, str]]:
+    """Of all the pairs that spell a piece, only one ever makes it, so that one is its merge."""
+    ranked = sorted(merges.costs, key=merges.costs.__getitem__)
+    return [pair for piece in ranked if (pair := last_merge(list(piece), merges))]
+
+
 def _pairs(model: Bpe) -> list[tuple[str, str]]:
     merges, prefix = model.merges, model.continuing_subword_prefix or ""
     if merges.by == "pair rank":
@@ -75,9 +81,7 @@ def _pairs(model: Bpe) -> list[tuple[str, str]]:
     elif len(set(merges.costs.values())) < len(merges.costs):
         raise TokenizerError("tokenizer.json cannot express merges that share a rank")
     else:
-        # Of all the pairs that spell a piece, only one ever makes it, so that one is its merge.
-        ranked = sorted(merges.costs, key=merges.costs.__getitem__)
-        pairs = [pair for piece in ranked if (pair := last_merge(list(piece), merges))]
+        pairs = ranked_pairs(merges)
     if pairs and len(prefix) != merges.prefix_length:
         raise TokenizerError(
             f"model.continuing_subword_prefix is {_json(model.continuing_subword_prefix)}, but "

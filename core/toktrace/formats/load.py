@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,15 +12,18 @@ from pathlib import Path
 from toktrace.base.errors import Refusal, TokenizerError
 from toktrace.base.gc_control import gc_paused
 from toktrace.base.wording import listed
-from toktrace.formats.classes.choice import chosen_class, default_tokens
+from toktrace.formats.classes.choice import chosen_class, named_tokens
 from toktrace.formats.companions import CLASS_CONFIGS, Companions
 from toktrace.formats.detection import FORMATS, json_kind_of, kind_of
 from toktrace.formats.file import ModelFile, NamedError, named_errors, open_file, recording_files
 from toktrace.formats.folder import SUBFOLDERS, Folder, by_preference, partner_names
 from toktrace.formats.registry import Request, format_of
+from toktrace.pipeline.config_keys import Configs
 from toktrace.pipeline.pipeline import Pipeline
 
 _MAX_GUESS_BYTES = 64 << 20
+_STAND_ALONE = ("tokenizer.json", "tekken")
+"""The formats that have configs, but whose stages do not depend on them."""
 
 
 def load_path(
@@ -48,11 +51,19 @@ def load_path(
 
 
 def _load_file(
-    file: ModelFile, folder: Folder, *, preset: str | None, pattern: str | None, as_folder: bool
+    file: ModelFile,
+    folder: Folder,
+    *,
+    preset: str | None,
+    pattern: str | None,
+    as_folder: bool,
+    configs: Configs | None = None,
 ) -> Pipeline:
+    """`configs` stand in for those of the folder."""
     with recording_files() as files:
         file.record()
         companions = Companions(folder)
+        companions.configs = companions.configs if configs is None else dict(configs)
         request = Request(file, folder, companions, preset, pattern, as_folder)
         pipeline = format_of(request).read(request)
     origin = pipeline.origin
@@ -63,23 +74,49 @@ def _load_file(
     if origin.engine == "sentencepiece" and not as_folder and class_name:
         label = f"{folder.label}/{file.path.name}" if label == folder.label else label
         notes += (f"{file.path}: these are SentencePiece's ids; name its folder for the model's",)
+    path = Path(os.path.abspath(file.path))  # noqa: PTH100 (resolve would leave the hub's snapshot)
+    reconfigure = partial(_with_configs, origin.named_tokens)
+    if origin.format not in _STAND_ALONE:
+        load = partial(_load_file, preset=preset, pattern=pattern, as_folder=as_folder)
+        reconfigure = partial(_read_with_configs, path, folder.root, load)
     origin = replace(
         origin,
         name=label,
+        is_folder=as_folder,
+        reconfigure=reconfigure,
         notes=notes,
         source=str(file.path),
-        path=os.path.abspath(file.path),  # noqa: PTH100 (resolve would leave the hub's snapshot)
+        path=str(path),
         files=tuple(files),
         sha256=origin.sha256 or file.sha256,
         warnings=(*own_warnings, *origin.warnings, *companions.warnings),
         refusals=(*origin.refusals, *(it for it in file.warnings if isinstance(it, Refusal))),
         # What the model's own file says comes first, since that is all its engine reads.
-        named_tokens={**companions.named_tokens(default_tokens(class_name)), **origin.named_tokens},
+        named_tokens={**named_tokens(companions.configs), **origin.named_tokens},
         chat_templates=origin.chat_templates or companions.chat_templates,
         configs=companions.configs,
         facts={**origin.facts, **unreadable},
     )
     return replace(pipeline, origin=origin)
+
+
+def _with_configs(own_tokens: Mapping[str, str], pipeline: Pipeline, configs: Configs) -> Pipeline:
+    tokens = {**named_tokens(configs), **own_tokens}
+    return replace(pipeline, origin=replace(pipeline.origin, configs=configs, named_tokens=tokens))
+
+
+def _read_with_configs(
+    path: Path,
+    root: Path | None,
+    load: Callable[..., Pipeline],
+    old: Pipeline,
+    configs: Configs,
+) -> Pipeline:
+    folder, known = Folder(path.parent, root), old.origin
+    with named_errors(known.name):
+        pipeline = load(folder.file(path), folder, configs=configs)
+    kept = {name: getattr(known, name) for name in ("name", "source", "notes", "chat_templates")}
+    return replace(pipeline, origin=replace(pipeline.origin, **kept))
 
 
 def _load_folder(folder: Folder, load: Callable[[ModelFile, Folder], Pipeline]) -> Pipeline:

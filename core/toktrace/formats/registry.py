@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 from toktrace.base.component import Frozen
 from toktrace.formats.classes.choice import chosen_class
+from toktrace.formats.classes.facts import FOLLOWED
 from toktrace.formats.companions import CLASS_CONFIGS, Companions
 from toktrace.formats.detection import json_kind_of, kind_of, refuse_stand_in
 from toktrace.formats.file import ModelFile
 from toktrace.formats.folder import Folder
+from toktrace.formats.new_file import NewFile
 from toktrace.pipeline.pipeline import Pipeline
 
 _CHARACTERS_CLASS = "Wav2Vec2CTCTokenizer"
@@ -42,11 +44,19 @@ class Format(NamedTuple):
     name: str
     detect: Callable[[Request], bool]
     read: Callable[[Request], Pipeline]
-    write: Callable[[Pipeline], str] | None = None
+    write: Callable[[Pipeline], NewFile] | None = None
+    """The file that a pipeline was read from, with its changes. Raises if it cannot hold one."""
 
 
 def format_of(request: Request) -> Format:
     return next(each for each in FORMATS if each.detect(request))
+
+
+def format_to_write(pipeline: Pipeline) -> Format:
+    """Its own, or else tokenizer.json, as for stages that a class has built from another file."""
+    origin = pipeline.origin
+    own = next((each for each in FORMATS if each.name == origin.format and each.write), None)
+    return own if own and FOLLOWED not in origin.facts else TOKENIZER_JSON
 
 
 def _is_kind(*kinds: str) -> Callable[[Request], bool]:
@@ -59,26 +69,41 @@ def _read_tokenizer_json(request: Request) -> Pipeline:
     return tokenizer_json.read(request.file.json, request.file.warn)
 
 
-def _write_tokenizer_json(pipeline: Pipeline) -> str:
+def _write_tokenizer_json(pipeline: Pipeline) -> NewFile:
     from toktrace.formats.json_writer import tokenizer_text
 
-    return tokenizer_text(pipeline)
+    return NewFile.of(tokenizer_text(pipeline).encode())
 
 
 def _read_sentencepiece(request: Request) -> Pipeline:
+    from toktrace.formats import sentencepiece
+    from toktrace.formats.sentencepiece_keys import with_keys
+
     if request.as_folder and request.companions.configs:
         from toktrace.formats.classes.following import read_sentencepiece
 
-        return read_sentencepiece(request.file, request.folder, request.companions.configs)
-    from toktrace.formats import sentencepiece
+        pipeline = read_sentencepiece(request.file, request.folder, request.companions.configs)
+    else:
+        pipeline = sentencepiece.read(request.file.data)
+    return pipeline if FOLLOWED in pipeline.origin.facts else with_keys(pipeline, request.file.data)
 
-    return sentencepiece.read(request.file.data)
+
+def _write_sentencepiece(pipeline: Pipeline) -> NewFile:
+    from toktrace.formats.sentencepiece_keys import model_bytes
+
+    return NewFile.of(model_bytes(pipeline))
 
 
 def _read_gguf(request: Request) -> Pipeline:
     from toktrace.formats import gguf
 
     return gguf.read(request.file)
+
+
+def _write_gguf(pipeline: Pipeline) -> NewFile:
+    from toktrace.formats.gguf.writer import rewritten
+
+    return rewritten(pipeline)
 
 
 def _read_ranks(request: Request) -> Pipeline:
@@ -133,8 +158,8 @@ FORMATS = (
     Format("bytes", _is_folders_config, _read_config),
     Format("vocab.json", _is_characters, _read_characters),
     TOKENIZER_JSON,
-    Format("sentencepiece", _is_kind("sentencepiece"), _read_sentencepiece),
-    Format("gguf", _is_kind("gguf"), _read_gguf),
+    Format("sentencepiece", _is_kind("sentencepiece"), _read_sentencepiece, _write_sentencepiece),
+    Format("gguf", _is_kind("gguf"), _read_gguf, _write_gguf),
     Format("tiktoken", _is_kind("ranks"), _read_ranks),
     Format("tekken", _is_kind("tekken"), _read_tekken),
     Format("vocab.json+merges.txt", _is_kind("vocab.json", "merges.txt"), _read_vocabulary),

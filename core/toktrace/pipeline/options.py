@@ -1,7 +1,7 @@
 """Options by dotted name: listing, finding and setting them.
 
 They are declared on the stages (`decoder.suffix`). A GGUF also has its file's own keys
-(`tokenizer.ggml.pre`), for which see file_keys.py.
+(`tokenizer.ggml.pre`), for which see file_keys.py. For configs and templates, see config_keys.py.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from typing import Any
 from toktrace.base.component import Affix, Component
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import MAX_QUOTED_CHARS, clipped, quoted
+from toktrace.pipeline import config_keys
 from toktrace.pipeline.file_keys import FileKey, KeyedOrigin
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.pipeline.slots import SLOTS, with_fields, with_slot
@@ -146,6 +147,8 @@ def _close_names(name: str, names: list[str]) -> list[str]:
 
 def parse_setting(pipeline: Pipeline, name: str, text: str) -> Any:
     """The value that a user means by typing `text` for an option, or for a whole slot."""
+    if config_keys.is_beside_model(name):
+        return config_keys.typed_value(name, text)
     if name not in SLOTS:
         return values.from_text(find_option(pipeline, name).field, text)
     import json
@@ -161,6 +164,10 @@ def with_options(pipeline: Pipeline, settings: Mapping[str, Any]) -> Pipeline:
     for name, value in settings.items():
         if name in SLOTS:
             changed = with_slot(pipeline, name, value)
+        elif key := config_keys.config_key(name):
+            name, changed = key.name, _with_config_value(pipeline, key, value)
+        elif (template := config_keys.template_name(name)) and pipeline.origin.format != "gguf":
+            changed = _with_template(pipeline, template, value)
         elif (option := find_option(pipeline, name)).slot == _FILE_SLOT:
             pipeline = _with_file_key(pipeline, option, value)
             continue
@@ -176,6 +183,32 @@ def with_options(pipeline: Pipeline, settings: Mapping[str, Any]) -> Pipeline:
             others = (change for change in pipeline.changes if change[0] != name)
             pipeline = replace(changed, changes=(*others, (name, _recorded(value))))
     return pipeline
+
+
+def _with_config_value(pipeline: Pipeline, key: config_keys.ConfigKey, value: Any) -> Pipeline:
+    origin = pipeline.origin
+    if origin.format == "gguf":
+        raise UnknownOptionError(f"{origin.name} has no {key.name}: llama.cpp reads no {key.file}")
+    configs = key.set_in(origin.configs, value)
+    if configs == origin.configs:
+        return pipeline
+    if origin.reconfigure is None:
+        return replace(pipeline, origin=replace(origin, configs=configs))
+    changed: Pipeline = origin.reconfigure(pipeline, configs)
+    if changed.model is not pipeline.model:  # A class has built the stages again.
+        own = {n: v for n, v in pipeline.changes if not config_keys.is_beside_model(n)}
+        changed = with_options(changed, own)
+    return replace(changed, changes=pipeline.changes)
+
+
+def _with_template(pipeline: Pipeline, name: str, source: Any) -> Pipeline:
+    if not isinstance(source, str | None):
+        raise TokenizerError(f"{config_keys.template_option(name)} takes text, or null")
+    if source == pipeline.origin.chat_templates.get(name):
+        return pipeline
+    templates = {**pipeline.origin.chat_templates, name: source}
+    kept = {each: text for each, text in templates.items() if text is not None}
+    return replace(pipeline, origin=replace(pipeline.origin, chat_templates=kept))
 
 
 def _with_file_key(pipeline: Pipeline, option: Option, value: Any) -> Pipeline:
@@ -204,6 +237,8 @@ def _with_file_key(pipeline: Pipeline, option: Option, value: Any) -> Pipeline:
 
 def _decided(pipeline: Pipeline, name: str) -> Any:
     """What setting `name` would replace: a whole slot, or one option's value."""
+    if config_keys.is_beside_model(name):
+        return None
     if name in (*_SEQUENCES, *_LIMITS):
         return getattr(pipeline, name)
     try:

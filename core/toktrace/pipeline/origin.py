@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import field
 from typing import Any
 
@@ -17,6 +17,8 @@ class Origin(Frozen):
     path: str | None = None
     files: tuple[str, ...] = ()
     """The absolute path of every file that the load read. Links are not followed."""
+    is_folder: bool = False
+    """Whether a folder was named, or a hub id, and not the one file."""
     sha256: str | None = None
     format: str = "tokenizer.json"
     engine: str = "tokenizers"
@@ -34,5 +36,7 @@ class Origin(Frozen):
     """By name. The usual one is `default`."""
     configs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The JSON files beside the model, by file name."""
+    reconfigure: Callable[..., Any] | None = None
+    """Given the pipeline and other `configs`, makes the pipeline that the files then give."""
     facts: Mapping[str, Any] = field(default_factory=dict)
     """What a reader saw that the stages do not keep, under the format's own names."""

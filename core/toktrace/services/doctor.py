@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -36,10 +37,10 @@ class Examination:
         text, prompt = self._input
         return findings(self.pipeline, text, self.flags, prompt)
 
-    def repair(self, original: Pipeline) -> Repair:
+    def repair(self, original: Pipeline, why_not: Callable[[Pipeline], str | None]) -> Repair:
         """`original` is the model before the user's own settings, which the repair lists too."""
         text, prompt = self._input
-        done = repair(self.pipeline, text, self.flags, prompt, original=original)
+        done = repair(self.pipeline, text, self.flags, prompt, original=original, why_not=why_not)
         return replace(done, remaining=combined(done.remaining, self._failure))
 
     def tagging(self) -> Tagging:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from toktrace.base.errors import TokenizerError
+from toktrace.formats.file import opening_for_repair
 from toktrace.pipeline.info import ModelInfo, model_info
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.services.basics import Setting
@@ -20,6 +21,7 @@ __all__ = [
     "model_info",
     "new_warnings",
     "open_source",
+    "opening_for_repair",
     "tokenizer_json",
 ]
 

@@ -97,7 +97,7 @@ def test_a_fault_in_a_config_is_not_called_fixed(tmp_path):
     ordinary = fixed["effects"][0]
     assert ordinary["before"]["decoded"] != ordinary["after"]["decoded"] == ordinary["text"]
     shown = " ".join(run(*arguments).out.split())
-    assert "by hand: class-rebuilds-pipeline" in shown
+    assert "is a guess: class-rebuilds-pipeline" in shown
     assert "does not carry tokenizer_config.json" in shown
 
 
@@ -127,13 +127,6 @@ def test_the_original_is_never_overwritten(tmp_path):
     ):
         assert run("doctor", *arguments).status == 2
     assert (tmp_path / "tokenizer.json").read_bytes() == original.read_bytes()
-
-
-def test_a_gguf_is_never_called_fixed(tmp_path):
-    result = run("doctor", model_path("gguf-missing-pre"), "--fix", "-o", tmp_path / "new.json")
-    assert (result.status, list(tmp_path.iterdir())) == (1, [])
-    assert "Nothing was fixed" in result.out
-    assert "to apply" not in result.out
 
 
 def test_a_chat_on_which_the_template_fails_is_a_finding():

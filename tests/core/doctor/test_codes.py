@@ -98,6 +98,7 @@ WAYS_TO_RAISE = {
     ),
     "cannot-encode": in_text_alone("words", put(model__unk_token="[UNK]"), "ᚠ"),
     "added-token-strips": in_family("bytes", put(added_tokens__2__lstrip=True)),
+    "llama-cpp-pre": in_family("bytes", put()),
     "needs-newer-reader": in_family("bytes", put()),
     "template-repeats-bos": in_case("double-bos"),
     "nothing-added": without_config,

@@ -172,7 +172,7 @@ KINDS = [
     ("stored-truncation", REPAIR, "unigram", put(truncation=TRUNCATION)),
     ("stored-padding", REPAIR, "wordpiece", put(padding=PADDING)),
     ("stored-dropout", GUESS, "bytes", put(model__dropout=0.1)),
-    ("config-cleans-spaces", None, "unigram", put(config__clean_up_tokenization_spaces=True)),
+    ("config-cleans-spaces", REPAIR, "unigram", put(config__clean_up_tokenization_spaces=True)),
     *(("whitespace-deleted", None, family, deleting("\n")) for family in FAMILIES),
     ("whitespace-deleted", None, "bytes", put(pre_tokenizer=split("\t", "Removed"))),
     ("words-joined", None, "wordpiece", put(), "the\x0cway"),
@@ -191,8 +191,8 @@ KINDS = [
     ("added-token-leaves-space", None, "metaspace", add("of")),
     ("model-type-missing", REPAIR, "bytes", untyped),
     ("port-differs", None, "bytes", put(normalizer={"type": "Nmt"})),
-    ("class-unknown", None, "bytes", put(config__tokenizer_class="LLaMATokenizer")),
-    ("config-refused", None, "bytes", put(config__extra_special_tokens=["<go>"])),
+    ("class-unknown", GUESS, "bytes", put(config__tokenizer_class="LLaMATokenizer")),
+    ("config-refused", REPAIR, "bytes", put(config__extra_special_tokens=["<go>"])),
     ("config-overrides-file", None, "bytes", put(config__additional_special_tokens=["<x>"])),
     ("nul-in-text", None, "wordpiece", put(), "a\0b"),
     ("special-never-added", GUESS, "unigram", put(post_processor=None)),
@@ -260,9 +260,9 @@ KINDS = [
     ("template-fails", None, "bytes", put(config__chat_template="{% for %}")),
     ("marker-not-special", REPAIR, "bytes", put(added_tokens__2__special=False)),
     ("marker-typed-normal", None, "suffix", unlist_eos),
-    ("class-rebuilds-pipeline", None, "metaspace", put(config__tokenizer_class="GPT2Tokenizer")),
-    ("class-rebuilds-pipeline", None, "bytes", put(config__tokenizer_class="GemmaTokenizerFast")),
-    ("class-rebuilds-pipeline", None, "bytes", put(config__tokenizer_class="BertTokenizer")),
+    ("class-rebuilds-pipeline", REPAIR, "metaspace", put(config__tokenizer_class="GPT2Tokenizer")),
+    ("class-rebuilds-pipeline", REPAIR, "bytes", put(config__tokenizer_class="GemmaTokenizerFast")),
+    ("class-rebuilds-pipeline", REPAIR, "bytes", put(config__tokenizer_class="BertTokenizer")),
     ("unreachable-tokens", GUESS, "bytes", drop_last_merge),
     ("unreachable-tokens", GUESS, "metaspace", drop_last_merge),
     ("split-mismatch", None, "bytes", put(pre_tokenizer=split(" ", "Isolated"))),
@@ -326,7 +326,8 @@ def test_the_fault_is_found_and_the_repaired_copy_is_rid_of_it(tmp_path, kind):
         repaired = repair(tok.with_options(left[0].options)._pipeline, *text)
     if fix_kind:
         saved = tokenizer_text(repaired.pipeline)
-        copy = load(tmp_path, family, lambda d, c: (change(d, c), d.update(json.loads(saved))))
+        config = repaired.pipeline.origin.configs.get("tokenizer_config.json", {})
+        copy = toktrace.load(write(tmp_path, json.loads(saved), config))
         assert faults(copy, *text) == []
         engine = tokenizers.Tokenizer.from_str(saved)
         assert engine.encode("the and of").ids == copy.encode("the and of")

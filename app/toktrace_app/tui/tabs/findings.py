@@ -23,8 +23,8 @@ from toktrace_app.tui.tabs.listing import (
 def listing(column: TabColumn) -> Listing:
     state, slot, width, _ = column
     found, gaps, is_complete = findings.examination(state, slot)
-    rows = [row for finding in found for row in _rows(finding, slot.key, width)]
-    rows += [row for gap in gaps for row in notice_rows(gap, width)]
+    rows = [row for gap in gaps for row in notice_rows(gap, width)]
+    rows += [row for finding in found for row in _rows(finding, slot.key, width)]
     if is_complete and not any(finding.is_fault for finding in found):
         assert slot.model is not None
         clear = verdict(slot.model.info.label, [finding.severity for finding in found])

@@ -75,4 +75,5 @@ CHECKS = (
     ports.model_type_missing,
     ports.javascript_differs,
     ports.old_readers_refuse,
+    conversion.llama_cpp_pre,
 )

@@ -94,6 +94,7 @@ def _flags_changed(subject: Subject) -> Iterator[Finding]:
             f"transformers goes by the config, so {mismatch.outcome}.",
             _SAVE_AGAIN,
             settings=("added_tokens_decoder", *changes),
+            options=changes,
             example=mismatch.text,
         )
 
@@ -108,6 +109,7 @@ def _specials_split(subject: Subject) -> Iterator[Finding]:
             "Remove it, and pass split_special_tokens=True only for other people's text.",
             settings=("split_special_tokens",),
             example=special,
+            options={"tokenizer_config.split_special_tokens": None},
         )
 
 
@@ -129,6 +131,7 @@ def _prefix_space(subject: Subject) -> Iterator[Finding]:
             f"{mismatch.outcome}.",
             f"Set add_prefix_space to {format_value(not stated)} in {CONFIG}.",
             settings=("add_prefix_space", "pre_tokenizer.add_prefix_space"),
+            options={"tokenizer_config.add_prefix_space": not stated},
             example=mismatch.text,
         )
 
@@ -150,4 +153,5 @@ def _default_bos(subject: Subject) -> Iterator[Finding]:
                 settings=(flag, "post_processor"),
                 tokens=(subject.role(role),),
                 example=subject.word,
+                options={f"tokenizer_config.{flag}": not adds},
             )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from toktrace.base.wording import listed
@@ -83,6 +84,31 @@ _RULES = (
 """The first rule that a key breaks is reported."""
 
 
+def _tagged(token: Any) -> Any:
+    is_object = isinstance(token, dict) and isinstance(token.get("content"), str)
+    return {"__type": "AddedToken", **token} if is_object else token
+
+
+def _mended(key: str, config: Mapping[str, Any]) -> dict[str, Any]:
+    """The same meaning in a form that both versions take, where the meaning is plain."""
+    value = config[key]
+    if key == "add_special_tokens" or (key == "auto_map" and not value):
+        return {key: None}
+    if key == "extra_special_tokens" and isinstance(value, list):
+        others = config.get("additional_special_tokens") or []
+        if not isinstance(others, list):
+            return {}
+        joined = [*others, *(each for each in map(_tagged, value) if each not in others)]
+        is_sound = _is_token_list(joined)
+        return {key: None, "additional_special_tokens": joined or None} if is_sound else {}
+    if isinstance(value, list):
+        value = list(map(_tagged, value))
+    elif isinstance(value, str):
+        value = int(value) if re.fullmatch("[0-9]{1,40}", value) else value.strip().lower()
+    value = _tagged(value)
+    return {key: value} if all(r.is_accepted(value) for r in _RULES if r.key == key) else {}
+
+
 def config_refused(subject: Subject) -> Iterator[Finding]:
     config, seen = subject.config, set()
     for key, versions, is_accepted, fix in _RULES if subject.is_for_transformers else ():
@@ -97,6 +123,8 @@ def config_refused(subject: Subject) -> Iterator[Finding]:
                 fix,
                 "error" if 5 in versions else "warning",
                 settings=(key,),
+                options={f"tokenizer_config.{k}": v for k, v in _mended(key, config).items()},
+                fix_kind="repair",
             )
 
 

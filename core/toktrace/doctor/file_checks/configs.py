@@ -10,6 +10,7 @@ from toktrace.doctor.file_checks.config_overrides import listed_tokens
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
 from toktrace.formats.classes.choice import chosen_class, default_tokens
+from toktrace.pipeline.config_keys import ConfigKey
 
 
 def named_token_missing(subject: Subject) -> Iterator[Finding]:
@@ -53,6 +54,8 @@ def model_config_disagrees(subject: Subject) -> Iterator[Finding]:
                     f"Set {key} to {real} in {file}.",
                     settings=(key,),
                     ids=(id_, real),
+                    options={ConfigKey(file, key).name: real},
+                    fix_kind="repair" if holder is None else "guess",
                 )
 
 

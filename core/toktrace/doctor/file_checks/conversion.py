@@ -55,12 +55,18 @@ def _best_pres(texts: list[str]) -> tuple[list[str], int]:
     return [name for name, count in counts.items() if count == fewest], fewest
 
 
+def _is_known(name: str | None) -> bool:
+    from toktrace.formats.gguf.pre_table import PRE_TABLE
+
+    return name in PRE_TABLE
+
+
 def _pre_advice(names: list[str]) -> str:
     others = f" ({listed(map(quoted, names[1:]))} fit as well)" if names[1:] else ""
     return (
         f"Convert the model again, or write {PRE}. Of the common values, {quoted(names[0])} fits "
-        f"this vocabulary best{others}. Try it with --set {PRE}={names[0]}, and confirm it with "
-        "toktrace diff against the original."
+        f"this vocabulary best{others}. Try it with --set {PRE}={names[0]}. To be sure, take it "
+        "from the original: toktrace diff ORIGINAL THIS --fix -o NEW.gguf."
     )
 
 
@@ -68,7 +74,7 @@ def split_mismatch(subject: Subject) -> Iterator[Finding]:
     """Training never makes an entry that its own split would cut."""
     facts = subject.origin.facts
     is_gguf = facts.get("tokenizer.ggml.model") == "gpt2"
-    is_missing = is_gguf and not facts.get(PRE)
+    is_missing = is_gguf and not _is_known(facts.get(PRE))
     if not is_missing and not (subject.spelling.is_byte_level and subject.lexicon.is_byte_level):
         return
     if subject.lexicon.marker_on("suffix") or subject.lexicon.marker_on("prefix"):
@@ -82,11 +88,14 @@ def split_mismatch(subject: Subject) -> Iterator[Finding]:
     example = cut[0] if cut else "1234567890"
     if is_missing:
         names = _best_pres(texts)[0]
+        message = f"{PRE} is missing, so llama.cpp falls back to its default split, which " + (
+            evidence if cut else "is seldom the one that the model was trained with"
+        )
+        if facts.get(PRE):
+            message = f"{PRE} is {quoted(facts[PRE])}, which llama.cpp refuses as unknown"
         yield report(
             "gguf-pre-missing",
-            f"{PRE} is missing, so llama.cpp falls back to its default split, which "
-            + (evidence if cut else "is seldom the one that the model was trained with")
-            + ".",
+            f"{message}.",
             _pre_advice(names),
             settings=(PRE,),
             example=example,
@@ -106,6 +115,25 @@ def split_mismatch(subject: Subject) -> Iterator[Finding]:
             settings=(PRE if is_gguf else "pre_tokenizer",),
             example=example,
             options={PRE: names[0]} if is_gguf else {},
+        )
+
+
+def llama_cpp_pre(subject: Subject) -> Iterator[Finding]:
+    """What to answer when convert_hf_to_gguf.py does not recognize the pre-tokenizer."""
+    if subject.origin.format == "gguf" or not subject.spelling.is_byte_level:
+        return
+    from toktrace.doctor.pre_match import has_pre, match_pre
+
+    if has_pre(subject.pipeline) and subject.lexicon.is_byte_level:
+        match = match_pre(subject.pipeline, "this model")
+        others = f" ({quoted_list(match.others)} would do as well)" if match.others else ""
+        yield report(
+            "llama-cpp-pre",
+            match.sentence,
+            "Nothing, unless convert_hf_to_gguf.py says that the BPE pre-tokenizer was not "
+            f"recognized. Then have its get_vocab_base_pre return {quoted(match.name)}{others}.",
+            settings=(PRE,),
+            example=match.text,
         )
 
 

@@ -9,6 +9,7 @@ from toktrace.base.wording import listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Subject
+from toktrace.doctor.token_table import token_table
 from toktrace.stages.added_tokens import AddedToken
 
 
@@ -102,4 +103,5 @@ def _other_in_config(subject: Subject, known: set[str]) -> Iterator[Finding]:
             "Save the tokenizer again, so that both files come from one state.",
             settings=("added_tokens_decoder",),
             tokens=wrong,
+            options={"tokenizer_config.added_tokens_decoder": token_table(pipeline)},
         )

@@ -180,6 +180,8 @@ def config_cleans_spaces(subject: Subject) -> Iterator[Finding]:
         "note" if is_ignored or is_lost_anyway else "warning",
         settings=(name,),
         example=text,
+        options={f"tokenizer_config.{name}": False},
+        fix_kind="guess" if is_lost_anyway else "repair",
     )
 
 

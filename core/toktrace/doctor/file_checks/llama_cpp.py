@@ -13,7 +13,6 @@ from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
-from toktrace.pipeline.file_keys import KeyedOrigin
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.tricky_texts import TRICKY_TEXTS
@@ -32,7 +31,7 @@ UPDATE_ADVICE = (
 
 
 def gguf_origin(subject: Subject) -> GgufOrigin | None:
-    if not isinstance(subject.origin, KeyedOrigin):
+    if subject.origin.format != "gguf":
         return None  # Other formats are spared the import.
     from toktrace.formats.gguf.reader import GgufOrigin
 

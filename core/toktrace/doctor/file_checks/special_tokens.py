@@ -10,6 +10,7 @@ from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Options, Subject
 from toktrace.doctor.transformers_classes import class_with_own_post_processor
+from toktrace.pipeline.config_keys import role_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.post_processors import (
     BertProcessing,
@@ -153,6 +154,7 @@ def special_added_against_config(subject: Subject) -> Iterator[Finding]:
                 settings=(flag, "post_processor"),
                 tokens=(subject.role(role),),
                 example=subject.word,
+                options={f"tokenizer_config.{flag}": True},
             )
 
 
@@ -241,6 +243,18 @@ def _renumbered(subject: Subject, stale: list[_StoredId]) -> Options:
     return options
 
 
+def _padding_options(subject: Subject, piece: str) -> Options:
+    """Name this as the padding token wherever one is named."""
+    id_, configs = subject.pipeline.id_of(piece), subject.origin.configs
+    options = role_options(configs, "pad_token", piece) if subject.role("pad") else {}
+    for file in ("config", "generation_config"):
+        if configs.get(f"{file}.json", {}).get("pad_token_id") is not None:
+            options[f"{file}.pad_token_id"] = id_
+    if subject.stored.padding:
+        options |= {"padding.pad_token": piece, "padding.pad_id": id_}
+    return options
+
+
 def pad_equals_eos(subject: Subject) -> Iterator[Finding]:
     padding, eos = subject.stored.padding, subject.role("eos")
     if eos is None and (after := added_around(subject.pipeline)[1]):
@@ -261,4 +275,5 @@ def pad_equals_eos(subject: Subject) -> Iterator[Finding]:
         settings=("pad_token", "eos_token"),
         tokens=(eos,),
         ids=[id_ for id_ in [subject.pipeline.id_of(eos)] if id_ is not None],
+        options=_padding_options(subject, spare) if spare and is_trained_here else {},
     )

@@ -11,6 +11,7 @@ from toktrace.doctor.codes import MAX_EVIDENCE, report
 from toktrace.doctor.file_checks.llama_cpp import gguf_origin
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import MARKER, Options, Subject
+from toktrace.pipeline.file_keys import KeyedOrigin
 
 _BRACKETED = re.compile(r"</?[^\W\d][\w-]*>|\[/?[A-Z][A-Z_]+\]|<<.+>>|<\|.+>|<.+\|>")
 _SPARE = re.compile(r"unused|reserved|extra_id|placeholder|dummy|pad_?\d", re.IGNORECASE)
@@ -41,7 +42,7 @@ def _as_control(ids: Iterable[int]) -> Options:
 
 
 def _trying(options: Options) -> str:
-    return f" Try it with --set '{next(iter(options))}=CONTROL'." if options else ""
+    return "".join(f" Try it with --set '{n}={value}'." for n, value in islice(options.items(), 1))
 
 
 def _role_pieces(subject: Subject) -> set[str | None]:
@@ -79,9 +80,10 @@ def marker_typed_normal(subject: Subject) -> Iterator[Finding]:
     is_beside = any(id_ + step in reserved for id_ in ordinary.values() for step in (-1, 1))
     is_plain = any(map(MARKER.fullmatch, ordinary)) or (is_beside and len(ordinary) <= _FEW)
     name, stored, fix = _BY_FORMAT.get(subject.origin.format, _OTHERWISE)
-    options = (
-        _as_control(map(ordinary.__getitem__, in_use or ordinary)) if gguf_origin(subject) else {}
-    )
+    ids = [ordinary[piece] for piece in in_use or ordinary][:MAX_EVIDENCE]
+    options = _as_control(ids) if gguf_origin(subject) else {}
+    if not options and isinstance(subject.origin, KeyedOrigin):
+        options = {f"pieces[{id_}].type": "USER_DEFINED" for id_ in ids}
     outcome = "Decoding never skips such a token"
     if subject.covers(first) and not _is_whole(subject, first):
         count = counted(len(subject.ids(first)), "other token")

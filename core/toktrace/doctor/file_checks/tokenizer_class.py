@@ -10,7 +10,7 @@ from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding, Severity
 from toktrace.doctor.probing import first_mismatch
-from toktrace.doctor.subject import CONFIG, Subject
+from toktrace.doctor.subject import CONFIG, Options, Subject
 from toktrace.doctor.transformers_classes import (
     built_by,
     has_own_code,
@@ -18,7 +18,7 @@ from toktrace.doctor.transformers_classes import (
     versions_with_class,
 )
 from toktrace.doctor.wording import described
-from toktrace.formats.classes.choice import GENERIC, chosen_class, declared_class
+from toktrace.formats.classes.choice import GENERIC, chosen_class, declared_class, named_tokens
 from toktrace.stages.normalizers import Precompiled
 from toktrace.stages.registry import write_stages
 
@@ -26,6 +26,7 @@ _FIX = (
     f"Set tokenizer_class to PreTrainedTokenizerFast in {CONFIG}. With that, transformers 4 and 5 "
     "both load tokenizer.json as it is."
 )
+_GENERIC_NAME = "PreTrainedTokenizerFast"
 
 
 def class_unknown(subject: Subject) -> Iterator[Finding]:
@@ -51,6 +52,9 @@ def class_unknown(subject: Subject) -> Iterator[Finding]:
         _FIX if is_json else "Name a class that your version has, or save a tokenizer.json.",
         "note" if versions == [4] and is_json else "warning",
         settings=("tokenizer_class",),
+        options=_generic_options(subject) if is_json else {},
+        # Version 5 gives the generic class already. Any other name may stand for rules of its own.
+        fix_kind="repair" if declared_class(subject.origin.configs) == GENERIC else "guess",
     )
 
 
@@ -73,11 +77,20 @@ def class_rebuilds_pipeline(subject: Subject) -> Iterator[Finding]:
     name = chosen_class(subject.origin.configs)
     if name is None or (built := built_by(name, subject)) is None:
         return
-    lead, fix = _why_chosen(subject, name), _fix(subject)
+    lead, fix = _why_chosen(subject, name), _FIX
+    if not (options := _generic_options(subject)):
+        fix = "Load it with PreTrainedTokenizerFast.from_pretrained, and not with AutoTokenizer."
     lead += ", and in transformers 5 that class keeps the vocabulary but"
     if (kind := built["model"]["type"]) != subject.model.kind:
         message = f"{lead} builds a {kind} model from it, where the file has {subject.model.kind}."
-        yield report("class-rebuilds-pipeline", message, fix, settings=("tokenizer_class",))
+        yield report(
+            "class-rebuilds-pipeline",
+            message,
+            fix,
+            settings=("tokenizer_class",),
+            options=options,
+            fix_kind="repair",
+        )
         return
     rebuilt, caveat = rebuilt_as(subject, built), ""
     if name == "LlamaTokenizer" and subject.spelling.is_byte_level:
@@ -98,6 +111,9 @@ def class_rebuilds_pipeline(subject: Subject) -> Iterator[Finding]:
         severity,
         settings=("tokenizer_class",),
         example=text,
+        options=options,
+        # Short of garbling, the model may have been trained with either set of ids.
+        fix_kind="repair" if garbled else "guess",
     )
 
 
@@ -110,12 +126,22 @@ def _why_chosen(subject: Subject, name: str) -> str:
     return f"model_type {model_type} in config.json gives {name}, {how}"
 
 
-def _fix(subject: Subject) -> str:
-    """Naming the generic class helps only where the model's type does not overrule that."""
-    renamed = {**subject.config, "tokenizer_class": "PreTrainedTokenizerFast"}
-    if chosen_class({**subject.origin.configs, CONFIG: renamed}) == GENERIC:
-        return _FIX
-    return "Load it with PreTrainedTokenizerFast.from_pretrained, and not with AutoTokenizer."
+def _generic_options(subject: Subject) -> Options:
+    """Naming the generic class helps only where the model's type does not overrule that.
+
+    It has no special tokens of its own, so those that the old class took by default are named.
+    """
+    configs = subject.origin.configs
+    renamed = {**configs, CONFIG: {**subject.config, "tokenizer_class": _GENERIC_NAME}}
+    if chosen_class(renamed) != GENERIC:
+        return {}
+    kept = named_tokens(renamed)
+    lost = {
+        f"tokenizer_config.{role}": piece
+        for role, piece in named_tokens(configs).items()
+        if role not in kept and subject.pipeline.id_of(piece) is not None
+    }
+    return {"tokenizer_config.tokenizer_class": _GENERIC_NAME, **lost}
 
 
 def _garbled(subject: Subject, rebuilt: Subject) -> str | None:

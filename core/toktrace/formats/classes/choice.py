@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from toktrace.formats.companions import content_of, joined_settings
+
 Configs = Mapping[str, Mapping[str, Any]]
 """The JSON files of a folder, by file name."""
 
@@ -64,6 +66,19 @@ def default_tokens(name: str | None) -> Mapping[str, str]:
     """The class's special tokens by role, where no config names others."""
     tokens: Mapping[str, str] = table()["tokens"].get(name, {}) if name else {}
     return tokens
+
+
+def named_tokens(configs: Configs) -> dict[str, str]:
+    """The special tokens by role: the class's defaults, unless a config names or unsets one."""
+    settings = {
+        **default_tokens(chosen_class(configs)),
+        **configs.get("special_tokens_map.json", {}),
+        **joined_settings(configs),
+    }
+    roles = {role: value for role, value in settings.items() if role.endswith("_token")}
+    if isinstance(extra := settings.get("extra_special_tokens"), dict):
+        roles |= extra
+    return {role: piece for role, value in roles.items() if (piece := content_of(value))}
 
 
 def _canonical(name: str) -> str:

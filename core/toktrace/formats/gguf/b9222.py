@@ -26,7 +26,7 @@ from toktrace.stages.base import TextStage
 
 _PRE_KEY = PREFIX + "pre"
 _NEW_MODELS = ("whitespace", "plamo3")
-_NEW_PRE_NAMES = (
+NEW_PRE_NAMES = (
     *("cohere2moe", "domyn-edge", "domyn-small", "flint", "glm5", "granite-embed-multi-97m"),
     *("granite-embed-multi-311m", "hy_v4", "inkling2", "k2-horizon", "laguna", "mellum2"),
     *("minicpm5", "mmbert", "nemotron-3.5-embed", "soprano", "spark2_5", "talkie", "tekken-num3"),
@@ -65,7 +65,7 @@ def _refusals(contents: Contents) -> Iterator[tuple[str, str]]:
     keys, plan = contents.keys, make_plan(contents)
     if keys.model in _NEW_MODELS:
         yield PREFIX + "model", f"refuses the vocabulary type {quoted(keys.model)}"
-    if (name := pre_name(contents)) in _NEW_PRE_NAMES:
+    if (name := pre_name(contents)) in NEW_PRE_NAMES:
         yield _PRE_KEY, f"refuses the name {quoted(name)}"
     if contents.has_integer_scores and plan.model.vocabulary.scores is not None:
         yield PREFIX + "scores", "takes the int32 scores for floats"

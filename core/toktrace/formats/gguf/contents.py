@@ -55,6 +55,8 @@ class Contents(Frozen):
     has_integer_scores: bool
     has_unsigned_types: bool
     older_rules: OlderRules = OlderRules()
+    is_for_repair: bool = False
+    """Whether an unknown `pre` or missing merges are let through, so that they can be mended."""
 
 
 def read_contents(metadata: Metadata) -> Contents:

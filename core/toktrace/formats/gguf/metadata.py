@@ -1,13 +1,14 @@
-"""The key-value block at the start of a GGUF file. The tensors after it are never read."""
+"""The key-value block at the start of a GGUF file. Loading never reads the tensors after it."""
 
 from __future__ import annotations
 
+import math
 import struct
 import sys
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from toktrace.base.errors import TokenizerError
 
@@ -19,6 +20,7 @@ MAX_STRINGS = 4_000_000
 """In all arrays together. Gemma 4's tokens and merges come to 777,000."""
 
 _READ_BYTES = 2**18
+_MAX_DIMENSIONS = 16
 _TYPES = (
     *("uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "bool"),
     *("string", "array", "uint64", "int64", "float64"),
@@ -39,6 +41,9 @@ class Metadata:
     big_endian: bool
     byte_count: int
     entries: dict[str, tuple[str, Any]]
+    byte_spans: dict[str, tuple[int, int]]
+    """Where each key lies in the file, with its type and value."""
+    tensor_count: int
 
     def text(self, key: str) -> str | None:
         value: bytes | None = self._get(key, "string")
@@ -83,29 +88,54 @@ def read_metadata(file: BinaryIO, size_bytes: int) -> Metadata:
             f"is GGUF version {version}, and llama.cpp reads versions 2 and 3. "
             "Convert the model again."
         )
-    cursor.scalar("uint64")  # The number of tensors.
+    tensor_count = cursor.scalar("uint64")
     key_count = cursor.count("keys", MAX_KEYS, item_bytes=13)
     entries: dict[str, tuple[str, Any]] = {}
+    byte_spans = {}
     for index in range(key_count):
-        cursor.place = f"key {index + 1} of {key_count}"
+        cursor.place, start = f"key {index + 1} of {key_count}", cursor.offset
         key = cursor.string().decode(errors="replace")
         cursor.place = key if key.isprintable() and 0 < len(key) < 100 else f"{key!a:.100}"
         if key in entries:
             raise TokenizerError(f"holds {cursor.place} twice. Convert the model again.")
         entries[key] = cursor.value(keep_array=key.startswith(_KEPT_ARRAYS))
-    return Metadata(version, big_endian, cursor.offset, entries)
+        byte_spans[key] = start, cursor.offset
+    return Metadata(version, big_endian, cursor.offset, entries, byte_spans, tensor_count)
+
+
+class TensorInfo(NamedTuple):
+    type: int
+    element_count: int
+    byte_offset: int
+    """From the start of the tensors' data, so it stays true when the keys change in length."""
+
+
+def read_tensor_infos(
+    file: BinaryIO, size_bytes: int, metadata: Metadata
+) -> tuple[list[TensorInfo], int]:
+    """The list of tensors that follows the keys, and the byte at which it ends."""
+    cursor = _Cursor(file, size_bytes, metadata.byte_count)
+    cursor.order, cursor.place = ">" if metadata.big_endian else "<", "the list of tensors"
+    infos = []
+    for _ in range(metadata.tensor_count):
+        cursor.string()
+        if (rank := cursor.scalar("uint32")) > _MAX_DIMENSIONS:
+            raise TokenizerError(f"has a tensor of {rank:,} dimensions. Download it again.")
+        element_count = math.prod(cursor.scalar("uint64") for _ in range(rank))
+        infos.append(TensorInfo(cursor.scalar("uint32"), element_count, cursor.scalar("uint64")))
+    return infos, cursor.offset
 
 
 class _Cursor:
     """Reads values through a window, checking every claimed length before it reads that far."""
 
-    def __init__(self, file: BinaryIO, size_bytes: int) -> None:
+    def __init__(self, file: BinaryIO, size_bytes: int, start: int = 0) -> None:
         self.order = "<"
         self.place = "the header"
         self._file = file
         self._size_bytes = size_bytes
         self._window = b""
-        self._window_start = 0
+        self._window_start = start
         self._index = 0
         self._string_count = 0
 

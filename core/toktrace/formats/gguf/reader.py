@@ -9,12 +9,13 @@ from typing import Any
 from toktrace.base.component import Component, option
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted, quoted_list
-from toktrace.formats.file import ModelFile
+from toktrace.formats.file import ModelFile, is_for_repair
 from toktrace.formats.gguf.contents import NORMAL, TYPE_NAMES, UNUSED, Contents, read_contents
-from toktrace.formats.gguf.keys import COMMIT, FIELDS, PREFIX, TYPE_KEY
+from toktrace.formats.gguf.keys import COMMIT, FIELDS, PREFIX, TEMPLATE_KEY, TYPE_KEY
 from toktrace.formats.gguf.metadata import Metadata, read_metadata
 from toktrace.formats.gguf.stages import make_stages
 from toktrace.formats.gguf.vocabulary_types import Plan, make_plan
+from toktrace.pipeline.config_keys import template_name
 from toktrace.pipeline.file_keys import FileKey, KeyedOrigin
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages import values
@@ -31,6 +32,14 @@ class _TokenType(Component):
     kind = "GGUF"
 
     type: str = option("The token's type in the file.", choices=TYPE_NAMES)
+
+
+class _NamedTemplate(Component):
+    """A key under `tokenizer.chat_template`."""
+
+    kind = "GGUF"
+
+    source: str | None = option("A chat template other than the default.", None)
 
 
 def type_key(token_id: int) -> str:
@@ -65,6 +74,11 @@ class GgufOrigin(KeyedOrigin):
             return FileKey(type_key(token_id), holder, holder.option_fields()[0])
         if name in (TYPE_KEY, "token_type"):
             raise TokenizerError(f"{name} is set for one token, as in {type_key(7)}=CONTROL")
+        if template := template_name(name.removeprefix("tokenizer.")):
+            if template == "default":
+                return FileKey(TEMPLATE_KEY, self.contents.keys, FIELDS[TEMPLATE_KEY])
+            named = _NamedTemplate(self.contents.named_templates.get(template))
+            return FileKey(f"{TEMPLATE_KEY}.{template}", named, named.option_fields()[0])
         full_name = name if name in FIELDS else PREFIX + name
         if full_name not in FIELDS:
             return None
@@ -98,6 +112,10 @@ class GgufOrigin(KeyedOrigin):
                 types = list(contents.types)
                 types[int(found[1])] = TYPE_NAMES.index(value)
                 contents = replace(contents, types=types)
+            elif name.startswith(f"{TEMPLATE_KEY}."):
+                changed = {**contents.named_templates, name.removeprefix(f"{TEMPLATE_KEY}."): value}
+                kept = {each: text for each, text in changed.items() if text is not None}
+                contents = replace(contents, named_templates=kept)
             else:
                 keys = replace(contents.keys, **{FIELDS[name].name: value})
                 contents = replace(contents, keys=keys)
@@ -120,7 +138,7 @@ def read(file: ModelFile) -> Pipeline:
         metadata = read_metadata(stream, file.size)
     if metadata.big_endian:
         file.warn("is big-endian, which llama.cpp loads only on a big-endian machine")
-    contents = read_contents(metadata)
+    contents = replace(read_contents(metadata), is_for_repair=is_for_repair.get())
     if contents.unknown_keys:
         file.warn(
             f"has {quoted_list(contents.unknown_keys)}, which llama.cpp at {COMMIT} does not know; "

@@ -81,7 +81,9 @@ def pre_name(contents: Contents) -> str | None:
     keys = contents.keys
     if keys.model == "gemma4":
         return "gemma4"
-    return keys.pre or "default" if keys.model in ("gpt2", "whitespace") else None
+    if keys.model not in ("gpt2", "whitespace"):
+        return None
+    return keys.pre if keys.pre in PRE_TABLE else "default"
 
 
 def _sentencepiece_bpe(contents: Contents) -> Plan:
@@ -101,18 +103,25 @@ def _sentencepiece_bpe(contents: Contents) -> Plan:
 
 def _ranked_bpe(contents: Contents) -> Plan:
     keys, name = contents.keys, pre_name(contents) or ""
-    if name not in PRE_TABLE:
-        raise TokenizerError(
-            f"{PREFIX}pre is {quoted(name)}, which llama.cpp at {COMMIT} does not know, so how it "
-            "splits text is unknown. Open the model's tokenizer.json instead"
+    faults = []
+    if keys.pre and keys.pre != name and keys.model != "gemma4":
+        faults.append(
+            f"{PREFIX}pre is {quoted(keys.pre)}, which llama.cpp at {COMMIT} does not know, so how "
+            "it splits text is unknown"
         )
     if contents.merges is None and name != "kimi-k2":
-        raise TokenizerError(f"has no {PREFIX}merges, which BPE needs; convert the model again")
+        faults.append(f"has no {PREFIX}merges, which BPE needs")
+    if faults and not contents.is_for_repair:
+        raise TokenizerError(
+            f"{faults[0]}. To mend it from the tokenizer that it was converted from, run "
+            "toktrace diff SOURCE THIS --fix -o NEW.gguf"
+        )
     pre = contents.older_rules.pre or PRE_TABLE[name]
     defaults = {"bos": 11, "eos": 11} if pre.has_default_bos else {"eos": 11}
     if keys.model == "gemma4":
         defaults = {}
     table = TokenTable(contents, defaults, pre.more_ends)
+    table.refusals += faults
     if not keys.pre and keys.model != "gemma4":
         table.warnings.append(
             f"has no {PREFIX}pre, so llama.cpp falls back to its default split, which is seldom "

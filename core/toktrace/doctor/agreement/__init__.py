@@ -1,0 +1,42 @@
+"""Change one model, B, so that it agrees with another, A.
+
+What A states in a form that B's format has too is taken over: merges, token types, templates. Any
+other setting is tried, and kept only if B then comes nearer to A on the probe texts. No token is
+ever given another id, since the ids belong to the weights.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from toktrace.doctor.agreement.configs import mend_configs
+from toktrace.doctor.agreement.mender import Edit, Mender
+from toktrace.pipeline.pipeline import Pipeline
+
+__all__ = ["Edit", "Mender", "mended"]
+
+
+def mended(
+    a: Pipeline,
+    b: Pipeline,
+    file_format: str,
+    texts: Iterable[str],
+    why_not: Callable[[Pipeline], str | None],
+) -> Mender:
+    """`texts` are known to matter. `why_not` tells why a changed B could not be saved."""
+    mender = Mender(a, b, texts, why_not)
+    if file_format == "gguf":
+        from toktrace.doctor.agreement.gguf import mend_gguf
+
+        mend_gguf(mender)
+        return mender
+    mend_configs(mender)  # First, since a class builds the stages again from them.
+    if mender.b.origin.engine == "sentencepiece" and file_format == "sentencepiece":
+        from toktrace.doctor.agreement.sentencepiece import mend_sentencepiece
+
+        mend_sentencepiece(mender)
+    else:
+        from toktrace.doctor.agreement.stages import mend_stages
+
+        mend_stages(mender)
+    return mender

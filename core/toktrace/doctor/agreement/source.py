@@ -1,0 +1,83 @@
+"""What A states, in the terms that GGUF and SentencePiece files have for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from toktrace.base.wording import counted, quoted_list
+from toktrace.comparison.blame.model import SCORE_TOLERANCE
+from toktrace.comparison.declared.stop_ids import stop_ids_by_file
+from toktrace.doctor.agreement.mender import Edit, Ground
+from toktrace.formats.json_model_writer import ranked_pairs
+from toktrace.models.bpe import Bpe
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.decoders import fallback_byte
+from toktrace.text.charsmap import Charsmap
+
+
+def token_types(a: Pipeline) -> dict[int, str]:
+    """The name of each token's type, by id, for those that are not NORMAL."""
+    types = {id_: kind.upper() for id_, kind in a.model.vocabulary.kinds.items()}
+    for token in a.added_tokens.tokens:
+        types.setdefault(token.id, "CONTROL" if token.special else "USER_DEFINED")
+    if getattr(a.model, "byte_fallback", False):
+        pieces = a.model.vocabulary.ids.items()
+        types |= {id_: "BYTE" for piece, id_ in pieces if fallback_byte(piece) is not None}
+    return types
+
+
+def type_edits(
+    setting: str, pieces: Sequence[str], changes: Mapping[int, tuple[str, str]]
+) -> Iterator[Edit]:
+    """One for each way in which types change, since a thousand tokens may change in one."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for id_, change in changes.items():
+        groups.setdefault(change, []).append(pieces[id_])
+    for (before, after), tokens in groups.items():
+        yield Edit(setting, before, after, f"For {quoted_list(tokens)}.")
+
+
+def other_scores(a: Pipeline, b: Pipeline) -> dict[int, float]:
+    """A's scores, by id, of the ordinary pieces that B has at that id and scores otherwise."""
+    mine, theirs = a.model.vocabulary, b.model.vocabulary
+    if mine.scores is None or theirs.scores is None:
+        return {}
+    return {
+        id_: mine.scores[id_]
+        for piece, id_ in mine.ids.items()
+        if theirs.ids.get(piece) == id_ and id_ not in theirs.kinds and id_ not in mine.kinds
+        if abs(mine.scores[id_] - theirs.scores[id_]) > SCORE_TOLERANCE
+    }
+
+
+def scores_edit(setting: str, scores: Mapping[int, float]) -> Edit:
+    return Edit(setting, "B's own", "A's", f"For {counted(len(scores), 'piece')}.")
+
+
+def other_merges(a: Pipeline, b: Pipeline) -> tuple[list[tuple[str, str]], Ground] | None:
+    """A's merges, if B lists others. Those that are worked out from ranks have to be tried."""
+    if not (isinstance(a.model, Bpe) and isinstance(b.model, Bpe) and b.model.merges.joint):
+        return None
+    own = b.model.merges.pairs()
+    if a.model.merges.joint:
+        pairs, ground = a.model.merges.pairs(), Ground.STATED
+    else:
+        pairs = ranked_pairs(a.model.merges)
+        if set(pairs) <= set(own):
+            return None
+        ground = Ground.STATED if not own else Ground.TRIED
+    return None if pairs == own else (pairs, ground)
+
+
+def merges_edit(setting: str, b: Pipeline, pairs: list[tuple[str, str]]) -> Edit:
+    count = len(b.model.merges.costs) if isinstance(b.model, Bpe) else 0
+    return Edit(setting, counted(count, "merge"), f"A's {len(pairs):,}, in A's order")
+
+
+def declared_stop_ids(a: Pipeline) -> frozenset[int]:
+    return next(iter(stop_ids_by_file(a).values()), frozenset())
+
+
+def charsmap(a: Pipeline) -> Charsmap | None:
+    values = (value for stage in a.normalizer for value in stage.settings().values())
+    return next((value for value in values if isinstance(value, Charsmap)), None)
