@@ -6,7 +6,6 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from toktrace.corpus.audit.findings import AuditFinding
     from toktrace.corpus.audit.results import DatasetAudit, RowAudit
     from toktrace.corpus.labels import LabelledSequence
     from toktrace.pipeline.info import ModelInfo
@@ -16,7 +15,7 @@ def audit_document(audit: DatasetAudit) -> dict[str, Any]:
     summary = asdict(audit.summary) | {"bins": [each._asdict() for each in audit.summary.bins]}
     return {
         "rows": audit.rows,
-        "findings": list(map(finding_document, audit.findings)),
+        "findings": [finding.to_dict() for finding in audit.findings],
         "partial": audit.is_partial,
         "model": audit.model.label,
         "data": audit.name,
@@ -24,26 +23,6 @@ def audit_document(audit: DatasetAudit) -> dict[str, Any]:
         "trained": audit.trained_part,
         "summary": summary,
         **audit.scope._asdict(),
-    }
-
-
-def finding_document(finding: AuditFinding) -> dict[str, Any]:
-    shown, line = finding.example, finding.template_line
-    example = shown and {
-        "row": shown.checked.row.number,
-        "place": shown.checked.row.place,
-        "tokens": [shown.tokens.start, shown.tokens.stop] if shown.tokens else None,
-    }
-    return {
-        "code": finding.code,
-        "severity": finding.severity,
-        "message": finding.message,
-        "fix": finding.fix,
-        "count": finding.count,
-        "rows": list(finding.rows),
-        "options": dict(finding.options),
-        "template_line": line.number if line else None,
-        "example": example,
     }
 
 
@@ -56,7 +35,7 @@ def row_document(audit: RowAudit) -> dict[str, Any]:
         **_sequence_document(audit.model, first),
         "dropped": labelled.dropped,
         "rejected": _sequence_document(audit.model, rest[0]) if rest else None,
-        "findings": list(map(finding_document, audit.findings)),
+        "findings": [finding.to_dict() for finding in audit.findings],
     }
 
 

@@ -15,17 +15,17 @@ from toktrace.version import __version__
 
 
 def html_page(title: str, blocks: Iterable[Block], *, tab_title: str = "") -> str:
-    template = _environment().get_template("page.html")
+    template = template_environment().get_template("page.html")
     return template.render(title=title, tab_title=tab_title or title, blocks=blocks)
 
 
 def html_fragment(title: str, blocks: Iterable[Block]) -> str:
     """The same for a notebook's cell. Its styles reach nothing outside it."""
-    return _environment().get_template("fragment.html").render(title=title, blocks=blocks)
+    return template_environment().get_template("fragment.html").render(title=title, blocks=blocks)
 
 
 @cache
-def _environment() -> Environment:
+def template_environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("toktrace.export"),
         autoescape=True,
@@ -44,6 +44,9 @@ def _environment() -> Environment:
         "percent": percent,
     }
     return environment
+
+
+_environment = template_environment
 
 
 def _kind(item: object) -> str:

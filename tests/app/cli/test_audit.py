@@ -49,6 +49,15 @@ def test_the_result_is_the_same_for_any_number_of_jobs(many, format_):
     assert one == three and one.status == 1
 
 
+def test_the_result_is_the_same_on_a_cluster(many):
+    distributed = pytest.importorskip("distributed")
+    command = "audit", MODEL, "-f", many, "--format", "json"
+    settings = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with distributed.LocalCluster(n_workers=2, host="127.0.0.1", **settings) as cluster:
+        status, out, _ = run(*command, "--cluster", cluster.scheduler_address)
+    assert (status, out) == run(*command, "--jobs", 1)[:2]
+
+
 def test_rows_has_a_line_for_every_row_even_a_bad_one(many, tmp_path):
     run("audit", MODEL, "-f", many, "--jobs", 1, "-o", tmp_path / "labels.jsonl")
     lines = list(map(json.loads, (tmp_path / "labels.jsonl").read_text().splitlines()))

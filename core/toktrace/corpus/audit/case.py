@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, quoted, quoted_list
-from toktrace.chat import Prompt, render_chats, template_line
+from toktrace.chat import Chat, Prompt, render_chats, template_line
 from toktrace.corpus.audit.checker import CheckedRow, Checker
 from toktrace.corpus.audit.faults import Fault, Symptom
 from toktrace.corpus.audit.sequence import CheckedSequence
@@ -19,6 +19,7 @@ from toktrace.doctor.finding import Severity
 from toktrace.models.word_steps import MergeSteps
 from toktrace.pipeline.trace import PipelineTrace
 
+EXCERPT_CHARS = 32
 _MAX_PIECES = 8
 _LINE_CHARS = 110
 _WRONG_MASK = Fault.ANSWER_UNTRAINED, Fault.PROMPT_TRAINED, Fault.STOP_MASKED, Fault.MASK_UNKNOWN
@@ -84,6 +85,14 @@ class Case:
     def byte_at(self, index: int) -> int:
         encoded = self.seq.labelled.encoded
         return encoded.byte_span(range(index, index + 1))[0] if encoded else 0
+
+    def token_start(self, byte_index: int) -> int:
+        tokens = self.seq.tokens_at(byte_index, byte_index)
+        return min(byte_index, self.byte_at(tokens.start)) if tokens else byte_index
+
+    def render(self, chat: Chat) -> Prompt | None:
+        (prompt,) = render_chats(self.checker.pipeline, [chat])
+        return prompt if isinstance(prompt, Prompt) else None
 
     def line_at(self, byte_index: int, prompt: Prompt | None = None) -> TemplateLine | None:
         """The line of the template that wrote this byte of the row, or of another prompt."""
@@ -175,6 +184,10 @@ def line_of(template: str, number: int | None, sought: str = "") -> TemplateLine
         end = start + _LINE_CHARS
         text = ("…" if start else "") + text[start:end] + ("…" if text[end:] else "")
     return TemplateLine(number, text)
+
+
+def excerpt(data: bytes, at: int) -> str:
+    return quoted(data[at : at + 4 * EXCERPT_CHARS].decode(errors="ignore"), EXCERPT_CHARS)
 
 
 def writer(line: TemplateLine | None) -> str:

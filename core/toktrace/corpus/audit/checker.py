@@ -108,6 +108,7 @@ class Checker:
     def _of_text(self, seq: CheckedSequence, side: int) -> Iterator[Symptom]:
         yield from token_checks.doubled_tokens(seq)
         yield from token_checks.unknown_tokens(seq)
+        yield from token_checks.new_tokens(seq)
         yield from token_checks.prompt_end(seq)
         yield from message_checks.chat(seq) if seq.prompt else message_checks.strings(seq, side)
         length = min(len(seq.ids), self.limit or len(seq.ids))

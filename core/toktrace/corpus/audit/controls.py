@@ -30,6 +30,14 @@ class ControlIds:
         self.unknown = None if unknown in (*self.declared_stops, *self.starts) else unknown
         markers = (t.id for t in pipeline.added_tokens.tokens if _MARKER.fullmatch(t.content))
         self.controls = frozenset({*pipeline.special_ids, *markers} - {self.unknown})
+        config = pipeline.origin.configs.get("config.json", {})
+        inner = config.get("text_config")
+        size = (inner if isinstance(inner, dict) else config).get("vocab_size")
+        self.vocab_size = size if type(size) is int and size > 0 else None
+        self.past_embeddings = frozenset(
+            id_ for id_ in self.added if self.vocab_size and id_ >= self.vocab_size
+        )
+        """The added tokens for which the model has no embedding."""
         self._blank: dict[int, bool] = {}
 
     def piece(self, id_: int) -> str:

@@ -48,6 +48,7 @@ class Fault(Enum):
     ARGUMENTS_QUOTED = "arguments-as-text", "warning", "template"
     NULL_PADDING = "tools-padded-with-nulls", "warning", "data"
     HISTORY_LOSES_TEXT = "history-rewritten", "warning", "content"
+    ID_PAST_EMBEDDINGS = "id-out-of-range", "warning", "vocab_size"
     UNKNOWN_TOKEN = "unknown-token", "warning", "vocabulary"
     ROW_DROPPED = "row-dropped", "warning", "trainer"
     HISTORY_DIFFERS = "history-rewritten", "note", "markup"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.wording import counted, quoted
-from toktrace.corpus.audit import label_causes, marker_causes, row_causes, text_causes
+from toktrace.corpus.audit import edge_causes, label_causes, marker_causes, row_causes, text_causes
 from toktrace.corpus.audit.case import Case, Explanation, TemplateLine
 from toktrace.corpus.audit.checker import CheckedRow, Checker
 from toktrace.corpus.audit.faults import Fault, Symptom
@@ -31,6 +31,7 @@ _EXPLAINERS: dict[Fault, Callable[[Case], Explanation]] = {
     Fault.PAIR_EQUAL: row_causes.pair_equal,
     Fault.PAIR_EQUAL_WHEN_CUT: row_causes.pair_equal,
     Fault.ID_OUT_OF_RANGE: row_causes.id_out_of_range,
+    Fault.ID_PAST_EMBEDDINGS: row_causes.id_past_embeddings,
     Fault.UNKNOWN_TOKEN: row_causes.unknown_token,
     Fault.NOTHING_TRAINED: label_causes.nothing_trained,
     Fault.LABELS_LENGTH: label_causes.labels_length,
@@ -55,10 +56,10 @@ _EXPLAINERS: dict[Fault, Callable[[Case], Explanation]] = {
     Fault.NULL_PADDING: text_causes.null_padding,
     Fault.HISTORY_LOSES_TEXT: text_causes.history_rewritten,
     Fault.HISTORY_DIFFERS: text_causes.history_rewritten,
-    Fault.BOUNDARY_MERGE: text_causes.boundary_merge,
-    Fault.PROMPT_NOT_PREFIX: text_causes.prompt_not_prefix,
-    Fault.BOS_DOUBLED: text_causes.bos_doubled,
-    Fault.EOS_DOUBLED: text_causes.eos_doubled,
+    Fault.BOUNDARY_MERGE: edge_causes.boundary_merge,
+    Fault.PROMPT_NOT_PREFIX: edge_causes.prompt_not_prefix,
+    Fault.BOS_DOUBLED: edge_causes.bos_doubled,
+    Fault.EOS_DOUBLED: edge_causes.eos_doubled,
 }
 _NOTE_CODES = {"rule": "trainer-rule"}
 _OF_EVERY_CHAT = {
@@ -93,7 +94,7 @@ class AuditFinding:
     fix: str
     count: int = 0
     """Of rows. A finding about the trainer or the model as a whole has none."""
-    rows: Sequence[int] = field(default=(), repr=False)
+    rows: list[int] = field(default_factory=list, repr=False)
     """The numbers of the first of them, from 1."""
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The fix as arguments of the audit. They were tried, and they remove the fault."""
@@ -104,6 +105,26 @@ class AuditFinding:
     def is_fault(self) -> bool:
         """Whether it is an error or a warning."""
         return self.severity != "note"
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON. Every key is always there."""
+        shown, line = self.example, self.template_line
+        example = shown and {
+            "row": shown.checked.row.number,
+            "place": shown.checked.row.place,
+            "tokens": [shown.tokens.start, shown.tokens.stop] if shown.tokens else None,
+        }
+        return {
+            "code": self.code,
+            "severity": self.severity,
+            "message": self.message,
+            "fix": self.fix,
+            "count": self.count,
+            "rows": list(self.rows),
+            "options": dict(self.options),
+            "template_line": line.number if line else None,
+            "example": example,
+        }
 
 
 def dataset_findings(checker: Checker, tally: Tally) -> list[AuditFinding]:
@@ -133,8 +154,8 @@ def row_findings(checker: Checker, checked: CheckedRow) -> list[AuditFinding]:
     return _worst_first([*map(_of_note, checker.labeller.notes), *found])
 
 
-def _rows(group: Group) -> tuple[int, tuple[int, ...]]:
-    return group.count, tuple(group.numbers)
+def _rows(group: Group) -> tuple[int, list[int]]:
+    return group.count, list(group.numbers)
 
 
 def _worst_first(found: list[AuditFinding]) -> list[AuditFinding]:

@@ -28,10 +28,14 @@ def nothing_trained(case: Case) -> Explanation:
     lead = f"In {case.rows}, nothing is trained"
     if not case.seq.ids:
         return Explanation(f"{lead}: there are no tokens at all.", "Remove such rows.")
-    fix = f"Put the assistant's content and stop token inside {_TAGS}."
+    fix = "Correct the code that makes the labels, or remove such rows."
+    if case.seq.rule == "markers":
+        fix = "Give markers that have the answer between them."
+    elif case.seq.prompt:
+        fix = f"Put the assistant's content and stop token inside {_TAGS}."
     return Explanation(
         f"{lead}: every label is -100, since {_mask_maker(case)} leaves no token in.",
-        fix if case.seq.prompt else "Correct the code that makes the labels, or remove such rows.",
+        fix,
     )
 
 

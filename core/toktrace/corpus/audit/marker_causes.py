@@ -22,6 +22,8 @@ def marker_missing(case: Case) -> Explanation:
         outcome = "nothing marks where an answer ends, and later questions may be trained"
     message = f"The {name} marker {quoted(marker)} is not found in {case.rows}, so {outcome}."
     fix, options = marker_fix(case, name)
+    if "\\n" in marker:
+        message += " It has a backslash and an n, not a line end."
     encoded = seq.labelled.encoded
     if encoded and (at := encoded.text.encode().find(marker.encode())) >= 0:
         end = at + len(marker.encode())

@@ -194,7 +194,7 @@ def _tools(prompt: Prompt) -> Iterator[Symptom]:
                     if key not in declared[name]:
                         yield Symptom(Fault.NULL_PADDING, subject=key, message_index=index)
             if name not in text or not _has_values(arguments, text):
-                yield Symptom(Fault.CONTENT_DROPPED, None, name, "tool_calls", index)
+                yield Symptom(Fault.CONTENT_DROPPED, None, "tool_calls", "tools", index)
 
 
 def _has_values(arguments: object, text: str) -> bool:

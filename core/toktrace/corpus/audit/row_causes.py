@@ -187,6 +187,15 @@ def id_out_of_range(case: Case) -> Explanation:
     )
 
 
+def id_past_embeddings(case: Case) -> Explanation:
+    return Explanation(
+        f"In {case.rows}, there are added tokens whose ids are out of range for vocab_size "
+        f"{case.controls.vocab_size} in config.json: {case.subjects}. The model has no embedding "
+        "for them.",
+        "Call resize_token_embeddings, and train the embeddings and lm_head too.",
+    )
+
+
 def unknown_token(case: Case) -> Explanation:
     source = f", for {case.subjects}" if case.subjects else ""
     return Explanation(

@@ -4,25 +4,23 @@ from __future__ import annotations
 
 import re
 
-from toktrace.base.sequences import common_prefix_length
-from toktrace.base.wording import listed, quoted
-from toktrace.chat import Chat, Prompt, render_chats, with_parsed_arguments
-from toktrace.corpus.audit.case import Case, Explanation, TemplateLine, line_of, writer
+from toktrace.base.wording import listed, quoted, quoted_list
+from toktrace.chat import Chat, with_parsed_arguments
+from toktrace.corpus.audit.case import (
+    EXCERPT_CHARS,
+    Case,
+    Explanation,
+    TemplateLine,
+    excerpt,
+    line_of,
+    writer,
+)
 from toktrace.corpus.audit.chat_format import history_change
 from toktrace.corpus.audit.faults import Fault
 from toktrace.corpus.audit.message_checks import ROLE_SYNONYMS, ROLES, contents
-from toktrace.corpus.shapes import CompletionExample, PreferenceExample, Shape
+from toktrace.corpus.shapes import Shape
 
-_EXCERPT_CHARS = 32
-
-
-def _render(case: Case, chat: Chat) -> Prompt | None:
-    (prompt,) = render_chats(case.checker.pipeline, [chat])
-    return prompt if isinstance(prompt, Prompt) else None
-
-
-def _excerpt(data: bytes, at: int) -> str:
-    return quoted(data[at : at + 4 * _EXCERPT_CHARS].decode(errors="ignore"), _EXCERPT_CHARS)
+_TOOL_PARTS = {"tools": "the list of tools", "tool_calls": "the tool calls"}
 
 
 def _at_message(case: Case) -> range | None:
@@ -98,22 +96,21 @@ def content_dropped(case: Case) -> Explanation:
     symptom, template = case.symptom, case.seq.prompt.template if case.seq.prompt else ""
     fix = "Use a template that writes it, with --chat-template"
     if symptom.variant == "tools":
-        what, fix = "the list of tools", f"{fix}, or describe the tools in a system message."
-    elif symptom.variant == "tool_calls":
-        what, fix = f"the tool call in {case.message}", f"{fix}, or write the call into 'content'."
+        what = listed(_TOOL_PARTS[key] for key in case.group.subjects)
+        fix += ", or write them into the messages' content."
     elif symptom.variant == "reasoning":
         what = f"the reasoning in {quoted(symptom.subject)} of {case.message}"
         fix += "." if symptom.subject == "content" else ", or move it into 'content'."
     else:
         parts = contents(case.seq.messages)
         texts = (each.text for each in parts if each.message_index == symptom.message_index)
-        what = f"the content of {case.message}, {quoted(max(texts, key=len), _EXCERPT_CHARS)}"
+        what = f"the content of {case.message}, {quoted(max(texts, key=len), EXCERPT_CHARS)}"
         fix += ", or merge that content into a message that the template writes."
-    key = {"content": None, "reasoning": symptom.subject}.get(symptom.variant, symptom.variant)
-    unread = f" It never reads {quoted(key)}." if key and key not in template else ""
+    keys = case.group.subjects if symptom.variant != "content" else []
+    unread = quoted_list(key for key in keys if key not in template)
     return Explanation(
         f"In {case.rows}, the chat template drops content, which the model never sees: {what}."
-        f"{unread}",
+        f"{f' It never reads {unread}.' if unread else ''}",
         fix,
         _at_message(case),
         None if unread else _line_that_names(case, template),
@@ -122,11 +119,11 @@ def content_dropped(case: Case) -> Explanation:
 
 def _line_that_names(case: Case, template: str) -> TemplateLine | None:
     """No line writes what is dropped. The first that tests for it is where to look."""
-    variant, subject = case.symptom.variant, case.symptom.subject
-    sought = {"content": f"['\"]{re.escape(subject)}['\"]", "reasoning": subject}.get(
-        variant, variant
-    )
-    found = re.search("</think>" if sought == "content" else sought, template)
+    subject = case.symptom.subject
+    sought = "</think>" if subject == "content" else re.escape(subject)
+    sought = f"['\"]{sought}['\"]" if case.symptom.variant == "content" else sought
+    matches = re.finditer(rf"(?s)\{{#.*?#\}}|({sought})", template)
+    found = next((match for match in matches if match[1]), None)
     return found and line_of(template, template.count("\n", 0, found.start()) + 1, found[0])
 
 
@@ -146,7 +143,7 @@ def arguments_quoted(case: Case) -> Explanation:
     prompt, tokens = case.seq.prompt, case.find('"{')
     assert prompt is not None
     line = case.line_at(case.byte_at(tokens.stop - 1)) if tokens else None
-    parsed = _render(case, with_parsed_arguments(prompt.chat))
+    parsed = case.render(with_parsed_arguments(prompt.chat))
     fix = "Use a template that writes such text as it is."
     return Explanation(
         f"In {case.rows}, a tool call's arguments are JSON text, which {writer(line)} encodes as "
@@ -170,17 +167,17 @@ def null_padding(case: Case) -> Explanation:
 def history_rewritten(case: Case) -> Explanation:
     prompt, index = case.seq.prompt, case.symptom.message_index or 0
     assert prompt is not None
-    short = _render(case, Chat(prompt.chat.messages[: index + 1], prompt.chat.variables))
+    short = case.render(Chat(prompt.chat.messages[: index + 1], prompt.chat.variables))
     message = f"In {case.rows}, history renders differently as the chat goes on"
     if case.symptom.fault is Fault.HISTORY_LOSES_TEXT:
         message += ": the template drops part of earlier answers, such as their reasoning"
     tokens = line = None
     if short and (at := history_change(short, prompt)) is not None:
-        at = _token_start(case, at)
+        at = case.token_start(at)
         tokens, line = case.seq.tokens_at(at, at), case.line_at(at, short)
         message += (
             f". While {case.message} is the last, {writer(line)} writes "
-            f"{_excerpt(short.data, at)}; later {_excerpt(prompt.data, at)} stands there"
+            f"{excerpt(short.data, at)}; later {excerpt(prompt.data, at)} stands there"
         )
     fix = "Split each chat into one row for each answer, with only that answer trained"
     return Explanation(
@@ -188,114 +185,4 @@ def history_rewritten(case: Case) -> Explanation:
         f"{fix} (--train-on last)." if case.is_cured(train_on="last") else f"{fix} as completion.",
         tokens,
         line,
-    )
-
-
-def _token_start(case: Case, byte_index: int) -> int:
-    tokens = case.seq.tokens_at(byte_index, byte_index)
-    return min(byte_index, case.byte_at(tokens.start)) if tokens else byte_index
-
-
-def boundary_merge(case: Case) -> Explanation:
-    seq, at, labelled = case.seq, case.at, case.seq.labelled
-    if labelled.prompt_end:
-        prompt = labelled.prompt_end.encoded
-        end, alone = len(prompt.text.encode()), prompt.ids[at:]
-    else:
-        spans = (each.byte_span for each in labelled.answers if each.tokens.start == at)
-        end, alone = (next(spans) or (0, 0))[0], seq.format.prompt_tail[1][-1:]
-        at -= case.byte_at(at) == end
-    across = seq.tokens_at(end, end) or range(at, at + 1)
-    tokens = range(at, max(across.stop, at + 1))
-    cause = case.merge_across(end) or "the text is split differently when more follows"
-    line = case.line_at(end - 1)
-    message = (
-        f"In {case.rows}, tokens merge across the prompt's end, so the model is trained on a "
-        f"boundary that it does not get at inference. Alone, the prompt of {case.row} ends in "
-        f"{case.pieces(alone)}; with the answer it has {case.pieces(seq.ids[at : tokens.stop])}: "
-        f"{cause}."
-    )
-    return Explanation(message, _boundary_fix(case, end), tokens, line)
-
-
-def _boundary_fix(case: Case, end: int) -> str:
-    example, row = case.seq.example, case.checked.row
-    if (prompt := case.seq.prompt) is not None:
-        if prompt.data[end : end + 1].isspace():
-            return "Strip the whitespace from the start of such answers."
-        return "End the template's generation prompt in a line end or a special token."
-    assert isinstance(example, CompletionExample | PreferenceExample)
-    text, data = str(example.prompt), row.data
-    names = [n for n in ("completion", "chosen", "rejected") if isinstance(data.get(n), str)]
-    space = text[len(text.rstrip()) :]
-    moved = {"prompt": text.rstrip()} | {name: space + data[name] for name in names}
-    spaced = {name: f" {data[name]}" for name in names}
-    for changes, fix in (
-        (moved, f"Move {quoted(space)} from the prompt's end to the completion's start."),
-        ({n: data[n].lstrip() for n in names}, "Strip the whitespace from the completion's start."),
-        (spaced, "Start the completion with a space."),
-    ):
-        if "prompt" in data and case.is_cured(row._replace(value={**data, **changes})):
-            return fix
-    return "End the prompt where a token ends, such as before a space or after a special token."
-
-
-def prompt_not_prefix(case: Case) -> Explanation:
-    labelled = case.seq.labelled
-    assert labelled.prompt_end and labelled.encoded
-    alone = labelled.prompt_end.encoded
-    lead = f"In {case.rows}, the prompt's ids are not a prefix of those of prompt and completion"
-    if case.symptom.variant:
-        return Explanation(
-            f"{lead}: post_processor ends the prompt with "
-            f"{case.pieces(alone.ids[alone.own.stop :])} when it is encoded alone.",
-            "Set add_eos_token to false, and end each completion with EOS yourself.",
-        )
-    asked, whole = alone.text.encode(), labelled.encoded.text.encode()
-    at = _token_start(case, common_prefix_length(asked, whole))
-    line = None
-    if case.seq.prompt and isinstance(
-        example := case.seq.example, CompletionExample | PreferenceExample
-    ):
-        variables = {**example.variables, "add_generation_prompt": True}
-        messages = case.seq.messages[: len(example.prompt or ())]
-        line = case.line_at(at, _render(case, Chat(tuple(messages), variables)))
-    return Explanation(
-        f"{lead}. For the prompt of {case.row}, {writer(line)} writes {_excerpt(asked, at)}; with "
-        f"the answer, {_excerpt(whole, at)} stands there. The model is trained on a prompt that "
-        "it does not get at inference.",
-        "Write the answers as the model would go on from that prompt, or change the template so "
-        "that both agree.",
-        line=line,
-    )
-
-
-def bos_doubled(case: Case) -> Explanation:
-    seq, bos, encoded = case.seq, case.piece(case.at), case.seq.labelled.encoded
-    lead = f"In {case.rows}, the BOS token {bos} is doubled"
-    if seq.prompt:
-        line = case.line_at(case.byte_at((case.symptom.tokens or range(1))[-1]))
-        message = f"{lead}: {writer(line)} writes it a second time."
-        return Explanation(message, "Write bos_token once in the template.", line=line)
-    if encoded is None:
-        return Explanation(
-            f"{lead}, as when a rendered chat is encoded with special tokens.",
-            "Encode rendered text with add_special_tokens=False.",
-        )
-    if not encoded.own.start:
-        return Explanation(f"{lead}: the text starts with two.", "Remove one.")
-    fix = f"Remove {bos} from the start of the text"
-    if case.options.trainer is None and case.is_cured(flags=case.options.flags.text_only):
-        fix += ", or encode it with add_special_tokens=False (--no-add-special)"
-    return Explanation(
-        f"{lead}: the text starts with it, and post_processor adds another.", f"{fix}."
-    )
-
-
-def eos_doubled(case: Case) -> Explanation:
-    return Explanation(
-        f"In {case.rows}, the ids end with the stop "
-        f"token {case.piece(case.at)} twice. A trainer or post_processor adds one to a text that "
-        "does not end exactly in it.",
-        "Strip the stop token, or the whitespace after it, from the end of the text.",
     )

@@ -89,6 +89,14 @@ def unknown_tokens(seq: CheckedSequence) -> Iterator[Symptom]:
         yield Symptom(Fault.UNKNOWN_TOKEN, tokens, source.decode(errors="replace").strip())
 
 
+def new_tokens(seq: CheckedSequence) -> Iterator[Symptom]:
+    if past := seq.controls.past_embeddings:
+        for id_ in sorted(past.intersection(seq.ids)):
+            yield Symptom(
+                Fault.ID_PAST_EMBEDDINGS, one(seq.ids.index(id_)), seq.controls.piece(id_)
+            )
+
+
 def stop_tokens(seq: CheckedSequence) -> Iterator[Symptom]:
     """Any answer's stop token may be masked. Only the last must have one."""
     ids, stops = seq.ids, seq.controls.stops

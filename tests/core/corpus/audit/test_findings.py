@@ -178,6 +178,18 @@ CASES = {
         given(ready([70000, *IDS[1:]])),
         given(ready()),
     ),
+    "token with no embedding": (
+        "id-out-of-range",
+        ["vocab_size 2", "'<|im_end|>'"],
+        Run(model={"files": {"config.json": {"vocab_size": 2}}}),
+        Run(model={"files": {"config.json": {"vocab_size": 1500}}}),
+    ),
+    "line end typed as an escape": (
+        "marker-not-found",
+        ["backslash"],
+        given(response_marker=r"<|im_start|>assistant\n"),
+        given(response_marker="<|im_start|>assistant\n"),
+    ),
     "another ignore index": (
         "id-out-of-range",
         ["labels", "no other value"],
@@ -368,7 +380,7 @@ CASES = {
     ),
     "call dropped": (
         "content-dropped",
-        ["tool call in message 2"],
+        ["the tool calls", "never reads 'tool_calls'"],
         using("{{ tools|tojson }}" + UNTAGGED, tool_chat(PORT)),
         using(WITH_TOOLS, tool_chat(PORT)),
     ),
@@ -477,7 +489,7 @@ def test_notes(code, tmp_path):
 def test_an_unknown_token_names_its_text():
     tok = toktrace.load("sample:wordpiece")
     (finding,) = faults(toktrace.audit(tok, [{"text": "the tide"}, {"text": "the 🤗 tide"}]))
-    assert (finding.code, finding.rows) == ("unknown-token", (2,))
+    assert (finding.code, finding.rows) == ("unknown-token", [2])
     assert "🤗" in finding.message
 
 
@@ -494,7 +506,7 @@ def test_packed_rows_need_no_stop_token():
 def test_what_holds_for_every_row_is_said_once(tmp_path):
     tok = toktrace.load(save_model(tmp_path, chat_template=template(END, "")))
     (finding,) = toktrace.audit(tok, [GOOD, TWO_TURNS] * 600).findings
-    assert (finding.count, finding.rows) == (1200, tuple(range(1, 1001)))
+    assert (finding.count, finding.rows) == (1200, list(range(1, 1001)))
     assert "every row" in finding.message
 
 
