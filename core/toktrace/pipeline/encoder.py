@@ -166,6 +166,8 @@ def _for_splitter(step: Splitter, rest: _Encode, measure: Measure) -> _Encode:
 
 
 def _for_matcher(step: Matcher, rest: _Encode, parse_special: bool) -> _Encode:
+    cache = _WordCache(rest)  # For what recurs between a chat's markers: a role, a line end.
+
     def encode(text: str, head: int) -> Run:
         matches = step.find(text, parse_special)
         if not matches:
@@ -173,7 +175,9 @@ def _for_matcher(step: Matcher, rest: _Encode, parse_special: bool) -> _Encode:
         runs, position = [], 0
         for start, end, id_ in matches:
             if start > position:
-                runs.append(rest(text[position:start], head))
+                between = text[position:start]
+                is_short = not head and start - position < _MIN_CUT_CHARS
+                runs.append(cache[between] if is_short else rest(between, head))
             elif start < position:  # The token before absorbed whitespace that this one matches.
                 runs.append(single(GAP, -utf8_len(text[start:position])))
             runs.append(single(id_, utf8_len(text[start:end])))

@@ -170,7 +170,8 @@ class PatternSplit(Splitter):
     def split(self, text: str) -> Pieces:
         if self._keeps_matches and (words := self.pattern.tile(text)) is not None:
             return Pieces(words)
-        parts = self.pattern.split(text)
+        is_absent = self.pattern.dialect == "literal" and self.pattern.source not in text
+        parts = [text] if is_absent else self.pattern.split(text)
         if len(parts) == 1:
             dropped = self._behavior == "Removed" and self._invert
             return Pieces([], parts) if dropped else Pieces(parts)
