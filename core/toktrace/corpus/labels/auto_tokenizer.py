@@ -22,13 +22,17 @@ from toktrace.formats.classes.settings import Settings, added_token, text_of
 from toktrace.formats.tokenizer_json import numbered
 from toktrace.pipeline.options import with_options
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.added_tokens import AddedTokens
 
+_BLIND_TO_CONTROLS = ("sentencepiece", "mistral-common")
 _PROBES = "a  42", " It's 1234567 o'clock.\n\n3 cafe\u0301s"
 
 
 def as_auto_tokenizer(pipeline: Pipeline) -> Pipeline:
-    """The pipeline itself if it is not a folder's tokenizer.json, or was named as that file."""
+    """A tokenizer.json that was named as a file, and not by its folder, is left as it is."""
     origin = pipeline.origin
+    if origin.engine in _BLIND_TO_CONTROLS:
+        return _with_controls_matched(pipeline)
     if origin.format != "tokenizer.json" or pipeline.json_version != "1.0" or not origin.path:
         return pipeline
     subject, name = Subject(pipeline), chosen_class(origin.configs)
@@ -50,6 +54,13 @@ def loading_notes(pipeline: Pipeline, loaded: Pipeline) -> Iterator[Note]:
     """One note if a few short texts show that the ids are not those that other commands give."""
     if loaded is pipeline:
         return
+    if pipeline.origin.engine in _BLIND_TO_CONTROLS:
+        message = (
+            "Control tokens in a text are matched, which trainers rely on but "
+            f"{pipeline.origin.engine} never does. The ids beside them may differ in training."
+        )
+        yield Note("rule", message, "Name the folder that the trainer loads, with its configs.")
+        return
     known = {token.content for token in pipeline.added_tokens.tokens}
     pieces = [token.content for token in loaded.added_tokens.tokens]
     pieces = [*(piece for piece in pieces if piece not in known), *pieces][:3]
@@ -63,6 +74,14 @@ def loading_notes(pipeline: Pipeline, loaded: Pipeline) -> Iterator[Note]:
                 )
                 yield Note("rule", message, "For the file's own ids, name it and not its folder.")
                 return
+
+
+def _with_controls_matched(pipeline: Pipeline) -> Pipeline:
+    """Any trainer writes `</s>` as text, and relies on transformers to match it."""
+    own = pipeline.added_tokens.tokens
+    ids = sorted(pipeline.special_ids - {token.id for token in own})
+    controls = [added_token(pipeline.piece(id_) or "", special=True, id_=id_) for id_ in ids]
+    return replace(pipeline, added_tokens=AddedTokens((*own, *controls)))
 
 
 def _with_listed_tokens(pipeline: Pipeline, settings: Settings) -> Pipeline:

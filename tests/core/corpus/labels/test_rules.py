@@ -110,6 +110,12 @@ def test_strings_get_bos_and_chats_do_not():
     assert chat.input_ids.count(bos) == 1
 
 
+def test_a_bare_sentencepiece_model_gets_eos_as_one_token():
+    pipeline = load_path(SAMPLES / "sp-bpe")
+    assert only_row({"text": "High"}, pipeline).labels[-1] == pipeline.id_of("</s>")
+    assert [note.kind for note in labeller_for(pipeline, [{"text": "High"}]).notes] == ["rule"]
+
+
 def test_alpaca_without_a_template_is_plain_text():
     rows = [{"instruction": "Tide?", "output": "High"}]
     sequence = only_row(rows[0], WITH_BOS).sequences[0]
