@@ -205,3 +205,17 @@ def test_whitespace_that_a_marker_absorbs_is_a_fault_only_in_a_message(content, 
     assert [each.severity for each in found.findings() if each.code == "space-absorbed"] == [
         severity
     ]
+
+
+@pytest.mark.parametrize(
+    ("source", "configs", "kind"),
+    [
+        (SOUND, stops(False, False), "repair"),
+        (SOUND.replace("im_start", "im_strat"), None, "guess"),
+    ],
+)
+def test_the_proposed_options_remove_the_finding(source, configs, kind):
+    pipeline = pipeline_of(source, configs)
+    (finding,) = template_findings(pipeline)
+    assert finding.fix_kind == kind
+    assert template_findings(with_options(pipeline, finding.options)) == []

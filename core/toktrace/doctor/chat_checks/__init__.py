@@ -108,6 +108,8 @@ def _findings(trial: Trial, observations: Iterable[Observation]) -> Iterator[Fin
             first.message + (f" The same goes for {listed(topics)}." if topics else ""),
             first.fix,
             first.severity,
+            options=first.options,
+            fix_kind=first.fix_kind,
             settings=(*first.settings, "chat_template"),
             tokens=first.tokens,
             ids=first.ids,

@@ -12,6 +12,7 @@ from toktrace.comparison.chat_suite import TOOL_USE, TURNS
 from toktrace.comparison.declared.stop_ids import stop_ids_by_file
 from toktrace.doctor.chat_checks.content import fields_of
 from toktrace.doctor.chat_checks.trial import Observation, Trial, first_messages
+from toktrace.pipeline.config_keys import ConfigKey
 from toktrace.pipeline.tokens import Token
 
 
@@ -111,6 +112,16 @@ def _stop_id_missing(
     stated = listed(f"{name} stops at {listed(sorted(ids))}" for name, ids in lacking.items())
     is_gguf = trial.subject.origin.format == "gguf"
     setting = "tokenizer.ggml.eot_token_id" if is_gguf else "eos_token_id"
+    added = {
+        ConfigKey(name, setting).name: [*sorted(ids), closer.id] for name, ids in lacking.items()
+    }
+    options = trial.subject.first_working_fix(
+        [{setting: closer.id} if is_gguf else added] if runs_on and not trial.template else [],
+        lambda changed: all(
+            ids >= files[name] | {closer.id}
+            for name, ids in stop_ids_by_file(changed.pipeline).items()
+        ),
+    )
     yield Observation(
         "stop-id-missing",
         "warning" if runs_on else "note",
@@ -124,6 +135,8 @@ def _stop_id_missing(
         tokens=[closer.piece],
         ids=[closer.id],
         settings=[setting],
+        options=options,
+        fix_kind="repair",
     )
 
 

@@ -10,8 +10,9 @@ from difflib import get_close_matches
 from toktrace.base.wording import quoted, quoted_list
 from toktrace.chat import Chat, Prompt
 from toktrace.doctor.chat_checks.trial import Observation, Trial
-from toktrace.doctor.subject import MARKER
+from toktrace.doctor.subject import MARKER, Options, Subject
 from toktrace.doctor.wording import split_as
+from toktrace.pipeline.config_keys import template_option
 
 _TAG = re.compile(r"<[|｜][^<>\n]{1,60}>|<[^\s<>]{1,60}>|\[/?[A-Z_]{2,30}\]")
 """It may be meant as plain text, as `<tools>` and the first Mistral's `[INST]` are."""
@@ -64,6 +65,7 @@ def markers(trial: Trial) -> Iterator[Observation]:
                 kind=marker,
                 place=place,
                 tokens=[marker, lookalike],
+                options=_respelled(trial, chat, marker, lookalike),
                 ids=[id_],
             )
         elif MARKER.fullmatch(marker):
@@ -104,6 +106,20 @@ def _lookalike(trial: Trial, marker: str, source: str) -> str | None:
     alike = [each for each in unused if ("/" in each) == ("/" in name)]
     close = get_close_matches(name, alike, 1, _SIMILARITY) if MARKER.fullmatch(marker) else []
     return unused[close[0]] if close else None
+
+
+def _respelled(trial: Trial, chat: Chat, marker: str, lookalike: str) -> Options:
+    """The model's template with the lookalike, if it then gives that token."""
+    source = trial.source(chat)
+    templates = trial.pipeline.origin.chat_templates.items()
+
+    def has_token(changed: Subject) -> bool:
+        prompt = Trial(changed, trial.template).prompt(chat)
+        return prompt is not None and lookalike in changed.pieces(prompt.text)
+
+    own = [name for name, each in templates if each == source and marker in source]
+    fixes = ({template_option(name): source.replace(marker, lookalike)} for name in own)
+    return trial.subject.first_working_fix(fixes, has_token)
 
 
 def _other_characters(marker: str, lookalike: str) -> str:

@@ -19,8 +19,8 @@ from toktrace.comparison.chat_suite import (
     says,
     with_text_arguments,
 )
-from toktrace.doctor.finding import Severity
-from toktrace.doctor.subject import Subject
+from toktrace.doctor.finding import FixKind, Severity
+from toktrace.doctor.subject import Options, Subject
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.tokens import Tokens
 
@@ -45,6 +45,8 @@ class Observation:
     tokens: Sequence[str] = ()
     ids: Sequence[int] = ()
     settings: Sequence[str] = ()
+    options: Options | None = None
+    fix_kind: FixKind = "guess"
 
 
 class Trial:
