@@ -8,7 +8,7 @@ import warnings
 
 import toktrace
 import toktrace_app
-from tests.benchmarks import app, audit, encoding, processes
+from tests.benchmarks import app, audit, comparing, encoding, processes
 from tests.benchmarks.inputs import Inputs, folder_argument
 
 PARTS = {
@@ -16,7 +16,7 @@ PARTS = {
     for part in (
         *(app.keys, app.launch),
         *(encoding.editing, processes.loading, encoding.throughput),
-        *(processes.memory, processes.scaling, encoding.ids, audit.audit),
+        *(processes.memory, processes.scaling, encoding.ids, audit.audit, comparing.proving),
     )
 }
 
