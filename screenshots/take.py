@@ -11,12 +11,16 @@ os.environ.pop("NO_COLOR", None)
 
 from screenshots.svg import picture  # noqa: E402
 from tests.support.driving import running  # noqa: E402
+from tests.support.sessions import CHATS  # noqa: E402
+from toktrace.services.training import Training  # noqa: E402
+from toktrace_app.session.launch import DatasetSpec  # noqa: E402
 
 WIDE, SMALL = (146, 36), (80, 24)
 LANGUAGES = "The night train left the station.\nПоезд ушёл со станции.\n列車は駅を出た。"
 LOG = "labels: tensor([-100, -100, 884, 223, 86, 74, 71, 1395, 85, 99999])"
+DATASET = DatasetSpec(str(CHATS), None, Training(max_length=128))
 
-# For each picture: the samples, the size, the text (None for the first screen's) and the keys.
+# For each picture: the samples, the size, a text or a dataset (or neither), and the keys.
 SCENES = {
     "inspector": (("byte-bpe", "wordpiece"), WIDE, None, "escape ] ] ] ]"),
     "small": (("byte-bpe", "wordpiece"), SMALL, None, ""),
@@ -25,6 +29,7 @@ SCENES = {
     "findings": (("suffix-lost",), (100, 30), "Why did the words run together?", "escape 5"),
     "ids": (("byte-bpe",), SMALL, LOG, "f3"),
     "chat": (("byte-bpe",), (100, 36), "", "f3 f3 end escape l l l l l l l l"),
+    "dataset": (("byte-bpe",), (110, 40), DATASET, "f f"),
     "figures": (
         ("byte-bpe", "sp-bpe", "sp-unigram", "wordpiece"),
         (132, 48),
@@ -35,8 +40,9 @@ SCENES = {
 
 
 async def take(name):
-    models, size, text, keys = SCENES[name]
-    async with running(*models, size=size, text=text) as user:
+    models, size, shown, keys = SCENES[name]
+    launch = {"dataset" if isinstance(shown, DatasetSpec) else "text": shown}
+    async with running(*models, size=size, **launch) as user:
         for key in keys.split():
             await user.press(key)
         (FOLDER / f"{name}.svg").write_text(picture(user.app), encoding="utf-8")

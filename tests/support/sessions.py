@@ -1,12 +1,19 @@
 """Drive a session with no front."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from toktrace_app.session.launch import Launch
 from toktrace_app.session.selection import editing
 from toktrace_app.session.startup import first_state
 from toktrace_app.session.storage import StoredSession
 from toktrace_app.session.store import Store
+
+CHATS = Path(__file__).parents[2] / "sample_models" / "chats.jsonl"
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
 
 
 def launch_of(*models, **launch):

@@ -14,6 +14,7 @@ from toktrace import TokenizerError, __version__
 from toktrace.services.basics import marked_encoding
 from toktrace_app.cli.command import COMMANDS, Command
 from toktrace_app.cli.completion import complete_command, complete_model
+from toktrace_app.cli.dataset_flags import DatasetFlags, dataset_flags
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_flags
 from toktrace_app.session.launch import MAX_MODELS, Launch, ModelSpec
@@ -46,6 +47,7 @@ def _complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[Co
         "toktrace",
         "toktrace openai-community/gpt2 google-bert/bert-base-uncased",
         "toktrace ./model.gguf ./tokenizer.json -f prompt.txt",
+        "toktrace sample:byte-bpe -f train.jsonl --max-length 1024",
         "toktrace encode sample:byte-bpe -t 'Hello world'",
         "toktrace doctor sample:suffix-lost",
         'eval "$(_TOKTRACE_COMPLETE=bash_source toktrace)"    # or zsh_source, fish_source',
@@ -53,9 +55,12 @@ def _complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[Co
 )
 @click.argument("models", nargs=-1, shell_complete=_complete)
 @input_flags()
+@dataset_flags()
 @model_flags()
 @click.version_option(__version__, message="toktrace %(version)s")
-def command(models: tuple[str, ...], input_: Input, flags: ModelFlags) -> int:
+def command(
+    models: tuple[str, ...], input_: Input, dataset: DatasetFlags, flags: ModelFlags
+) -> int:
     """A debugger for tokenizers: what happened to this text, why, and which setting is to blame.
 
     With no command, this opens the app on up to four models, on a saved trace, or on the samples.
@@ -64,12 +69,13 @@ def command(models: tuple[str, ...], input_: Input, flags: ModelFlags) -> int:
     if traces and len(models) > 1:
         raise TokenizerError(f"{traces[0]} is a saved trace, which opens alone")
     models = () if traces else models
-    text = input_.given()
-    if text is None:
+    spec = dataset.spec(input_)
+    text = None if spec else input_.given()
+    if text is None and spec is None:
         text = input_.optional() or None  # An empty pipe must not replace the stored text.
     try:
         asked = launch_for(models, flags, text, input_.chat, next(iter(traces), None))
-        return launch.run(replace(asked, input_files=input_.paths))
+        return launch.run(replace(asked, dataset=spec, input_files=input_.paths))
     except TokenizerError as error:
         raise TokenizerError(f"{error}{_command_hint(models)}") from None
 

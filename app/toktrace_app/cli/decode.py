@@ -88,5 +88,5 @@ def command(
     for note in notes:
         stderr.note(note)
     for index, reading in enumerate(readings):
-        for remark in reading.remarks:
+        for remark, _ in reading.remarks:
             stderr.warn(f"row {index}: {remark}" if len(readings) > 1 else remark)

@@ -5,11 +5,15 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toktrace import TokenizerError
 from toktrace.services.basics import DecodedText, read_text
 from toktrace.services.models import Confinement
-from toktrace_app.session.launch import BrowserPolicy
+from toktrace_app.session.launch import BrowserPolicy, DatasetSpec
+
+if TYPE_CHECKING:
+    from toktrace.services.open_datasets import OpenDataset
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,7 @@ class Access:
     browser: BrowserPolicy | None = None
     named_at_start: tuple[str, ...] = ()
     input_files: tuple[str, ...] = ()
+    dataset_at_start: str | None = None
 
     @property
     def has_files(self) -> bool:
@@ -35,10 +40,37 @@ class Access:
         return path
 
     def read_text(self, name: str) -> DecodedText:
+        return read_text(self._ordinary_file(name))
+
+    def read_template(self, name: str) -> str:
+        from toktrace.services.audit import template_source
+
+        return template_source(self._ordinary_file(name))
+
+    def _ordinary_file(self, name: str) -> Path:
         path = self.path(name)
         if path.exists() and not path.is_file():
             raise TokenizerError(f"{name}: is not an ordinary file")
-        return read_text(path)
+        return path
+
+    def open_dataset(self, spec: DatasetSpec) -> OpenDataset:
+        """In a browser, a folder that holds a link to anything barred is refused unread."""
+        from toktrace.services.open_datasets import OpenDataset
+
+        if self.browser is None or spec.source == self.dataset_at_start:
+            return OpenDataset(Access().path(spec.source), spec.encoding)
+        path = self.path(spec.source)
+        self._check_links(path, spec.source, set())
+        return OpenDataset(path, spec.encoding, self.path)
+
+    def _check_links(self, folder: Path, name: str, seen: set[Path]) -> None:
+        seen.add(folder)
+        for parent, folders, files in os.walk(folder):
+            folders[:] = (each for each in folders if not each.startswith("."))
+            for link in filter(Path.is_symlink, (Path(parent, each) for each in folders + files)):
+                shown = os.path.join(name, link.relative_to(folder))  # noqa: PTH118 (as typed)
+                if (target := self.path(shown)) not in seen:
+                    self._check_links(target, shown, seen)
 
     def is_folder(self, name: str) -> bool:
         try:

@@ -72,13 +72,13 @@ class Autosave:
 
 def stored_session(state: State) -> StoredSession:
     buffers = {**state.inactive_buffers, state.mode: state.buffer}
-    texts = {mode: buffer.text for mode, buffer in buffers.items()}
+    texts = {mode: buffer.text for mode, buffer in buffers.items() if mode != "dataset"}
     if texts.get("text") == FIRST_TEXT:  # Nobody typed it, so it must not replace another app's.
         del texts["text"]
     return StoredSession(
         texts=texts,
         previous_text=state.previous_text,
-        mode=state.mode,
+        mode=state.text_mode,
         models=tuple(filter(None, map(_stored_spec, state.slots))),
         recent_models=state.recent_models,
         theme=state.theme,

@@ -65,6 +65,13 @@ def file_choices(access: Access, typed: str) -> list[Choice]:
     return ranked(found or ([Choice(typed)] if typed else []), typed)
 
 
+def dataset_choices(access: Access, typed: str) -> list[Choice]:
+    """A folder can itself be chosen, once it has been entered."""
+    is_entered = typed.endswith("/") and access.is_folder(typed)
+    folder = [Choice(typed, "this folder")] if is_entered else []
+    return ranked([*folder, *file_choices(access, typed)], typed)
+
+
 def model_choices(state: State, typed: str) -> list[Choice]:
     """Local paths, recent models, samples and hub ids, in that order within each rank."""
     from toktrace.services import names

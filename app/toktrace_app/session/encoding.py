@@ -1,8 +1,8 @@
 """Update each model's tokens after a change of the text, the selection or the model.
 
 Only the tokens near the selection are needed, and those are encoded at once. Where that would take
-too long, provisional tokens are shown while a job encodes the rest. Chats and pasted ids are always
-read by a job.
+too long, provisional tokens are shown while a job encodes the rest. Chats, pasted ids and a
+dataset's rows are always read by a job.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from dataclasses import replace
 from toktrace.services.basics import EncodeFlags, Span
 from toktrace.services.encodings import SPARE_BYTES, Encoding
 from toktrace.services.open_models import Model
-from toktrace_app.session import ids_mode
+from toktrace_app.session import audits, ids_mode, selection
 from toktrace_app.session.buffer import Edit, Revision
 from toktrace_app.session.jobs import Lane, job
 from toktrace_app.session.notices import Notice, Remedy, error_notice
@@ -27,10 +27,9 @@ def updated(state: State, slot: Slot, edit: Edit | None) -> Slot:
     inputs = Inputs(slot.model, state.mode, state.flags, state.buffer.revision)
     before = slot
     if slot.inputs != inputs:
-        slot = replace(
-            slot, inputs=inputs, encoding=None, data=b"", window=None, token_count=None,
-            pending_span=None, problem=None,
-        )  # fmt: skip
+        slot = _cleared(slot, inputs)
+    if state.mode == "dataset":
+        return _with_row(state, slot)
     if slot.problem:
         return slot
     try:
@@ -45,6 +44,35 @@ def updated(state: State, slot: Slot, edit: Edit | None) -> Slot:
 def questions(state: State) -> Iterator[Question[object]]:
     for slot in state.slots:
         yield from (ids_mode.reading(state, slot), _chat(slot), _pending(slot), _count(slot))
+
+
+def _cleared(slot: Slot, inputs: Inputs | None) -> Slot:
+    return replace(
+        slot, inputs=inputs, encoding=None, data=b"", window=None, token_count=None,
+        pending_span=None, problem=None, row=None, focus=None,
+    )  # fmt: skip
+
+
+def _with_row(state: State, slot: Slot) -> Slot:
+    row, view = state.outcome(audits.row(state, slot)), state.dataset
+    if row is None or view is None or isinstance(row, Notice) or not row.sides:
+        problem = row if row is None or isinstance(row, Notice) else Notice(row.problem, "error")
+        if slot.row is None and slot.problem == problem:
+            return slot
+        return replace(_cleared(slot, slot.inputs), problem=problem)
+    finding = row.main_finding(view.chosen[0] if view.chosen else None)
+    shown = row.side(view.side, finding)
+    if slot.row is not shown:
+        slot = _cleared(slot, slot.inputs)
+        slot = replace(slot, row=shown, encoding=shown, data=shown.data, token_count=shown.count())
+    if slot.focus != (focus := shown.focus(finding)):
+        slot = replace(slot, focus=focus)
+    place = state.selected_token if slot.key == state.slots[state.active].key else None
+    place = place or selection.own_focus(state, slot) or state.selected_token or focus
+    span = _span_around(place.byte, state, slot.data)
+    if slot.window and slot.window.covers(span):
+        return slot
+    return replace(slot, window=shown.window(span))
 
 
 def _text_encoding(state: State, inputs: Inputs, before: Slot, edit: Edit | None) -> Encoding:
@@ -100,9 +128,13 @@ def _with_tokens(state: State, slot: Slot) -> Slot:
 
 
 def _wanted_span(state: State, data: bytes) -> Span:
+    return _span_around(state.cursor_byte, state, data)
+
+
+def _span_around(byte: int, state: State, data: bytes) -> Span:
     """What to encode. It moves in strides, so that results outlast a small move."""
     reach, stride = state.reach_bytes, state.reach_bytes // 4
-    middle = min(state.cursor_byte, len(data)) // stride * stride
+    middle = min(byte, len(data)) // stride * stride
     return max(0, middle - reach), min(len(data), middle + stride + reach)
 
 

@@ -13,7 +13,7 @@ from toktrace.report.wording import counted
 from toktrace.services.basics import Span, would_overwrite
 from toktrace.services.models import tokenizer_json
 from toktrace.services.open_models import Model
-from toktrace_app.session import ids_mode, selection
+from toktrace_app.session import audits, ids_mode, selection
 from toktrace_app.session.notices import Notice
 from toktrace_app.session.state import Slot, State
 
@@ -41,13 +41,15 @@ class Copied(NamedTuple):
 
 
 def available(state: State) -> dict[str, Export]:
-    """The trace in each format, unless the input is pasted ids, and the active model."""
+    """The trace in each format, or a dataset's finished audit, and the active model."""
     from toktrace.export.traces import FORMATS
 
     if state.slot is None or state.slot.model is None:
         raise TokenizerError("There is nothing to export until a model is open.")
-    found = {}
-    if state.mode != "ids":
+    found: dict[str, Export] = {}
+    if state.mode == "dataset":
+        found |= _audit_exports(state, state.slot)
+    elif state.mode != "ids":
         for name, (ending, media_type) in FORMATS.items():
             make = partial(_trace_text, state, name)
             found[name] = Export(*_PURPOSES[name], f"toktrace-trace{ending}", media_type, make)
@@ -60,6 +62,17 @@ def available(state: State) -> dict[str, Export]:
             lambda _: tokenizer_json(model.pipeline),
         )
     return found
+
+
+def _audit_exports(state: State, slot: Slot) -> dict[str, Export]:
+    from toktrace.export.audits import audit_html
+
+    found = audits.findings(state, slot)
+    if found is None or found.audit.is_partial:
+        return {}
+    purpose = f"{state.letter(slot)}'s audit: one page with its findings and plots"
+    name = "toktrace-audit.html"
+    return {"html": Export("HTML", purpose, name, "text/html", lambda _: audit_html(found.audit))}
 
 
 def _trace_text(state: State, format_: str, saved_as: Path | None) -> str:
@@ -79,6 +92,9 @@ def writable_path(state: State, name: str) -> Path:
         raise TokenizerError(f"{name} is a file of an open model, which is never written over.")
     if would_overwrite(path, state.access.input_files):
         raise TokenizerError(f"{name} is the input file, which is never written over.")
+    data = state.dataset.data if state.dataset else None
+    if data and not isinstance(data, Notice) and would_overwrite(path, data.files):
+        raise TokenizerError(f"{name} is a file of the open dataset, which is never written over.")
     return path
 
 
@@ -89,7 +105,7 @@ def copy_selected_ids(state: State) -> Copied:
     if slot.window.is_provisional:
         raise TokenizerError("These ids are provisional; copy them when the model has caught up.")
     start, end = state.buffer.selected_span
-    if start == end or state.mode == "chat":
+    if start == end or state.is_rendered:
         return _copied_ids([slot.window.ids[selection.token_index(state, slot)]])
     pairs = zip(*_all_tokens(state, slot), strict=True)
     return _copied_ids([id_ for id_, span in pairs if span and span[0] < end and start < span[1]])

@@ -13,6 +13,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable
+from contextvars import ContextVar
 from enum import Enum, auto
 from typing import Any, Generic, NamedTuple, TypeVar, TypeVarTuple
 
@@ -24,6 +25,7 @@ Arguments = TypeVarTuple("Arguments")
 # A busy thread triples the time from a key to its paint, so jobs wait this long after a key.
 _PAUSE_SECONDS = 0.025
 _SLOW_PAUSE_SECONDS = 0.3
+_report: ContextVar[Callable[[object], None]] = ContextVar("report")
 
 
 class Lane(Enum):
@@ -33,6 +35,8 @@ class Lane(Enum):
     TAB = auto()
     SLOW = auto()
     """Waits until the typing stops."""
+    LONG = auto()
+    """The same, for jobs that may take minutes."""
     OWN = auto()
     """A thread for this job alone, so that a stalled download holds up nothing else."""
 
@@ -50,6 +54,17 @@ def job(
     return Job(function, arguments, lane)
 
 
+class Progress(NamedTuple):
+    """What a job has said before its end. Like a result, it is kept under the job."""
+
+    value: object
+
+
+def report_progress(value: object) -> None:
+    """Call this from within a job."""
+    _report.get()(value)
+
+
 class _Cancelled(BaseException):
     """Not an Exception, so that the job's own handlers do not catch it."""
 
@@ -58,7 +73,7 @@ class JobRunner:
     """Its threads are daemons, since quitting must not wait for a download."""
 
     def __init__(self, deliver: Callable[[Job[object], object], None]) -> None:
-        """`deliver` is called on the job's thread, with what the job returned or raised."""
+        """`deliver` is called on the job's thread, with its progress, result or error."""
         self._deliver = deliver
         self._lock = threading.Lock()
         self._wanted: dict[Job[object], Hashable] = {}
@@ -107,7 +122,9 @@ class JobRunner:
         return None
 
     def _run(self, current: Job[object]) -> object:
-        pause_seconds = _SLOW_PAUSE_SECONDS if current.lane is Lane.SLOW else _PAUSE_SECONDS
+        is_slow = current.lane in (Lane.SLOW, Lane.LONG)
+        pause_seconds = _SLOW_PAUSE_SECONDS if is_slow else _PAUSE_SECONDS
+        _report.set(lambda value: self._deliver(current, Progress(value)))
 
         def checkpoint() -> None:
             while (wait := self._last_input_time + pause_seconds - time.monotonic()) > 0:

@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from toktrace.services.basics import DEFAULT_FLAGS, EncodeFlags
+from toktrace.services.training import Training
 
-Mode = Literal["text", "ids", "chat"]
+TextMode = Literal["text", "ids", "chat"]
+"""Each has a text of its own in the editor."""
+Mode = TextMode | Literal["dataset"]
 Settings = tuple[tuple[str, str], ...]
 """Options' names and values, as they are typed after `--set`."""
 MAX_MODELS = 4
@@ -22,6 +25,15 @@ class ModelSpec:
     preset: str | None = None
     pattern: str | None = None
     settings: Settings = ()
+
+
+@dataclass(frozen=True)
+class DatasetSpec:
+    """A dataset as the user names it, and how it would be trained on."""
+
+    source: str
+    encoding: str | None = None
+    training: Training = field(default_factory=Training)
 
 
 @dataclass(frozen=True)
@@ -44,7 +56,8 @@ class Launch:
     settings: Settings = ()
     preset: str | None = None
     pattern: str | None = None
-    mode: Mode = "text"
+    mode: TextMode = "text"
+    dataset: DatasetSpec | None = None
     saved_trace: Path | None = None
     caret_byte: int = 0
     browser: BrowserPolicy | None = None

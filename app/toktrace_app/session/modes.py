@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import get_args
 
 from toktrace_app.session.buffer import Buffer
-from toktrace_app.session.launch import Mode
+from toktrace_app.session.launch import Mode, TextMode
 from toktrace_app.session.notices import Remedy
 from toktrace_app.session.selection import editing
 from toktrace_app.session.state import State, Tab
 
-_MODES: tuple[Mode, ...] = get_args(Mode)
+_TEXT_MODES: tuple[Mode, ...] = get_args(TextMode)
 _GUESS_BYTES = 2000
 _EXAMPLE_CHAT = [
     {"role": "system", "content": "You are brief."},
@@ -21,7 +21,7 @@ _EXAMPLE_CHAT = [
 ]
 
 
-def guess(buffer: Buffer) -> Mode:
+def guess(buffer: Buffer) -> TextMode:
     """The mode that a text looks meant for."""
     head = buffer.data[:_GUESS_BYTES].decode(errors="ignore").lstrip()
     if head.startswith(("[", "{")) and '"role"' in head:
@@ -36,7 +36,10 @@ def switch(state: State, mode: Mode) -> State:
         return state
     inactive = {**state.inactive_buffers, state.mode: state.buffer}
     buffer = inactive.pop(mode, Buffer())
-    if state.mode == "text" and mode == guess(state.buffer):
+    if mode == "dataset":
+        assert state.dataset is not None
+        state = replace(state, dataset=state.dataset._replace(left_mode=state.text_mode))
+    elif state.mode == "text" and mode == guess(state.buffer):
         buffer = buffer.replace_all(state.buffer.text)
     elif not buffer.data and mode != "text":
         example = _example(state, mode)
@@ -52,7 +55,8 @@ def switch_to_next(state: State) -> State:
     """To the mode that the text looks meant for, or else to the next."""
     if state.mode == "text" and (meant := guess(state.buffer)) != "text":
         return switch(state, meant)
-    return switch(state, _MODES[(_MODES.index(state.mode) + 1) % len(_MODES)])
+    order: tuple[Mode, ...] = (*_TEXT_MODES, "dataset") if state.dataset else _TEXT_MODES
+    return switch(state, order[(order.index(state.mode) + 1) % len(order)])
 
 
 def _example(state: State, mode: Mode) -> str:

@@ -21,6 +21,9 @@ class Remedy(Enum):
     CLOSE_MODEL = auto()
     RESET_OPTIONS = auto()
     LOAD_SAVED = auto()
+    OPEN_DATASET = auto()
+    AUDIT_OPTIONS = auto()
+    RESTART_AUDIT = auto()
 
 
 class Notice(NamedTuple):

@@ -17,7 +17,7 @@ _LAST_RANK = 1 << 30
 def selected_span(state: State) -> Span | None:
     """The selected bytes of the models' text: the editor's selection, or else the token's."""
     start, end = state.buffer.selected_span
-    if start < end and state.mode != "chat":
+    if start < end and not state.is_rendered:
         return start, end
     slot = state.slot
     if slot is None or slot.window is None or not slot.window.ids:
@@ -28,11 +28,19 @@ def selected_span(state: State) -> Span | None:
 def token_index(state: State, slot: Slot) -> int:
     """The selected token's index in a slot's window, which must hold a token."""
     assert slot.window is not None
+    if focus := own_focus(state, slot):
+        return slot.window.index_of(focus)
     if slot is not state.slot:
         return slot.window.index_at(anchor_byte(state))
     if state.selected_token:
         return slot.window.index_of(state.selected_token)
     return slot.window.index_at(state.cursor_byte)
+
+
+def own_focus(state: State, slot: Slot) -> TokenPlace | None:
+    """In a dataset each model stays on its own finding, until a token of its text is selected."""
+    is_following = state.selected_token and state.slot and slot.data == state.slot.data
+    return None if is_following else slot.focus
 
 
 def anchor_byte(state: State) -> int:
@@ -46,7 +54,21 @@ def anchor_byte(state: State) -> int:
 
 def editing(edit: Callable[[Buffer], Buffer]) -> Change:
     """An action on the text or the caret, after which the selection follows the caret."""
-    return lambda state: replace(state, buffer=edit(state.buffer), selected_token=None, seek=None)
+
+    def change(state: State) -> State:
+        state = leave_dataset(state)
+        return replace(state, buffer=edit(state.buffer), selected_token=None, seek=None)
+
+    return change
+
+
+def leave_dataset(state: State) -> State:
+    """Bring the editor back as it was. A row is never edited."""
+    if state.mode != "dataset":
+        return state
+    inactive, mode = dict(state.inactive_buffers), state.text_mode
+    buffer = inactive.pop(mode, Buffer())
+    return replace(state, mode=mode, buffer=buffer, inactive_buffers=inactive, selected_token=None)
 
 
 def select_token(state: State, slot_key: int, index: int) -> State:
@@ -54,7 +76,7 @@ def select_token(state: State, slot_key: int, index: int) -> State:
     if slot is None or slot.window is None or index >= len(slot.window.ids):
         return state
     place = slot.window.place(index)
-    buffer = state.buffer if state.mode == "chat" else state.buffer.move(place.byte)
+    buffer = state.buffer if state.is_rendered else state.buffer.move(place.byte)
     active = state.slots.index(slot)
     return replace(state, buffer=buffer, selected_token=place, seek=None, active=active)
 
@@ -75,7 +97,7 @@ def step_token(state: State, steps: int) -> State:
 
 def go_to(state: State, span: Span) -> State:
     """Select bytes of the models' text."""
-    if state.mode == "chat":
+    if state.is_rendered:
         return replace(state, selected_token=TokenPlace(span[0], 0), seek=None)
     return editing(lambda buffer: buffer.select(span[1], char_start(buffer.data, span[0])))(state)
 
@@ -95,6 +117,6 @@ def activate(state: State, index: int) -> State:
         return state
     other = replace(state, active=index % len(state.slots), selected_token=None, chosen_match=0)
     slot = other.slots[other.active]
-    if state.selected_token and slot.window and slot.window.ids:
+    if state.selected_token and slot.window and slot.window.ids and not own_focus(state, slot):
         return select_token(other, slot.key, slot.window.index_at(anchor_byte(state)))
     return other

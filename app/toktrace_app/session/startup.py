@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from toktrace.services.open_models import open_saved
+from toktrace_app.session import datasets
 from toktrace_app.session.access import Access
 from toktrace_app.session.buffer import Buffer
 from toktrace_app.session.launch import MAX_MODELS, Launch, Mode, ModelSpec
@@ -30,6 +31,8 @@ def first_state(launch: Launch, stored: StoredSession) -> State:
         if stored.texts.get(mode, launch.text) not in (launch.text, ""):
             previous_text = stored.texts[mode]
         texts[mode] = launch.text
+    dataset = launch.dataset.source if launch.dataset else None
+    sources = tuple(spec.source for spec in named)
     state = State(
         buffer=Buffer.of(texts.pop(mode, "")).move(launch.caret_byte),
         mode=mode,
@@ -39,11 +42,15 @@ def first_state(launch: Launch, stored: StoredSession) -> State:
         slots=tuple(new_slot(incoming=spec, shared_settings=launch.settings) for spec in specs),
         recent_models=stored.recent_models,
         flags=launch.flags,
-        access=Access(launch.browser, tuple(spec.source for spec in named), launch.input_files),
+        access=Access(launch.browser, sources, launch.input_files, dataset),
         theme=stored.theme,
         needs_a_model=bool(named) and launch.browser is None,
     )
-    return with_saved_trace(state, launch.saved_trace) if launch.saved_trace else state
+    if launch.saved_trace:
+        state = with_saved_trace(state, launch.saved_trace)
+    if launch.dataset:
+        state = datasets.show(state, launch.dataset, state.access.open_dataset(launch.dataset))
+    return state
 
 
 def _spec(model: str | ModelSpec, launch: Launch) -> ModelSpec:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from toktrace.report.wording import model_letter
 from toktrace.services.basics import DEFAULT_FLAGS, EncodeFlags, Span
@@ -16,8 +16,12 @@ from toktrace.services.token_window import TokenPlace, TokenWindow
 from toktrace_app.session.access import Access
 from toktrace_app.session.buffer import Buffer, Revision
 from toktrace_app.session.jobs import Job
-from toktrace_app.session.launch import Mode, ModelSpec, Settings
+from toktrace_app.session.launch import DatasetSpec, Mode, ModelSpec, Settings, TextMode
 from toktrace_app.session.notices import Notice, Remedy, Severity
+
+if TYPE_CHECKING:
+    from toktrace.services.dataset_rows import RowEncoding
+    from toktrace.services.open_datasets import FindingKey, OpenDataset
 
 T = TypeVar("T")
 Question = Job[T] | Notice | None
@@ -34,10 +38,6 @@ class Tab(Enum):
     VOCABULARY = "Vocabulary"
     FIGURES = "Figures"
 
-    @property
-    def is_per_model(self) -> bool:
-        return self not in (Tab.DIFF, Tab.FIGURES)
-
 
 class Seek(NamedTuple):
     """A search for the difference that lies `steps` after a byte, or before it if negative."""
@@ -53,6 +53,21 @@ class Inputs(NamedTuple):
     mode: Mode
     flags: EncodeFlags
     revision: Revision
+
+
+class DatasetView(NamedTuple):
+    """The open dataset, and the user's place in it."""
+
+    spec: DatasetSpec
+    data: OpenDataset | Notice
+    """Or why it can be read no longer."""
+    row_number: int = 1
+    side: int | None = None
+    """Of a preference pair. With None, each model shows the side that its finding is about."""
+    chosen: FindingKey | None = None
+    """The finding whose rows are stepped through. With None, all flagged rows are."""
+    left_mode: TextMode = "text"
+    """What the editor was in, and goes back to."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +95,10 @@ class Slot:
     """What is being encoded in the background, because it would take too long between keys."""
     problem: Notice | None = None
     """Why the model has no tokens for this input."""
+    row: RowEncoding | None = None
+    """In a dataset, the encoding again, with its labels."""
+    focus: TokenPlace | None = None
+    """In a dataset, the token that is selected until the user selects another."""
 
     @property
     def live(self) -> LiveModel | None:
@@ -95,6 +114,8 @@ class State:
     buffer: Buffer = field(default_factory=Buffer)
     mode: Mode = "text"
     inactive_buffers: Mapping[Mode, Buffer] = field(default_factory=dict)
+    dataset: DatasetView | None = None
+    """While it is the mode, `buffer` is empty and every text is an inactive one."""
     previous_text: str | None = None
     """The last text that an example or a given text replaced."""
     other_texts: tuple[str, ...] = ()
@@ -127,12 +148,31 @@ class State:
     is_painted: bool = False
     """Until the front's first paint only the models load, so that nothing delays the tokens."""
     results: Mapping[Job[object], object] = field(default_factory=dict)
+    progress: Mapping[Job[object], object] = field(default_factory=dict)
+    stopped_jobs: frozenset[Job[object]] = frozenset()
+    """Those that are needed, but that the user has stopped."""
     notices: tuple[Notice, ...] = ()
     """What the front has yet to tell the user."""
 
     @property
     def slot(self) -> Slot | None:
         return self.slots[self.active] if self.slots else None
+
+    @property
+    def text_mode(self) -> TextMode:
+        """The editor's mode, also while a dataset is on show in its place."""
+        if self.mode != "dataset":
+            return self.mode
+        return self.dataset.left_mode if self.dataset else "text"
+
+    @property
+    def is_rendered(self) -> bool:
+        """Whether each model makes its own text, so that spans do not count the editor's."""
+        return self.mode in ("chat", "dataset")
+
+    @property
+    def is_tab_per_model(self) -> bool:
+        return self.tab is not Tab.DIFF and (self.tab is not Tab.FIGURES or self.mode == "dataset")
 
     def find_slot(self, key: int) -> Slot | None:
         return next((slot for slot in self.slots if slot.key == key), None)
@@ -160,6 +200,8 @@ class State:
         """The byte of the models' text that the views are centred on."""
         if self.selected_token:
             return self.selected_token.byte
+        if self.slot and self.slot.focus:
+            return self.slot.focus.byte
         if self.mode == "chat":
             return self._caret_in_prompt()
         start, end = self.buffer.selected_span

@@ -19,7 +19,7 @@ from typing import Any, TypeVar, get_args
 
 from toktrace import TokenizerError
 from toktrace.services.basics import write_atomically
-from toktrace_app.session.launch import Mode, ModelSpec
+from toktrace_app.session.launch import ModelSpec, TextMode
 
 FORMAT = "toktrace-session"
 VERSION = 1
@@ -33,9 +33,9 @@ T = TypeVar("T")
 class StoredSession:
     """The fields of `State` that are kept. Each mode has its own text."""
 
-    texts: dict[Mode, str] = field(default_factory=dict)
+    texts: dict[TextMode, str] = field(default_factory=dict)
     previous_text: str | None = None
-    mode: Mode = "text"
+    mode: TextMode = "text"
     models: tuple[ModelSpec, ...] = ()
     recent_models: tuple[str, ...] = ()
     theme: str | None = None
@@ -127,7 +127,7 @@ def _merged(base: StoredSession, ours: StoredSession, theirs: StoredSession) -> 
 
     texts = {
         mode: kept
-        for mode in get_args(Mode)
+        for mode in get_args(TextMode)
         if (kept := text(*(each.texts.get(mode) for each in (base, ours, theirs)))) is not None
     }
     previous_text = text(base.previous_text, ours.previous_text, theirs.previous_text)
@@ -149,11 +149,11 @@ def _parse(stored: Any) -> StoredSession:
         raise ValueError("not a session")
     if stored["version"] > VERSION:
         raise _NewerVersionError
-    if stored["mode"] not in get_args(Mode):
+    if stored["mode"] not in get_args(TextMode):
         raise ValueError("unknown mode")
     texts = _checked(stored["texts"], dict)
     return StoredSession(
-        texts={mode: _text(texts[mode]) for mode in get_args(Mode) if mode in texts},
+        texts={mode: _text(texts[mode]) for mode in get_args(TextMode) if mode in texts},
         previous_text=_optional_text(stored["previous_text"]),
         mode=stored["mode"],
         models=tuple(map(_parse_model, _checked(stored["models"], list))),

@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from toktrace_app.session import (
+    audits,
     encoding,
     find_difference,
     findings,
@@ -16,7 +17,7 @@ from toktrace_app.session import (
     tabs,
     token_annotations,
 )
-from toktrace_app.session.jobs import Job, JobRunner, Lane, job
+from toktrace_app.session.jobs import Job, JobRunner, Lane, Progress, job
 from toktrace_app.session.notices import Notice, error_notice
 from toktrace_app.session.state import Change, Question, State, Tab
 
@@ -53,8 +54,10 @@ class Store:
         needed = [each for each in self._questions(state) if isinstance(each, Job)]
         kept = {*needed}.union(*self._tab_questions.values())
         results = {each: result for each, result in state.results.items() if each in kept}
-        self.state = replace(state, results=results)
-        self.runner.run_only(each for each in needed if each not in results)
+        progress = {each: latest for each, latest in state.progress.items() if each in kept}
+        stopped = state.stopped_jobs & kept
+        self.state = replace(state, results=results, progress=progress, stopped_jobs=stopped)
+        self.runner.run_only(each for each in needed if each not in results and each not in stopped)
 
     def run_task(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
         """Do `work` once in the background, such as an export. A failure becomes a notice."""
@@ -88,6 +91,7 @@ class Store:
         yield from self._tasks
         yield from (loading.question(state, slot, self.post) for slot in state.slots)
         if state.is_painted:
+            yield from audits.questions(state)
             yield from encoding.questions(state)
             yield find_difference.question(state)
             self._tab_questions[state.tab] = list(tabs.questions(state))
@@ -100,7 +104,11 @@ class Store:
         self.wake()
 
     def _deliver(self, finished: Job[object], outcome: object) -> None:
-        self._enqueue(partial(self._finish, finished, outcome))
+        if isinstance(outcome, Progress):
+            latest = {finished: outcome.value}
+            self.post(lambda state: replace(state, progress={**state.progress, **latest}))
+        else:
+            self._enqueue(partial(self._finish, finished, outcome))
 
     def _finish(self, finished: Job[object], outcome: object) -> None:
         result = error_notice(outcome) if isinstance(outcome, Exception) else outcome

@@ -52,7 +52,7 @@ def questions(state: State) -> Iterator[Question[object]]:
     """Round trip and Findings are not here, since the model panes always need their answers."""
     if state.tab is Tab.DIFF:
         yield from (_pair(state), diff(state))
-    elif state.tab is Tab.FIGURES:
+    elif state.tab is Tab.FIGURES and state.mode != "dataset":
         yield figures(state)
     for slot in sorted(state.slots, key=lambda slot: slot is not state.slot):
         if state.tab is Tab.WHY:
@@ -90,7 +90,7 @@ def diff(state: State) -> Question[DiffAnswer]:
         return pair
     if state.is_hunting:
         return job(tab_answers.hunt, pair, state.flags, lane=Lane.TAB)
-    if state.mode == "ids":
+    if state.mode in ("ids", "dataset"):
         return Notice("Models are compared on a text or a chat.", remedy=Remedy.TEXT_MODE)
     if state.mode == "text" and window and len(state.buffer.data) > _MAX_COMPARED_BYTES:
         return job(tab_answers.compare_near, pair, window, state.flags, lane=Lane.TAB)

@@ -31,6 +31,7 @@ _TERMINAL_STYLES = {
     "seam": "yellow", "token": "none", "differs": "yellow",
     "special": "italic magenta", "lost": "red strike", "linked": "reverse", "row": "bold",
     "selected": "reverse bold", "caret": "reverse", "word": "underline",
+    "trained": "green",
 }  # fmt: skip
 
 
@@ -77,6 +78,7 @@ def _themed_styles(colours: Colours) -> dict[str, str]:
         "key": f"bold {colours.primary.hex}",
         "token": f"on {tint(colours.primary, 0.14)}",
         "differs": f"on {tint(colours.warning, 0.2)}",
+        "trained": f"on {tint(colours.success, 0.26)}",
         "special": f"{colours.mark.hex} on {tint(colours.mark, 0.14)}",
         "lost": f"{colours.error.hex} on {tint(colours.error, 0.18)}",
         "linked": f"{ink} on {tint(colours.primary, 0.42)}",

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 
-from toktrace_app.session import exports, find_difference, models, modes, selection, tabs
+from toktrace_app.session import datasets, exports, find_difference, models, modes, selection, tabs
 from toktrace_app.session.buffer import Buffer
 from toktrace_app.session.launch import Mode
 from toktrace_app.session.selection import editing
 from toktrace_app.session.state import Tab
 from toktrace_app.tui import clipboard, themes
-from toktrace_app.tui.dialogs import export, palette, picker, text
+from toktrace_app.tui.dialogs import dataset, export, palette, picker, text
 from toktrace_app.tui.intents import Effect, Host, Intent, focusing, notice
 from toktrace_app.tui.keys import TAB_COMMANDS, Command
 
@@ -43,7 +43,7 @@ def _tab(tab: Tab) -> Intent:
 INTENTS: dict[Command, Intent] = {
     Command.PALETTE: Effect(palette.choose_command),
     Command.BROWSE: focusing("models"),
-    Command.EDIT: focusing("editor"),
+    Command.EDIT: (selection.leave_dataset, focusing("editor")),
     Command.OPEN_MODEL: Effect(picker.choose_model),
     Command.EXPORT: Effect(export.choose_format),
     Command.ZOOM: Effect(_toggle_zoom),
@@ -87,5 +87,17 @@ INTENTS: dict[Command, Intent] = {
     Command.SET_OPTION: Effect(_choose_option),
     Command.BESIDE_ORIGINAL: models.put_beside_original,
     Command.RESET_OPTIONS: models.reset_options,
+    Command.OPEN_DATASET: Effect(dataset.choose_dataset),
+    Command.PREVIOUS_FLAGGED: partial(datasets.step_flagged, is_forwards=False),
+    Command.NEXT_FLAGGED: partial(datasets.step_flagged, is_forwards=True),
+    Command.PREVIOUS_DATA_ROW: partial(datasets.step_row, steps=-1),
+    Command.NEXT_DATA_ROW: partial(datasets.step_row, steps=1),
+    Command.GO_TO_ROW: Effect(dataset.choose_row),
+    Command.SWITCH_SIDE: datasets.switch_side,
+    Command.AUDIT_OPTION: Effect(dataset.choose_audit_option),
+    Command.TOGGLE_AUDIT: datasets.toggle_audit,
+    Command.DATASET_MODE: datasets.show_again,
+    Command.EDIT_ROW: (datasets.edit_row_text, focusing("editor")),
+    Command.CLOSE_DATASET: (datasets.close, focusing("editor")),
     **{command: _tab(tab) for tab, command in TAB_COMMANDS.items()},
 }

@@ -35,7 +35,8 @@ class View:
 
 def _listed(state: State) -> Hashable:
     follows_selection = state.tab in (Tab.WHY, Tab.ROUND_TRIP, Tab.DIFF)
-    selection = (state.buffer, state.selected_token) if follows_selection else None
+    place = state.buffer, state.selected_token, state.dataset
+    selection = place if follows_selection else state.dataset and state.dataset.spec
     return state.tab, state.mode, state.active, state.is_hunting, state.query, selection
 
 

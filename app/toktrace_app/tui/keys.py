@@ -17,6 +17,7 @@ class Group(Enum):
     TEXT = "Text"
     TOKENS = "Tokens"
     MODELS = "Models"
+    DATASET = "Datasets"
     TABS = "Tabs"
     EDITOR = "In the editor; with Shift, a move selects"
     LIST = "In a tab"
@@ -27,7 +28,7 @@ class Group(Enum):
         return self in (Group.EDITOR, Group.LIST, Group.SEARCH)
 
 
-_GENERAL, _TEXT, _TOKENS, _MODELS, _TABS, _EDITOR, _LIST, _SEARCH = Group
+_GENERAL, _TEXT, _TOKENS, _MODELS, _DATASET, _TABS, _EDITOR, _LIST, _SEARCH = Group
 _KEY_NAMES = {
     "escape": "Esc", "pagedown": "PgDn", "pageup": "PgUp",
     "left": "←", "right": "→", "up": "↑", "down": "↓",
@@ -56,7 +57,7 @@ class Command(Enum):
     COPY = _TEXT, "ctrl+c", "Copy the selection; with none, quit"
     CUT = _TEXT, "ctrl+x", "Cut"
     PASTE = _TEXT, "ctrl+v", "Paste what was copied here"
-    NEXT_MODE = _TEXT, "f3", "Switch between text, ids and chat", "ids/chat"
+    NEXT_MODE = _TEXT, "f3", "Switch between text, ids, chat and an open dataset", "ids/chat"
     TEXT_MODE = _TEXT, "", "Tokenize text"
     IDS_MODE = _TEXT, "", "Read pasted ids"
     CHAT_MODE = _TEXT, "", "Render a chat with the model's template"
@@ -89,6 +90,19 @@ class Command(Enum):
     SET_OPTION = _MODELS, "o", "Change an option by name"
     BESIDE_ORIGINAL = _MODELS, "b", "Put a copy beside the original", "beside original"
     RESET_OPTIONS = _MODELS, "r", "Reset this model's options", "reset"
+
+    OPEN_DATASET = _DATASET, "ctrl+d d", "Open a dataset, and audit it", "dataset"
+    PREVIOUS_FLAGGED = _DATASET, "F", "Previous flagged row"
+    NEXT_FLAGGED = _DATASET, "f", "Next flagged row", "flagged"
+    PREVIOUS_DATA_ROW = _DATASET, ",", "Previous row of the dataset"
+    NEXT_DATA_ROW = _DATASET, ".", "Next row of the dataset", "row"
+    GO_TO_ROW = _DATASET, "#", "Go to a row by its number", "go to"
+    SWITCH_SIDE = _DATASET, "c", "Switch between chosen and rejected", "other side"
+    AUDIT_OPTION = _DATASET, "a", "Change an option of the audit", "options"
+    TOGGLE_AUDIT = _DATASET, "X", "Stop the audit, or start it again", "stop/start"
+    DATASET_MODE = _DATASET, "", "Show the open dataset"
+    EDIT_ROW = _DATASET, "", "Edit a copy of this row's text"
+    CLOSE_DATASET = _DATASET, "", "Close the dataset"
 
     SHOW_WHY = _TABS, "1", "Show Why"
     SHOW_PIPELINE = _TABS, "2", "Show Pipeline"
@@ -162,6 +176,9 @@ _REMEDIES = {
     Remedy.CLOSE_MODEL: (Command.CLOSE_MODEL, "closes one"),
     Remedy.RESET_OPTIONS: (Command.RESET_OPTIONS, "resets it"),
     Remedy.LOAD_SAVED: (Command.LOAD_SAVED, "loads the trace's models"),
+    Remedy.OPEN_DATASET: (Command.OPEN_DATASET, "opens one"),
+    Remedy.AUDIT_OPTIONS: (Command.AUDIT_OPTION, "changes the audit's options"),
+    Remedy.RESTART_AUDIT: (Command.TOGGLE_AUDIT, "starts it again"),
 }
 
 

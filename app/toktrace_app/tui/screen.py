@@ -15,6 +15,7 @@ from textual.screen import Screen
 from textual.timer import Timer
 
 from toktrace_app.session import tabs
+from toktrace_app.session.dataset_watcher import DatasetWatcher
 from toktrace_app.session.launch import MAX_MODELS
 from toktrace_app.session.notices import error_notice
 from toktrace_app.session.state import State, Tab
@@ -25,6 +26,7 @@ from toktrace_app.tui import clipboard, commands, layout, themes
 from toktrace_app.tui.intents import Effect, Intent, Prompt, View, focusing, notice
 from toktrace_app.tui.keys import Command, find_command, typed_character, worded
 from toktrace_app.tui.widgets.canvas import Canvas
+from toktrace_app.tui.widgets.dataset_pane import DatasetPane
 from toktrace_app.tui.widgets.editor import Editor
 from toktrace_app.tui.widgets.key_bar import KeyBar
 from toktrace_app.tui.widgets.model_pane import ModelPane
@@ -33,6 +35,7 @@ from toktrace_app.tui.widgets.tab_pane import TabPane
 _TOAST_SECONDS = 12
 _BURST_SECONDS = 0.04
 _MIN_REACH_BYTES = 384
+_REREAD_SECONDS = 1
 
 
 class Posted(Message):
@@ -49,6 +52,7 @@ class Inspector(Screen[None], inherit_bindings=False):
         super().__init__()
         self.store, self.view, self._on_change = store, View(), on_change
         self.editor, self.tabs, self.key_bar = Editor(self), TabPane(self), KeyBar(self)
+        self.dataset = DatasetPane(self)
         self.models = [ModelPane(self, index) for index in range(MAX_MODELS)]
         self.intents: dict[Command, Intent] = {
             **commands.INTENTS,
@@ -56,6 +60,7 @@ class Inspector(Screen[None], inherit_bindings=False):
             Command.PREVIOUS_MERGE: self.tabs.stepping(-1),
             Command.NEXT_MERGE: self.tabs.stepping(1),
         }
+        self._watcher = DatasetWatcher(store)
         self._pending_draw: Timer | None = None
         self._last_draw_time = 0.0
         self._regions: dict[Canvas, Region] = {}
@@ -77,13 +82,14 @@ class Inspector(Screen[None], inherit_bindings=False):
 
     @property
     def _panes(self) -> list[Canvas]:
-        return [self.editor, *self.models, self.tabs, self.key_bar]
+        return [self.editor, self.dataset, *self.models, self.tabs, self.key_bar]
 
     def on_mount(self) -> None:
         self.store.wake = lambda: self.post_message(Posted())
         self.store.take_posted()
         self._show()
         self.call_after_refresh(self.perform, partial(replace, is_painted=True))
+        self.set_interval(_REREAD_SECONDS, self._watcher.check)
 
     def on_resize(self) -> None:
         self._show()
@@ -171,11 +177,14 @@ class Inspector(Screen[None], inherit_bindings=False):
 
     def _arrange(self) -> None:
         state, view, size = self.state, self.view, self.app.size
-        shape = layout.Shape(len(state.slots), view.focus, view.is_zoomed, state.mode == "chat")
-        if self._shape == (size, shape):
+        top: Canvas = self.dataset if state.mode == "dataset" else self.editor
+        if top is self.dataset and view.focus == "editor":
+            view.focus = "models"
+        shape = layout.Shape(len(state.slots), view.focus, view.is_zoomed, state.is_rendered)
+        if self._shape == (size, shape) and top in self._regions:
             return
         self._shape, places = (size, shape), layout.arrange(size, shape)
-        regions = {self.editor: places.editor, self.tabs: places.tabs, self.key_bar: places.key_bar}
+        regions = {top: places.editor, self.tabs: places.tabs, self.key_bar: places.key_bar}
         regions |= dict(zip(self.models, places.models, strict=False))
         if regions == self._regions:
             return

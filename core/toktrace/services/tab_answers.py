@@ -50,6 +50,8 @@ def explain_word(encoding: Encoding, window: TokenWindow, token: TokenKey) -> Wo
         cause = "padding" if is_padding else "add_special"
         told = f" is not in the text: it was added because {cause} is on."
         return WordAnswer([Paragraph(phrase(label, told))])
+    if trace.model.piece(id_) is None:
+        return WordAnswer([Paragraph(f"The model has no token with the id {id_}.")])
     if (word := encoding.word(window, token)) is None:
         return WordAnswer([Paragraph(phrase(dim("No steps are known for "), label))])
 
@@ -84,7 +86,9 @@ def stage_rows(encoding: Encoding, window: TokenWindow, start: int) -> list[Phas
         for id_, span, at in zip(window.ids, window.spans, window.starts, strict=True)
         if low <= at <= high
     ]
-    rows = list(phase_rows(trace, Window((low - shift, high - shift), tokens)))
+    # A dataset's ready ids may be out of range, and then cannot be decoded.
+    known = [token for token in tokens if trace.model.piece(token.id) is not None]
+    rows = list(phase_rows(trace, Window((low - shift, high - shift), known)))
     after = [row.name for row in rows].index("post_processor") + 1
     ids = Run(" ".join(str(token.id) for token in tokens), "accent")
     return [*rows[:after], PhaseRow("ids", output=ids), *rows[after:]]

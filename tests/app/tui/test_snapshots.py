@@ -7,12 +7,17 @@ from pathlib import Path
 import pytest
 
 from tests.support.driving import running
+from tests.support.sessions import CHATML, CHATS
+from toktrace.services.training import Training
+from toktrace_app.session.launch import DatasetSpec
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 SMALL, WIDE = (80, 24), (120, 34)
 TWO = ("byte-bpe", "wordpiece")
 TEXT = "the Café tokens"
 CHAT = json.dumps([{"role": "user", "content": "Hi"}])
+DATASET = {"dataset": DatasetSpec(str(CHATS), None, Training(max_length=128))}
+ONE_TEMPLATE = {"dataset": DatasetSpec(str(CHATS), None, Training(chat_template=CHATML))}
 
 # For each snapshot: the samples, the size, what the app is started with, and the keys.
 SCENES = {
@@ -28,6 +33,8 @@ SCENES = {
     "figures": (TWO, WIDE, {"text": TEXT}, "escape 8"),
     "ids": (("byte-bpe",), SMALL, {"text": "[86, 74, 71, -100, 99999]", "mode": "ids"}, ""),
     "chat": (("byte-bpe",), (80, 34), {"text": CHAT, "mode": "chat"}, ""),
+    "dataset": (("byte-bpe",), SMALL, DATASET, "f f"),
+    "dataset-two-models": (("byte-bpe", "sp-bpe"), WIDE, ONE_TEMPLATE, "f f left left enter"),
     "help": (TWO, (80, 40), {"text": "the"}, "f1"),
 }
 

@@ -225,4 +225,4 @@ def test_every_id_keeps_its_place_and_is_marked():
         *("token", "token", "broken", "special"),
     ]
     assert [token.data for token in reading.tokens[5:8]] == [b"\xc3", b"\xa9", b"\xc3"]
-    assert "at index 2-3: out of range, so not in the text: 1000000 -1" in reading.remarks[0]
+    assert "at index 2-3: out of range, so not in the text: 1000000 -1" in reading.remarks[0].text

@@ -13,6 +13,10 @@ def current_listing(column: TabColumn) -> Listing:
         # Pasted ids went through no stage, so the tabs that follow a text show their reading.
         case Tab.WHY | Tab.PIPELINE | Tab.ROUND_TRIP if column.state.mode == "ids":
             from toktrace_app.tui.tabs.pasted_ids import listing
+        case Tab.FINDINGS if column.state.mode == "dataset":
+            from toktrace_app.tui.tabs.audit import findings_listing as listing
+        case Tab.FIGURES if column.state.mode == "dataset":
+            from toktrace_app.tui.tabs.audit import figures_listing as listing
         case Tab.WHY:
             from toktrace_app.tui.tabs.why import listing
         case Tab.PIPELINE:

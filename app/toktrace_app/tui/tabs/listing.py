@@ -79,13 +79,7 @@ def entry_rows(
 
 
 def report_lines(blocks: Iterable[Block], width: int) -> list[Line]:
-    """Without their click targets, since the pane gives each row its own."""
-    return list(map(untargeted, block_lines(blocks, width)))
-
-
-def untargeted(line: Line) -> Line:
-    line.targets = []
-    return line
+    return list(block_lines(blocks, width))
 
 
 def table_layout(table: Table, width: int) -> TableLayout:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from toktrace.report.blocks import Run, dim
 from toktrace.report.options import OptionRow, flag_rows, option_row, options_head
+from toktrace.services import training
 from toktrace_app.session import tabs
 from toktrace_app.session.notices import Notice
+from toktrace_app.session.state import State
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.blocks import text_line
 from toktrace_app.terminal.lines import Line
+from toktrace_app.tui.dialogs import dataset
 from toktrace_app.tui.dialogs.option import changing
 from toktrace_app.tui.intents import Intent
 from toktrace_app.tui.keys import Command
@@ -22,7 +28,11 @@ def listing(column: TabColumn) -> Listing:
     if isinstance(answer, Notice):
         return column.without_answer(answer)
     options, in_file = answer
-    flags, name_width = flag_rows(state.flags), min(36, width // 2)
+    name_width = min(36, width // 2)
+    first = [
+        *_audit_rows(state),
+        *((row, _FLAG_COMMANDS[row.name]) for row in flag_rows(state.flags)),
+    ]
 
     def drawn(row: OptionRow, action: Intent) -> Row:
         line = Line(terminal_text.fit(terminal_text.message(row.name), name_width) + " ")
@@ -30,9 +40,9 @@ def listing(column: TabColumn) -> Listing:
         return Row(line.extend(text_line(row.note)), action)
 
     def make(index: int) -> Row:
-        if index < len(flags):
-            return drawn(flags[index], _FLAG_COMMANDS[flags[index].name])
-        option = options[index - len(flags)]
+        if index < len(first):
+            return drawn(*first[index])
+        option = options[index - len(first)]
         return drawn(option_row(option, in_file.get(option.name)), changing(slot.key, option.name))
 
     assert slot.model is not None
@@ -40,4 +50,12 @@ def listing(column: TabColumn) -> Listing:
     if slot.model.info.changes:
         with_key(head, Command.BESIDE_ORIGINAL, "puts it beside the original")
         with_key(head, Command.RESET_OPTIONS, "resets")
-    return Listing(LazyRows(len(flags) + len(options), make), [head])
+    return Listing(LazyRows(len(first) + len(options), make), [head])
+
+
+def _audit_rows(state: State) -> Iterator[tuple[OptionRow, Intent]]:
+    if state.dataset and state.mode == "dataset":
+        values = state.dataset.spec.training
+        for name, about in training.ABOUT.items():
+            value = Run(values.shown(name), "dim" if getattr(values, name) is None else "accent")
+            yield OptionRow(f"audit {name}", value, dim(about)), dataset.changing(name)

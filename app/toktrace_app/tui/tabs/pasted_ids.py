@@ -33,16 +33,10 @@ def _draw(reading: IdsReading, width: int) -> Listing:
         first = partial(selection.go_to, span=row.ids[0].byte_span) if row.ids else None
         action = partial(modes.try_text, text=decoded.text)
         rows += entry_rows(paragraph(text, width, "bold", lead=lead), action, first)
-        # The remarks end with one for each of the first stretches that are not canonical.
-        stretches = dict(
-            enumerate(
-                decoded.non_canonical, len(decoded.remarks) - min(len(decoded.non_canonical), 6)
-            )
-        )
-        for index, remark in enumerate(decoded.remarks):
+        for remark, indexes in decoded.remarks:
             place = None
-            if stretch := stretches.get(index):
-                start, end = row.ids[stretch.indexes[0]], row.ids[stretch.indexes[-1]]
+            if indexes:
+                start, end = row.ids[indexes[0]], row.ids[indexes[-1]]
                 place = partial(selection.go_to, span=(start.byte_span[0], end.byte_span[1]))
             rows += entry_rows(paragraph(remark, width, lead=Line("! ", "warning")), None, place)
     if len(pairs) > _MAX_ROWS:

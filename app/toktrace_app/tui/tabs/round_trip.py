@@ -34,6 +34,8 @@ def listing(column: TabColumn) -> Listing:
         Line(label, "dim").pad(_LABEL_WIDTH).extend(text_line(text))
         for label, text in zip(("input", "decoded"), texts, strict=True)
     ]
+    if slot.row and not slot.row.has_own_text:
+        head.insert(0, Line("This row has only ids, so the input is their decoding.", "warning"))
     others = [_change_row(entry) for each in effects for entry in unmarked_changes(each, byte)]
     losses, table = trip.losses, column.drawn(_loss_layout, result)
     if losses:

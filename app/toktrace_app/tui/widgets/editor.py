@@ -40,7 +40,12 @@ _DELETIONS: dict[Command, _Motion] = {
     Command.DELETE_TO_LINE_START: moves.line_start,
 }
 _TYPED = {"enter": "\n", "tab": "\t"}
-_MODES = {"text": Command.TEXT_MODE, "ids": Command.IDS_MODE, "chat": Command.CHAT_MODE}
+_MODES = {
+    "text": Command.TEXT_MODE,
+    "ids": Command.IDS_MODE,
+    "chat": Command.CHAT_MODE,
+    "dataset": Command.DATASET_MODE,
+}
 _PLACEHOLDERS = {
     "text": f"Type or paste any text. {Command.OPEN_TEXT.from_anywhere} opens a file.",
     "ids": "Paste ids from a log: a list, a tensor, JSON or plain numbers.",
@@ -190,16 +195,26 @@ def _select_line(buffer: Buffer) -> Buffer:
     return buffer.select(moves.line_start(data, caret), moves.line_end(data, caret))
 
 
-def _title(state: State, width: int, *, is_focused: bool) -> Line:
-    left, buffer = Line(), state.buffer
+def mode_tabs(state: State) -> Line:
+    line = Line()
     for mode, command in _MODES.items():
-        left.add("" if mode == "text" else " · ", "rule")
-        left.add(mode.title(), "bold accent" if mode == state.mode else "dim", command)
-    right = Line()
+        if mode != "dataset" or state.dataset:
+            line.add("" if mode == "text" else " · ", "rule")
+            line.add(mode.title(), "bold accent" if mode == state.mode else "dim", command)
+    return line
+
+
+def flag_warnings(state: State) -> Line:
+    line = Line()
     if not state.flags.add_special:
-        right.add("add_special off", "warning", Command.ADD_SPECIAL).add(" · ", "dim")
+        line.add("add_special off", "warning", Command.ADD_SPECIAL).add(" · ", "dim")
     if not state.flags.parse_special:
-        right.add("parse_special off", "warning", Command.PARSE_SPECIAL).add(" · ", "dim")
+        line.add("parse_special off", "warning", Command.PARSE_SPECIAL).add(" · ", "dim")
+    return line
+
+
+def _title(state: State, width: int, *, is_focused: bool) -> Line:
+    left, right, buffer = mode_tabs(state), flag_warnings(state), state.buffer
     if right.width + 72 <= width:
         start, end = buffer.selected_span
         char = buffer.data[start : moves.next_char(buffer.data, start)].decode()

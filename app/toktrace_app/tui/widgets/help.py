@@ -21,6 +21,7 @@ _QUESTIONS = {
     Command.HUNT: "What is the smallest text on which they differ?",
     Command.SHOW_FIGURES: "Which model is cheapest for this text?",
     Command.NEXT_MODE: "Read ids pasted from a log, or render a chat",
+    Command.OPEN_DATASET: "What would a model be trained on? Audit a dataset",
     Command.EXPORT: "Export the evidence: JSON, Markdown, HTML or CSV",
 }
 _LEGEND = {
@@ -30,6 +31,7 @@ _LEGEND = {
     "·  ↵  ⇥  ␀": "A space, a line feed, a tab, a control character",
     "‹ZWJ›  ◌́": "An invisible character; a mark with no letter under it",
     "‹F0 9F›": "Bytes that are only part of a character",
+    "a⟦b⟧  ✂c": "In a dataset: b is trained and a is not; truncation cuts c off",
 }
 _KEY_WIDTH = 22
 _CLOSING_KEYS = ("escape", "f1", "q", "question_mark", "ctrl+c")

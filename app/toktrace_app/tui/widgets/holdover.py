@@ -26,7 +26,8 @@ class Holdover(Generic[T]):
 
     def latest(self, value: T | None, state: State, detail: Hashable = None) -> T | None:
         """`value` is None while it is awaited. A change of `detail` also clears what is held."""
-        context = (*(slot.model for slot in state.slots), state.mode, state.flags, detail)
+        audited = state.dataset and (state.dataset.spec, state.dataset.data)
+        context = (*(slot.model for slot in state.slots), state.mode, state.flags, audited, detail)
         if value is not None or context != self._context:
             self._value, self._context = value, context
             if self._timer:

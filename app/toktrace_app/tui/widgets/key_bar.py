@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from toktrace_app.session.state import Tab
+from collections.abc import Iterator
+
+from toktrace_app.session import audits
+from toktrace_app.session.state import State, Tab
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.keys import Command
@@ -16,12 +19,18 @@ _Hint = Command | tuple[Command, Command]
 _ALWAYS = [Command.HELP, Command.PALETTE, Command.QUIT]
 _IN_EDITOR: list[_Hint] = [
     Command.BROWSE, Command.OPEN_MODEL, Command.NEXT_MODE, Command.EXPORT, Command.OPEN_TEXT,
-    Command.CODE_POINT, Command.UNDO,
+    Command.OPEN_DATASET, Command.CODE_POINT, Command.UNDO,
 ]  # fmt: skip
 _IN_MODELS: list[_Hint] = [
     Command.EDIT, (Command.PREVIOUS_TOKEN, Command.NEXT_TOKEN), Command.EXPLAIN,
     (Command.SHOW_WHY, Command.SHOW_FIGURES), Command.NEXT_MODEL, Command.NEXT_DIFFERENCE,
     Command.OPEN_MODEL, Command.SEARCH, Command.COPY_SELECTED_IDS, Command.EXPORT, Command.ZOOM,
+]  # fmt: skip
+_FLAGGED = Command.PREVIOUS_FLAGGED, Command.NEXT_FLAGGED
+_IN_DATASET: list[_Hint] = [
+    (Command.PREVIOUS_DATA_ROW, Command.NEXT_DATA_ROW), Command.EXPLAIN, Command.GO_TO_ROW,
+    (Command.PREVIOUS_TOKEN, Command.NEXT_TOKEN), (Command.SHOW_WHY, Command.SHOW_FIGURES),
+    Command.NEXT_MODEL, Command.AUDIT_OPTION, Command.EDIT, Command.ZOOM, Command.OPEN_DATASET,
 ]  # fmt: skip
 _ROWS = Command.PREVIOUS_ROW, Command.NEXT_ROW
 _IN_SEARCH: list[_Hint] = [Command.END_SEARCH, _ROWS, Command.CLEAR_SEARCH]
@@ -63,7 +72,18 @@ class KeyBar(Canvas):
             return _IN_SEARCH
         in_tab = [Command.BROWSE, *_IN_TAB.get(state.tab, []), *_IN_ANY_TAB]
         hints = _IN_MODELS if view.focus == "models" else in_tab
+        if state.mode == "dataset":
+            rest = _IN_DATASET if view.focus == "models" else in_tab
+            hints = [_FLAGGED, *_passing_hints(state), *rest]
         return [hint for hint in hints if hint is not Command.NEXT_MODEL or state.slots[1:]]
+
+
+def _passing_hints(state: State) -> Iterator[_Hint]:
+    """The keys of a dataset that mean something only at times."""
+    if state.slot and state.slot.row and state.slot.row.side_name:
+        yield Command.SWITCH_SIDE
+    if any(audits.unfinished_job(state, slot) for slot in state.slots):
+        yield Command.TOGGLE_AUDIT
 
 
 def _bar(notice: str, hints: list[_Hint], width: int, is_typing: bool) -> Line:

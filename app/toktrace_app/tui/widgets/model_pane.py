@@ -10,8 +10,8 @@ from toktrace.report.blocks import Text
 from toktrace.report.tokens import model_kind
 from toktrace.report.wording import counted, model_letter
 from toktrace.services.token_window import Annotation, TokenPlace
-from toktrace_app.session import selection, token_annotations
-from toktrace_app.session.state import Slot
+from toktrace_app.session import audits, selection, token_annotations
+from toktrace_app.session.state import Slot, Tab
 from toktrace_app.session.token_annotations import TokenAnnotations, Verdict
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.blocks import text_line
@@ -66,17 +66,30 @@ class ModelPane(Canvas):
         lines = self._body(slot, width - 1, body_height, is_roomy)[:body_height]
         lines += [Line()] * (body_height - len(lines))
         summary = Line()
-        if verdict := self._verdict.latest(token_annotations.verdict(self.state, slot), self.state):
+        if verdict := self._verdict.latest(self._current_verdict(slot), self.state):
             summary = text_line(
                 verdict.text if is_roomy or width >= _BRIEF_WIDTH else verdict.brief
             )
             summary.targets.append((0, summary.width, TAB_COMMANDS[verdict.tab]))
         if is_roomy:
-            lines.append(Line(" ").extend(summary))
+            lines.append(last := Line(" ").extend(summary))
+            if slot.row:
+                from toktrace_app.tui.widgets.token_masks import legend
+
+                if last.width + (key := legend()).width + 4 <= width:
+                    last.pad(width - key.width - 2).extend(key)
         return [
             self._title(slot, _status(slot) or (Line() if is_roomy else summary), width),
             *lines,
         ]
+
+    def _current_verdict(self, slot: Slot) -> Verdict | None:
+        if (row := audits.shown_row(self.state, slot)) is None:
+            return token_annotations.verdict(self.state, slot)
+        from toktrace.report.audit_progress import row_verdict
+
+        text = row_verdict(row.findings)
+        return Verdict(text, text, Tab.FINDINGS)
 
     def _title(self, slot: Slot, summary: Line, width: int) -> Line:
         is_active = self._index == self.state.active
@@ -91,8 +104,16 @@ class ModelPane(Canvas):
             elif model.changes:
                 left.add(" (modified)", "warning", (activate, Command.SHOW_OPTIONS))
             total = "… tokens" if slot.token_count is None else counted(slot.token_count, "token")
+            if slot.row:
+                if side := slot.row.side_name:
+                    left.add(" · ", "dim").add(side, "bold mark", Command.SWITCH_SIDE)
+                fits = left.width + len(slot.row.summary) + min(summary.width, 20) + 11 <= width
+                total = slot.row.summary if fits else total
             kind = f" · {terminal_text.message(model_kind(model))}"
-            if left.width + len(kind + total) + min(summary.width, 28) + 11 <= width:
+            if (
+                not slot.row
+                and left.width + len(kind + total) + min(summary.width, 28) + 11 <= width
+            ):
                 left.add(kind, "dim")
             if slot.problem is None:
                 left.add(" · ", "dim").add(total)
@@ -107,8 +128,9 @@ class ModelPane(Canvas):
             return []
         if not window.ids:
             return [Line(" No tokens here." if slot.data else " No tokens.", "dim")]
-        if self._chips is None or self._chips.model is not slot.model.info:
-            self._chips = Chips(slot.model.info)
+        info = slot.row.model if slot.row else slot.model.info
+        if self._chips is None or self._chips.model is not info:
+            self._chips = Chips(info)
         facts = TokenFacts(
             state,
             slot,
@@ -128,7 +150,9 @@ class ModelPane(Canvas):
             row_count = (height + 1) // 4 + (1 if height >= 14 else 0)
         else:
             row_count = max(1, height * 2 // 5)
-        layout = TokenRows(facts, width - 1, row_count)
+        if facts.masks:  # The mask is read from the rows, so they get more room than the table.
+            row_count = max(1, height // 3 if is_roomy else height * 3 // 5)
+        layout = TokenRows(facts, width - (2 if facts.masks else 1), row_count)
         rows = layout.rows(facts.window.index_of(self._first_shown))
         self._first_shown = facts.window.place(rows[0].start)
         drawn = [layout.draw(row, underlines=not is_roomy) for row in rows]

@@ -8,7 +8,7 @@ from functools import partial
 from textual import events
 
 from toktrace.services.open_models import Model
-from toktrace_app.session import findings, selection, tabs
+from toktrace_app.session import audits, findings, selection, tabs
 from toktrace_app.session.state import Slot, Tab
 from toktrace_app.terminal.lines import Line, rule
 from toktrace_app.tui import layout
@@ -54,14 +54,15 @@ class TabPane(Canvas):
     def _columns(self) -> dict[Slot, tuple[int, int]]:
         """The start and the width of each model's column."""
         state = self.state
-        is_split = state.tab.is_per_model and self._has_columns
+        is_split = state.is_tab_per_model and self._has_columns
         slots = state.slots if is_split else (state.slots[state.active],)
         return dict(zip(slots, layout.split(self.area.width, len(slots)), strict=True))
 
     def _title(self, width: int) -> Line:
         state, left = self.state, Line()
+        fault_count = audits.fault_count if state.mode == "dataset" else findings.fault_count
         if state.slot and not self._has_columns:
-            letter = state.letter(state.slot) if state.tab.is_per_model else " "
+            letter = state.letter(state.slot) if state.is_tab_per_model else " "
             left.add(letter, "key", Command.NEXT_MODEL).add(" ")
         for tab, command in TAB_COMMANDS.items():
             is_shown = tab is state.tab
@@ -69,7 +70,7 @@ class TabPane(Canvas):
             left.add("" if tab is Tab.WHY else "  ")
             left.add(f"{command.keys[0]} " if width >= 100 else "", "dim", command)
             left.add(name, "key underline" if is_shown else "", command)
-            if tab is Tab.FINDINGS and (total := findings.fault_count(state)):
+            if tab is Tab.FINDINGS and (total := fault_count(state)):
                 left.add(f" {total}", "bold warning", command)
         return rule(left, Line(), width, focused=self.host.view.focus == "tabs")
 

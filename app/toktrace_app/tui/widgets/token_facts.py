@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from toktrace.report.blocks import Run, Text
 from toktrace.report.tokens import token_label
@@ -13,6 +13,9 @@ from toktrace_app.session import selection
 from toktrace_app.session.state import Slot, State
 from toktrace_app.session.token_annotations import TokenAnnotations
 from toktrace_app.terminal import terminal_text
+
+if TYPE_CHECKING:
+    from toktrace_app.tui.widgets.token_masks import TokenMasks
 
 T = TypeVar("T")
 _MAX_CHIP_WIDTH = 36
@@ -62,8 +65,14 @@ class TokenFacts:
         self.is_active = slot is state.slot
         span = selection.selected_span(state)
         # Each model makes its own text of a chat.
-        is_same_text = state.mode != "chat" or slot.data == state.slots[state.active].data
+        is_same_text = not state.is_rendered or slot.data == state.slots[state.active].data
         self.linked = set(slot.window.overlapping(span)) if span and is_same_text else set()
+        self.masks: TokenMasks | None = None
+        if slot.row:
+            from toktrace_app.tui.widgets import token_masks
+
+            self.masks = token_masks.TokenMasks(slot.row, slot.window)
+            self.linked = self.linked if state.selected_token else {self.cursor}
         edit = state.buffer.last_edit
         edited_at = edit.new_end if edit else 0
         self.differs = _by_index(differing, slot.window, edited_at)

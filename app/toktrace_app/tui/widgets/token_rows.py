@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.widgets.token_facts import TokenFacts
+
+if TYPE_CHECKING:
+    from toktrace_app.tui.widgets.token_masks import TokenMasks
 
 
 class TokenRows:
@@ -27,6 +32,8 @@ class TokenRows:
     def draw(self, row: range, *, underlines: bool) -> tuple[Line, Line]:
         """A row whose click targets are token indexes, and the marks to go under it."""
         facts, line, marks = self._facts, Line(" "), Line()
+        if facts.masks:
+            return self._draw_masked(row, facts.masks, underlines=underlines)
         differed = False
         for index in row:
             chip, differs = facts.chips[self._ids[index]], bool(facts.differs(index))
@@ -41,6 +48,20 @@ class TokenRows:
             line.runs.append((chip.shown, role))
             line.targets.append((start, line.width, index))
         return line, marks
+
+    def _draw_masked(self, row: range, masks: TokenMasks, *, underlines: bool) -> tuple[Line, Line]:
+        facts, line, marks = self._facts, Line(), Line()
+        for index in row:
+            chip = facts.chips[self._ids[index]]
+            start = line.add(*masks.before(index, starts_row=index == row.start)).width
+            role = facts.role(index, chip, False)
+            if role not in ("selected", "linked"):
+                role = masks.role(index, role, underlines=underlines)
+            line.add(chip.shown, role, index)
+            if underline := masks.underline(index):
+                is_joined = index > row.start and masks.underline(index - 1) == underline
+                marks.pad(0 if is_joined else start).pad(line.width, underline[1], underline[0])
+        return line.add(*masks.after_row(row[-1])), marks
 
     def _from(self, start: int) -> list[range]:
         rows: list[range] = []

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.blocks import text_line
 from toktrace_app.terminal.lines import Line
 from toktrace_app.tui.widgets.token_facts import TokenFacts
+
+if TYPE_CHECKING:
+    from toktrace_app.tui.widgets.token_masks import TokenMasks
 
 _ID_WIDTH = 6
 _MAX_SOURCE_BYTES = 96
@@ -16,6 +20,8 @@ _LAST_HEADINGS = {"text": "depends on", "ids": "bytes", "chat": "from"}
 
 def token_table(facts: TokenFacts, width: int, height: int) -> list[Line]:
     """Rows whose click targets are token indexes. Columns drop out as the pane narrows."""
+    if facts.masks:
+        return _label_table(facts, facts.masks, width, height)
     window, is_pasted = facts.window, facts.mode == "ids"
     digits = 0 if is_pasted else max(2, len(str(len(window.data))))
     span_width = 2 * digits + 4 if digits else 0
@@ -33,28 +39,52 @@ def token_table(facts: TokenFacts, width: int, height: int) -> list[Line]:
             "text", text_width
         )
         lines.append(Line(heading + (_LAST_HEADINGS[facts.mode] if room >= 32 else ""), "dim"))
-    row_count = max(height - len(lines), 0)
-    first = max(0, min(facts.cursor - (row_count - 1) // 2, len(window.ids) - row_count))
-    for index in range(first, min(first + row_count, len(window.ids))):
+    for index in _shown(facts, height - len(lines)):
         id_, span = window.ids[index], window.spans[index]
         source = window.data[span[0] : min(span[1], span[0] + _MAX_SOURCE_BYTES)] if span else b""
         place = f"{span[0]:>{digits}}..{span[1]}" if span else "–".rjust(digits + 1)
         piece = facts.chips.model.piece(id_)
         number = terminal_text.visible(source) if piece is None and is_pasted else str(id_)
-        is_linked = index in facts.linked
-        is_cursor = index == facts.cursor and (facts.is_active or is_linked)
-        line = Line("▸" if is_cursor else " ", "accent")
-        line.add("≠" if facts.differs(index) else " ", "warning")
+        line = Line("≠" if facts.differs(index) else " ", "warning")
         line.add(f"{number:>{_ID_WIDTH}}  ", "accent").add(_cell(piece or "", piece_width))
         line.add(place.ljust(span_width) if span_width else "", "dim").add(
             _cell(source, text_width)
         )
         if room >= 32 or is_pasted:
-            _add_last_cell(line, facts, index, width)
-        line = line.clipped(width).pad(width)
-        line.targets = [(0, width, index)]
-        lines.append(line.under("row") if is_cursor or is_linked else line)
+            _add_last_cell(line, facts, index, width - 1)
+        lines.append(_row(line, facts, index, width))
     return lines
+
+
+def _label_table(facts: TokenFacts, masks: TokenMasks, width: int, height: int) -> list[Line]:
+    """For a row of a dataset: each token's index, id and label."""
+    shown = _shown(facts, height - 1 if height > 2 else height)
+    digits = max(3, len(str(masks[shown[-1]].position))) if shown else 3
+    piece_width = max(10, min(22, width - digits - 42))
+    heading = f" {'#':>{digits}}  {'id':>{_ID_WIDTH}}  {'label':>{_ID_WIDTH}}  piece"
+    lines = [Line(heading, "dim")] if height > 2 else []
+    for index in shown:
+        id_ = facts.window.ids[index]
+        label, role, meaning = masks.cells(index, id_)
+        line = Line(f"{masks[index].position:>{digits}}  ", "dim")
+        line.add(f"{id_:>{_ID_WIDTH}}  ", "accent").add(f"{label:>{_ID_WIDTH}}  ", role)
+        line.add(_cell(facts.chips.model.piece(id_) or "", piece_width))
+        lines.append(_row(line.extend(meaning), facts, index, width))
+    return lines
+
+
+def _shown(facts: TokenFacts, row_count: int) -> range:
+    row_count, length = max(row_count, 0), len(facts.window.ids)
+    first = max(0, min(facts.cursor - (row_count - 1) // 2, length - row_count))
+    return range(first, min(first + row_count, length))
+
+
+def _row(cells: Line, facts: TokenFacts, index: int, width: int) -> Line:
+    is_linked = index in facts.linked
+    is_cursor = index == facts.cursor and (facts.is_active or is_linked)
+    line = Line("▸" if is_cursor else " ", "accent").extend(cells).clipped(width).pad(width)
+    line.targets = [(0, width, index)]
+    return line.under("row") if is_cursor or is_linked else line
 
 
 @lru_cache(maxsize=2048)

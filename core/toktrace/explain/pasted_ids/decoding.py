@@ -38,6 +38,12 @@ class NonCanonicalRun(NamedTuple):
     canonical: tuple[int, ...]
 
 
+class Remark(NamedTuple):
+    text: str
+    indexes: range | None = None
+    """The first stretch of ids that are not canonical, if it is about those."""
+
+
 @dataclass(frozen=True)
 class DecodedIds:
     tokens: list[ReadToken]
@@ -48,17 +54,19 @@ class DecodedIds:
     highest_id: int
 
     @property
-    def remarks(self) -> list[str]:
+    def remarks(self) -> list[Remark]:
         """One line for each kind of oddity. Indexes count from 0."""
-        found = [remark for status in _CAUSES if (remark := self._remark(status))]
+        found = [Remark(remark) for status in _CAUSES if (remark := self._remark(status))]
         for indexes, text, canonical in self.non_canonical[:_NAMED_IN_REMARK]:
             given = _numbers([self.tokens[index].id for index in indexes])
-            found.append(
+            told = (
                 f"not canonical at index {indexes.start}: {given} reads {quoted(text)}, "
                 f"which encodes as {_numbers(canonical) or 'nothing'}"
             )
+            found.append(Remark(told, indexes))
         if (more := len(self.non_canonical) - _NAMED_IN_REMARK) > 0:
-            found.append(f"not canonical in {counted(more, 'more place')}")
+            rest = self.non_canonical[_NAMED_IN_REMARK].indexes
+            found.append(Remark(f"not canonical in {counted(more, 'more place')}", rest))
         return found
 
     def _remark(self, status: TokenStatus) -> str | None:
