@@ -94,7 +94,7 @@ class SessionFile:
             if self._written and self._written[0] == data:
                 return self._written[1]
             try:
-                return _parse(json.loads(data))
+                return parse_session(json.loads(data))
             except _NewerVersionError:
                 self.problem = f"{path} is from a newer toktrace, and is left as it is."
                 self.path = path.with_stem(f"{path.stem}-v{VERSION}")
@@ -144,7 +144,7 @@ def _merged(base: StoredSession, ours: StoredSession, theirs: StoredSession) -> 
     )
 
 
-def _parse(stored: Any) -> StoredSession:
+def parse_session(stored: Any) -> StoredSession:
     if stored["format"] != FORMAT:
         raise ValueError("not a session")
     if stored["version"] > VERSION:

@@ -50,6 +50,7 @@ class ToktraceApp(App[None]):
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
         elif isinstance(dialog := self.screen, Modal):
+            self.inspector.store.runner.pause_for_input()
             await dialog.is_ready.wait()
             if not dialog.take(event):
                 await super().on_event(event)

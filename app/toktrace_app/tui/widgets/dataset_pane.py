@@ -103,7 +103,7 @@ def _row_lines(row: OpenRow, view: DatasetView, width: int, height: int) -> list
         islice(block_lines(_row_blocks(row, view, width * height), width - 1, 1), height + 1)
     )
     if len(lines) > height:
-        lines[height - 1 :] = [lines[height - 1].clipped(width - 3).pad(width - 2).add("…", "dim")]
+        lines[height - 1 :] = [lines[height - 1].add(" …", "dim")]
     return lines
 
 
