@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from toktrace.services.basics import write_atomically
 from toktrace_app.cli import corpus, stderr
 from toktrace_app.cli.command import grouped, typed_text
 from toktrace_app.cli.inputs import encoding_flag
@@ -125,10 +124,7 @@ def _run(
                 jobs=jobs, cluster=cluster, progress=progress, is_wanted=rows_to is not None
             )
             with closing(lines):
-                if rows_to and rows_to.path:
-                    write_atomically(rows_to.path, lines)
-                for part in lines:
-                    Output().write(part)
+                (rows_to or Output()).stream(lines)
     except KeyboardInterrupt:
         if rows_to and rows_to.path:
             stderr.warn(f"{rows_to.path} was not written")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from toktrace.base.wording import counted, quoted, quoted_list
 from toktrace.corpus.audit.case import Case, Explanation, TemplateLine, capital, writer
+from toktrace.corpus.audit.contents import contents, sample_of
 from toktrace.corpus.audit.marker_causes import marker_fix
-from toktrace.corpus.audit.message_checks import contents, sample_of
 from toktrace.corpus.labels import IGNORED
 
 _TAGS = "{% generation %}"

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from toktrace.chat import Chat, Prompt
-from toktrace.chat.messages import REASONING_KEYS
+from toktrace.corpus.audit.contents import Content, Rendered, calls_of, contents, functions_of
 from toktrace.corpus.audit.faults import Fault, Symptom
 from toktrace.corpus.audit.sequence import CheckedSequence
 from toktrace.corpus.shapes import CompletionExample, PreferenceExample, TextExample
@@ -18,63 +18,8 @@ ROLE_SYNONYMS = {
     **dict.fromkeys(("gpt", "chatgpt", "bot", "ai", "model", "chatbot", "agent"), "assistant"),
     **dict.fromkeys(("human", "prompter"), "user"),
 }
-_PLAIN_RUN = re.compile(r"[^\W_]+(?:[ ,.]+[^\W_]+)*")
-_REASONING_END = re.compile(r"</think>|\[/THINK\]|</seed:think>|<channel\|>")
-_TAG = re.compile(r"</?[\w:|]+>|\[/?[A-Z_]+\]|/(?:no_?)?think|/system_override")
 _MEDIA = re.compile(r"image|img|video|audio|vision|box|ref_|quad", re.IGNORECASE)
 _ASSISTANTS_OWN = re.compile(r"think|thought|reason|channel|tool.?call|function|python_tag", re.I)
-
-
-class Content(NamedTuple):
-    """A stretch of a message's text."""
-
-    message_index: int
-    role: str
-    key: str
-    text: str
-    is_reasoning: bool = False
-
-
-def contents(messages: Sequence[Mapping[str, Any]]) -> Iterator[Content]:
-    """Reasoning is set apart from its answer, since templates treat the two differently."""
-    for index, message in enumerate(messages):
-        role, content = str(message.get("role")), message.get("content")
-        for part in content if isinstance(content, list | tuple) else [content]:
-            text = part.get("text") if isinstance(part, Mapping) else part
-            if not isinstance(text, str):
-                continue
-            if role == "assistant" and (end := _REASONING_END.search(text)):
-                yield Content(index, role, "content", text[: end.start()], is_reasoning=True)
-                text = text[end.end() :]
-            yield Content(index, role, "content", text)
-        if len(message) > 2 and role == "assistant":
-            key = next((k for k in REASONING_KEYS if isinstance(message.get(k), str)), None)
-            yield from [Content(index, role, key, message[key], is_reasoning=True)] if key else []
-
-
-def sample_of(text: str) -> str:
-    """The longest run of words, which survives a template's trimming and escaping."""
-    return max(_PLAIN_RUN.findall(_TAG.sub("\n", text)), key=len, default="")
-
-
-def _is_in(part: str, text: str) -> bool:
-    """Whole, or else as its runs of words in order."""
-    if part.strip() in text:
-        return True
-    at = 0
-    runs = _PLAIN_RUN.findall(_TAG.sub("\n", part))
-    return all((at := text.find(run, at)) >= 0 for run in runs)
-
-
-def _calls(message: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    calls = message.get("tool_calls") or message.get("function_call")
-    return _functions(calls if isinstance(calls, list | tuple) else [calls]) if calls else []
-
-
-def _functions(items: Sequence[Any]) -> list[Mapping[str, Any]]:
-    """Tools or calls, with or without OpenAI's wrapper."""
-    inner = (each.get("function") or each for each in items if isinstance(each, Mapping))
-    return [each for each in inner if isinstance(each, Mapping)]
 
 
 def unknown_roles(messages: Sequence[Mapping[str, Any]], template: str) -> Iterator[Symptom]:
@@ -128,7 +73,7 @@ def _answers(seq: CheckedSequence, parts: list[Content], first: int) -> Iterator
             isinstance(part, Mapping) and part.get("type", "text") != "text" for part in content
         )
         is_other = content and not isinstance(content, str | list | tuple)
-        if index not in answered and not (_calls(message) or has_media or is_other):
+        if index not in answered and not (calls_of(message) or has_media or is_other):
             spans = (a.tokens for a in seq.labelled.answers if a.message_index == index)
             yield Symptom(Fault.EMPTY_ANSWER, next(spans, None), message_index=index)
 
@@ -136,13 +81,16 @@ def _answers(seq: CheckedSequence, parts: list[Content], first: int) -> Iterator
 def _dropped(
     seq: CheckedSequence, prompt: Prompt, parts: list[Content], first: int
 ) -> Iterator[Symptom]:
-    text = prompt.text
+    text, rendered = prompt.text, Rendered(prompt.text)
+    reported = set()
     for part in parts:
         index = part.message_index
-        if _is_in(part.text, text):
-            continue
         if part.is_reasoning and index < first:
             continue  # A prompt without its earlier reasoning is what inference has too.
+        kind = part.role, part.is_reasoning, index < first, index + 1 == len(seq.messages)
+        if kind in reported or part.text in rendered:
+            continue
+        reported.add(kind)
         if _is_kept_while_last(seq, prompt, part):
             is_trained = index >= first
             yield from (
@@ -162,14 +110,15 @@ def _dropped(
 def _is_kept_while_last(seq: CheckedSequence, prompt: Prompt, part: Content) -> bool:
     if part.role != "assistant" or part.message_index + 1 == len(seq.messages):
         return False
-    if part.is_reasoning and seq.format.keeps_reasoning(part.key):
-        return True  # This is so common that it is not rendered for each row.
+    if part.is_reasoning:  # This is so common that it is not rendered for each row.
+        return seq.format.keeps_reasoning(part.key)
     shorter = Chat(prompt.chat.messages[: part.message_index + 1], prompt.chat.variables)
-    return _is_in(part.text, seq.format.text_of(shorter))
+    return part.text in Rendered(seq.format.text_of(shorter))
 
 
 def _tools(prompt: Prompt) -> Iterator[Symptom]:
-    text, tools = prompt.text, _functions(prompt.chat.variables.get("tools") or ())
+    text, tools = prompt.text, functions_of(prompt.chat.variables.get("tools") or ())
+    rendered = Rendered(text)
     declared: dict[str, set[str]] = {}
     for tool in tools:
         schema = tool.get("parameters")
@@ -179,12 +128,12 @@ def _tools(prompt: Prompt) -> Iterator[Symptom]:
             for key in (key for key, value in properties.items() if value is None and key in text):
                 yield Symptom(Fault.NULL_PADDING, subject=key)
     about = str(tools[0].get("description") or tools[0].get("name") or "") if tools else ""
-    if not _is_in(about, text) and (
+    if about not in rendered and (
         "tools" not in prompt.template or str(tools[0].get("name")) not in text
     ):
         yield Symptom(Fault.CONTENT_DROPPED, subject="tools", variant="tools")
     for index, message in enumerate(prompt.chat.messages):
-        for call in _calls(message):
+        for call in calls_of(message):
             name, arguments = str(call.get("name") or ""), call.get("arguments")
             if isinstance(arguments, str) and '"' in arguments:
                 if json.dumps(arguments, ensure_ascii=False) in text:
@@ -193,13 +142,13 @@ def _tools(prompt: Prompt) -> Iterator[Symptom]:
                 for key in (k for k, v in arguments.items() if v is None and k in text):
                     if key not in declared[name]:
                         yield Symptom(Fault.NULL_PADDING, subject=key, message_index=index)
-            if name not in text or not _has_values(arguments, text):
+            if name not in text or not _has_values(arguments, rendered):
                 yield Symptom(Fault.CONTENT_DROPPED, None, "tool_calls", "tools", index)
 
 
-def _has_values(arguments: object, text: str) -> bool:
+def _has_values(arguments: object, rendered: Rendered) -> bool:
     values = arguments.values() if isinstance(arguments, Mapping) else ()
-    return all(_is_in(value, text) for value in values if isinstance(value, str))
+    return all(value in rendered for value in values if isinstance(value, str))
 
 
 def _controls(seq: CheckedSequence, parts: Sequence[Content]) -> Iterator[Symptom]:
@@ -228,17 +177,20 @@ def _mask(
     edges = [edge for tokens in seq.trained() for edge in encoded.byte_span(tokens)]
     cuts = zip([0, *edges], [*edges, len(prompt.data)], strict=True)
     stretches = [prompt.data[start:end].decode(errors="replace") for start, end in cuts]
-    untrained, trained = "\0".join(stretches[0::2]), "\0".join(stretches[1::2])
+    untrained, trained = (Rendered("\0".join(stretches[side::2])) for side in (0, 1))
+    whole, reported = Rendered(prompt.text), set()
     for part in parts:
         is_answer = part.role == "assistant"
         if is_answer and part.message_index < first:
             continue
         proper = trained if is_answer else untrained
-        if not _is_in(part.text, proper) and _is_in(part.text, prompt.text):
+        kind = part.role, part.is_reasoning
+        if kind not in reported and part.text not in proper and part.text in whole:
+            reported.add(kind)
             fault = Fault.ANSWER_UNTRAINED if is_answer else Fault.PROMPT_TRAINED
             yield Symptom(fault, None, part.role, message_index=part.message_index)
     for index, message in enumerate(seq.messages[first:], first):
-        for name in (str(call.get("name") or "") for call in _calls(message)):
+        for name in (str(call.get("name") or "") for call in calls_of(message)):
             if name not in trained and name in untrained:
                 yield Symptom(Fault.ANSWER_UNTRAINED, None, name, message_index=index)
 

@@ -16,8 +16,9 @@ from toktrace.corpus.audit.case import (
     writer,
 )
 from toktrace.corpus.audit.chat_format import history_change
+from toktrace.corpus.audit.contents import contents
 from toktrace.corpus.audit.faults import Fault
-from toktrace.corpus.audit.message_checks import ROLE_SYNONYMS, ROLES, contents
+from toktrace.corpus.audit.message_checks import ROLE_SYNONYMS, ROLES
 from toktrace.corpus.shapes import Shape
 
 _TOOL_PARTS = {"tools": "the list of tools", "tool_calls": "the tool calls"}
