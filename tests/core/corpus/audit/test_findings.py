@@ -494,7 +494,8 @@ def test_an_unknown_token_names_its_text():
 
 
 def test_a_stop_token_that_stays_text_is_named():
-    (finding,) = faults(toktrace.audit(toktrace.load("sample:sp-bpe"), [{"text": "the tide"}]))
+    tok = toktrace.load("sample:sp-bpe")
+    (finding,) = faults(toktrace.audit(tok, [{"text": "the tide"}], parse_special=False))
     assert "'</s>' is written, but encoded as plain text" in finding.message
 
 
