@@ -18,7 +18,7 @@ from operator import add
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, quoted
-from toktrace.comparison.proof.merge_order import contests, deciding_swaps
+from toktrace.comparison.proof.merge_order import contests, deciding_swaps, lists_every_split
 from toktrace.comparison.proof.obstacles import Obstacle
 from toktrace.comparison.proof.understood import same_state
 from toktrace.models.bpe import Bpe
@@ -237,10 +237,9 @@ class BpeProof:
 
     def _merge_obstacles(self) -> Iterator[Obstacle]:
         a, b = self._a, self._b
-        if self._has_one_table and a.ids.items() <= b.ids.items():
-            results = [text for text in a.results if text not in a.ids]
-        elif self._has_one_table:
-            results = [text for text in a.results if a.ids.get(text, -1) != b.ids.get(text)]
+        quick = b if a.merges.joint else a  # Either will do, and a joint makes lookups slower.
+        if self._has_one_table or lists_every_split(a.merges, b.merges):
+            results = [text for text in quick.results if a.ids.get(text, -1) != b.ids.get(text)]
         else:
             results = list(dict.fromkeys(self._every_result()))
         if a.is_byte_level:
@@ -248,8 +247,7 @@ class BpeProof:
         if (longest := max(results, key=len, default=""))[_MAX_PIECE_CHARS:]:
             yield self._obstacle(f"a piece has over {_MAX_PIECE_CHARS:,} characters", [longest])
             return
-        # Either model's pairs will do, and a table with no joint is the quicker to ask.
-        pairs = list(filter(None, map((b if a.merges.joint else a).last_pair, results)))
+        pairs = list(filter(None, map(quick.last_pair, results)))
         both = list(zip(a.ranks(pairs), b.ranks(pairs), map("".join, pairs), strict=True))
         lopsided = [p for p, (x, y, _) in zip(pairs, both, strict=True) if (x < 0) != (y < 0)]
         ranks = [it for it in both if it[0] >= 0 <= it[1]]
@@ -281,12 +279,17 @@ class BpeProof:
             for mine, other in ((a, b), (b, a))
             for word, id_ in mine.whole.items()
             if other.whole.get(word) != id_
-            and not (word in self._merged_alike and other.whole.get(word, other.ids[word]) == id_)
+            and not (word not in other.whole and self._merges_whole(other, word, id_))
             and self._differs_on(word)
         )
         if a.whole != b.whole and (words := list(islice(odd, _MAX_SUSPECTS))):
             reason = f"the word {quoted(words[0])} is taken whole by one model (ignore_merges)"
             yield self._obstacle(f"{reason}, and gets other ids from the other", words)
+
+    def _merges_whole(self, rules: BpeRules, word: str, id_: int) -> bool:
+        if word in self._merged_alike:
+            return rules.ids[word] == id_
+        return not any(rules.specialties.values()) and rules.merges_to(word, id_)
 
     def _differs_on(self, word: str) -> bool:
         if not word or not self._is_word(word):

@@ -35,6 +35,30 @@ def deciding_swaps(
     return [(ranks[at][2], ranks[at + 1][2]) for at in places]
 
 
+def lists_every_split(a: Merges, b: Merges) -> bool:
+    """Whether one ranks results, and the other lists all the pairs that give them, in that order.
+
+    That is how transformers converts a rank file, and it is quicker to see than each piece's pair.
+    """
+    listed, ranked = (a, b) if a.joint else (b, a)
+    order, joint = ranked.order, listed.joint
+    if ranked.joint or not joint or len(set(order.values())) < len(order):
+        return False
+    if any(joint in text for text in order):
+        return False
+    parts = {*order, *"".join(order)}
+    splits = {
+        text[:at] + joint + text[at:]: rank
+        for text, rank in order.items()
+        for at in range(1, len(text))
+        if text[:at] in parts and text[at:] in parts
+    }
+    if splits.keys() != listed.order.keys() or len(set(listed.order.values())) < len(splits):
+        return False
+    ranks = list(map(splits.__getitem__, sorted(splits, key=listed.order.__getitem__)))
+    return ranks == sorted(ranks)
+
+
 def contests(swapped: list[tuple[str, str]]) -> Iterator[str]:
     """Two merges in another order show only where they compete for a character."""
     for pair in swapped:

@@ -16,7 +16,7 @@ from toktrace.models.renumbered import Renumbered
 from toktrace.models.scored_bpe import ScoredBpe
 from toktrace.models.wordlevel import WordLevel
 from toktrace.models.wordpiece import WordPiece
-from toktrace.text.byte_alphabet import ALPHABET, spell
+from toktrace.text.byte_alphabet import ALPHABET
 from toktrace.text.patterns.charsets import LAST_ASCII, includes, merge
 from toktrace.text.patterns.equivalence import CutProduct
 from toktrace.text.unicode import Ranges
@@ -90,7 +90,9 @@ def _letters(chars: Ranges, end: int) -> Ranges:
     letters: set[str] = set()
     for low, high in chars:
         letters.update(ALPHABET[low : min(high, LAST_ASCII) + 1])
-        if high > LAST_ASCII:
-            first, last = (chr(code).encode()[0] for code in (max(low, LAST_ASCII + 1), high))
-            letters.update(spell(bytes(range(0x80, 0xC0) if end else range(first, last + 1))))
+        wide = range(max(low, LAST_ASCII + 1), high + 1)
+        if wide and end:  # The last byte goes round in 64 characters.
+            letters.update(ALPHABET[0x80 + code % 64] for code in wide[:64])
+        elif wide:
+            letters.update(ALPHABET[chr(wide[0]).encode()[0] : chr(high).encode()[0] + 1])
     return merge((ord(letter), ord(letter)) for letter in letters)

@@ -26,7 +26,7 @@ from toktrace.text.unicode import Ranges
 
 Rules = tuple[SplitRule, ...]
 _MAX_SHORTEST_TEXTS = 400
-_MAX_COUNT = 1000
+_MAX_COUNT = 100
 
 
 class CutVerdict(NamedTuple):

@@ -12,7 +12,7 @@ from toktrace import TokenizerError
 from toktrace.comparison.proof.verdict import ids_differ, prove
 from toktrace.models.bpe import Bpe
 from toktrace.models.late_lookup_bpe import LateLookupBpe
-from toktrace.models.merging import Merges
+from toktrace.models.merging import NO_MERGES, Merges
 from toktrace.models.scored_bpe import ScoredBpe
 from toktrace.models.vocabulary import APART, BYTE_PIECES, Vocabulary
 from toktrace.pipeline.flags import EncodeFlags
@@ -160,6 +160,7 @@ def tiny_model(choices):
     table, kind = choices["table"], choices["model"]
     if table == "all pairs":
         pairs = [(text[:at], text[at:]) for text in results for at in range(1, len(text))]
+        pairs = [pair for pair in pairs if all(it in results or len(it) == 1 for it in pair)]
     if kind is ScoredBpe or table in ("ranks", "ties"):
         ranked = [*results, *(piece for piece in ids if len(piece) == 1)]
         costs = {text: rank // (2 if table == "ties" else 1) for rank, text in enumerate(ranked)}
@@ -201,6 +202,36 @@ def check_tiny(seed):
             if not any(includes(proof.exceptions or (), ord(char)) for char in text):
                 assert not ids_differ(a, b, text, flags), (seed, text)
     return "proved despite other cuts" if proof.harmless_cut else proof.verdict
+
+
+def check_matching(seed):
+    """Tokens that often overlap, under the rules of two engines."""
+    rng = random.Random(seed)
+    letters, odds = rng.choice(["ab", "ab", "ab1", "ab é"]), rng.choice([0, 0, 0.2])
+    texts = {"".join(rng.choices(letters, k=rng.randint(1, 4))) for _ in range(rng.randint(2, 4))}
+    tokens = [
+        AddedToken(900 + at, text, False, *(rng.random() < it for it in (odds, odds, 0.3, 0.3)))
+        for at, text in enumerate(sorted(texts))
+    ]
+    model = Bpe(Vocabulary(dict(zip(CHARS, count()))), NO_MERGES)
+    a, b = (
+        Pipeline(
+            model, kind(tuple(replace(it, normalized=it.normalized and late) for it in tokens))
+        )
+        for kind in rng.choices([AddedTokens, AddedTokensV2, LongestFirstTokens], k=2)
+        for late in [rng.random() < 0.4]
+    )
+    flags = random_flags(rng)
+    proof = prove(a, b, flags)
+    if proof.verdict == "proved":
+        joined = map("".join, product([*sorted(texts), "a", "b", " "], repeat=3))
+        assert not any(ids_differ(a, b, text, flags) for text in (*SHORT_TEXTS, *joined)), seed
+    return proof.verdict
+
+
+def test_overlapping_added_tokens():
+    outcomes = Counter(map(check_matching, seeds(80)))
+    assert outcomes["proved"] > 20 and outcomes["differs"] > 10
 
 
 def test_mutations_of_random_files():

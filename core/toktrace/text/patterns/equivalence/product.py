@@ -15,7 +15,9 @@ from toktrace.text.patterns.equivalence.budget import Budget
 from toktrace.text.unicode import Ranges
 
 _MAX_EXCEPTED_CHARS = 50_000
+_MAX_EXCEPTED_CLASSES = 16
 _MAX_SHAPES = 200
+_MAX_EDGES_SEARCHED = 2_000_000
 _TEXTS_A_SHAPE = 4
 _MAX_WALK_CHARS = 4
 
@@ -113,7 +115,8 @@ class CutProduct:
         for piece in pieces:
             shapes.setdefault(piece.translate(numbers), []).append(piece)
         fitting = (it for it in shapes if not places.isdisjoint(map("".join, pairwise(it))))
-        for shape in sorted(fitting, key=len)[:_MAX_SHAPES]:
+        count = min(_MAX_SHAPES, _MAX_EDGES_SEARCHED // sum(map(len, self._out)))
+        for shape in sorted(fitting, key=len)[:count]:
             if context := self._context(shape):
                 before, after = context
                 yield from (before + piece + after for piece in shapes[shape][:_TEXTS_A_SHAPE])
@@ -137,7 +140,7 @@ class CutProduct:
         paths = self._paths
         while paths.differing:
             rare = {c for c in paths.through(paths.differing[0]) if self._is_rare(c)}
-            if not rare:
+            if not rare or len(excepted) == _MAX_EXCEPTED_CLASSES:
                 return None
             excepted.add(min(sorted(rare), key=lambda char: size(self._classes[char])))
             paths = self._paths_without(excepted)

@@ -63,6 +63,7 @@ class Program:
         self._readers: list[tuple[int, _Node]] = []
         self._behind_bits = 0
         self.start = self._compile(root, END, 0)
+        budget.spend(len(self._bits) ** 2 // 8)
         self.classes = partition([resolve(chars) for chars in self._bits])
         """Each under the bits of the sets that hold it, which is how a character is passed here."""
 
