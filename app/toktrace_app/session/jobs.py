@@ -35,10 +35,10 @@ class Lane(Enum):
     TAB = auto()
     SLOW = auto()
     """Waits until the typing stops."""
-    LONG = auto()
-    """The same, for jobs that may take minutes."""
     OWN = auto()
     """A thread for this job alone, so that a stalled download holds up nothing else."""
+    LONG = auto()
+    """A thread for this job alone, which also waits until the typing stops."""
 
 
 class Job(NamedTuple, Generic[T_co]):
@@ -84,7 +84,8 @@ class JobRunner:
 
     def run_only(self, jobs: Iterable[Job[object]]) -> None:
         """Run these, in order, and cancel all others."""
-        wanted = {each: each if each.lane is Lane.OWN else each.lane for each in jobs}
+        alone = Lane.OWN, Lane.LONG
+        wanted = {each: each if each.lane in alone else each.lane for each in jobs}
         with self._lock:
             self._wanted = dict(wanted)
             self._finished &= wanted.keys()

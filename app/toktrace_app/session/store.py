@@ -97,7 +97,8 @@ class Store:
             self._tab_questions[state.tab] = list(tabs.questions(state))
             yield from self._tab_questions[state.tab]
             yield from token_annotations.questions(state)
-            yield from findings.questions(state)
+            if state.mode != "dataset":
+                yield from findings.questions(state)
 
     def _enqueue(self, call: Callable[[], object]) -> None:
         self._posted.put(call)

@@ -74,7 +74,9 @@ class RowEncoding(LiveEncoding):
         ]
         trained = (index for index, label in enumerate(self._labels) if label != IGNORED)
         self._first_trained = next(trained, 0)
-        self._trained_count = sequence.labelled.trained_count
+        kept = self._labels[: self._cut.start] + self._labels[self._cut.stop :]
+        self._trained_count = len(kept) - kept.count(IGNORED)
+        self._is_dropped = audit.checked.labelled.dropped
 
     def window(self, span: Span) -> TokenWindow:
         return self.whole.around(span)
@@ -101,7 +103,8 @@ class RowEncoding(LiveEncoding):
         """`155 tokens, 47 trained, 27 cut off`."""
         trained = f"{self._trained_count:,} trained" if self._has_mask else Mask.UNKNOWN.value
         cut = f", {len(self._cut):,} cut off" if self._cut else ""
-        return f"{counted(self.count(), 'token')}, {trained}{cut}"
+        dropped = ", dropped" if self._is_dropped else ""
+        return f"{counted(self.count(), 'token')}, {trained}{cut}{dropped}"
 
     def first_position(self, window: TokenWindow) -> int:
         """The index in the whole row of a window's first token."""

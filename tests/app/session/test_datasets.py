@@ -76,6 +76,7 @@ def test_each_model_shows_the_ids_and_labels_of_its_own_audit(training):
     for slot_index, lines in enumerate(printed):
         for expected in map(json.loads, lines.splitlines()):
             slot = settle(store, row(expected["row"])).slots[slot_index]
+            assert slot.row.summary.endswith("dropped") == expected["dropped"]
             kept = [token for token in masks(slot) if token.mask is not Mask.CUT]
             assert [slot.window.ids[token.position] for token in kept] == expected["input_ids"]
             assert [token.label for token in kept] == expected["labels"]

@@ -5,6 +5,9 @@ import pytest
 from rich.cells import cell_len
 
 from tests.support.driving import running
+from tests.support.sessions import CHATML, CHATS
+from toktrace.services.training import Training
+from toktrace_app.session.launch import DatasetSpec
 from toktrace_app.tui.keys import Command
 
 KEYS = {key for each in Command if not each.group.is_local for key in each.keys}
@@ -12,6 +15,7 @@ TEXT = "Tokenizing isn't\r\nfree:\x00 日本語 e\u0301 <|im_start|>[CLS] 🤗 "
 QUITS = {"q", "ctrl+q", "ctrl+c"}
 # These open dialogs, which read and write files, or start a search that takes seconds.
 ASKS = {"f2", "m", "ctrl+s", "e", "ctrl+o", "ctrl+p", ":", "ctrl+k", "o", "f1", "?", "H"}
+ASKS |= {"ctrl+d", "d", "a", "#"}
 EDITS = {"i", "ctrl+z", "ctrl+y", "ctrl+shift+z", "ctrl+x", "ctrl+v", "f3", "enter"}
 TYPING = [*"ab 1[é日\u0301🤗", "backspace", "delete", "shift+left", "shift+down", "ctrl+right"]
 # Set TOKTRACE_SEEDS=50 for a long run.
@@ -50,3 +54,15 @@ async def test_the_tokens_always_catch_up_with_any_keys(seed):
             expected = slot.model.pipeline.encode(user.text, state.flags)
             assert slot.encoding.tokens().ids == expected
             assert slot.window.data == state.buffer.data and slot.token_count == len(expected)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_browsing_a_dataset_never_changes_the_text(seed):
+    keys = [*sorted(KEYS - QUITS - ASKS - EDITS - {"x"}), *"fF.," * 3]
+    dataset = DatasetSpec(str(CHATS), None, Training(max_length=40, chat_template=CHATML))
+    async with running("byte-bpe", "wordpiece", text=TEXT, dataset=dataset) as user:
+        await wander(user, random.Random(seed), keys, 20)
+        assert user.failures == []
+        await user.press("ctrl+p")
+        await user.choose("close the dataset")
+        assert user.text == TEXT
