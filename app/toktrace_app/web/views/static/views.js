@@ -1,0 +1,2 @@
+// What the views do in the browser itself.
+export {};
