@@ -9,10 +9,11 @@ import click
 
 from toktrace import TokenizerError
 from toktrace_app.cli import stderr
+from toktrace_app.cli.black_boxes import for_models
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.completion import complete_model
 from toktrace_app.cli.models import ModelFlags, model_flags, open_model
-from toktrace_app.cli.output import Output, output_flag, protect
+from toktrace_app.cli.output import Output, orderly_exit, output_flag, protect
 
 if TYPE_CHECKING:
     from toktrace.services.models import Pipeline
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     "toktrace trace ./tokenizer.json -f prompts.txt -o trace.json",
     "toktrace check trace.json",
     "toktrace check trace.json --model ./converted.gguf",
+    "toktrace check trace.json --model http://localhost:8080",
 )
 @click.argument("trace", type=click.Path(path_type=Path, readable=False), metavar="TRACE.json")
 @click.option(
@@ -32,7 +34,8 @@ if TYPE_CHECKING:
     multiple=True,
     metavar="MODEL",
     shell_complete=complete_model,
-    help="Replay against this model. Give it once, or once for each of the trace's models.",
+    help="Replay against this model, or against http://HOST:PORT, exec:COMMAND or ids:IDS. "
+    "Give it once, or once for each of the trace's models.",
 )
 @model_flags()
 @output_flag()
@@ -43,6 +46,7 @@ def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Out
     """
     from toktrace.report.replay import replay_entry
     from toktrace.report.wording import counted
+    from toktrace.services.black_boxes import is_black_box, replay_on
     from toktrace.services.saved_traces import TraceFile, replay, with_recorded_options
 
     protect(trace, "the trace")
@@ -54,16 +58,27 @@ def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Out
         )
     flags.check_targets(len(saved))
     sources = models * len(saved) if len(models) == 1 else models
-    opened = [
-        with_recorded_options(each, _open(each, sources[index] if sources else None, flags, index))
-        for index, each in enumerate(saved)
-    ]
-    pipelines = flags.apply_settings([pipeline for pipeline, _ in opened])
+    # Only what was typed is looked at here: a trace's own source is never a black box.
+    boxes = {index: name for index, name in enumerate(sources) if is_black_box(name)}
+    opened = {
+        at: with_recorded_options(each, _open(each, sources[at] if sources else None, flags, at))
+        for at, each in enumerate(saved)
+        if at not in boxes
+    }
+    changed = for_models(flags, list(opened)).apply_settings([it for it, _ in opened.values()])
+    pipelines = dict(zip(opened, changed, strict=True))
     entries, has_changed = [], False
-    for then, now, (_, notes) in zip(saved, pipelines, opened, strict=True):
-        outcome = replay(then, now, flags.encode)
-        name = f"{now.origin.source} against {then.model.label}" if models else now.origin.source
-        outcome = outcome._replace(notes=notes + outcome.notes)
+    for index, then in enumerate(saved):
+        if index in boxes:
+            with orderly_exit():
+                source, outcome = replay_on(then, boxes[index], flags.encode)
+        else:
+            source, outcome = (
+                pipelines[index].origin.source,
+                replay(then, pipelines[index], flags.encode),
+            )
+            outcome = outcome._replace(notes=opened[index][1] + outcome.notes)
+        name = f"{source} against {then.model.label}" if models else source
         entries.append(replay_entry(name, len(then.tokens), outcome))
         has_changed |= outcome.drift is not None
     output.report(entries)

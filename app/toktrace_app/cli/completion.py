@@ -67,9 +67,10 @@ def complete_command(typed: str) -> list[CompletionItem]:
 
 
 def complete_model(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
-    from toktrace.services.names import openai_encodings, samples
+    from toktrace.services.names import ollama_models, openai_encodings, samples
 
     offers = [*samples().items(), *((name, "An OpenAI encoding") for name in openai_encodings())]
+    offers += ((name, "In Ollama's store") for name in ollama_models())
     return [*_starting(typed, offers), CompletionItem(typed, type="file")]
 
 
@@ -86,7 +87,7 @@ def complete_setting(ctx: click.Context, _: click.Parameter, typed: str) -> list
     values = [ctx.params.get(name) for name in ("model", "models", "a", "b")]
     words = [*ctx.args, *(w for v in values for w in (v if isinstance(v, tuple) else [v]))]
     paths = [os.path.expanduser(word) for word in words if isinstance(word, str)]  # noqa: PTH111
-    sources = [path for path in paths if path.startswith("sample:") or _is_stored(path)]
+    sources = [it for it in paths if it.startswith(("sample:", "ollama:")) or _is_stored(it)]
     found = list(_settings(sources, "=" in typed))
     found = found or list(_settings(samples(), "=" in typed))
     return _starting(typed, ((_target(typed) + value, about) for value, about in found))

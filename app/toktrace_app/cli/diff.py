@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from toktrace_app.cli.black_boxes import diff_black_box
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
@@ -18,6 +19,7 @@ _FORMATS = ("text", "json")
     "toktrace diff sample:byte-bpe sample:split-sequence -t 'Tide at 1045000'",
     "toktrace diff tokenizer.json model.gguf",
     "toktrace diff tokenizer.json model.gguf --fix -o mended.gguf",
+    "toktrace diff ./my-model http://localhost:8080",
     "toktrace diff sample:wordpiece sample:wordpiece --set B:normalizer.lowercase=false",
 )
 @model_argument("a")
@@ -37,12 +39,18 @@ def command(
     own template. Standard input is read only with -f -. The exit status is 1 if they differ.
 
     --fix saves a copy of B in its own format, with A's settings, and compares that with A.
+    A or B may be a black box: http://HOST:PORT (llama-server, vLLM, SGLang, TGI or TEI, with any
+    key in TOKTRACE_API_KEY), exec:COMMAND, or ids:IDS for the text.
     """
     if fix:
         return mend([a, b], input_, format_, output, flags)
     from toktrace.report.diff import comparison_report
+    from toktrace.services.black_boxes import is_black_box
     from toktrace.services.diff import ModelPair, compare
 
+    if is_black_box(a) or is_black_box(b):
+        as_json = output.format(format_, _FORMATS) == "json"
+        return diff_black_box((a, b), input_, flags, output, as_json=as_json)
     text = input_.given()
     comparison = compare(ModelPair(*flags.load([a, b])), text, flags.encode, is_chat=input_.chat)
     if output.format(format_, _FORMATS) == "json":

@@ -27,7 +27,8 @@ def command(model: str, input_: Input, output: Output, flags: ModelFlags) -> int
     """Compare toktrace's ids and decodes with those of the installed home engine.
 
     Without a text, built-in probes are used. The engines come with `pip install tokenizers
-    sentencepiece tiktoken`. Exits with 1 if the engine disagrees or refuses the model, and with 2
+    sentencepiece tiktoken llama-cpp-python`; llama.cpp is also found on PATH, or by LIBLLAMA.
+    Exits with 1 if the engine disagrees or refuses the model, and with 2
     if no engine can be called, or if the installed version is known to read the file otherwise.
     """
     pipeline = flags.load_one(model)
@@ -43,4 +44,4 @@ def command(model: str, input_: Input, output: Output, flags: ModelFlags) -> int
     for note in found.engine.notes:
         stderr.note(note)
     output.report(verification_report(found))
-    return 1 if found.disagreements else 2 if found.version_changes else 0
+    return 1 if found.disagreements else 2 if found.is_undecided else 0

@@ -29,8 +29,8 @@ from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.text.alignment import Span, whole_characters
 
 Kind = Literal["tokens", "post_processor", "decoded", "renumbered", "refused", "prompt", "declared"]
-DeclaredPhase = Literal["chat_template", "special_tokens", "generation", "config"]
-"""Where a difference lies that is in no phase of the pipeline."""
+DeclaredPhase = Literal["chat_template", "special_tokens", "generation", "config", "unknown"]
+"""Where a difference lies that is in no phase of the pipeline. A black box may hide which."""
 
 
 @dataclass(frozen=True)

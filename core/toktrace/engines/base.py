@@ -35,6 +35,9 @@ class Engine:
     """What toktrace set up for the engine, which agreement therefore does not check."""
     converted: Pipeline | None = None
     """If this is a later version than the home engine: the tokenizer as that version reads it."""
+    older_builds: tuple[Pipeline, ...] = ()
+    """If this may be an older build of the home engine: the ways in which those read the file."""
+    can_decode = True
 
     @property
     def label(self) -> str:
@@ -45,6 +48,9 @@ class Engine:
 
     def decode(self, ids: list[int], skip_special: bool) -> str:
         raise NotImplementedError
+
+    def close(self) -> None:
+        """End its process, if it has one."""
 
 
 def label_of(package: str) -> str:

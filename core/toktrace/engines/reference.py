@@ -12,11 +12,19 @@ from toktrace.engines.tokenizers import open_tokenizers
 from toktrace.engines.transformers import open_auto_tokenizer
 from toktrace.pipeline.pipeline import Pipeline
 
+
+def _open_llama_cpp(pipeline: Pipeline) -> Engine:
+    from toktrace.engines.llama_cpp import open_llama_cpp
+
+    return open_llama_cpp(pipeline)
+
+
 _OPENERS: dict[str, Callable[[Pipeline], Engine]] = {
     "tokenizers": open_tokenizers,
     "sentencepiece": SentencePieceEngine,
     "tiktoken": TiktokenEngine,
     "mistral-common": open_tekken,
+    "llama.cpp": _open_llama_cpp,
 }
 
 

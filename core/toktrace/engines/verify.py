@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from toktrace.base.errors import TokenizerError
-from toktrace.engines.base import Engine, engine_errors
+from toktrace.engines.base import Engine, NoEngineError, engine_errors
 from toktrace.engines.probes import probe_ids, probe_texts
 from toktrace.pipeline.flags import DEFAULT_FLAGS, PLAIN_TEXT, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
@@ -27,7 +27,7 @@ class Check:
     ours: Outcome
     theirs: Outcome
     is_version_change: bool = False
-    """The sides differ, but toktrace gives the engine's result for `Engine.converted`."""
+    """The sides differ, but toktrace gives the engine's result for that version or build."""
 
     @property
     def agrees(self) -> bool:
@@ -49,6 +49,11 @@ class Verification(NamedTuple):
     def version_changes(self) -> list[Check]:
         """Where this version of the engine is known to read the file otherwise."""
         return [check for check in self.checks if check.is_version_change]
+
+    @property
+    def is_undecided(self) -> bool:
+        """A later version's results verify nothing. An older build's are followed too."""
+        return bool(self.version_changes) and self.engine.converted is not None
 
     @property
     def disagreements(self) -> list[Check]:
@@ -88,7 +93,7 @@ def _decoding_checks(
 ) -> Iterator[Check]:
     if pipeline.origin.engine == "tokenizers":  # It skips an id that has no token.
         ids = [id_ for id_ in ids if pipeline.piece(id_) is not None]
-    for skip_special in (False, True):
+    for skip_special in (False, True) if engine.can_decode else ():
         # With no token to decode, there is nothing to compare, and some decoders panic.
         if set(ids) - (pipeline.special_ids if skip_special else set()):
             outcomes = _outcomes(pipeline, engine, "decode", ids, skip_special)
@@ -99,14 +104,16 @@ def _outcomes(
     pipeline: Pipeline, engine: Engine, action: Action, *arguments: object
 ) -> tuple[Outcome, Outcome, bool]:
     ours, theirs = (_outcome(getattr(side, action), *arguments) for side in (pipeline, engine))
-    if engine.converted is None or _agree(ours, theirs):
-        return ours, theirs, False
-    return ours, theirs, _agree(_outcome(getattr(engine.converted, action), *arguments), theirs)
+    others = () if _agree(ours, theirs) else filter(None, (engine.converted, *engine.older_builds))
+    outcomes = (_outcome(getattr(other, action), *arguments) for other in others)
+    return ours, theirs, any(_agree(each, theirs) for each in outcomes)
 
 
 def _outcome(call: Callable[..., list[int] | str], *arguments: object) -> Outcome:
     try:
         with engine_errors():
             return call(*arguments)
+    except NoEngineError:
+        raise
     except TokenizerError as error:
         return error

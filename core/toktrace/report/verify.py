@@ -9,6 +9,7 @@ from toktrace.base.sequences import first_difference
 from toktrace.base.wording import counted
 from toktrace.engines.tokenizers import INSTALL_OLD
 from toktrace.engines.verify import Check, Outcome, Verification
+from toktrace.formats.gguf.keys import COMMIT
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.report.blocks import (
@@ -54,7 +55,11 @@ def _verdict(found: Verification) -> Paragraph:
         cut = f"; the first {_MAX_SHOWN} are shown" if wrong > _MAX_SHOWN else ""
         share = f"{wrong:,} of {len(checks):,} checks"
         return Paragraph(f"{name}: disagrees with {engine} in {share} on {extent}{cut}", FAIL)
-    if changed := len(found.version_changes):
+    changed, checked = (
+        len(found.version_changes),
+        "ids and decodes" if found.engine.can_decode else "ids",
+    )
+    if found.is_undecided:
         summary = (
             f"{name}: not verified. toktrace reads version 1.0 of tokenizer.json as tokenizers "
             "0.23 "
@@ -63,7 +68,14 @@ def _verdict(found: Verification) -> Paragraph:
             f"{INSTALL_OLD}. To inspect what {engine} does, open a copy that it has saved."
         )
         return Paragraph(summary, CAUTION)
-    return Paragraph(f"{name}: ids and decodes agree with {engine} on {extent}", PASS)
+    agreement = f"{name}: {checked} agree with {engine} on {extent}"
+    if changed:
+        known = (
+            f", but for {changed:,} of {len(checks):,} checks. There it gives what toktrace "
+            f"expects of an older build such as b9222, and not of {COMMIT}, which toktrace follows."
+        )
+        return Paragraph(agreement + known, CAUTION)
+    return Paragraph(agreement, PASS)
 
 
 def _disagreement(found: Verification, check: Check) -> Entry:

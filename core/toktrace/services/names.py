@@ -22,6 +22,13 @@ def samples() -> dict[str, str]:
     return {f"sample:{name}": about for name, about in sample_names().items()}
 
 
+def ollama_models() -> list[str]:
+    """The models in Ollama's store on this machine, as they are named to `load`."""
+    from toktrace.sources.ollama import stored_models
+
+    return list(stored_models())
+
+
 def presets() -> list[str]:
     return list(PRESETS)
 

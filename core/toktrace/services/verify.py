@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from toktrace.engines.base import EngineError
@@ -20,10 +20,8 @@ _STDERR = 2
 
 
 def verify(pipeline: Pipeline, text: str | None, flags: EncodeFlags) -> Verification:
-    """Without a text, built-in probes are used. Raises EngineError if the engine refuses the "
-    "model."""
-    with _without_native_messages():
-        engine = open_engine(pipeline)
+    """Without a text, built-in probes are used. Raises EngineError if the model is refused."""
+    with _without_native_messages(), closing(open_engine(pipeline)) as engine:
         checks = list(run_checks(pipeline, engine, text, flags))
     return Verification(pipeline, engine, checks, on_probes=text is None)
 

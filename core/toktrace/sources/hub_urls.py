@@ -25,15 +25,29 @@ _PATH = (
 _NOT_MODELS = ("datasets", "spaces", "collections", "docs", "papers", "blog", "api")
 
 
+def is_hub_url(name: str) -> bool:
+    return _hub_url(name) is not None
+
+
+def _hub_url(name: str) -> re.Match[str] | None:
+    hosts = f"(?:{_HUB}|{re.escape(constants.ENDPOINT)})"
+    return re.fullmatch(hosts + r"(?:/([^?#]*))?(?:[?#].*)?", name.strip(), re.IGNORECASE)
+
+
+def without_secrets(url: str) -> str:
+    """For a message: `http://me:word@host/a?key=b` is `http://host/a`."""
+    return re.split("[?#]", re.sub("(?s)://.*@", "://", url))[0]
+
+
 def parse_url(name: str) -> HubId | None:
     """None if `name` is no URL. A URL of anything but a model on the hub is an error."""
-    hosts = f"(?:{_HUB}|{re.escape(constants.ENDPOINT)})"
-    url = re.fullmatch(hosts + r"(?:/([^?#]*))?(?:[?#].*)?", name.strip(), re.IGNORECASE)
+    url = _hub_url(name)
     if url is None:
         if re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", name):
             raise TokenizerError(
-                f"{name}: only URLs of the Hugging Face hub (huggingface.co) can be opened; "
-                "download the file and give its path"
+                f"{without_secrets(name)}: only URLs of the Hugging Face hub (huggingface.co) can "
+                "be opened; download the file and give its path. A server can be named only to "
+                "diff and check --model"
             )
         return None
     path = (url[1] or "").strip("/")

@@ -1,4 +1,4 @@
-"""Resolve a MODEL argument (a path, sample, preset, hub id or URL) and load it."""
+"""Resolve a MODEL argument (a path, sample, Ollama's name, preset, hub id or URL) and load it."""
 
 from __future__ import annotations
 
@@ -44,6 +44,11 @@ def open_source(
         root = confined.root if confined else None
         pipeline = load_path(path, preset=preset, pattern=pattern, root=root)
         return _finished(pipeline, source=name)
+    if name.startswith(("exec:", "ids:")):
+        raise TokenizerError(
+            f"{quoted(name)} is a black box, not a model; it can be named only to diff and "
+            "check --model, on the command line"
+        )
     if name.count("\n") > 1 or name.lstrip("\ufeff \r\n").startswith("{"):
         raise _not_a_name(name)
     if not isinstance(source, str):
@@ -53,13 +58,17 @@ def open_source(
 
         folder = sample_folder(name.removeprefix("sample:"))
         return _finished(load_path(folder), name=folder.name, source=name, notes=())
-    if confined and (name.startswith("transformers:") or not confined.downloads):
+    if confined and (name.startswith(("transformers:", "ollama:")) or not confined.downloads):
         allowed = "samples and the files in the shared folder" if confined.root else "samples"
         raise TokenizerError(f"{name}: no such file or folder; only {allowed} can be opened here")
     if name.startswith("transformers:"):
         from toktrace.engines.transformers import load_pipeline
 
         return _finished(load_pipeline(name.removeprefix("transformers:")), source=name)
+    if name.startswith("ollama:"):
+        from toktrace.sources.ollama import open_ollama
+
+        return _finished(open_ollama(name))
     return _open_named(name, preset, pattern, progress, may_list=confined is None)
 
 

@@ -118,5 +118,5 @@ def _words(trace: ModelTrace) -> tuple[list[list[int | None]], list[Json]]:
 def _is_path(origin: Origin) -> bool:
     """Recorded so that a replay never takes a file that has gone for a hub id."""
     source = origin.source
-    is_name = source.startswith(("sample:", "transformers:")) or source in ("", *PRESETS)
+    is_name = source.startswith(("sample:", "transformers:", "ollama:")) or source in ("", *PRESETS)
     return os.path.lexists(source) if is_name else "hub_commit" not in origin.facts

@@ -20,7 +20,7 @@ from toktrace.formats.gguf.keys import FIELDS, PREFIX, TYPE_KEY
 from toktrace.formats.gguf.reader import GgufOrigin
 from toktrace.formats.gguf.vocabulary_types import make_plan, pre_name
 from toktrace.pipeline.flags import EncodeFlags
-from toktrace.pipeline.options import has_same_stages
+from toktrace.pipeline.options import has_same_stages, with_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.base import TextStage
 
@@ -102,8 +102,21 @@ def _changes(contents: Contents) -> Iterator[Change]:
 
 
 def _pre_changes(name: str) -> Iterator[Change]:
-    def change(behavior: str, **old: Any) -> Change:
-        return Change(_PRE_KEY, f"{behavior} under {quoted(name)}", partial(_with_pre, name, old))
+    for behavior, old in _old_pre_fields(name):
+        yield Change(_PRE_KEY, f"{behavior} under {quoted(name)}", partial(_with_pre, name, old))
+
+
+def older_pre(name: str) -> pre_table.Pre:
+    """A row of the table as b9222 has it. For a name that it does not know, today's."""
+    pre = pre_table.PRE_TABLE[name]
+    for _, old in _old_pre_fields(name) if name not in _NEW_PRE_NAMES else ():
+        pre = replace(pre, **old)
+    return pre
+
+
+def _old_pre_fields(name: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    def change(behavior: str, **old: Any) -> tuple[str, dict[str, Any]]:
+        return behavior, old
 
     splits = pre_table.PRE_TABLE[name].splits
     if name == "pixtral":
@@ -164,6 +177,15 @@ def older_build(origin: GgufOrigin) -> OlderBuild:
             undone.append((change, pipeline))
     older = current if contents is origin.contents else origin.with_contents(contents)
     return OlderBuild(current, older, undone, dict(_refusals(origin.contents)))
+
+
+def with_older_stages(pipeline: Pipeline) -> Pipeline | None:
+    """A GGUF as b9222 reads it, with the options that were set. None if b9222 refuses it."""
+    origin = pipeline.origin
+    assert isinstance(origin, GgufOrigin)
+    build = older_build(origin)
+    to_stages = {name: value for name, value in pipeline.changes if not origin.find_key(name)}
+    return None if build.refusals else with_options(build.older, to_stages)
 
 
 def changes_in_text(pipeline: Pipeline, text: str, flags: EncodeFlags) -> list[Change]:

@@ -1,0 +1,176 @@
+"""Line a black box's ids up with known tokens, and give them spans by what their pieces spell.
+
+    text    Hi 1045 now
+    known   <s> Hi ▁ 104 5 ▁now      spans: none, 0..2, 2..3, 3..6, 6..7, 7..11
+    box         hi ▁ 10 45 ▁now      only ids
+
+Equal ids take the known spans. That leaves three places: `<s>` against nothing, `Hi` against `hi`,
+and `104 5` against `10 45`, whose pieces are found in bytes 3..7 at 3..5 and 5..7.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from toktrace.base.sequences import common_prefix_length
+from toktrace.explain.spelling import Spelling
+from toktrace.pipeline.tokens import Token, Tokens
+from toktrace.text.alignment import Span, whole_characters
+
+_MAX_RECUT_TOKENS = 200
+_WINDOWS = (32, 2048)
+_MAX_SKIPPED_SPACES = 64
+
+
+class Stretch(NamedTuple):
+    """Indexes of ids that differ, in each of two lists."""
+
+    ours: range
+    theirs: range
+
+    def meets(self, other: Stretch) -> bool:
+        """Whether the two overlap in the black box's ids or, where one has none, touch."""
+        a, b = self.theirs, other.theirs
+        if a and b:
+            return a.start < b.stop and b.start < a.stop
+        return a.start <= b.stop and b.start <= a.stop
+
+
+class Place(NamedTuple):
+    stretch: Stretch
+    byte_span: Span
+    ours: tuple[Token, ...]
+    theirs: tuple[Token, ...]
+    is_around: bool = False
+    """Whether these are the tokens that are added before or after the text."""
+
+
+def differing_stretches(
+    ours: list[int], theirs: list[int], spell: Callable[[int], bytes] | None = None
+) -> Iterator[Stretch]:
+    i = j = 0
+    while True:
+        equal = common_prefix_length(ours, theirs, i, j)
+        i, j = i + equal, j + equal
+        if (i, j) == (len(ours), len(theirs)):
+            return
+        recut = _end_of_recut(ours, theirs, i, j, spell) if spell else None
+        i_end, j_end = recut or _next_equal_pair(ours, theirs, i, j)
+        yield Stretch(range(i, i_end), range(j, j_end))
+        i, j = i_end, j_end
+
+
+def _end_of_recut(
+    ours: list[int], theirs: list[int], i: int, j: int, spell: Callable[[int], bytes]
+) -> tuple[int, int] | None:
+    """Where both lists have spelled the same bytes, if they only cut them differently."""
+    mine = other = b""
+    for _ in range(_MAX_RECUT_TOKENS):
+        if other.startswith(mine) and i < len(ours) and (more := spell(ours[i])):
+            mine, i = mine + more, i + 1
+        elif mine.startswith(other) and j < len(theirs) and (more := spell(theirs[j])):
+            other, j = other + more, j + 1
+        else:
+            return None
+        if mine == other:
+            return i, j
+    return None
+
+
+def _next_equal_pair(ours: list[int], theirs: list[int], i: int, j: int) -> tuple[int, int]:
+    """The nearest place from which two ids in a row are equal, or else the ends."""
+    for size in _WINDOWS:
+        starts = reversed(range(j, min(j + size, len(theirs) + 1)))
+        first = {tuple(theirs[at : at + 2]): at for at in starts}
+        found = [
+            (at, first[pair])
+            for at in range(i, min(i + size, len(ours) + 1))
+            if (pair := tuple(ours[at : at + 2])) in first
+        ]
+        if found:
+            return min(found, key=sum)
+    return len(ours), len(theirs)
+
+
+def added_counts(spelling: Spelling, tokens: Tokens, theirs: list[int]) -> tuple[int, int]:
+    """How many of the black box's ids come before the text's own, and how many after."""
+    own = [id_ for id_, span in zip(tokens.ids, tokens.byte_spans, strict=True) if span]
+    pipeline = spelling.pipeline
+    markers = {*(pipeline.special_ids - {pipeline.model.unknown_id}), *pipeline.layout(True)}
+
+    def marker_count(ids: Sequence[int]) -> int:
+        return sum(1 for _ in takewhile(markers.__contains__, ids))
+
+    if marker_count(theirs) == len(theirs):
+        starts = (at for at in range(len(theirs) + 1) if theirs[at : at + len(own)] == own)
+        before = next(starts, None) if own else min(_leading(tokens), len(theirs))
+        if before is not None:
+            return before, len(theirs) - before - len(own)
+    before = max(0, marker_count(theirs) - marker_count(own))
+    return before, max(0, marker_count(theirs[before:][::-1]) - marker_count(own[::-1]))
+
+
+def _leading(tokens: Tokens) -> int:
+    return sum(1 for _ in takewhile(lambda span: span is None, tokens.byte_spans))
+
+
+def differing_places(
+    spelling: Spelling, data: bytes, tokens: Tokens, theirs: list[int]
+) -> Iterator[Place]:
+    """In the order of the text, which is `data`."""
+    ours, start = tokens.ids, _leading(tokens)
+    stop = len(ours) - _leading(tokens[start:][::-1])
+    before, after = added_counts(spelling, tokens, theirs)
+    their_stop = len(theirs) - after
+
+    def around(mine: range, other: range, at: int) -> Iterator[Place]:
+        ids = theirs[other.start : other.stop]
+        if ours[mine.start : mine.stop] != ids:
+            added = tuple(Token(id_, spelling.piece(id_), None) for id_ in ids)
+            own = tuple(tokens[mine.start : mine.stop])
+            yield Place(Stretch(mine, other), (at, at), own, added, is_around=True)
+
+    yield from around(range(start), range(before), 0)
+    inner = tokens[start:stop]
+    for mine, other in differing_stretches(inner.ids, theirs[before:their_stop], spelling.bytes_of):
+        span = _span_of(inner, mine, len(data))
+        stretch = Stretch(_moved(mine, start), _moved(other, before))
+        placed = _placed(spelling, data, span, [theirs[at] for at in stretch.theirs])
+        own = tuple(inner[mine.start : mine.stop])
+        yield Place(stretch, whole_characters(data, *span), own, tuple(placed))
+    yield from around(range(stop, len(ours)), range(their_stop, len(theirs)), len(data))
+
+
+def _moved(indexes: range, offset: int) -> range:
+    return range(indexes.start + offset, indexes.stop + offset)
+
+
+def _span_of(tokens: Tokens, indexes: range, size_bytes: int) -> Span:
+    """Of these tokens or, if there are none, of the text that the known model dropped there."""
+    spans = tokens.byte_spans
+    if own := [span for span in spans[indexes.start : indexes.stop] if span]:
+        return min(span[0] for span in own), max(span[1] for span in own)
+    previous = spans[indexes.start - 1] if indexes.start else None
+    following = spans[indexes.start] if indexes.start < len(spans) else None
+    start = previous[1] if previous else 0
+    return start, max(start, following[0] if following else size_bytes)
+
+
+def _placed(spelling: Spelling, data: bytes, span: Span, ids: list[int]) -> Iterator[Token]:
+    """From the first piece that is not found in the text, each token gets all that is left."""
+    (at, end), is_lost = span, False
+    for id_ in ids:
+        spelled = spelling.bytes_of(id_).lower()
+        rest = data[at : min(end, at + len(spelled) + _MAX_SKIPPED_SPACES)].lower()
+        skipped = 0
+        if not rest.startswith(spelled):
+            skipped = len(rest) - len(rest.lstrip()) if spelled.strip() else 0
+            spelled = spelled.lstrip(b" ")
+        is_lost |= spelling.pipeline.piece(id_) is None or not rest.startswith(spelled, skipped)
+        if is_lost:
+            yield Token(id_, spelling.piece(id_), (at, end))
+        else:
+            start, at = at + skipped, at + skipped + len(spelled)
+            yield Token(id_, spelling.piece(id_), (start, at))
