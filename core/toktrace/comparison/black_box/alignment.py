@@ -12,10 +12,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
+from operator import not_
 from typing import NamedTuple
 
 from toktrace.base.sequences import common_prefix_length
 from toktrace.explain.spelling import Spelling
+from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.text.alignment import Span, whole_characters
 
@@ -105,23 +107,27 @@ def added_counts(spelling: Spelling, tokens: Tokens, theirs: list[int]) -> tuple
 
     if marker_count(theirs) == len(theirs):
         starts = (at for at in range(len(theirs) + 1) if theirs[at : at + len(own)] == own)
-        before = next(starts, None) if own else min(_leading(tokens), len(theirs))
-        if before is not None:
-            return before, len(theirs) - before - len(own)
+        if own and (at := next(starts, None)) is not None:
+            return at, len(theirs) - at - len(own)
+        before = min(_leading_count(pipeline, tokens), len(theirs))
+        return before, min(len(tokens) - len(own) - before, len(theirs) - before)
     before = max(0, marker_count(theirs) - marker_count(own))
     return before, max(0, marker_count(theirs[before:][::-1]) - marker_count(own[::-1]))
 
 
-def _leading(tokens: Tokens) -> int:
-    return sum(1 for _ in takewhile(lambda span: span is None, tokens.byte_spans))
+def _leading_count(pipeline: Pipeline, tokens: Tokens) -> int:
+    """How many tokens were added before the text. With no text, they cannot be told by spans."""
+    count = sum(1 for _ in takewhile(not_, tokens.byte_spans))
+    layout = pipeline.layout(True)
+    return min(count, layout.index(None)) if count == len(tokens) and None in layout else count
 
 
 def differing_places(
     spelling: Spelling, data: bytes, tokens: Tokens, theirs: list[int]
 ) -> Iterator[Place]:
     """In the order of the text, which is `data`."""
-    ours, start = tokens.ids, _leading(tokens)
-    stop = len(ours) - _leading(tokens[start:][::-1])
+    ours, start = tokens.ids, _leading_count(spelling.pipeline, tokens)
+    stop = len(ours) - sum(1 for _ in takewhile(not_, reversed(tokens.byte_spans[start:])))
     before, after = added_counts(spelling, tokens, theirs)
     their_stop = len(theirs) - after
 

@@ -7,18 +7,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed
 from toktrace.chat import Chat, ChatError, Prompt, render_chat, with_parsed_arguments
 from toktrace.chat.messages import REASONING_KEYS
-from toktrace.comparison.black_box.alignment import Place, differing_places
+from toktrace.comparison import prompt_places
+from toktrace.comparison.black_box.alignment import Place, Stretch, differing_places
 from toktrace.comparison.black_box.inquiry import Inquiry
 from toktrace.comparison.blame.causes import quoted_bytes
 from toktrace.comparison.chat_suite import SUITE
 from toktrace.comparison.differences import Difference
 from toktrace.engines.black_boxes.base import ChatBox, ChatReply, ChatRules, RefusedError
 from toktrace.pipeline.flags import TEXT_ONLY
-from toktrace.pipeline.tokens import Token, Tokens
+from toktrace.pipeline.tokens import Tokens
 from toktrace.stages.values import format_value
 
 _TEMPLATE = "chat_template"
@@ -50,7 +50,7 @@ def ask_chat(inquiry: Inquiry, box: ChatBox, chat: Chat) -> ChatOutcome:
     reply = inquiry.evidence.call("a chat", lambda: box.encode_chat(messages, variables))
     if None in tokens.byte_spans:
         added = (token.piece for token in tokens if token.byte_span is None)
-        allowed.append(f"adds {listed(added)}, which apply_chat_template does not")
+        allowed.append(f"adds {listed(added)} (apply_chat_template does not)")
     allowed += [
         f"sets {name} to {format_value(value)}"
         for name, value in box.chat_rules.variables.items()
@@ -117,19 +117,26 @@ def _chat_tokens(inquiry: Inquiry, rules: ChatRules, prompt: str) -> Tokens:
 
 def has_other_prompt(inquiry: Inquiry, box: ChatBox, outcome: ChatOutcome) -> bool:
     """Whether the server rendered another prompt, and did not just encode ours differently."""
-    ours, theirs = outcome.prompt.text, outcome.reply.prompt
-    if theirs is None:
-        as_text = inquiry.evidence.call("a prompt", lambda: box.encode(ours, TEXT_ONLY))
-        return as_text != outcome.reply.ids
-    if box.chat_rules.adds_special:  # It leaves out of the prompt what it will add as a token.
-        named = inquiry.known.pipeline.origin.named_tokens
-        bos, eos = named.get("bos_token", ""), named.get("eos_token", "")
-        ours, theirs = (text.removeprefix(bos).removesuffix(eos) for text in (ours, theirs))
-    return ours != theirs
+    return not _gives_reply(inquiry, box, outcome.prompt.text, outcome.reply)
+
+
+def _gives_reply(inquiry: Inquiry, box: ChatBox, prompt: str, reply: ChatReply) -> bool:
+    if reply.prompt is not None:
+        return _restored(inquiry, box, reply.prompt, prompt) == prompt
+    return inquiry.evidence.call("a prompt", lambda: box.encode(prompt, TEXT_ONLY)) == reply.ids
+
+
+def _restored(inquiry: Inquiry, box: ChatBox, theirs: str, ours: str) -> str:
+    """A server that adds BOS and EOS as tokens takes them out of its prompt. This undoes that."""
+    named = inquiry.known.pipeline.origin.named_tokens if box.chat_rules.adds_special else {}
+    bos, eos = named.get("bos_token", ""), named.get("eos_token", "")
+    first = bos if ours.startswith(bos) and not theirs.startswith(bos) else ""
+    last = eos if ours.endswith(eos) and not theirs.endswith(eos) else ""
+    return first + theirs + last
 
 
 def prompt_differences(inquiry: Inquiry, box: ChatBox, outcome: ChatOutcome) -> list[Difference]:
-    """Where the ids part, which is all that some servers show. Spans are in the known prompt."""
+    """Spans are in the known model's prompt."""
     found = next(_reproducing(inquiry, box, outcome), None)
     setting, values, clause = found or (_TEMPLATE, ("unknown", "unknown"), "the prompts differ")
     return [
@@ -138,12 +145,28 @@ def prompt_differences(inquiry: Inquiry, box: ChatBox, outcome: ChatOutcome) -> 
             "prompt",
             "chat_template",
             setting,
-            f"{clause}: {_described(inquiry, place)}",
+            f"{clause}: {_described(*inquiry.in_order(written))}",
             values,
             confirmed=found is not None,
         )
-        for place in chat_places(inquiry, outcome)
+        for place, written in _prompt_places(inquiry, box, outcome)
     ]
+
+
+def _prompt_places(
+    inquiry: Inquiry, box: ChatBox, outcome: ChatOutcome
+) -> Iterator[tuple[Place, tuple[bytes, bytes]]]:
+    """Each place, with what the two write there: by the prompts, or else by what the ids spell."""
+    ours, text = outcome.prompt, outcome.reply.prompt
+    if text is None:
+        for place in chat_places(inquiry, outcome):
+            mine, other = ([token.id for token in side] for side in (place.ours, place.theirs))
+            yield place, (inquiry.spelling.joined(mine), inquiry.spelling.joined(other))
+        return
+    theirs = Prompt(ours.chat, "", _restored(inquiry, box, text, ours.text), ())
+    for a, b in prompt_places.differing_places(ours, theirs):
+        place = Place(Stretch(range(0), range(0)), a, (), ())
+        yield place, (ours.data[slice(*a)], theirs.data[slice(*b)])
 
 
 def chat_places(inquiry: Inquiry, outcome: ChatOutcome) -> Iterator[Place]:
@@ -151,11 +174,7 @@ def chat_places(inquiry: Inquiry, outcome: ChatOutcome) -> Iterator[Place]:
     return differing_places(inquiry.spelling, data, outcome.tokens, outcome.reply.ids)
 
 
-def _described(inquiry: Inquiry, place: Place) -> str:
-    def written(tokens: tuple[Token, ...]) -> bytes:
-        return inquiry.spelling.joined(token.id for token in tokens)
-
-    a, b = inquiry.in_order(map(written, (place.ours, place.theirs)))
+def _described(a: bytes, b: bytes) -> str:
     if a and b:
         return f"A writes {quoted_bytes(a)} where B writes {quoted_bytes(b)}"
     return f"only {'A' if a else 'B'} writes {quoted_bytes(a or b)}"
@@ -164,10 +183,10 @@ def _described(inquiry: Inquiry, place: Place) -> str:
 def _reproducing(
     inquiry: Inquiry, box: ChatBox, outcome: ChatOutcome
 ) -> Iterator[tuple[str, tuple[str, str], str]]:
-    """Each change to the chat with which the known model gives the server's ids."""
+    """Each change to the chat with which the known model renders the server's prompt."""
     chat, pipeline, letter = outcome.prompt.chat, inquiry.known.pipeline, inquiry.letters[1]
     behaves = f"{letter} behaves as if"
-    if pipeline.encode(outcome.prompt.text) == outcome.reply.ids:
+    if outcome.reply.prompt is None and pipeline.encode(outcome.prompt.text) == outcome.reply.ids:
         yield "add_special", ("false", "true"), f"{behaves} add_special were true for the prompt"
     tries: list[tuple[str, Any]] = [(_PROMPT_SWITCH, not chat.variables.get(_PROMPT_SWITCH))]
     tries += [("enable_thinking", False), ("enable_thinking", True), ("tools", None)]
@@ -176,10 +195,9 @@ def _reproducing(
     for name, value in tries:
         try:
             prompt = render_chat(pipeline, replace(chat, variables={**chat.variables, name: value}))
-            ids = _chat_tokens(inquiry, box.chat_rules, prompt.text).ids
-        except TokenizerError:
-            continue  # So this change does not give the server's ids.
-        if ids != outcome.reply.ids:
+        except ChatError:
+            continue  # So this change does not give the server's prompt.
+        if not _gives_reply(inquiry, box, prompt.text, outcome.reply):
             continue
         if name == _TEMPLATE:
             yield name, ("its own", "another"), f"{letter} has another chat template"

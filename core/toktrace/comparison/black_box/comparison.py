@@ -97,6 +97,7 @@ def _hunt(inquiry: Inquiry) -> BoxComparison:
     for probe in hunting_probes(known.pipeline):
         is_refused = None in (evidence.ids(probe.text), known.ids(probe.text))
         effort.count(probe, ProbeResult(inquiry.differs(probe.text), is_refused=is_refused))
+    effort.is_complete = effort.entry_count >= len(known.pipeline.model.vocabulary)
     templates, notes, has_chats = _hunt_chats(inquiry)
     examples: list[Counterexample] = []
     if any(map(inquiry.differs, [*evidence.answers, *evidence.refusals])):
@@ -104,6 +105,7 @@ def _hunt(inquiry: Inquiry) -> BoxComparison:
         found = _explained(inquiry, texts[0])
         for text in texts:
             shown = {example.difference.setting for example in examples}
+            shown |= {each.setting for each in found.differences if examples and each.confirmed}
             differences = inquiry.differences(text, found.behavior)
             new = (each for each in differences if each.setting not in shown)
             inner = sorted(new, key=lambda each: each.kind == "post_processor")

@@ -85,7 +85,7 @@ def _frame_changes(spelling: Spelling, first: list[int], last: list[int]) -> Ite
 
     values = shown(pipeline.layout(True)), shown([*first, None, *last])
     clause = f"the post_processor gave {values[1]}"
-    if values[0] != values[1]:
+    if values[0] != values[1] and (first or last):  # To add nothing is add_special's doing.
         clause += f" instead of {values[0]}"
         yield Change(
             "post_processor", "post_processor", values, clause, with_frame, replaces="ends"
