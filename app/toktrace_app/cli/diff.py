@@ -35,22 +35,26 @@ def command(
     """Show where two models differ, and which setting is to blame.
 
     With no text, compare their settings, vocabularies, merges, chat templates, special tokens and
-    stop ids, and hunt for the smallest text on which they differ. With --chat, each renders its
-    own template. Standard input is read only with -f -. The exit status is 1 if they differ.
+    stop ids, and prove their ids equal for every text or hunt for the smallest text on which they
+    differ. With --chat, each renders its own template. Standard input is read only with -f -. The
+    exit status is 1 if they differ.
 
     --fix saves a copy of B in its own format, with A's settings, and compares that with A.
+
     A or B may be a black box: http://HOST:PORT (llama-server, vLLM, SGLang, TGI or TEI, with any
     key in TOKTRACE_API_KEY), exec:COMMAND, or ids:IDS for the text.
     """
-    if fix:
-        return mend([a, b], input_, format_, output, flags)
     from toktrace.report.diff import comparison_report
     from toktrace.services.black_boxes import is_black_box
     from toktrace.services.diff import ModelPair, compare
 
     if is_black_box(a) or is_black_box(b):
+        if fix:
+            raise click.UsageError("--fix needs two models that can be opened, not a black box.")
         as_json = output.format(format_, _FORMATS) == "json"
         return diff_black_box((a, b), input_, flags, output, as_json=as_json)
+    if fix:
+        return mend([a, b], input_, format_, output, flags)
     text = input_.given()
     comparison = compare(ModelPair(*flags.load([a, b])), text, flags.encode, is_chat=input_.chat)
     if output.format(format_, _FORMATS) == "json":

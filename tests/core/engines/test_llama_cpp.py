@@ -128,7 +128,7 @@ def test_a_server_whose_file_lacks_its_split_and_has_another_template(tmp_path):
         by_key, by_split = diff(sound, url), diff(broken / "original.json", url)
     assert by_key["explanation"]["complete"] and by_split["explanation"]["complete"]
     assert by_key["explanation"]["changes"][0]["set"] == "tokenizer.ggml.pre=default"
-    assert "tokenizer.ggml.pre = 'default'" in by_split["differences"][0]["cause"]
+    assert "tokenizer.ggml.pre = 'default'" in str(by_split["explanation"])
     template = by_key["differences"][-1]
     assert (template["setting"], template["confirmed"]) == ("chat_template", True)
     assert "A writes ';' where B writes '!'" in template["cause"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import islice
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed, model_letter, quoted
@@ -15,12 +16,13 @@ from toktrace.comparison.black_box.result import BoxComparison
 from toktrace.comparison.differences import Difference
 from toktrace.comparison.hunt import Counterexample, Hunt
 from toktrace.comparison.search.counterexamples import ProbeResult, SearchEffort
-from toktrace.comparison.search.probes import tricky_probes
 from toktrace.engines.black_boxes.base import BlackBox, ChatBox, RefusedError
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
 
 Side = Pipeline | BlackBox
+
+_PROBES_BESIDE_A_TEXT = 180
 
 
 def compare_with_box(
@@ -75,7 +77,7 @@ def _on_text(inquiry: Inquiry, text: str) -> BoxComparison:
         return _result(inquiry, text, [])
     if evidence.box.takes_any_text:
         inquiry.ask_about_excerpt(text)
-        for probe in tricky_probes():
+        for probe in islice(hunting_probes(inquiry.known.pipeline), _PROBES_BESIDE_A_TEXT):
             evidence.ids(probe.text)
     inquiry.explain()
     return _explained(inquiry, text)
@@ -135,9 +137,10 @@ def _on_chat(inquiry: Inquiry, chat: Chat) -> BoxComparison:
     box, (known, other) = inquiry.evidence.box, inquiry.letters
     if not isinstance(box, ChatBox):
         prompt = render_chat(inquiry.known.pipeline, chat).text
-        found = _on_text(inquiry, prompt)
+        as_text = _on_text(inquiry, prompt)
         note = f"The prompts were not compared: {other} renders none, so {known}'s was the text."
-        return replace(found, prompts=inquiry.in_order((prompt, None)), notes=(note, *found.notes))
+        prompts = inquiry.in_order((prompt, None))
+        return replace(as_text, prompts=prompts, notes=(note, *as_text.notes))
     try:
         outcome = chats.ask_chat(inquiry, box, chat)
         is_other = not outcome.is_same and chats.has_other_prompt(inquiry, box, outcome)

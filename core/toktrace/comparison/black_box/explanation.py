@@ -29,6 +29,7 @@ from toktrace.explain.spelling import Spelling
 
 _MAX_CHANGES = 3
 _BEAM = 3
+_MAX_CHILDREN = 16
 _MAX_ALTERNATIVES = 3
 _MAX_CHECKED_WHOLE = 16
 _SAMPLE_TEXTS, _SAMPLE_CHARS = 200, 80
@@ -89,7 +90,7 @@ class _Search:
         if self._fits(self._known):
             return Explanation(self._known, is_complete=True)
         best, frontier = self._known, [self._known]
-        for _ in range(_MAX_CHANGES):
+        for count in range(1, _MAX_CHANGES + 1):
             ranked = sorted(chain(*map(self._children, frontier)), key=self._distance)
             if fitting := self._fitting(ranked):
                 others = tuple(each.changes for each in fitting[1:])
@@ -97,13 +98,29 @@ class _Search:
                 return Explanation(pruned, True, others if pruned is fitting[0] else ())
             ranked.sort(key=self._distance)  # The sample may have grown.
             best = next((each for each in ranked if self._improves(each, best)), best)
+            # A first change is followed up even if it helps only together with a second.
+            nearest = min(map(self._distance, frontier))
+            ranked = [each for each in ranked if count == 1 or self._distance(each) < nearest]
             frontier = list(dict.fromkeys([*islice(self._distinct(ranked), _BEAM), best]))
         return Explanation(best, is_complete=False)
 
-    def _children(self, parent: Variant) -> Iterator[Variant]:
-        """With one more change, where that has an effect on a text that is still wrong."""
+    def _children(self, parent: Variant) -> list[Variant]:
+        """With one more change: those that mend the texts that are wrong, and the next nearest."""
         wrong = self._wrong(parent)
-        scored = [text for text in wrong if len(text) <= _MAX_SCORED_CHARS]
+        scored = {text: ids for text, ids in wrong.items() if len(text) <= _MAX_SCORED_CHARS}
+        texts = scored or self._excerpts
+        children = [
+            child
+            for change, child in self._changed(parent, wrong)
+            # No excerpt shows what becomes of a long text's ends.
+            if (not scored and change.phase == "post_processor")
+            or any(child.ids(text) != parent.ids(text) for text in texts)
+        ]
+        distances = {child: _distance(child, texts) for child in children}
+        nearest = set(sorted(children, key=distances.__getitem__)[:_MAX_CHILDREN])
+        return [child for child in children if child in nearest or not distances[child]]
+
+    def _changed(self, parent: Variant, wrong: Answers) -> Iterator[tuple[Change, Variant]]:
         inferred = inferred_changes(self._spelling, parent, wrong)
         for change in chain(self._changes, self._stage_changes, inferred):
             kept = [c for c in parent.changes if not c.replaces or c.replaces != change.replaces]
@@ -115,12 +132,8 @@ class _Search:
                 child = parent.with_changes([change])
             else:
                 child = self._known.with_changes([*kept, change])
-            if child is None:
-                continue
-            texts = scored or self._excerpts
-            may_cut = not scored and change.phase == "post_processor"
-            if may_cut or any(child.ids(text) != parent.ids(text) for text in texts):
-                yield child
+            if child:
+                yield change, child
 
     def _wrong(self, variant: Variant) -> dict[str, list[int]]:
         """Some of the texts that it gets wrong, which join the sample."""
@@ -140,14 +153,7 @@ class _Search:
             self._excerpts.update([excerpt(self._spelling, variant, text, self._answers[text])])
 
     def _distance(self, variant: Variant) -> int:
-        """How many ids only one side has, and one more for each text that is wrong."""
-        total = 0
-        for text, theirs in chain(self._sample.items(), self._excerpts.items()):
-            if (ours := variant.ids(text)) != theirs:
-                counts = Counter(ours or ())
-                counts.subtract(theirs)
-                total += 1 + sum(map(abs, counts.values()))
-        return total
+        return _distance(variant, self._sample) + _distance(variant, self._excerpts)
 
     def _fitting(self, ranked: list[Variant]) -> list[Variant]:
         likely = (each for each in ranked if next(wrong_texts(each, self._sample), None) is None)
@@ -190,6 +196,17 @@ class _Search:
         altered = [text for text in self._answers if variant.ids(text) != best.ids(text)]
         mended = sum(variant.ids(text) == self._answers[text] for text in altered)
         return mended >= len(altered) * _MIN_MENDED_SHARE
+
+
+def _distance(variant: Variant, answers: Answers) -> int:
+    """How many ids only one side has, and one more for each text that is wrong."""
+    total = 0
+    for text, theirs in answers.items():
+        if (ours := variant.ids(text)) != theirs:
+            counts = Counter(ours or ())
+            counts.subtract(theirs)
+            total += 1 + sum(map(abs, counts.values()))
+    return total
 
 
 def _spread(texts: Sequence[str], limit: int) -> list[str]:

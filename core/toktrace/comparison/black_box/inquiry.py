@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import Final, TypeVar
@@ -50,6 +51,8 @@ class Inquiry:
     def explain(self) -> None:
         """From all that the black box has answered so far."""
         self._explanation = explain(self.spelling, self.known, self.evidence.answers)
+        if not self._explanation.is_complete and self._has_other_vocabulary:
+            self._explanation = Explanation(self.known, is_complete=False)  # A fit would be chance.
         self._explained_count = len(self.evidence.answers)
         changes = self._explanation.variant.changes
         self._without = {
@@ -85,6 +88,8 @@ class Inquiry:
 
             if texts := list(filter(needs_change, self.evidence.answers)):
                 text = min(texts, key=_plainness)
+                if len(text) > _MAX_SHRUNK_CHARS:  # As for truncation, where only length counts.
+                    text = _shortest_start(text, needs_change)
                 yield shrink(text, needs_change) if len(text) <= _MAX_SHRUNK_CHARS else text
 
     def _unexplained_examples(self) -> Iterator[str]:
@@ -117,7 +122,10 @@ class Inquiry:
         texts = sorted(differing, key=len)[:_MAX_TRIED_FOR_DETAILS]
         return Behavior(
             self.known_side,
-            tuple(with_build_details(change, variant, texts) for change in variant.changes),
+            tuple(
+                with_build_details(c, self._without[c] or self.known, texts)
+                for c in variant.changes
+            ),
             len(answers),
             len(differing),
             sum(1 for _ in wrong_texts(variant, answers)),
@@ -193,7 +201,7 @@ class Inquiry:
 
     def unexplained(self, place: Place, text: str) -> Difference:
         phase, seen = first_phase(self.spelling, place, utf8_len(text), self.letters)
-        if not place.is_around and self._has_other_vocabulary:
+        if self._has_other_vocabulary:
             known, box = self.letters
             phase, seen = "model", f"{box}'s ids do not spell the texts in {known}'s vocabulary"
         cause = f"{seen}; {phase} is the first phase that could account for that"
@@ -233,6 +241,10 @@ class Inquiry:
             return Difference("refused", span, "model", cause, "model", a, b, False)
         cause = f"only {known} encodes this text ({reason})"
         return Difference("refused", span, _UNKNOWN, cause, _UNKNOWN, *self.in_order(values), False)
+
+
+def _shortest_start(text: str, still_differs: Callable[[str], bool]) -> str:
+    return text[: bisect_left(range(len(text)), True, 1, key=lambda n: still_differs(text[:n]))]
 
 
 def _plainness(text: str) -> tuple[bool, int]:

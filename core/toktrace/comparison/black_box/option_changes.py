@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed
@@ -53,7 +53,7 @@ def option_changes(pipeline: Pipeline) -> Iterator[Change]:
         yield from _gguf_changes(pipeline, pipeline.origin)
     for option in stage_options(pipeline):
         if option.slot != "decoder":
-            phase = cast(Phase, option.slot if option.slot in PHASES else "post_processor")
+            phase: Phase = option.slot if option.slot in PHASES else "post_processor"
             more = _MORE_VALUES.get(option.field.name, ())
             for value in (*other_values(pipeline, option), *more):
                 if value != option.value:
@@ -98,17 +98,17 @@ def _as_older(pipeline: Pipeline) -> Pipeline:
     return older
 
 
-def with_build_details(change: Change, variant: Variant, texts: list[str]) -> Change:
+def with_build_details(change: Change, without: Variant, texts: list[str]) -> Change:
     """The change to an older build, with what that build does differently on these texts."""
     if change.order is not Order.OLDER_BUILD:
         return change
-    assert isinstance(variant.pipeline.origin, GgufOrigin)
-    build = older_build(variant.pipeline.origin)
-    current = Variant(build.current, variant.flags)
+    assert isinstance(without.pipeline.origin, GgufOrigin)
+    build = older_build(without.pipeline.origin)
+    current = Variant(build.current, without.flags)
     seen = [
         (each, older.pipeline)
         for each, pipeline in build.undone
-        if (older := Variant(pipeline, variant.flags))
+        if (older := Variant(pipeline, without.flags))
         and any(older.ids(text) != current.ids(text) for text in texts)
     ]
     if not seen:

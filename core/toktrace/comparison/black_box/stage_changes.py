@@ -95,11 +95,11 @@ def stage_changes(spelling: Spelling) -> Iterator[Change]:
     pipeline = spelling.pipeline
     for phase in _ADDED_STAGES:
         yield from _removals(pipeline, phase)
+    yield from _pattern_edits(pipeline)
     for phase, added in _ADDED_STAGES.items():
         for name, stages in added.items():
             make = editing_slot(phase, stages.__add__)
             yield Change(phase, phase, (ABSENT, name), f"the {phase} began with {name}", make)
-    yield from _pattern_edits(pipeline)
     if spelling.is_byte_level and pipeline.origin.format != "gguf":
         yield from _other_splits(pipeline)
     for name, rewrite in _REWRITES.items():

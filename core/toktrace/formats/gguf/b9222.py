@@ -109,7 +109,7 @@ def _pre_changes(name: str) -> Iterator[Change]:
 def older_pre(name: str) -> pre_table.Pre:
     """A row of the table as b9222 has it. For a name that it does not know, today's."""
     pre = pre_table.PRE_TABLE[name]
-    for _, old in _old_pre_fields(name) if name not in _NEW_PRE_NAMES else ():
+    for _, old in _old_pre_fields(name) if name not in NEW_PRE_NAMES else ():
         pre = replace(pre, **old)
     return pre
 
