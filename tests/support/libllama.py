@@ -26,7 +26,10 @@ def is_b9222():
 
 
 def ask(jobs):
-    """Answer each (path, texts, id lists) with ids, decodes and stop ids. None if it fails."""
+    """Answer each (path, texts, id lists) with ids, decodes and stop ids. None if it fails.
+
+    A fourth item, if true, has the tensors loaded too.
+    """
     answers = []
     while len(answers) < len(jobs):
         request = json.dumps(jobs[len(answers) :], default=os.fspath)
@@ -62,7 +65,6 @@ def _serve():
     library.llama_model_get_vocab.restype = c.c_void_p
     library.llama_vocab_is_eog.restype = c.c_bool
     params = library.llama_model_default_params()
-    params.vocab_only = True
 
     def convert(function, vocab, source, item_type, *flags):
         out = (item_type * (256 * len(source) + 16))()
@@ -70,7 +72,8 @@ def _serve():
         assert count >= 0
         return out[:count]
 
-    def answer(path, texts, id_lists):
+    def answer(path, texts, id_lists, with_tensors=False):
+        params.vocab_only = not with_tensors
         model = c.c_void_p(library.llama_model_load_from_file(os.fsencode(path), params))
         if not model:
             return None

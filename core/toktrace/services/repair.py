@@ -48,8 +48,7 @@ def mend(
     is_chat: bool = False,
 ) -> Mending:
     """Save `b`, mended to agree with `a`. `original` is `b` before the user's own settings."""
-    from toktrace.comparison.inventory import inventory
-    from toktrace.doctor.agreement import Edit, mended
+    from toktrace.doctor.agreement import Edit, mended, share_vocabulary
     from toktrace.services.diff import ModelPair, compare
 
     def compared(other: Pipeline) -> Comparison:
@@ -62,8 +61,7 @@ def mend(
         raise TokenizerError(f"-o {path}: {reason}")
     if a.origin.format == "gguf" and a.origin.refusals:
         raise TokenizerError(f"{a.origin.name}: {a.origin.refusals[0]}; give the sound model first")
-    pieces = inventory(ModelPair(a, b)).vocabulary
-    if 2 * (len(pieces.only[0]) + len(pieces.changed)) > pieces.counts[0]:
+    if not share_vocabulary(a, b):
         raise TokenizerError(
             f"{a.origin.name} and {b.origin.name} have different vocabularies, and a repair never "
             "changes which token an id stands for; compare them without --fix"

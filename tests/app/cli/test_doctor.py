@@ -153,3 +153,25 @@ def test_fix_never_writes_over_the_template_that_was_read(tmp_path):
     result = run("doctor", folder, "--fix", "-o", own)
     assert (result.status, own.read_text()) == (2, CHATML)
     assert "would overwrite" in result.err
+
+
+@pytest.mark.parametrize(
+    ("slug", "is_guess"),
+    [
+        *((slug, False) for slug in ("class-too-new", "class-overrides-file", "cleanup-spaces")),
+        *((slug, True) for slug in ("class-swaps-split", "pad-equals-eos")),
+    ],
+)
+def test_a_cure_in_a_config_makes_transformers_load_the_twin(tmp_path, slug, is_guess):
+    transformers = pytest.importorskip("transformers")
+    twin, copy = CASES[slug]["fixed"], tmp_path / "new"
+    result = run("doctor", model_path(slug), "--fix", "-o", copy)
+    assert (result.status, copy.exists()) == (int(is_guess), not is_guess)
+    if is_guess:
+        (command,) = re.findall(r"to apply\s+toktrace (.*)", result.out)
+        assert run(*shlex.split(command)).status == 0
+    folders = copy, model_path(slug, fixed=True)
+    mended, sound = map(transformers.AutoTokenizer.from_pretrained, folders)
+    ids = mended.encode(twin["text"], add_special_tokens=twin["add_special"])
+    assert (ids, mended.decode(ids, skip_special_tokens=True)) == (twin["ids"], twin["decoded"])
+    assert (type(mended), mended.pad_token) == (type(sound), sound.pad_token)

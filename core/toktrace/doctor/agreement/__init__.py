@@ -9,11 +9,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from toktrace.comparison.inventory import inventory
+from toktrace.comparison.pair import ModelPair
 from toktrace.doctor.agreement.configs import mend_configs
 from toktrace.doctor.agreement.mender import Edit, Mender
 from toktrace.pipeline.pipeline import Pipeline
 
-__all__ = ["Edit", "Mender", "mended"]
+__all__ = ["Edit", "Mender", "mended", "share_vocabulary"]
+
+
+def share_vocabulary(a: Pipeline, b: Pipeline) -> bool:
+    """Whether most of A's ids stand for the same in B, as they are written or by their text."""
+    if 2 * sum(b.piece(id_) == piece for id_, piece in a.entries()) > a.size:
+        return True
+    pieces = inventory(ModelPair(a, b)).vocabulary
+    return 2 * (len(pieces.only[0]) + len(pieces.changed)) < a.size
 
 
 def mended(

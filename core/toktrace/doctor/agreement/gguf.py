@@ -30,8 +30,7 @@ _ROLE_FIELDS = {
     "pad": "padding_token_id",
 }
 _SWITCHES = {
-    "llama": ("add_space_prefix",),
-    "t5": ("add_space_prefix", "remove_extra_whitespaces", "nfc"),
+    "t5": ("remove_extra_whitespaces", "nfc"),
     "bert": ("lowercase", "strip_accents"),
     "whitespace": ("lowercase",),
 }
@@ -136,9 +135,13 @@ class _GgufMender:
             stated = source.token_types(a)
         changes = {}
         for id_ in sorted({*stated, *(i for i, t in enumerate(contents.types) if t != NORMAL)}):
-            if self._own_id(id_) is None or a.piece(id_) != contents.pieces[id_]:
+            if self._own_id(id_) is None:
                 continue
             old, new = names.get(contents.types[id_], "UNDEFINED"), stated.get(id_, "NORMAL")
+            if a.piece(id_) is None and contents.pieces[id_] == f"[PAD{id_}]":
+                new = "UNUSED"  # Older converters made the padding match in text.
+            elif a.piece(id_) != contents.pieces[id_]:
+                continue
             # A tokenizer.json has no word for UNKNOWN, and lists byte tokens it may not use.
             is_finer = (old, new) in (("UNKNOWN", "CONTROL"), ("UNKNOWN", "NORMAL"))
             if old != new and not (a.origin.format != "gguf" and (is_finer or old == "BYTE")):
@@ -237,7 +240,7 @@ class _GgufMender:
 
     def switches(self) -> None:
         model = self._contents.keys.model
-        for name in (*_SWITCHES.get(model, ()), "clean_spaces"):
+        for name in (*_SWITCHES.get(model, ()), "add_space_prefix", "clean_spaces"):
             own = getattr(self._contents.keys, name)
             for value in {True, False} - {own}:
                 if self._set(Ground.TRIED, "", **{name: value}):

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from toktrace.base.memo import cached_on_owner
 from toktrace.base.wording import counted, quoted_list
 from toktrace.comparison.blame.model import SCORE_TOLERANCE
 from toktrace.comparison.declared.stop_ids import stop_ids_by_file
 from toktrace.doctor.agreement.mender import Edit, Ground
 from toktrace.formats.json_model_writer import ranked_pairs
 from toktrace.models.bpe import Bpe
+from toktrace.models.merging import Merges
+from toktrace.models.scored_bpe import ScoredBpe
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.decoders import fallback_byte
 from toktrace.text.charsmap import Charsmap
@@ -55,18 +58,20 @@ def scores_edit(setting: str, scores: Mapping[int, float]) -> Edit:
 
 
 def other_merges(a: Pipeline, b: Pipeline) -> tuple[list[tuple[str, str]], Ground] | None:
-    """A's merges, if B lists others. Those that are worked out from ranks have to be tried."""
-    if not (isinstance(a.model, Bpe) and isinstance(b.model, Bpe) and b.model.merges.joint):
+    """A's merges, if B lists others. Those that are worked out from ranks or scores are tried."""
+    merges: Merges | None = getattr(a.model, "merges", None)
+    if merges is None or not (isinstance(b.model, Bpe) and b.model.merges.joint):
         return None
-    own = b.model.merges.pairs()
-    if a.model.merges.joint:
-        pairs, ground = a.model.merges.pairs(), Ground.STATED
-    else:
-        pairs = ranked_pairs(a.model.merges)
-        if set(pairs) <= set(own):
-            return None
-        ground = Ground.STATED if not own else Ground.TRIED
+    own, pairs = b.model.merges.pairs(), merges.pairs() if merges.joint else _ranked_pairs(a)
+    ground = Ground.STATED if merges.joint or not own else Ground.TRIED
     return None if pairs == own else (pairs, ground)
+
+
+@cached_on_owner
+def _ranked_pairs(a: Pipeline) -> list[tuple[str, str]]:
+    assert isinstance(a.model, Bpe | ScoredBpe)
+    known = a.model.vocabulary.ids
+    return [pair for pair in ranked_pairs(a.model.merges) if all(part in known for part in pair)]
 
 
 def merges_edit(setting: str, b: Pipeline, pairs: list[tuple[str, str]]) -> Edit:
