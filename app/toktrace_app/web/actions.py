@@ -21,7 +21,7 @@ from toktrace_app.session.state import Slot
 from toktrace_app.web.page import Page
 
 F = TypeVar("F", bound=Callable[..., None])
-MAX_TEXT_BYTES = 8 << 20
+MAX_TEXT_BYTES = 16 << 20
 LongText = Annotated[str, MAX_TEXT_BYTES]
 _MAX_STRING_BYTES = 64 << 10
 _MAX_NUMBER = 1 << 53

@@ -10,13 +10,16 @@ from aiohttp.typedefs import Handler, Middleware
 
 # Any port, since an SSH tunnel may end on another. It is the name that DNS rebinding changes.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
+# Nothing may be fetched from, or sent to, anywhere else.
+_POLICY = (
+    "default-src 'none'; script-src 'self'; font-src 'self'; img-src data:; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; style-src 'self'"
+)
+TERMINAL_POLICY = {"Content-Security-Policy": f"{_POLICY} 'unsafe-inline'"}
+"""xterm.js writes style elements."""
 _HEADERS = {
-    # xterm.js writes style elements. Nothing may be fetched from, or sent to, anywhere else.
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
-        "font-src 'self'; img-src data:; connect-src 'self'; base-uri 'none'; "
-        "form-action 'none'; frame-ancestors 'none'"
-    ),
+    # A bar's length is a style attribute.
+    "Content-Security-Policy": f"{_POLICY}; style-src-attr 'unsafe-inline'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -47,4 +50,5 @@ def guard(secret: str) -> Middleware:
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(_HEADERS)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from toktrace_app.session.notices import Remedy, Severity
 from toktrace_app.session.state import Change, State
 from toktrace_app.session.store import Store
+from toktrace_app.web.editor import Editor
 
 _MAX_DOWNLOADS = 4
 
@@ -19,7 +20,7 @@ class Download(NamedTuple):
 
 class Page:
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self.store, self.editor = store, Editor()
         self.choices: dict[str, str] = {}
         """What is open or chosen on the page. It comes back from the browser after a reload."""
         self.downloads: dict[str, Download] = {}
