@@ -10,9 +10,11 @@ import click
 from toktrace_app.cli import stderr
 from toktrace_app.cli.app import launch_for
 from toktrace_app.cli.command import subcommand
+from toktrace_app.cli.dataset_flags import DatasetFlags, dataset_flags
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output
+from toktrace_app.session.access import Access
 from toktrace_app.session.launch import BrowserPolicy
 
 
@@ -33,26 +35,44 @@ from toktrace_app.session.launch import BrowserPolicy
     "--root",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     metavar="FOLDER",
-    help="Let the browser open the models and texts under this folder.",
+    help="Let the browser open the models, texts and datasets under this folder.",
+)
+@click.option(
+    "--terminal",
+    "is_terminal",
+    is_flag=True,
+    help="Show the terminal app in the tab, in place of the page.",
 )
 @input_flags()
+@dataset_flags()
 @model_flags()
 def command(
-    models: tuple[str, ...], port: int, root: Path | None, input_: Input, flags: ModelFlags
+    models: tuple[str, ...],
+    port: int,
+    root: Path | None,
+    is_terminal: bool,
+    input_: Input,
+    dataset: DatasetFlags,
+    flags: ModelFlags,
 ) -> None:
-    """Run the app for a browser on this machine, and print the address to open.
+    """Serve the app as a page for a browser on this machine, and print its address.
 
     The address holds a secret. Whoever has it can open these models, the samples, hub ids and
     what lies under --root, and no other file.
     """
     from toktrace_app.web.server import serve
 
-    launch = launch_for(models, flags, input_.given(), input_.chat)
+    spec = dataset.spec(input_)
+    launch = launch_for(models, flags, None if spec else input_.given(), input_.chat)
+    # A mistake belongs on this terminal, not in each tab.
     if models:
-        flags.load(models)  # A mistake belongs on this terminal, not in each tab.
+        flags.load(models)
+    if spec:
+        Access().open_dataset(spec)
 
     def announce(address: str) -> None:
         Output().write(address + "\n")
         stderr.note("open that address in a browser; Ctrl+C stops the server")
 
-    serve(replace(launch, browser=BrowserPolicy(root)), port, announce)
+    launch = replace(launch, dataset=spec, browser=BrowserPolicy(root))
+    serve(launch, port, announce, is_terminal=is_terminal)

@@ -11,7 +11,7 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader
 from markupsafe import Markup
 
-from toktrace.export.html import _environment as template_environment
+from toktrace.export.html import template_environment
 from toktrace.report.wording import counted
 from toktrace_app.session.state import Slot
 from toktrace_app.web.page import Page

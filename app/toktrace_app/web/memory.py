@@ -57,8 +57,10 @@ def opened_page(launch: Launch, drops: Path, kept: Any) -> Page:
     """`kept` is what the browser has, if anything."""
     stored, problem = StoredSession(), None
     try:
+        if kept and kept["version"] != storage.VERSION:
+            raise ValueError("another version")
         stored = storage.parse_session(kept) if kept else stored
-    except (ValueError, TypeError, LookupError, storage.NewerVersionError):
+    except (ValueError, TypeError, LookupError):
         kept, problem = None, "What this browser had kept could not be read."
     is_same = bool(kept) and kept.get("launch") == fingerprint(launch)
     state = first_state(launch, stored)

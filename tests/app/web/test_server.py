@@ -17,13 +17,13 @@ from toktrace_app.session.launch import BrowserPolicy, Launch
 from toktrace_app.session.storage import SessionFile, StoredSession
 from toktrace_app.web import server
 
-ROUTES = ("", "ws", "static/textual.js", "download/key")
+ROUTES = ("", "ws", "session", "drop", "static/app.js", "static/textual.js", "download/key")
 F2 = "\x1bOQ"
 
 
 @asynccontextmanager
 async def serving(root=None, **launch):
-    guarded = server.GuardedServer(Launch(browser=BrowserPolicy(root), **launch))
+    guarded = server.GuardedServer(Launch(browser=BrowserPolicy(root), **launch), is_terminal=True)
     async with guarded.listening(0) as address, aiohttp.ClientSession() as client:
         yield address, client
 
@@ -104,7 +104,7 @@ async def test_a_tab_sees_only_the_root_and_not_the_terminals_text(tmp_path):
 @pytest.mark.parametrize("ending", ["tab", "SIGINT", "SIGKILL"])
 async def test_the_app_ends_with_its_tab_or_its_server(ending):
     async with AsyncExitStack() as stack:
-        process, address = stack.enter_context(served("sample:byte-bpe"))
+        process, address = stack.enter_context(served("sample:byte-bpe", "--terminal"))
         client = await stack.enter_async_context(aiohttp.ClientSession())
         tab = await client.ws_connect(address + "ws")
         await shows(tab, Screen(80, 24), "byte-bpe")
