@@ -11,6 +11,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from toktrace.services.basics import EncodeFlags
 from toktrace_app.session import datasets, storage
 from toktrace_app.session.autosave import stored_session
 from toktrace_app.session.buffer import Buffer
@@ -88,7 +89,7 @@ def _resume(page: Page, launch: Launch, kept: dict[str, object]) -> None:
             page.change(lambda state: datasets.go_to_row(state, row) if state.dataset else state)
     match kept:
         case {"flags": [bool(add), bool(parse)], "shows_marks": bool(marks), "tab": str(name)}:
-            flags, tab = launch.flags._make((add, parse)), Tab.__members__.get(name, Tab.WHY)
+            flags, tab = EncodeFlags(add, parse), Tab.__members__.get(name, Tab.WHY)
             page.change(lambda state: replace(state, flags=flags, shows_marks=marks, tab=tab))
     if isinstance(choices := kept.get("choices"), dict):
         pairs = list(choices.items())[:MAX_CHOICES]

@@ -1,38 +1,23 @@
-import os
 import re
-import shutil
 from time import monotonic
 from urllib.parse import urlsplit
 
 import pytest
 import tokenizers
 
+from tests.support.browser import blank_page, needs_chromium
 from tests.support.cli import run
 from tests.support.every_format import AWKWARD
 from tests.support.served import Screen, served
 from toktrace.services.saved_traces import TraceFile
 from toktrace.sources.samples import sample_folder
 
-NAMES = ("chromium", "chromium-browser", "google-chrome")
-CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-pytestmark = pytest.mark.skipif(
-    CHROMIUM is None, reason="no Chromium on PATH; install it, or set CHROMIUM to its path"
-)
+pytestmark = needs_chromium
 
 
 @pytest.fixture
 def page():
-    """Playwright holds an event loop, so it must be gone before any asynchronous test starts."""
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page()
-        page.requests, page.errors = [], []
-        page.on("request", lambda request: page.requests.append(request.url))
-        page.on("pageerror", lambda error: page.errors.append(error))
-        page.on("console", lambda said: said.type == "error" and page.errors.append(said.text))
+    with blank_page() as page:
         yield page
 
 
@@ -51,7 +36,7 @@ def test_type_see_the_ids_download_and_be_refused(page, tmp_path):
         websocket.on("framereceived", lambda frame: isinstance(frame, bytes) and screen.feed(frame))
 
     page.on("websocket", watch)
-    with served("sample:byte-bpe", "-t", " love") as (_, address):
+    with served("sample:byte-bpe", "-t", " love", "--terminal") as (_, address):
         page.goto(address)
         shows(rf"\b{engine.token_to_id('Ġlove')} +Ġlove +0\.\.5")
         page.keyboard.type("Tokenizers")
