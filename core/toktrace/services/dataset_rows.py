@@ -186,4 +186,7 @@ def _places_in(
     anchors = [(-1, (0, 0)), *found.items(), (len(ids), (size, size))]
     for (before, left), (after, right) in pairwise(anchors):
         spans += [(min(left[1], right[0]), right[0])] * (after - before - 1) + [right]
-    return spans[:-1], len(ids) - len(found)
+    # SentencePiece decodes a special token as nothing, and an id out of range has its own finding.
+    unfound = (id_ for index, id_ in enumerate(ids) if index not in found)
+    strays = (id_ for id_ in unfound if id_ not in pipeline.special_ids and pipeline.piece(id_))
+    return spans[:-1], sum(1 for _ in strays)

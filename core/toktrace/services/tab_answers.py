@@ -53,6 +53,8 @@ def explain_word(encoding: Encoding, window: TokenWindow, token: TokenKey) -> Wo
     if trace.model.piece(id_) is None:
         return WordAnswer([Paragraph(f"The model has no token with the id {id_}.")])
     if (word := encoding.word(window, token)) is None:
+        if id_ in trace.model.special_ids:
+            return WordAnswer([Paragraph(phrase(label, " is a special token, and has no steps."))])
         return WordAnswer([Paragraph(phrase(dim("No steps are known for "), label))])
 
     def spell(piece: str) -> str | bytes:

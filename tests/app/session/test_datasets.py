@@ -257,3 +257,12 @@ def test_a_browser_opens_only_what_is_shared_or_was_named_at_the_start(tmp_path)
     with pytest.raises(TokenizerError, match="no files are shared"):
         Access(BrowserPolicy()).open_dataset(DatasetSpec(str(secret)))
     assert replace(access, dataset_at_start=str(secret)).open_dataset(DatasetSpec(str(secret)))
+
+
+def test_a_special_id_that_decodes_as_nothing_is_no_stray(tmp_path):
+    model = toktrace.load("sample:sp-bpe")
+    ids = [1, *model.encode("the cat", add_special=False), 2]
+    store = opened(written(tmp_path / "ids.jsonl", {"input_ids": ids}), "sp-bpe")
+    state = settle(store, partial(tabs.show, tab=Tab.WHY), selection.go_to_first)
+    assert state.slot.data == b"the cat" and state.slot.encoding.caveat is None
+    assert "special" in plain(state.outcome(tabs.why(state, state.slot)).head[0].text)

@@ -45,13 +45,13 @@ def token_table(facts: TokenFacts, width: int, height: int) -> list[Line]:
         place = f"{span[0]:>{digits}}..{span[1]}" if span else "–".rjust(digits + 1)
         piece = facts.chips.model.piece(id_)
         number = terminal_text.visible(source) if piece is None and is_pasted else str(id_)
-        line = Line("≠" if facts.differs(index) else " ", "warning")
+        line = _row_start(facts, index).add("≠" if facts.differs(index) else " ", "warning")
         line.add(f"{number:>{_ID_WIDTH}}  ", "accent").add(_cell(piece or "", piece_width))
         line.add(place.ljust(span_width) if span_width else "", "dim").add(
             _cell(source, text_width)
         )
         if room >= 32 or is_pasted:
-            _add_last_cell(line, facts, index, width - 1)
+            _add_last_cell(line, facts, index, width)
         lines.append(_row(line, facts, index, width))
     return lines
 
@@ -66,7 +66,7 @@ def _label_table(facts: TokenFacts, masks: TokenMasks, width: int, height: int) 
     for index in shown:
         id_ = facts.window.ids[index]
         label, role, meaning = masks.cells(index, id_)
-        line = Line(f"{masks[index].position:>{digits}}  ", "dim")
+        line = _row_start(facts, index).add(f"{masks[index].position:>{digits}}  ", "dim")
         line.add(f"{id_:>{_ID_WIDTH}}  ", "accent").add(f"{label:>{_ID_WIDTH}}  ", role)
         line.add(_cell(facts.chips.model.piece(id_) or "", piece_width))
         lines.append(_row(line.extend(meaning), facts, index, width))
@@ -79,12 +79,16 @@ def _shown(facts: TokenFacts, row_count: int) -> range:
     return range(first, min(first + row_count, length))
 
 
-def _row(cells: Line, facts: TokenFacts, index: int, width: int) -> Line:
-    is_linked = index in facts.linked
-    is_cursor = index == facts.cursor and (facts.is_active or is_linked)
-    line = Line("▸" if is_cursor else " ", "accent").extend(cells).clipped(width).pad(width)
+def _row_start(facts: TokenFacts, index: int) -> Line:
+    is_cursor = index == facts.cursor and (facts.is_active or index in facts.linked)
+    return Line("▸" if is_cursor else " ", "accent")
+
+
+def _row(line: Line, facts: TokenFacts, index: int, width: int) -> Line:
+    line = line.clipped(width).pad(width)
     line.targets = [(0, width, index)]
-    return line.under("row") if is_cursor or is_linked else line
+    is_marked = index in facts.linked or (index == facts.cursor and facts.is_active)
+    return line.under("row") if is_marked else line
 
 
 @lru_cache(maxsize=2048)
