@@ -22,8 +22,8 @@ COMMANDS = {
     "serve": "Open the app in a browser.",
 }
 MODEL_HELP = (
-    "MODEL is a file, a folder, sample:NAME, transformers:MODEL, a preset's name such as "
-    "cl100k_base, or a hub id (org/name[@revision][:file or :Q4_K_M]) or its URL."
+    "MODEL is a file, a folder, sample:NAME, ollama:NAME, transformers:MODEL, a preset's name "
+    "such as cl100k_base, or a hub id (org/name[@revision][:file or :Q4_K_M]) or its URL."
 )
 
 
