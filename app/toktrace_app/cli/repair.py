@@ -57,4 +57,4 @@ def mend(
         Output().json(mending_document(mending))
     else:
         Output().report(mending_report(mending))
-    return int(not mending.comparison.same)
+    return int(not mending.is_complete)

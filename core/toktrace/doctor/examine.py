@@ -12,6 +12,7 @@ from toktrace.base.memo import cached_on_owner
 from toktrace.doctor import file_checks, text_checks
 from toktrace.doctor.codes import report
 from toktrace.doctor.effects import with_effects
+from toktrace.doctor.file_checks.conversion import llama_cpp_pre
 from toktrace.doctor.finding import Finding, worst_first
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.text_checks.context import TextContext
@@ -79,7 +80,9 @@ def findings(
 ) -> list[Finding]:
     """Both kinds together, worst first."""
     if text is None:
-        return file_findings(pipeline)
+        # This note takes a proof and says nothing of any text, so traces and the app do without.
+        subject = Subject(pipeline)
+        return [*file_findings(pipeline), *_run([llama_cpp_pre], subject, subject)]
     in_text = text_findings(pipeline, text, flags, prompt)
     return combined(file_findings(pipeline), in_text)
 

@@ -26,3 +26,17 @@ class Mending(NamedTuple):
     """Of A with what was saved or, if nothing was, with B."""
     destination: Destination
     saved: Saved | None
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether all agrees, but for rare characters that llama.cpp itself classes otherwise."""
+        comparison, proof = self.comparison, self.comparison.proof
+        if comparison.same or not (proof and proof.exceptions and comparison.hunt):
+            return comparison.same
+        rare = proof.exceptions
+        texts = (comparison.text or "", *(example.text for example in comparison.hunt.examples))
+        return (
+            self.destination.format.name == "gguf"
+            and all(difference.kind != "declared" for difference in comparison.differences)
+            and all(any(low <= ord(c) <= high for c in it for low, high in rare) for it in texts)
+        )

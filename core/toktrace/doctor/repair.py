@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from toktrace.base.wording import counted, listed, quoted
 from toktrace.doctor.effects import effects
 from toktrace.doctor.examine import file_findings, findings, text_findings
+from toktrace.doctor.file_checks.llama_cpp import gguf_origin
 from toktrace.doctor.finding import Effect, Finding
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.token_table import with_table_in_step
@@ -68,7 +69,8 @@ def repair(
         return [each for each in (*file_findings(of), *in_text) if each.is_fault]
 
     def merged_faults(of: Pipeline) -> list[Finding]:
-        return [each for each in findings(of, text, flags, prompt) if each.is_fault]
+        found = file_findings(of) if text is None else findings(of, text, flags, prompt)
+        return [each for each in found if each.is_fault]
 
     if refusal := why_not(pipeline):
         return Repair(pipeline, None, [], merged_faults(pipeline), refusal)
@@ -108,6 +110,8 @@ def _applied(pipeline: Pipeline, finding: Finding) -> tuple[Pipeline, str] | Non
         return with_options(pipeline, finding.options), setting(finding.options)
     if finding.code == "model-type-missing":
         return _with_model_type(pipeline)
+    if finding.code == "engine-refuses":
+        return _with_signed_types(pipeline)
     return _with_declared_ids(pipeline) if finding.code in _ID_CODES else None
 
 
@@ -116,6 +120,15 @@ def _with_model_type(pipeline: Pipeline) -> tuple[Pipeline, str]:
     facts = {**pipeline.origin.facts, "model_keys": ("type", *pipeline.origin.facts["model_keys"])}
     typed = replace(pipeline, origin=replace(pipeline.origin, facts=facts))
     return typed, f"Set model.type to {quoted(pipeline.model.kind)}."
+
+
+def _with_signed_types(pipeline: Pipeline) -> tuple[Pipeline, str] | None:
+    origin = gguf_origin(Subject(pipeline))
+    if origin is None or not origin.contents.has_unsigned_types:
+        return None
+    signed = origin.with_contents(replace(origin.contents, has_unsigned_types=False))
+    changed = replace(pipeline, origin=signed.origin)
+    return changed, "Stored tokenizer.ggml.token_type as int32."
 
 
 def _with_declared_ids(pipeline: Pipeline) -> tuple[Pipeline, str] | None:

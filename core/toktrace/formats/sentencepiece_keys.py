@@ -19,7 +19,6 @@ from toktrace.formats.sentencepiece_schema import model_message
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.pipeline.config_keys import is_beside_model
 from toktrace.pipeline.file_keys import FileKey, KeyedOrigin
-from toktrace.pipeline.options import find_option
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages import values
 
@@ -112,6 +111,8 @@ def stored_settings(pipeline: Pipeline) -> dict[str, Any]:
 
     The normalizer and the decoder share `add_dummy_prefix`, so setting either sets both.
     """
+    from toktrace.pipeline.options import find_option
+
     settings: dict[str, Any] = {}
     for name, _ in pipeline.changes:
         if is_beside_model(name) or _PIECE_TYPE.fullmatch(name):

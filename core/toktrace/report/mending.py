@@ -44,6 +44,7 @@ def mending_document(mending: Mending) -> dict[str, Any]:
     """The comparison with what was saved, as `diff` gives it, and what was done."""
     return {
         "saved": str(mending.destination.path) if mending.saved else None,
+        "complete": mending.is_complete,
         "asked": list(mending.asked),
         "changed": [edit._asdict() for edit in mending.edits],
         "repair_notes": [*mending.notes, *(mending.saved.notes if mending.saved else ())],
@@ -58,16 +59,17 @@ def _outcome(mending: Mending) -> str:
     sentences = ["Nothing was saved, since nothing could be mended."]
     if mending.saved:
         sentences = [f"Saved {destination.path} with {listed(made) or 'nothing to change'}."]
-    if not comparison.same:
+    if mending.is_complete and not comparison.same:
+        sentences.append(
+            "Nothing that a GGUF can store is left. The ids are proved equal for every text "
+            "without the rare characters above, which llama.cpp itself classes otherwise."
+        )
+    elif not comparison.same:
         examples = comparison.hunt.examples if comparison.hunt else ()
         left = (*comparison.differences, *(example.difference for example in examples))
         sentences.append(f"Not mended: {listed((each.setting for each in left), 8)}.")
         is_beside = any(each.kind == "declared" and each.phase != "model" for each in left)
-        is_gguf, proof = destination.format.name == "gguf", comparison.proof
-        if is_gguf and proof and proof.exceptions:
-            sentences.append(
-                "The ids differ only for the rare characters above, which no key of a GGUF changes."
-            )
+        is_gguf = destination.format.name == "gguf"
         has_configs = destination.original.origin.configs and not is_gguf
         if is_beside and has_configs and not destination.is_folder:
             sentences.append("To mend configs, name B's folder, and a new folder after -o.")

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from toktrace.base.wording import model_letter
+from toktrace.pipeline.config_keys import is_beside_model, typed_value
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.info import ModelInfo
 from toktrace.text.visible import message
@@ -61,7 +62,7 @@ def model_arguments(
 
 def setting_text(name: str, value: Any) -> str:
     """What to type after `--set NAME=` for a value that is given as JSON."""
-    if isinstance(value, str):
+    if isinstance(value, str) and not (is_beside_model(name) and typed_value(name, value) != value):
         is_plain = value.isprintable() and value.lower() not in ("null", "none")
         if name.endswith(".pattern") or (is_plain and not value.startswith('"')):
             return value

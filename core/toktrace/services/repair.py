@@ -84,8 +84,8 @@ def mend(
             break
         texts += new
     assert comparison
-    notes = list(dict.fromkeys(notes))
-    if not (edits or asked or comparison.same):
-        return Mending(edits, asked, notes, comparison, destination, None)
+    mending = Mending(edits, asked, list(dict.fromkeys(notes)), comparison, destination, None)
+    if not (edits or asked or mending.is_complete):
+        return mending
     saved = destination.save(b, progress)
-    return Mending(edits, asked, notes, compared(saved.pipeline), destination, saved)
+    return mending._replace(comparison=compared(saved.pipeline), saved=saved)

@@ -50,20 +50,26 @@ def values(path):
     return {key.removeprefix("tokenizer.ggml."): v for key, (_, v) in keys_of(path).items()}
 
 
-def is_as_near_as_llama_cpp_allows(report):
-    """Its Unicode tables are older, so some rare characters are left whatever the keys say."""
-    declared = {each["status"] for each in report["declared"]}
-    return bool(report["proof"]["exceptions"]) and "different" not in declared
-
-
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_gguf_gets_the_keys_of_a_sound_conversion(tmp_path, name):
     broken = vocabulary_gguf(tmp_path / "old.gguf", clean_spaces=False, **FAULTS[name])
     status, report = fix("diff", source_folder(tmp_path / "a"), broken, tmp_path / "new.gguf")
     assert {key: values(tmp_path / "new.gguf")[key] for key in SOUND} == SOUND
     assert changed(report) == {key.removeprefix("tokenizer.") for key in FAULTS[name]}
-    assert is_as_near_as_llama_cpp_allows(report)
-    assert (status, report["same"]) == (1, False)
+    # llama.cpp's Unicode tables are older, so some rare characters differ whatever the keys say.
+    assert (status, report["same"], bool(report["proof"]["exceptions"])) == (0, False, True)
+
+
+@pytest.mark.parametrize("fault", ["decoder", "stop ids", "token"])
+def test_rare_characters_excuse_nothing_else(tmp_path, fault):
+    source, tokens = source_folder(tmp_path / "a"), list(SOUND["tokens"])
+    if fault == "stop ids":
+        (source / "generation_config.json").write_text('{"eos_token_id": [1, 2, 3, 4]}')
+    tokens[-1] += "x" if fault == "token" else ""
+    broken = vocabulary_gguf(tmp_path / "old.gguf", pre=None, tokens=tokens)
+    settings = ("--set", "A:decoder=null") if fault == "decoder" else ()
+    status, report = fix("diff", source, broken, *settings, tmp_path / "new.gguf")
+    assert (status, report["complete"], "pre" in changed(report)) == (1, False, True)
 
 
 @pytest.mark.skipif(not libllama.LIBRARY, reason="LIBLLAMA does not name llama.cpp's library")

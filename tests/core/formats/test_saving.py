@@ -86,6 +86,14 @@ def test_a_stages_option_is_stored_as_its_key_or_refused(tmp_path):
     assert (keys["tokenizer.chat_template.rag"], keys["tokenizer.chat_templates"]) == ("x", ["rag"])
 
 
+def test_token_types_that_llama_cpp_refuses_are_stored_as_it_needs(tmp_path):
+    sound = vocabulary_gguf(tmp_path / "old.gguf").read_bytes()
+    unsigned = sound.replace(b"token_type\t\0\0\0\5", b"token_type\t\0\0\0\4")
+    (tmp_path / "old.gguf").write_bytes(unsigned)
+    assert fix("doctor", tmp_path / "old.gguf", tmp_path / "new.gguf")[0] == 0
+    assert (tmp_path / "new.gguf").read_bytes() == sound != unsigned
+
+
 def test_a_gguf_that_is_not_all_there_is_refused(tmp_path):
     old, new = model_gguf(tmp_path / "old.gguf"), tmp_path / "new.gguf"
     data = old.read_bytes()

@@ -75,5 +75,4 @@ CHECKS = (
     ports.model_type_missing,
     ports.javascript_differs,
     ports.old_readers_refuse,
-    conversion.llama_cpp_pre,
 )
