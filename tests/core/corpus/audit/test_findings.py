@@ -426,6 +426,7 @@ CASES = {
     ),
 }
 NOTES = {
+    "mask-approximate": (using(UNTAGGED.partition("{% if add_gen")[0]), using(UNTAGGED)),
     "prompt-trained": (given(trainer="trl"), given(trainer="trl", train_on="all")),
     "generation-prompt-trained": (
         using(
@@ -493,6 +494,13 @@ def test_an_unknown_token_names_its_text():
     assert "🤗" in finding.message
 
 
+def test_a_row_that_cannot_be_encoded_is_named_and_the_run_goes_on():
+    tok = toktrace.load("sample:wordpiece").with_options({"model.unk_token": "[GONE]"})
+    result = toktrace.audit(tok, [{"text": "the 🤗 tide"}, {"text": "the tide"}])
+    assert [(each.code, each.rows) for each in faults(result)] == [("cannot-encode", [1])]
+    assert result.rows == 2
+
+
 def test_a_stop_token_that_stays_text_is_named():
     tok = toktrace.load("sample:sp-bpe")
     (finding,) = faults(toktrace.audit(tok, [{"text": "the tide"}], parse_special=False))
@@ -515,9 +523,6 @@ def test_every_code_is_documented_and_tested():
     page = (Path(__file__).parents[4] / "docs/audit.md").read_text(encoding="utf-8")
     documented = dict(re.findall(r"^\| `([a-z-]+)` \| ([a-z, ]+) \|", page, re.MULTILINE))
     assert [each for each in Fault if each.severity not in documented.get(each.code, "")] == []
-    tested = {case[0] for case in CASES.values()} | NOTES.keys() | {"unknown-token"}
-    assert {each.code for each in Fault} - tested == {
-        "cannot-encode",
-        "row-dropped",
-        "mask-approximate",
-    }
+    tested = {case[0] for case in CASES.values()} | {*NOTES, "unknown-token", "cannot-encode"}
+    # row-dropped is the last resort, for a drop that no other code explains. No known row gets it.
+    assert {each.code for each in Fault} - tested == {"row-dropped"}
