@@ -21,6 +21,7 @@ __all__ = [
     "have_same_settings",
     "offered_values",
     "parsed_value",
+    "typed_value",
     "with_typed_settings",
     "with_values",
 ]
@@ -55,12 +56,13 @@ def offered_values(option: Option, original: Model | None) -> dict[str, str]:
         if isinstance(original, LiveModel) and (
             before := all_options(original).by_name.get(option.name)
         ):
-            offered[_typed(before)] = "in the file"
-        offered[_typed(option)] = "now"
+            offered[typed_value(before)] = "in the file"
+        offered[typed_value(option)] = "now"
     return offered
 
 
-def _typed(option: Option) -> str:
+def typed_value(option: Option) -> str:
+    """As `parsed_value` reads it."""
     return setting_text(option.name, values.to_json(option.value)) or '""'
 
 

@@ -1,0 +1,136 @@
+"""How a model decided one word, as boxes over its characters, for a front that draws pictures.
+
+    a merge tree      a lattice          lookups
+    l   o   w         [ l o w ]          l   o   w   s
+    [ lo  ]           [l] [ ow ]         [ lows ✗    ]
+    [   low   ]       l   o   w          [ low ✓ ]
+
+A diagram's steps are the rows of the word's `step_table`, which for merges is `from_start`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate, groupby, pairwise
+from typing import Literal, NamedTuple
+
+from toktrace.models.word_steps import (
+    Candidate,
+    MergeSteps,
+    UnigramSteps,
+    WordPieceSteps,
+    WordSteps,
+)
+from toktrace.report.blocks import Run, Text, literal, phrase
+from toktrace.report.words import Spell, format_priority
+
+MAX_UNITS = 128
+_MISSES_AT_EACH_END = 2
+
+
+class Box(NamedTuple):
+    label: Run
+    units: range
+    """The symbols or characters that it covers."""
+    levels: range
+    """Counted away from the word. In a tree a piece lasts until the level where it is merged."""
+    steps: Collection[int]
+    """When it is part of the word."""
+    note: str = ""
+    details: Sequence[tuple[str, Text]] = ()
+
+
+class WordDiagram(NamedTuple):
+    kind: Literal["tree", "lattice", "lookups"]
+    units: Sequence[Run]
+    boxes: Sequence[Box]
+
+    @property
+    def level_count(self) -> int:
+        return max(box.levels.stop for box in self.boxes)
+
+
+def word_diagram(steps: WordSteps | None, spell: Spell = str) -> WordDiagram | None:
+    """There is none of a plain lookup, nor of a word past MAX_UNITS symbols."""
+    if isinstance(steps, MergeSteps) and 0 < len(steps.symbols) <= MAX_UNITS:
+        symbols = [literal(spell(symbol)) for symbol in steps.symbols]
+        return WordDiagram("tree", symbols, _tree(steps, spell))
+    if steps is None or not 0 < len(steps.text) <= MAX_UNITS:
+        return None
+    characters = [literal(spell(character)) for character in steps.text]
+    if isinstance(steps, UnigramSteps):
+        return WordDiagram("lattice", characters, list(_lattice(steps, spell)))
+    if isinstance(steps, WordPieceSteps) and steps.tries:
+        return WordDiagram("lookups", characters, list(_lookups(steps, spell)))
+    return None
+
+
+def _tree(steps: MergeSteps, spell: Spell) -> list[Box]:
+    def pair(candidate: Candidate) -> Text:
+        left, right = literal(spell(candidate.left)), literal(spell(candidate.right))
+        return phrase(left, " + ", right, f", {steps.by} {format_priority(candidate.priority)}")
+
+    def ended(box: Box, level: int, step: int) -> Box:
+        return box._replace(levels=range(box.levels[0], level), steps=range(min(box.steps), step))
+
+    boxes: list[Box] = []
+    parts = []
+    for index, symbol in enumerate(steps.symbols):
+        label = literal(spell(symbol))
+        details = [("Before any merge:", label)]
+        parts.append(Box(label, range(index, index + 1), range(1), range(1), "", details))
+    for step, (merged, result, rival) in enumerate(steps.steps, 1):
+        at = slice(merged.position, merged.position + 2)
+        left, right = parts[at]
+        level = max(left.levels[0], right.levels[0]) + 1
+        boxes += ended(left, level, step), ended(right, level, step)
+        facts = [
+            (f"Merge {step}:", pair(merged)),
+            *([("Next best:", pair(rival))] if rival else []),
+        ]
+        units = range(left.units.start, right.units.stop)
+        label = literal(spell(result))
+        parts[at] = [Box(label, units, range(level, level + 1), [step], str(step), facts)]
+    depth = max(part.levels.stop for part in parts)
+    boxes += (ended(part, depth, len(steps.steps) + 1) for part in parts)
+    return sorted(boxes, key=lambda box: (min(box.steps), box.units.start))
+
+
+def _lattice(steps: UnigramSteps, spell: Spell) -> Iterator[Box]:
+    """Every piece that was weighed, on the first level that has room for it."""
+    paths = [
+        set(pairwise(accumulate(map(len, path.pieces), initial=0)))
+        for path in (steps.best, *steps.runners_up())
+    ]
+    taken: list[set[int]] = []
+    for start, end, score, is_known in sorted(steps.edges, key=lambda edge: edge.end - edge.start):
+        units = range(start, end)
+        level = next((i for i, each in enumerate(taken) if each.isdisjoint(units)), len(taken))
+        taken += [set()] if level == len(taken) else []
+        taken[level].update(units)
+        label = literal(spell(steps.text[start:end]), "" if is_known else "lost")
+        on = [index for index, path in enumerate(paths) if (start, end) in path]
+        details = [("Piece:" if is_known else "Unknown:", label), ("Score:", f"{score:.6g}")]
+        yield Box(label, units, range(level, level + 1), on, f"{score:.1f}", details)
+
+
+def _lookups(steps: WordPieceSteps, spell: Spell) -> Iterator[Box]:
+    """At each place, every try is one character shorter than the one before it."""
+    places = [(start, list(tries)) for start, tries in groupby(steps.tries, lambda t: t.start)]
+    ends = [*(start for start, _ in places[1:]), len(steps.text)]
+    level = 0
+    for step, ((start, tries), end) in enumerate(zip(places, ends, strict=True)):
+        last_end = start + 1 if tries[-1].id is None else end
+        skipped = range(_MISSES_AT_EACH_END, len(tries) - _MISSES_AT_EACH_END - 1)
+        for index, (_, piece, id_) in enumerate(tries):
+            label = literal(spell(piece), "dim" if id_ is None else "token")
+            note = "✗" if id_ is None else "✓"
+            details = [("Not in the vocabulary:" if id_ is None else f"Id {id_}:", label)]
+            if index in skipped[1:]:
+                continue
+            if index in skipped and len(skipped) > 1:
+                label = Run(f"and {len(skipped)} more", "dim")
+                details = [("Not in the vocabulary:", Run("each is one character shorter"))]
+            units = range(start, last_end + len(tries) - 1 - index)
+            yield Box(label, units, range(level, level + 1), [step], note, details)
+            level += 1
