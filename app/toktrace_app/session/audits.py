@@ -40,7 +40,7 @@ def _auditor(state: State, slot: Slot) -> Question[Auditor]:
         return view.data
     if slot.live is None:
         return NEEDS_LIVE_MODEL
-    return job(_make_auditor, slot.live, view.data, view.spec.training, state.flags)
+    return job(_make_auditor, slot.live, view.data, view.spec.training, slot.flags)
 
 
 def _make_auditor(

@@ -32,7 +32,11 @@ class Autosave:
 
     def check(self) -> None:
         state = self._store.state
-        seen = (state.buffer.revision, state.theme, [(s.key, s.model) for s in state.slots])
+        seen = (
+            state.buffer.revision,
+            state.theme,
+            [(s.key, s.model, s.flags) for s in state.slots],
+        )
         # A start that may yet fail changes nothing on disk, and nor does reading a saved trace.
         is_temporary = state.needs_a_model or any(slot.saved for slot in state.slots)
         if seen != self._seen and not (is_temporary and state.buffer.last_edit is None):
@@ -79,14 +83,15 @@ def stored_session(state: State) -> StoredSession:
         texts=texts,
         previous_text=state.previous_text,
         mode=state.text_mode,
-        models=tuple(filter(None, map(_stored_spec, state.slots))),
+        models=tuple(filter(None, (_stored_spec(state, slot) for slot in state.slots))),
         recent_models=state.recent_models,
         theme=state.theme,
     )
 
 
-def _stored_spec(slot: Slot) -> ModelSpec | None:
+def _stored_spec(state: State, slot: Slot) -> ModelSpec | None:
     """What opens this slot's model again, with its changes."""
     if slot.spec is None or slot.model is None:
         return slot.incoming
-    return replace(slot.spec, settings=slot.model.typed_changes)
+    flags = None if slot.flags == state.flags else slot.flags
+    return replace(slot.spec, settings=slot.model.typed_changes, flags=flags)

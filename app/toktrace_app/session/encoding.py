@@ -24,7 +24,7 @@ def updated(state: State, slot: Slot, edit: Edit | None) -> Slot:
     """The slot with the tokens around the selection. `edit` is what just changed the text."""
     if slot.model is None:
         return slot
-    inputs = Inputs(slot.model, state.mode, state.flags, state.buffer.revision)
+    inputs = Inputs(slot.model, state.mode, slot.flags, state.buffer.revision)
     before = slot
     if slot.inputs != inputs:
         slot = _cleared(slot, inputs)

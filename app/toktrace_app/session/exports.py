@@ -15,7 +15,7 @@ from toktrace.services.models import tokenizer_json
 from toktrace.services.open_models import Model
 from toktrace_app.session import audits, ids_mode, selection
 from toktrace_app.session.notices import Notice
-from toktrace_app.session.state import Slot, State
+from toktrace_app.session.state import Change, Slot, State
 
 _PURPOSES = {
     "json": ("JSON", "the whole trace: reopen it, or guard it with toktrace check"),
@@ -40,18 +40,21 @@ class Copied(NamedTuple):
     description: str
 
 
-def available(state: State) -> dict[str, Export]:
-    """The trace in each format, or a dataset's finished audit, and the active model."""
+def available(state: State, post: Callable[[Change], None] | None = None) -> dict[str, Export]:
+    """The trace in each format, or a dataset's finished audit, and the active model.
+
+    `post` is the store's. Through it, making a trace tells the user of any model that is left out.
+    """
     from toktrace.export.traces import FORMATS
 
-    if state.slot is None or state.slot.model is None:
+    if state.slot is None or not any(slot.model for slot in state.slots):
         raise TokenizerError("There is nothing to export until a model is open.")
     found: dict[str, Export] = {}
     if state.mode == "dataset":
         found |= _audit_exports(state, state.slot)
     elif state.mode != "ids":
         for name, (ending, media_type) in FORMATS.items():
-            make = partial(_trace_text, state, name)
+            make = partial(_trace_text, state, post, name)
             found[name] = Export(*_PURPOSES[name], f"toktrace-trace{ending}", media_type, make)
     if model := state.slot.live:
         found["model"] = Export(
@@ -75,13 +78,32 @@ def _audit_exports(state: State, slot: Slot) -> dict[str, Export]:
     return {"html": Export("HTML", purpose, name, "text/html", lambda _: audit_html(found.audit))}
 
 
-def _trace_text(state: State, format_: str, saved_as: Path | None) -> str:
+def _trace_text(
+    state: State, post: Callable[[Change], None] | None, format_: str, saved_as: Path | None
+) -> str:
     from toktrace.export.traces import export_text
     from toktrace.services.traces import TextTrace
 
-    text, flags, is_chat = state.buffer.text, state.flags, state.mode == "chat"
-    traces = [slot.model.trace(text, flags, is_chat=is_chat) for slot in state.slots if slot.model]
-    return export_text(TextTrace(text, flags, is_chat, traces), format_, saved_as)
+    text, is_chat = state.buffer.text, state.mode == "chat"
+    traces, left_out = [], []
+    for slot in state.slots:
+        try:
+            if slot.model is None:
+                raise TokenizerError("it is still loading")
+            trace = slot.model.trace(text, slot.flags, is_chat=is_chat)
+            _ = trace.decoded  # A trace is worked out when it is read, and only then can fail.
+            traces.append(trace)
+        except TokenizerError as error:
+            name = f" {slot.model.info.label}" if slot.model else ""
+            left_out.append(f"{state.letter(slot)}{name}: {error}")
+    if not traces:
+        raise TokenizerError(f"No model has tokens to export. {'; '.join(left_out)}")
+    if left_out and post:
+        told = f"The export leaves out {'; '.join(left_out)}"
+        post(lambda state: state.with_notice(told, "warning"))
+    root = state.access.browser.typed_root if state.access.browser else None
+    whole = TextTrace(text, traces[0].flags, is_chat, traces, left_out, root)
+    return export_text(whole, format_, saved_as)
 
 
 def writable_path(state: State, name: str) -> Path:

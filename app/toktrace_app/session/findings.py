@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.services.open_models import combined_findings
@@ -80,9 +79,8 @@ def apply_fix(state: State, slot_key: int, finding: Finding) -> State:
     fixed = models.set_options(state, slot_key, finding.options) if finding.options else state
     if finding.options and fixed.slots == state.slots:
         return fixed
-    fixed = replace(fixed, flags=fixed.flags._replace(**finding.arguments))
+    if slot := fixed.find_slot(slot_key):
+        fixed = fixed.with_slot(slot_key, flags=slot.flags._replace(**finding.arguments))
     changes = {**finding.options, **finding.arguments}
     told = ", ".join(f"{name} to {format_value_short(value)}" for name, value in changes.items())
-    return fixed.with_notice(
-        f"Set {told}.", remedy=Remedy.RESET_OPTIONS if finding.options else None
-    )
+    return fixed.with_notice(f"Set {told}.", remedy=Remedy.RESET_OPTIONS)

@@ -25,6 +25,8 @@ class ModelSpec:
     preset: str | None = None
     pattern: str | None = None
     settings: Settings = ()
+    flags: EncodeFlags | None = None
+    """In a stored session, those that the user gave this model alone."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class BrowserPolicy:
     """A browser user opens the launch's models, samples, hub ids and what lies under `root`."""
 
     root: Path | None = None
+    typed_root: str | None = None
+    """`root` as the command gave it. A trace records no path but those that were typed."""
 
 
 @dataclass(frozen=True)

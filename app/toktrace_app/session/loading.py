@@ -78,7 +78,9 @@ def _with_failure(state: State, failure: Notice) -> State:
 
 def _with_model(state: State, slot: Slot, loaded: Loaded) -> State:
     spec, original, model, unfit = loaded
-    new = models.new_slot(spec=spec, original=original, model=model, shared_settings=unfit)
+    new = models.new_slot(
+        spec=spec, original=original, model=model, shared_settings=unfit, flags=slot.flags
+    )
     slots = tuple(new if each is slot else each for each in state.slots)
     recent = tuple(dict.fromkeys((spec.source, *state.recent_models)))[:MAX_RECENT_MODELS]
     state = replace(state, slots=slots, recent_models=recent, needs_a_model=False)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from toktrace.services.open_models import Model
 from toktrace_app.session.launch import MAX_MODELS, ModelSpec
 from toktrace_app.session.notices import Notice, Remedy
 from toktrace_app.session.state import Slot, State
@@ -25,7 +26,7 @@ def new_slot(**fields: Any) -> Slot:
 def add(state: State, spec: ModelSpec) -> State:
     if len(state.slots) == MAX_MODELS:
         return state.with_notice(*_NO_ROOM)
-    return replace(state, slots=(*state.slots, new_slot(incoming=spec)))
+    return replace(state, slots=(*state.slots, new_slot(incoming=spec, flags=state.flags)))
 
 
 def swap(state: State, slot_key: int, spec: ModelSpec) -> State:
@@ -42,6 +43,10 @@ def close(state: State, slot_key: int) -> State:
 
 
 def close_active(state: State) -> State:
+    """While any model is loading, this cancels that instead: the active one's, or the last."""
+    loading = [slot for slot in (*state.slots, state.slot) if slot and slot.incoming]
+    if loading and (spec := loading[-1].incoming):
+        return close(state, loading[-1].key).with_notice(f"Cancelled loading {spec.source}.")
     return close(state, state.slot.key) if state.slot else state
 
 
@@ -57,10 +62,15 @@ def load_saved(state: State) -> State:
     return state
 
 
-def toggle_flag(state: State, name: str) -> State:
-    flags = state.flags.flipped(name)
-    told = f"{name} is {'on' if getattr(flags, name) else 'off'}."
-    return replace(state, flags=flags).with_notice(told)
+def toggle_flag(state: State, name: str, slot_key: int | None = None) -> State:
+    """Of one model: by default, the active one."""
+    slot = state.slot if slot_key is None else state.find_slot(slot_key)
+    if slot is None:
+        return state
+    flags = slot.flags.flipped(name)
+    whose = f" for {state.letter(slot)}" if len(state.slots) > 1 else ""
+    told = f"{name} is {'on' if getattr(flags, name) else 'off'}{whose}."
+    return state.with_slot(slot.key, flags=flags).with_notice(told)
 
 
 def toggle_marks(state: State) -> State:
@@ -93,19 +103,24 @@ def set_typed_option(state: State, slot_key: int, name: str, typed: str) -> Stat
 
 
 def reset_options(state: State) -> State:
-    if state.slot is None or state.slot.model is state.slot.original:
+    slot = state.slot
+    if slot is None or slot.original is None or not slot.is_modified:
         return state.with_notice("This model's options are as its file has them.")
-    return state.with_slot(state.slot.key, model=state.slot.original)
+    return _as_original(state, slot.key, slot.original)
+
+
+def _as_original(state: State, slot_key: int, original: Model) -> State:
+    return state.with_slot(slot_key, model=original, flags=original.default_flags)
 
 
 def put_beside_original(state: State) -> State:
     """Show the original and a copy with the changes, and make the copy the active model."""
     slot = state.slot
-    if slot is None or slot.model is None:
+    if slot is None or slot.original is None:
         return state
     if len(state.slots) == MAX_MODELS:
         return state.with_notice(*_NO_ROOM)
-    slots = list(state.with_slot(slot.key, model=slot.original).slots)
-    copy = new_slot(spec=slot.spec, original=slot.original, model=slot.model)
+    slots = list(_as_original(state, slot.key, slot.original).slots)
+    copy = new_slot(spec=slot.spec, original=slot.original, model=slot.model, flags=slot.flags)
     slots.insert(state.active + 1, copy)
     return replace(state, slots=tuple(slots), active=state.active + 1)

@@ -12,7 +12,7 @@ from toktrace_app.session.buffer import Buffer
 from toktrace_app.session.launch import MAX_MODELS, Launch, Mode, ModelSpec
 from toktrace_app.session.models import new_slot
 from toktrace_app.session.notices import Remedy
-from toktrace_app.session.state import State
+from toktrace_app.session.state import Slot, State
 from toktrace_app.session.storage import StoredSession
 
 FIRST_MODELS = (ModelSpec("sample:byte-bpe"), ModelSpec("sample:wordpiece"))
@@ -39,7 +39,7 @@ def first_state(launch: Launch, stored: StoredSession) -> State:
         inactive_buffers={other: Buffer.of(text) for other, text in texts.items()},
         previous_text=previous_text,
         other_texts=stored.other_texts,
-        slots=tuple(new_slot(incoming=spec, shared_settings=launch.settings) for spec in specs),
+        slots=tuple(_first_slot(spec, launch) for spec in specs),
         recent_models=stored.recent_models,
         flags=launch.flags,
         access=Access(launch.browser, sources, launch.input_files, dataset),
@@ -51,6 +51,13 @@ def first_state(launch: Launch, stored: StoredSession) -> State:
     if launch.dataset:
         state = datasets.show(state, launch.dataset, state.access.open_dataset(launch.dataset))
     return state
+
+
+def _first_slot(spec: ModelSpec, launch: Launch) -> Slot:
+    """A command's flags hold for every model, but a page that is reloaded is no new command."""
+    flags = spec.flags or launch.flags
+    flags = flags if launch.browser else flags.shared_with(launch.flags)
+    return new_slot(incoming=spec, shared_settings=launch.settings, flags=flags)
 
 
 def _spec(model: str | ModelSpec, launch: Launch) -> ModelSpec:
@@ -72,8 +79,10 @@ def with_saved_trace(state: State, path: Path) -> State:
         mode=mode,
         inactive_buffers=inactive,
         previous_text=replaced.text if replaced else state.previous_text,
-        flags=trace.flags,
-        slots=tuple(new_slot(original=model, model=model) for model in saved[:MAX_MODELS]),
+        slots=tuple(
+            new_slot(original=model, model=model, flags=model.default_flags)
+            for model in saved[:MAX_MODELS]
+        ),
         active=0,
     )
     if len(saved) > MAX_MODELS:

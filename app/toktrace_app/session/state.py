@@ -83,6 +83,7 @@ class Slot:
     progress: str = ""
     shared_settings: Settings = ()
     """Settings meant for every model that they fit. Loading leaves those that did not."""
+    flags: EncodeFlags = DEFAULT_FLAGS
 
     # The rest is computed from `inputs`, by encoding.py, and is dropped when they change.
     inputs: Inputs | None = None
@@ -99,6 +100,14 @@ class Slot:
     """In a dataset, the encoding again, with its labels."""
     focus: TokenPlace | None = None
     """In a dataset, the token that is selected until the user selects another."""
+
+    @property
+    def is_modified(self) -> bool:
+        """Whether an option or a flag is not as the original has it."""
+        original = self.original
+        return original is not None and (
+            self.model is not original or self.flags != original.default_flags
+        )
 
     @property
     def live(self) -> LiveModel | None:
@@ -123,6 +132,7 @@ class State:
     slots: tuple[Slot, ...] = ()
     recent_models: tuple[str, ...] = ()
     flags: EncodeFlags = DEFAULT_FLAGS
+    """The command line's, which a model starts with. Each slot has its own."""
     shows_marks: bool = True
     access: Access = field(default_factory=Access)
     theme: str | None = None

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from toktrace import TokenizerError
-from toktrace.services.basics import write_atomically
+from toktrace.services.basics import EncodeFlags, write_atomically
 from toktrace_app.session.launch import ModelSpec, TextMode
 
 FORMAT = "toktrace-session"
@@ -166,11 +166,13 @@ def parse_session(stored: Any) -> StoredSession:
 
 
 def _parse_model(stored: Any) -> ModelSpec:
+    flags = stored.get("flags")
     return ModelSpec(
         source=_checked(stored["source"], str),
         preset=_optional_text(stored["preset"]),
         pattern=_optional_text(stored["pattern"]),
         settings=tuple((_checked(k, str), _checked(v, str)) for k, v in stored["settings"]),
+        flags=None if flags is None else EncodeFlags(*(_checked(on, bool) for on in flags)),
     )
 
 

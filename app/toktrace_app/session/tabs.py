@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from toktrace.report.blocks import Block
 from toktrace.services import tab_answers, vocabulary
-from toktrace.services.basics import EncodeFlags
 from toktrace.services.open_models import LiveModel
 from toktrace.services.tab_answers import DiffAnswer, WordAnswer
 from toktrace_app.session import selection
@@ -22,7 +21,7 @@ from toktrace_app.session.state import Question, Slot, State, Tab
 if TYPE_CHECKING:
     from toktrace.report.phases import PhaseRow
     from toktrace.services.options import Option
-    from toktrace.services.tab_answers import ModelPair
+    from toktrace.services.tab_answers import FlagPair, ModelPair
     from toktrace.services.why import Explanation
 
 NO_TOKENS = Notice("The model has no tokens for this input.")
@@ -88,26 +87,36 @@ def diff(state: State) -> Question[DiffAnswer]:
     pair, window = state.outcome(_pair(state)), state.slots[0].window if state.slots else None
     if pair is None or isinstance(pair, Notice):
         return pair
+    a, b = _compared(state)
+    flags = a.flags, b.flags
+    if state.is_hunting and a.flags != b.flags:
+        unlike = "add_special" if a.flags.add_special != b.flags.add_special else "parse_special"
+        return Notice(f"The hunt needs both models to have {unlike} on, or both off.", "warning")
     if state.is_hunting:
-        return job(tab_answers.hunt, pair, state.flags, lane=Lane.TAB)
+        return job(tab_answers.hunt, pair, a.flags, lane=Lane.TAB)
     if state.mode in ("ids", "dataset"):
         return Notice("Models are compared on a text or a chat.", remedy=Remedy.TEXT_MODE)
     if state.mode == "text" and window and len(state.buffer.data) > _MAX_COMPARED_BYTES:
-        return job(tab_answers.compare_near, pair, window, state.flags, lane=Lane.TAB)
-    return job(_compare, pair, state.buffer.revision, state.mode, state.flags, lane=Lane.TAB)
+        return job(tab_answers.compare_near, pair, window, flags, lane=Lane.TAB)
+    return job(_compare, pair, state.buffer.revision, state.mode, flags, lane=Lane.TAB)
+
+
+def _compared(state: State) -> tuple[Slot, Slot]:
+    """The first model, and the active one or else the second."""
+    return state.slots[0], state.slots[max(state.active, 1)]
 
 
 def _pair(state: State) -> Question[ModelPair]:
-    """The first model, and the active one or else the second. It holds their caches."""
+    """It holds the two models' caches."""
     if len(state.slots) < 2:
         return Notice("Comparing needs a second model.", remedy=Remedy.OPEN_MODEL)
-    a, b = state.slots[0], state.slots[max(state.active, 1)]
+    a, b = _compared(state)
     if a.saved or b.saved:
         return NEEDS_LIVE_MODEL
     return job(tab_answers.model_pair, a.live, b.live, lane=Lane.TAB) if a.live and b.live else None
 
 
-def _compare(pair: ModelPair, revision: Revision, mode: Mode, flags: EncodeFlags) -> DiffAnswer:
+def _compare(pair: ModelPair, revision: Revision, mode: Mode, flags: FlagPair) -> DiffAnswer:
     return tab_answers.compare(pair, revision.text, flags, is_chat=mode == "chat")
 
 
@@ -131,7 +140,7 @@ def chosen_entry(state: State, slot: Slot) -> Question[Explanation]:
     if slot.live is None or not isinstance(ids, list) or not ids:
         return None
     id_ = ids[min(state.chosen_match, len(ids) - 1) if slot is state.slot else 0]
-    return job(vocabulary.explain, slot.live, id_, state.flags.parse_special, lane=Lane.TAB)
+    return job(vocabulary.explain, slot.live, id_, slot.flags.parse_special, lane=Lane.TAB)
 
 
 def figures(state: State) -> Question[list[Block]]:
@@ -139,11 +148,13 @@ def figures(state: State) -> Question[list[Block]]:
         return Notice("Figures are of a text.", remedy=Remedy.TEXT_MODE)
     if any(slot.saved for slot in state.slots):
         return NEEDS_LIVE_MODEL
-    models = tuple((state.letter(slot), slot.live) for slot in state.slots if slot.live)
-    return job(_count, models, state.buffer.revision, state.flags.parse_special, lane=Lane.TAB)
+    models = tuple(
+        (state.letter(slot), slot.live, slot.flags.parse_special)
+        for slot in state.slots
+        if slot.live
+    )
+    return job(_count, models, state.buffer.revision, lane=Lane.TAB)
 
 
-def _count(
-    models: tuple[tuple[str, LiveModel], ...], text: Revision, parse_special: bool
-) -> list[Block]:
-    return tab_answers.figures(models, text.text, parse_special)
+def _count(models: tuple[tuple[str, LiveModel, bool], ...], text: Revision) -> list[Block]:
+    return tab_answers.figures(models, text.text)

@@ -15,6 +15,10 @@ class EncodeFlags(NamedTuple):
         """With the flag of this name the other way."""
         return self._replace(**{name: not getattr(self, name)})
 
+    def shared_with(self, other: EncodeFlags) -> EncodeFlags:
+        """With each flag off that is off in either."""
+        return EncodeFlags(*map(min, self, other))
+
     @property
     def text_only(self) -> EncodeFlags:
         """The same, without the tokens that the post-processor adds."""

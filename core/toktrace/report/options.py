@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.wording import counted
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.report.blocks import Run, dim
 from toktrace.stages.values import format_value_short
 
 if TYPE_CHECKING:
-    from toktrace.pipeline.flags import EncodeFlags
     from toktrace.pipeline.info import ModelInfo
     from toktrace.pipeline.options import Option
 
@@ -26,12 +26,16 @@ class OptionRow(NamedTuple):
     note: Run
 
 
-def options_head(model: ModelInfo) -> Run:
-    if model.changes:
-        return Run(counted(len(model.changes), "change"), "warning")
+def options_head(model: ModelInfo, flags: EncodeFlags = DEFAULT_FLAGS) -> Run:
+    if count := len(model.changes) + len(flags_off(flags)):
+        return Run(counted(count, "change"), "warning")
     origin = model.origin
     file_name = Path(origin.path).name if origin.path else origin.format
     return dim(f"{file_name}, as {origin.engine} reads it")
+
+
+def flags_off(flags: EncodeFlags) -> list[str]:
+    return [f"{name} off" for name, is_on in flags._asdict().items() if not is_on]
 
 
 def flag_rows(flags: EncodeFlags) -> list[OptionRow]:

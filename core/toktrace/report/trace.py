@@ -26,6 +26,7 @@ from toktrace.report.blocks import (
     phrase,
 )
 from toktrace.report.findings import finding_entry
+from toktrace.report.options import flags_off
 from toktrace.report.phases import phase_entries
 from toktrace.report.round_trip import effect_entries, loss_blocks, round_trip_verdict
 from toktrace.report.tokens import (
@@ -82,15 +83,18 @@ def page_report(trace: TextTrace, limits: Limits) -> Iterator[Block]:
     """For each model: its tokens, its verdict and its faults, and then the depth."""
     regions = _regions(trace)
     facts = [*text_size(trace.text)]
-    facts += [f"{name} off" for name, is_on in trace.flags._asdict().items() if not is_on]
+    has_one_set = all(each.flags == trace.flags for each in trace.models)
+    facts += flags_off(trace.flags) if has_one_set else []
     if regions is not None:
         facts.append(
             f"cut differently in {counted(len(regions), 'place')}" if regions else "cut alike"
         )
     yield Paragraph(dim(" · ".join(facts)))
+    yield from (Paragraph(Run(f"Left out: {told}", "warning")) for told in trace.left_out)
     labels = distinct_labels([each.model.label for each in trace.models])
     for each, label in zip(trace.models, labels, strict=True):
         facts = [each.model.origin.format, counted(len(each.tokens), "token")]
+        facts += [] if has_one_set else flags_off(each.flags)
         title = model_title(each.model, *facts, label=label)
         yield Part(title, _result_first(each, regions or (), limits))
     if regions:
@@ -139,12 +143,13 @@ def reproduction(trace: TextTrace, max_chars: int) -> Iterator[Block]:
     lead = f"To reproduce it with toktrace {__version__}"
     if not all(model.origin.source for model in models):
         lead += ", with the tokenizer saved as MODEL"
-    # One command takes one --pattern.
-    is_joint = len({model.origin.pattern for model in models}) == 1
+    # One command takes one --pattern, and one set of flags.
+    is_joint = len({(each.model.origin.pattern, each.flags) for each in trace.models}) == 1
+    alone = [([each.model], each.flags) for each in trace.models]
     commands = [
-        f"toktrace trace {shell.model_arguments(group, trace.flags, is_chat=trace.is_chat)} "
+        f"toktrace trace {shell.model_arguments(group, flags, is_chat=trace.is_chat)} "
         "--format markdown"
-        for group in ([models] if is_joint else [[model] for model in models])
+        for group, flags in ([(models, trace.flags)] if is_joint else alone)
     ]
     if len(text) <= max_chars:
         commands = [shell.with_text(command, text) for command in commands]

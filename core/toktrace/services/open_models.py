@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toktrace.base.errors import TokenizerError
-from toktrace.pipeline.flags import EncodeFlags
+from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.pipeline.info import ModelInfo, model_info
 from toktrace.pipeline.pipeline import Pipeline
@@ -27,6 +27,8 @@ class Model(ABC):
     info: ModelInfo
     files: tuple[str, ...]
     """The files that it was read from."""
+    default_flags = DEFAULT_FLAGS
+    """For a saved model, those that it was recorded with."""
 
     @property
     def typed_changes(self) -> tuple[tuple[str, str], ...]:
@@ -83,6 +85,7 @@ class LiveModel(Model):
 class SavedModel(Model):
     def __init__(self, trace: SavedTrace) -> None:
         self._trace, self.info, self.files = trace, trace.model, (str(trace.file.path),)
+        self.default_flags = trace.flags
 
     def encoding(self, data: bytes, flags: EncodeFlags) -> Encoding:
         return SavedEncoding(self.trace(data.decode(), flags, is_chat=False))
@@ -92,7 +95,7 @@ class SavedModel(Model):
 
     def trace(self, text: str, flags: EncodeFlags, *, is_chat: bool) -> SavedTrace:
         file = self._trace.file
-        if (text, flags, is_chat) != (file.text, file.flags, file.is_chat):
+        if (text, flags, is_chat) != (file.text, self._trace.flags, file.is_chat):
             name = self.info.origin.name
             raise TokenizerError(
                 f"{name} comes from a saved trace, which holds only its own input."

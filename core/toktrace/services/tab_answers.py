@@ -16,6 +16,7 @@ from toktrace.services.token_window import TokenKey, TokenWindow
 
 if TYPE_CHECKING:
     from toktrace.comparison.comparison import Comparison
+    from toktrace.comparison.flag_differences import FlagPair as FlagPair
     from toktrace.comparison.pair import ModelPair as ModelPair
     from toktrace.models.word_steps import WordSteps
     from toktrace.report.phases import PhaseRow
@@ -108,14 +109,16 @@ def hunt(pair: ModelPair, flags: EncodeFlags) -> DiffAnswer:
     return DiffAnswer(diff.compare(pair, None, flags))
 
 
-def compare(pair: ModelPair, text: str, flags: EncodeFlags, *, is_chat: bool = False) -> DiffAnswer:
+def compare(pair: ModelPair, text: str, flags: FlagPair, *, is_chat: bool = False) -> DiffAnswer:
+    from toktrace.comparison.flag_differences import with_flag_differences
     from toktrace.services import diff
 
-    comparison = diff.compare(pair, text, flags, is_chat=is_chat)
+    comparison = diff.compare(pair, text, flags[0].shared_with(flags[1]), is_chat=is_chat)
+    comparison = with_flag_differences(comparison, pair, flags)
     return DiffAnswer(comparison, (comparison.text or "").encode())
 
 
-def compare_near(pair: ModelPair, window: TokenWindow, flags: EncodeFlags) -> DiffAnswer:
+def compare_near(pair: ModelPair, window: TokenWindow, flags: FlagPair) -> DiffAnswer:
     comparison, shift = compare(pair, window.passage, flags).comparison, window.passage_start
     start, end = window.byte_span
     start = start + _EDGE_BYTES if start else 0
@@ -128,19 +131,20 @@ def compare_near(pair: ModelPair, window: TokenWindow, flags: EncodeFlags) -> Di
         each
         for each in moved
         if each.kind in ("renumbered", "refused")
+        or each.setting == "add_special"
         or start <= each.byte_span[0] <= each.byte_span[1] <= end
     ]
     near = replace(comparison, same=not kept, differences=kept)
     return DiffAnswer(near, window.data, window.is_whole)
 
 
-def figures(models: Sequence[tuple[str, LiveModel]], text: str, parse_special: bool) -> list[Block]:
-    """What `toktrace stats` reports of a text, for models with their letters."""
+def figures(models: Sequence[tuple[str, LiveModel, bool]], text: str) -> list[Block]:
+    """What `toktrace stats` reports of a text, for models with their letter and `parse_special`."""
     from toktrace.corpus.counting import text_stats
     from toktrace.report.stats import stats_report
 
-    labels = [f"{letter} {model.info.label}" for letter, model in models]
-    counts = [text_stats(model.pipeline, text, parse_special) for _, model in models]
+    labels = [f"{letter} {model.info.label}" for letter, model, _ in models]
+    counts = [text_stats(model.pipeline, text, parse_special) for _, model, parse_special in models]
     report = stats_report(labels, counts)
     # A section's body can be read only once, and a front draws it again at each resize.
     return [

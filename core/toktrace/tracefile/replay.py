@@ -6,6 +6,7 @@ import calendar
 import os
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,10 @@ def source_to_load(saved: SavedTrace, confined: Confinement | None = None) -> st
         raise TokenizerError(f"a trace may not start transformers, as {source} would")
     if not saved.record["source_is_path"] or confined is not None:
         return source
-    for path in _places(source, saved.file.path, saved.file.recorded_in):
+    file = saved.file
+    names = [os.path.join(file.shared_folder, source)] if file.shared_folder else []  # noqa: PTH118
+    places = (_places(name, file.path, file.recorded_in) for name in (*names, source))
+    for path in chain.from_iterable(places):
         if os.path.isfile(path) or os.path.isdir(path):  # noqa: PTH112, PTH113 (Path's may raise)
             return source if path == Path(source) else str(path)
     raise TokenizerError(
@@ -75,7 +79,7 @@ def replay(saved: SavedTrace, pipeline: Pipeline, flags: EncodeFlags = DEFAULT_F
     if saved.file.is_chat and (drift := _replay_template(saved, pipeline, notes)):
         return Replay(drift, [], notes)
     # The prompt is as it was, so a chat is from here on a text like any other.
-    now = LiveTrace(pipeline, saved.text, EncodeFlags(*map(min, flags, saved.file.flags)))
+    now = LiveTrace(pipeline, saved.text, flags.shared_with(saved.flags))
     try:
         drift = first_drift(saved, now)
         return Replay(drift, changed_settings(saved, now, drift.phase) if drift else [], notes)

@@ -26,6 +26,10 @@ from toktrace.tracefile.trace import StageInfo
 _ORIGIN_KEYS = ("name", "sha256", "format", "engine", "preset", "pattern")
 
 
+def _flags(options: Json) -> EncodeFlags:
+    return EncodeFlags(options["add_special"], options["parse_special"])
+
+
 class TraceFile:
     """The input and options that a file recorded, and what each model did."""
 
@@ -34,9 +38,10 @@ class TraceFile:
         options = document["options"]
         self.path = Path(path)
         self.text: str = document["text"]
-        self.flags = EncodeFlags(options["add_special"], options["parse_special"])
+        self.flags = _flags(options)
         self.is_chat: bool = options["chat"]
         self.recorded_in: str | None = document.get("recorded_in")
+        self.shared_folder: str | None = document.get("shared_folder")
         self.models = [SavedTrace(self, record) for record in document["models"]]
 
 
@@ -46,6 +51,8 @@ class SavedTrace:
     def __init__(self, file: TraceFile, record: Json) -> None:
         self.file, self.record = file, record
         self.text: str = file.text if record["prompt"] is None else record["prompt"]
+        options = record.get("options")
+        self.flags = _flags(options) if options else file.flags
         self.has_exact_origins: bool = record.get("exact_origins", True)
         self.decoded: str = record["decoded"]
 

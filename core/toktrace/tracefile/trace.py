@@ -37,6 +37,9 @@ class ModelTrace(Protocol):
         """What the model encoded: in a chat, the prompt that its template made."""
 
     @property
+    def flags(self) -> EncodeFlags: ...
+
+    @property
     def tokens(self) -> Tokens: ...
 
     @property
@@ -92,5 +95,10 @@ class TextTrace(NamedTuple):
     text: str
     """In a chat, the messages as JSON."""
     flags: EncodeFlags
+    """The first model's. Each of the others may have its own."""
     is_chat: bool
     models: Sequence[ModelTrace]
+    left_out: Sequence[str] = ()
+    """For each model that was meant to be here, its name and why it is not."""
+    shared_folder: str | None = None
+    """The `--root` of the server that made it, as that was typed."""

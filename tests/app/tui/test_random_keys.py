@@ -51,7 +51,7 @@ async def test_the_tokens_always_catch_up_with_any_keys(seed):
         await user.choose("tokenize text")
         state = user.state
         for slot in state.slots:
-            expected = slot.model.pipeline.encode(user.text, state.flags)
+            expected = slot.model.pipeline.encode(user.text, slot.flags)
             assert slot.encoding.tokens().ids == expected
             assert slot.window.data == state.buffer.data and slot.token_count == len(expected)
 

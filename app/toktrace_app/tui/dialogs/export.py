@@ -15,7 +15,7 @@ from toktrace_app.tui.intents import Effect, Host, Intent, Prompt, menu, notice
 
 
 def choose_format(host: Host) -> None:
-    available = exports.available(host.state)
+    available = exports.available(host.state, host.store.post)
     deliver = _ask_name if host.state.access.browser is None else _download
     intents: dict[Choice, Intent] = {
         Choice(export.title, export.purpose): Effect(partial(deliver, export=export))

@@ -31,7 +31,7 @@ def listing(column: TabColumn) -> Listing:
     name_width = min(36, width // 2)
     first = [
         *_audit_rows(state),
-        *((row, _FLAG_COMMANDS[row.name]) for row in flag_rows(state.flags)),
+        *((row, _FLAG_COMMANDS[row.name]) for row in flag_rows(slot.flags)),
     ]
 
     def drawn(row: OptionRow, action: Intent) -> Row:
@@ -46,8 +46,8 @@ def listing(column: TabColumn) -> Listing:
         return drawn(option_row(option, in_file.get(option.name)), changing(slot.key, option.name))
 
     assert slot.model is not None
-    head = text_line(options_head(slot.model.info))
-    if slot.model.info.changes:
+    head = text_line(options_head(slot.model.info, slot.flags))
+    if slot.is_modified:
         with_key(head, Command.BESIDE_ORIGINAL, "puts it beside the original")
         with_key(head, Command.RESET_OPTIONS, "resets")
     return Listing(LazyRows(len(first) + len(options), make), [head])

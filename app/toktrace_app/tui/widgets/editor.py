@@ -9,7 +9,7 @@ from textual import events
 from textual.geometry import Offset
 
 from toktrace.report.wording import counted
-from toktrace.services.basics import Span
+from toktrace.services.basics import EncodeFlags, Span
 from toktrace_app.session import buffer as moves
 from toktrace_app.session.buffer import Buffer
 from toktrace_app.session.selection import editing, selected_span
@@ -205,11 +205,12 @@ def mode_tabs(state: State) -> Line:
 
 
 def flag_warnings(state: State) -> Line:
+    """`add_special off`, and for which models unless that is all of them."""
     line = Line()
-    if not state.flags.add_special:
-        line.add("add_special off", "warning", Command.ADD_SPECIAL).add(" · ", "dim")
-    if not state.flags.parse_special:
-        line.add("parse_special off", "warning", Command.PARSE_SPECIAL).add(" · ", "dim")
+    for name in EncodeFlags._fields:
+        if letters := [state.letter(slot) for slot in state.slots if not getattr(slot.flags, name)]:
+            whose = f" in {' '.join(letters)}" if len(letters) < len(state.slots) else ""
+            line.add(f"{name} off{whose}", "warning", Command.SHOW_OPTIONS).add(" · ", "dim")
     return line
 
 

@@ -27,7 +27,7 @@ class Holdover(Generic[T]):
     def latest(self, value: T | None, state: State, detail: Hashable = None) -> T | None:
         """`value` is None while it is awaited. A change of `detail` also clears what is held."""
         audited = state.dataset and (state.dataset.spec, state.dataset.data)
-        context = (*(slot.model for slot in state.slots), state.mode, state.flags, audited, detail)
+        context = (*((slot.model, slot.flags) for slot in state.slots), state.mode, audited, detail)
         if value is not None or context != self._context:
             self._value, self._context = value, context
             if self._timer:

@@ -101,7 +101,7 @@ class ModelPane(Canvas):
             left.add(name, "bold accent" if is_active else "bold", (activate, Command.OPEN_MODEL))
             if slot.saved:
                 left.add(" (saved)", "mark", Command.LOAD_SAVED)
-            elif model.changes:
+            elif slot.is_modified:
                 left.add(" (modified)", "warning", (activate, Command.SHOW_OPTIONS))
             total = "… tokens" if slot.token_count is None else counted(slot.token_count, "token")
             if slot.row:
