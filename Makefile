@@ -6,9 +6,10 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 	&& echo $$name && break; done)
 BIN := .venv/bin
 VENV_1 := .venv/tokenizers-1
+NODE_TOOLS := .venv/node
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet -c constraints.txt
 
-.PHONY: run test test-tokenizers-1 check lint bench sweep sweep-tokenizers-1 lowest screenshots
+.PHONY: run test test-tokenizers-1 check lint lint-page bench sweep sweep-tokenizers-1 lowest screenshots
 
 run: .venv/has-app
 	@$(BIN)/python -m toktrace_app $(ARGS)
@@ -20,13 +21,23 @@ test: .venv/has-dev
 test-tokenizers-1: $(VENV_1)/has-engine
 	$(VENV_1)/bin/python -m pytest tests/tokenizers_1 $(ARGS)
 
-check: lint test test-tokenizers-1
+check: lint lint-page test test-tokenizers-1
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The page's scripts are served as they are written, so only checking them needs Node.js.
+lint-page: $(NODE_TOOLS)/has-tools
+	$(NODE_TOOLS)/node_modules/.bin/biome ci --error-on-warnings
+	$(NODE_TOOLS)/node_modules/.bin/tsc
+
+$(NODE_TOOLS)/has-tools: Makefile
+	npm install --silent --prefix $(NODE_TOOLS) --no-package-lock --ignore-scripts \
+		@biomejs/biome@2.6.11 typescript@5.9.3 </dev/null
+	@touch $@
 
 bench: .venv/has-dev
 	-@$(INSTALL) gigatoken </dev/null

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from toktrace.report.blocks import Block, Fields, Run, Text, dim, literal, phrase
 from toktrace.report.tokens import model_kind
 from toktrace.report.wording import span_label
-from toktrace_app.session import audits, token_annotations
+from toktrace_app.session import audits, selection, token_annotations
 from toktrace_app.session.state import Slot, State, Tab
 from toktrace_app.session.token_annotations import Verdict
 from toktrace_app.tui.widgets.token_facts import Chips, TokenFacts
@@ -18,7 +18,7 @@ from toktrace_app.web import token_markup
 from toktrace_app.web.actions import action
 from toktrace_app.web.drawing import render
 from toktrace_app.web.page import Page
-from toktrace_app.web.token_markup import Labels
+from toktrace_app.web.token_markup import Labels, TokenStrip
 
 _MAX_SOURCE_BYTES = 96
 _TABLE_REACH = 40
@@ -41,6 +41,8 @@ class _Card:
     annotations: list[Any] = field(default_factory=lambda: [None] * len(_ANNOTATIONS))
     verdict: Verdict | None = None
     tokens: Markup = field(default_factory=Markup)
+    strip: TokenStrip | None = None
+    """While the browser has its lines."""
 
 
 class Cards:
@@ -49,9 +51,11 @@ class Cards:
 
     def draw(self, page: Page) -> str:
         state, view = page.state, page.choices.get("tokens", "tokens")
-        self._cards = {slot.key: card for slot in state.slots if (card := self._card(slot))}
-        cards = [self._draw(state, slot, view) for slot in state.slots]
-        return "".join(cards) or render("no_models.html")
+        cards = {slot.key: card for slot in state.slots if (card := self._card(slot))}
+        self._cards = {}  # If drawing fails, the browser is left with no lines to keep.
+        drawn = [self._draw(state, slot, cards.get(slot.key), view) for slot in state.slots]
+        self._cards = cards
+        return "".join(drawn) or render("no_models.html")
 
     def _card(self, slot: Slot) -> _Card | None:
         if slot.model is None:
@@ -59,23 +63,24 @@ class Cards:
         info, card = slot.row.model if slot.row else slot.model.info, self._cards.get(slot.key)
         return card if card and card.labels.model is info else _Card(Labels(info))
 
-    def _draw(self, state: State, slot: Slot, view: str) -> Markup:
-        card, facts, verdict = self._cards.get(slot.key), None, _verdict(state, slot)
+    def _draw(self, state: State, slot: Slot, card: _Card | None, view: str) -> Markup:
+        facts, verdict = None, _verdict(state, slot)
         if card:
             card.verdict = verdict or card.verdict
         if card and slot.window and slot.window.ids:
             latest = (find(state, slot) for find in _ANNOTATIONS)
             card.annotations = [n or o for n, o in zip(latest, card.annotations, strict=True)]
             facts = TokenFacts(state, slot, card.labels.chips, *card.annotations)
-            card.tokens = _tokens(facts, card.labels, view, shows_marks=state.shows_marks)
+            card.tokens = _tokens(facts, card, view, shows_marks=state.shows_marks)
         elif card and (slot.window or slot.problem):
-            card.tokens = Markup()
+            card.tokens, card.strip = Markup(), None
+        is_in_editor = slot is state.slot and not state.is_rendered
         return render(
             "card.html",
             state=state,
             slot=slot,
             card=card,
-            facts=facts,
+            selected_span=is_in_editor and selection.selected_span(state),
             details=facts and _details(facts, facts.cursor),
             is_settled=verdict is not None,
             kind=model_kind(slot.model.info) if slot.model else "",
@@ -92,11 +97,13 @@ def _verdict(state: State, slot: Slot) -> Verdict | None:
     return Verdict(text, text, Tab.FINDINGS)
 
 
-def _tokens(facts: TokenFacts, labels: Labels, view: str, *, shows_marks: bool) -> Markup:
+def _tokens(facts: TokenFacts, card: _Card, view: str, *, shows_marks: bool) -> Markup:
+    if view not in ("ids", "table"):
+        card.strip = card.strip or TokenStrip(card.labels)
+        return card.strip.draw(facts, shows_marks=shows_marks)
+    card.strip = None
     if view == "ids":
         return token_markup.id_strip(facts, shows_marks=shows_marks)
-    if view != "table":
-        return token_markup.token_strip(facts, labels, shows_marks=shows_marks)
     first = max(0, facts.cursor // _TABLE_REACH * _TABLE_REACH - _TABLE_REACH)
     indexes = range(first, min(first + 3 * _TABLE_REACH, len(facts.window.ids)))
     rows = [

@@ -39,17 +39,18 @@ class Group(NamedTuple):
     is_right_to_left: bool
 
 
-def groups(window: TokenWindow) -> dict[int, Group]:
-    """By the first token of each."""
-    data, spans = window.data, window.spans
-    start = char_start(data, window.byte_span[0])
-    passage = data[start : char_start(data, window.byte_span[1] + 3)]
+def groups(window: TokenWindow, first: int, stop: int) -> dict[int, Group]:
+    """Those among the tokens from `first` up to `stop`, by the first token of each."""
+    data, spans = window.data, window.spans[first:stop]
+    start = char_start(data, window.starts[first])
+    end = max((span[1] for span in spans if span), default=start)
+    passage = data[start : char_start(data, end + 3)]
     if passage.isascii():
         return {}
     sizes = (len(cluster.encode()) for cluster in _CLUSTER.findall(passage.decode()))
     edges = list(accumulate(sizes, initial=start))
-    found, first, reach = {}, 0, 0
-    for index, span in enumerate([*spans, None]):
+    found, reach = {}, 0
+    for index, span in enumerate([*spans, None], first):
         if span is None or not span[0] < min(span[1], reach) or index - first >= _MAX_GROUP_TOKENS:
             if index - first > 1:
                 begin = edges[max(0, bisect_right(edges, window.starts[first]) - 1)]

@@ -25,7 +25,7 @@ from toktrace_app.web.page import Page
 from toktrace_app.web.shell import MAX_CHOICES
 
 # A card shows about this much of a text on each side of the selection, and scrolls to the rest.
-_REACH_BYTES = 768
+_REACH_BYTES = 512
 
 
 def fingerprint(launch: Launch) -> str:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from bisect import bisect_left
+from itertools import count, pairwise
 from unicodedata import bidirectional
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from toktrace.report.blocks import Run
 from toktrace.report.tokens import token_label
 from toktrace.services.models import ModelInfo
-from toktrace.services.token_window import OMITTED_ID
+from toktrace.services.token_window import OMITTED_ID, TokenWindow
 from toktrace_app.tui.widgets.token_facts import Chips, TokenFacts
 from toktrace_app.web import clusters
 from toktrace_app.web.drawing import render
@@ -18,6 +20,8 @@ from toktrace_app.web.drawing import render
 _COLOURS = 5
 _MAX_LABEL_CHARS = 200
 _RIGHT_TO_LEFT_MARK = "\u200f"
+_BYTE_BRACKETS = re.compile(r"(?:‹|&lt;0x)([0-9A-F]{2}(?: [0-9A-F]{2})*)(?:›|&gt;)")
+_line_keys = count()
 
 
 class Labels(dict[int, Markup]):
@@ -66,48 +70,77 @@ def id_strip(facts: TokenFacts, *, shows_marks: bool) -> Markup:
     )
 
 
-def token_strip(facts: TokenFacts, labels: Labels, *, shows_marks: bool) -> Markup:
-    """Each line takes its own direction, and starts the colours again so that it seldom changes."""
-    lines = _lines(facts, labels, shows_marks=shows_marks)
-    return Markup("".join(f'<div class="line" dir="auto">{"".join(line)}</div>' for line in lines))
+class TokenStrip:
+    """Only the lines that have changed are drawn. The browser is told to keep the others."""
 
+    def __init__(self, labels: Labels) -> None:
+        self._labels = labels
+        self._contents: list[object] = []
+        self._keys: list[int] = []
 
-def _lines(facts: TokenFacts, labels: Labels, *, shows_marks: bool) -> Iterator[list[str]]:
-    window, line_start, index = facts.window, 0, 0
-    groups = clusters.groups(window)
-
-    def token(index: int, *, stands_alone: bool) -> str:
-        id_, span = window.ids[index], window.spans[index]
-        label, colour = labels[id_], (index - line_start) % _COLOURS
-        if stands_alone and span and id_ in labels.right_to_left:
-            label = Markup(clusters.joined(label, window.data, *span))
-        tag = "span" if stands_alone and span else "bdi"
-        names = classes(facts, index, shows_marks=shows_marks)
-        return f'<{tag} class="k c{colour} {names}">{label}</{tag}>'
-
-    line: list[str] = []
-    while index < len(window.ids):
-        if group := groups.get(index):
-            parts = "".join(token(each, stands_alone=False) for each in range(index, group.stop))
-            mark = _RIGHT_TO_LEFT_MARK if group.is_right_to_left else ""
-            line.append(
-                f'{mark}<span class="cluster"><span class="whole">{Markup.escape(group.shown)}'
-                f'</span><span class="parts">{parts}</span></span>{mark}'
+    def draw(self, facts: TokenFacts, *, shows_marks: bool) -> Markup:
+        window = facts.window
+        names = [classes(facts, index, shows_marks=shows_marks) for index in range(len(window.ids))]
+        lines = list(pairwise([0, *_line_starts(facts), len(names)]))
+        ends = [*window.starts, window.byte_span[1]]
+        contents: list[object] = [
+            (window.ids[first:stop], names[first:stop], window.data[ends[first] : ends[stop]])
+            for first, stop in lines
+        ]
+        head = _common_length(contents, self._contents)
+        tail = _common_length(contents[head:][::-1], self._contents[head:][::-1])
+        changed = lines[head : len(lines) - tail]
+        fresh = {next(_line_keys): self._line(window, *line, names) for line in changed}
+        self._keys[head : len(self._keys) - tail] = fresh
+        self._contents = contents
+        return Markup(
+            "".join(
+                f'<div data-key="{key}" class="line" dir="auto">{fresh[key]}</div>'
+                if key in fresh
+                else f'<div data-key="{key}" data-same></div>'
+                for key in self._keys
             )
-        else:
-            line.append(token(index, stands_alone=True) + "<wbr>")
-        index = group.stop if group else index + 1
-        if labels.chips[window.ids[index - 1]].ends_line or _ends_line(facts, index):
-            yield line
-            line, line_start = [], index
-    if line:
-        yield line
+        )
+
+    def _line(self, window: TokenWindow, first: int, stop: int, names: list[str]) -> str:
+        """It takes its own direction, and starts the colours again so that it seldom changes."""
+
+        def token(index: int, *, stands_alone: bool) -> str:
+            id_, span = window.ids[index], window.spans[index]
+            label = str(self._labels[id_])
+            if not stands_alone:  # Under their character, bytes need no brackets.
+                label = _BYTE_BRACKETS.sub(r"\1", label.replace("›‹", "› ‹"))
+            elif span and id_ in self._labels.right_to_left:
+                label = clusters.joined(label, window.data, *span)
+            tag, colour = "span" if stands_alone and span else "bdi", (index - first) % _COLOURS
+            return f'<{tag} class="k c{colour} {names[index]}">{label}</{tag}>'
+
+        groups, drawn, index = clusters.groups(window, first, stop), [], first
+        while index < stop:
+            if group := groups.get(index):
+                parts = (token(each, stands_alone=False) for each in range(index, group.stop))
+                mark = _RIGHT_TO_LEFT_MARK if group.is_right_to_left else ""
+                drawn.append(
+                    f'{mark}<span class="cluster"><span class="whole">{escape(group.shown)}'
+                    f'</span><span class="parts">{"".join(parts)}</span></span>{mark}'
+                )
+            else:
+                drawn.append(token(index, stands_alone=True) + "<wbr>")
+            index = group.stop if group else index + 1
+        return "".join(drawn)
 
 
-def _ends_line(facts: TokenFacts, index: int) -> bool:
-    """Whether the text has a line end before this token, even one that the model has dropped."""
-    window = facts.window
-    if index == len(window.ids) or (before := window.spans[index - 1]) is None:
-        return False
-    start = window.starts[index]
-    return start >= before[1] and window.data.find(b"\n", max(before[1] - 1, 0), start) >= 0
+def _common_length(one: list[object], other: list[object]) -> int:
+    differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
+
+
+def _line_starts(facts: TokenFacts) -> list[int]:
+    """The first token after each line end of the text, even one that the model has dropped."""
+    window, starts = facts.window, set()
+    at, end = window.byte_span
+    while at := window.data.find(b"\n", at, end) + 1:
+        index = bisect_left(window.starts, at)
+        if 0 < index < len(window.ids) and window.spans[index]:
+            starts.add(index)
+    return sorted(starts)

@@ -5,6 +5,7 @@ import "./controls.js";
 import "./files.js";
 import { byId, patch } from "./dom.js";
 import { kept } from "./memory.js";
+import "./mirror.js";
 import { announce, connect, disconnect, listen, send } from "./socket.js";
 import { followSelection } from "./tokens.js";
 

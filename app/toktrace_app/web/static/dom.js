@@ -82,6 +82,7 @@ function patchNode(old, wanted) {
     old.nodeValue = wanted.nodeValue;
     return;
   }
+  if (wanted.hasAttribute("data-same")) return;
   const own = old instanceof HTMLDetailsElement ? "open" : "";
   for (const name of old.getAttributeNames()) {
     if (name !== own && !wanted.hasAttribute(name)) old.removeAttribute(name);
@@ -89,6 +90,8 @@ function patchNode(old, wanted) {
   for (const { name, value } of wanted.attributes) {
     if (name !== own && old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
+  // What waits for an answer keeps its last drawing, which the stylesheet fades.
+  if (wanted.getAttribute("aria-busy") === "true") return;
   const value = isField(wanted) ? wanted.value : "";
   patchChildren(old, wanted);
   if (old instanceof HTMLInputElement) old.checked = wanted.hasAttribute("checked");

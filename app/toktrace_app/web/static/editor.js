@@ -38,7 +38,7 @@ const byteLength = (part) => encoder.encode(part).length;
 /** @param {number} index */
 const byteAt = (index) => byteLength(text.slice(0, index));
 /** @param {number} byte */
-const indexAt = (byte) => decoder.decode(encoder.encode(text).subarray(0, byte)).length;
+export const indexAt = (byte) => decoder.decode(encoder.encode(text).subarray(0, byte)).length;
 /** @param {string} part */
 const displayed = (part) => part.replaceAll("\r", "␍");
 const selection = () => `${area.selectionStart} ${area.selectionEnd}`;
@@ -129,7 +129,8 @@ area.addEventListener("input", (event) => {
   shown = edit.inserted === asShown ? value : area.value;
   const isTyping = /^insert(Text|CompositionText)$/.test(type);
   const kept = openStep ? edit.start - openStep.start : -1;
-  const continues = openStep && kept >= 0 && kept + edit.removed.length === openStep.inserted.length;
+  const continues =
+    openStep && kept >= 0 && kept + edit.removed.length === openStep.inserted.length;
   if (openStep && isTyping && continues && edit.inserted !== " ") {
     openStep.inserted = openStep.inserted.slice(0, kept) + edit.inserted;
   } else {

@@ -72,7 +72,11 @@ addEventListener("pointermove", (event) => {
 addEventListener("focusin", (event) => {
   const target = closest(event, ":focus-visible");
   isStepping = target?.matches(".strip") ?? false;
-  explain(isStepping ? (target?.querySelector(".cursor") ?? null) : target?.closest("[data-tip]") ?? null);
+  explain(
+    isStepping
+      ? (target?.querySelector(".cursor") ?? null)
+      : (target?.closest("[data-tip]") ?? null),
+  );
 });
 for (const type of ["scroll", "focusout", "input", "click"]) {
   addEventListener(type, () => explain(null));
@@ -114,7 +118,9 @@ models.addEventListener(
     const strip = closest(event, ".strip");
     if (!strip || isPaging || !event.deltaY) return;
     const isDown = event.deltaY > 0;
-    const room = isDown ? strip.scrollHeight - strip.clientHeight - strip.scrollTop : strip.scrollTop;
+    const room = isDown
+      ? strip.scrollHeight - strip.clientHeight - strip.scrollTop
+      : strip.scrollTop;
     const more = strip.querySelector(`[data-key=${isDown ? "later" : "earlier"}]`);
     if (room < 1 && more instanceof HTMLElement) {
       isPaging = true;
