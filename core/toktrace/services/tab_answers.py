@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from toktrace.comparison.pair import ModelPair as ModelPair
     from toktrace.models.word_steps import WordSteps
     from toktrace.report.phases import PhaseRow
+    from toktrace.report.word_diagrams import WordDiagram
 
 _SHOWN_BYTES = 240
 # A window's text is compared alone, so differences this near its ends may be of the cut's making.
@@ -29,6 +30,7 @@ _EDGE_BYTES = 32
 class WordAnswer(NamedTuple):
     head: Sequence[Block]
     steps: Table | None = None
+    diagram: WordDiagram | None = None
 
 
 class DiffAnswer(NamedTuple):
@@ -41,6 +43,7 @@ class DiffAnswer(NamedTuple):
 def explain_word(encoding: Encoding, window: TokenWindow, token: TokenKey) -> WordAnswer:
     """How the model decided the word that a token is part of."""
     from toktrace.report.tokens import readable_piece, token_label
+    from toktrace.report.word_diagrams import word_diagram
     from toktrace.report.words import ADDED_TOKEN_NOTE, step_table, word_head
 
     trace, (span, id_) = encoding.trace(window)[0], token
@@ -65,7 +68,7 @@ def explain_word(encoding: Encoding, window: TokenWindow, token: TokenKey) -> Wo
     title = phrase(word_head(word, spell), "  ", dim(_method(word.account)))
     head = [Paragraph(title), *([Paragraph(dim(note))] if note else [])]
     steps = step_table(word.account, spell, from_start=True) if word.account else None
-    return WordAnswer(head, steps)
+    return WordAnswer(head, steps, word_diagram(word.account, spell))
 
 
 def _method(steps: WordSteps | None) -> str:
