@@ -7,10 +7,11 @@ import shutil
 import pytest
 import tokenizers
 
+import toktrace
 from tests.support import libllama
 from tests.support.cases import CASES, FOLDER, model_path
 from tests.support.cli import run
-from tests.support.gguf_files import CONTROL, NORMAL, UNUSED, USER_DEFINED
+from tests.support.gguf_files import CONTROL, NORMAL, UNUSED, USER_DEFINED, write_gguf
 from tests.support.repairs import (
     TEMPLATE,
     TEXTS,
@@ -165,6 +166,26 @@ def test_sentencepiece_gives_the_twins_ids(tmp_path, slug):
     status, _ = fix("diff", model_path(slug, fixed=True), model_path(slug), new)
     engine = sentencepiece.SentencePieceProcessor(model_file=str(new))
     assert (status, engine.encode(twin["text"])) == (0, twin["ids"])
+
+
+def test_merges_and_a_ggufs_scores_are_mended_from_sentencepiece(tmp_path):
+    sentencepiece = pytest.importorskip("sentencepiece")
+    folder = FOLDER / "template-lacks-first-space"
+    source, document = folder / "tokenizer.model.v1", (folder / "tokenizer.json").read_bytes()
+    engine = sentencepiece.SentencePieceProcessor(model_file=str(source))
+    document = json.loads(document)
+    document["model"]["merges"].reverse()
+    (tmp_path / "old.json").write_text(json.dumps(document))
+    ids = range(engine.vocab_size())
+    fields = {"model": "llama", "tokens": list(map(engine.id_to_piece, ids))}
+    fields |= {"scores": [float(id_) for id_ in ids], "add_space_prefix": False}
+    write_gguf(tmp_path / "old.gguf", fields)
+    text = "the tide turns at the harbour and the bread is ready"
+    for ending in ("json", "gguf"):
+        old, new = tmp_path / f"old.{ending}", tmp_path / f"new.{ending}"
+        fix("diff", source, old, new)
+        before, after = (toktrace.load(it).encode(text, add_special=False) for it in (old, new))
+        assert before != after == engine.encode(text)
 
 
 def test_another_vocabulary_is_refused(tmp_path):

@@ -70,5 +70,6 @@ def test_doctor_names_it_for_the_source_alone_and_opens_a_gguf_with_an_unknown_n
     unknown = vocabulary_gguf(tmp_path / "old.gguf", pre="my-model")
     result = run("doctor", unknown, "--fix", "-o", tmp_path / "new.gguf")
     assert (result.status, "--set tokenizer.ggml.pre=llama-bpe --fix" in result.out) == (1, True)
+    assert "engine-refuses" not in result.out
     words = "--set", "pre=llama-bpe", "--fix", "-o", tmp_path / "new.gguf"
     assert run("doctor", unknown, *words).status == 0

@@ -63,15 +63,17 @@ def other_merges(a: Pipeline, b: Pipeline) -> tuple[list[tuple[str, str]], Groun
     if merges is None or not (isinstance(b.model, Bpe) and b.model.merges.joint):
         return None
     own, pairs = b.model.merges.pairs(), merges.pairs() if merges.joint else _ranked_pairs(a)
-    ground = Ground.STATED if merges.joint or not own else Ground.TRIED
+    ground = Ground.STATED if merges.joint or not own else Ground.NEAREST
     return None if pairs == own else (pairs, ground)
 
 
 @cached_on_owner
 def _ranked_pairs(a: Pipeline) -> list[tuple[str, str]]:
     assert isinstance(a.model, Bpe | ScoredBpe)
-    known = a.model.vocabulary.ids
-    return [pair for pair in ranked_pairs(a.model.merges) if all(part in known for part in pair)]
+    known, costs = a.model.vocabulary.ids, a.model.merges.costs
+    pairs = [pair for pair in ranked_pairs(a.model.merges) if all(part in known for part in pair)]
+    # Of equal scores the leftmost merges first, so a run of spaces grows from its start.
+    return sorted(pairs, key=lambda pair: (costs["".join(pair)], -len(pair[0])))
 
 
 def merges_edit(setting: str, b: Pipeline, pairs: list[tuple[str, str]]) -> Edit:

@@ -140,6 +140,8 @@ def llama_cpp_pre(subject: Subject) -> Iterator[Finding]:
 def engine_refuses(subject: Subject) -> Iterator[Finding]:
     """Flaws that the readers work around, though the home engine does not."""
     origin = subject.origin
+    if origin.facts.get("tokenizer.ggml.model") == "gpt2" and not _is_known(origin.facts.get(PRE)):
+        origin = subject.changed({PRE: None}).origin  # That has a finding of its own.
     if flaws := [f"{origin.name}: {text}" for text in origin.refusals]:
         yield report(
             "engine-refuses",
