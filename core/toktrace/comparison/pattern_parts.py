@@ -27,11 +27,11 @@ def differing_parts(a: Pattern, b: Pattern) -> tuple[str, str]:
     Other dialects are named, since their Unicode tables may be all that matters.
     """
     first, second = written(a), written(b)
-    if a.source == b.source:
-        first = second = f"`{clipped(a.source, _WHOLE_CHARS)}`"
-    elif "literal" in (a.dialect, b.dialect):
+    if "literal" in (a.dialect, b.dialect):
         return first, second
-    elif max(len(a.source), len(b.source)) > _WHOLE_CHARS:
+    if a.source == b.source:
+        return f"read as {a.dialect}", f"read as {b.dialect}"
+    if max(len(a.source), len(b.source)) > _WHOLE_CHARS:
         first, second = _middles(_UNIT.findall(a.source), _UNIT.findall(b.source))
     if a.dialect == b.dialect:
         return first, second

@@ -95,8 +95,10 @@ def _against_byte_level(pair: ModelPair, candidate: CandidateCause, side: int) -
         return ""
     built_in = Pattern(GPT2_PATTERN)
     own, other = differing_parts(split.pattern, built_in)
-    where = f"Split {own}, where the ByteLevel of {SIDES[1 - side]} has {other}"
-    return "" if split.pattern == built_in else where
+    whose = f"the ByteLevel of {SIDES[1 - side]}"
+    if split.pattern.source != built_in.source:
+        return f"Split {own}, where {whose} has {other}"
+    return "" if split.pattern == built_in else f"Split by the pattern of {whose}, but {own}"
 
 
 def _splits_as_gpt2(stages: Iterable[object]) -> bool:

@@ -188,4 +188,5 @@ def test_a_pattern_that_both_splits_share_need_not_be_understood():
 
 def test_short_patterns_are_shown_whole_and_dialects_are_named():
     assert differing_parts(Pattern(r"\d"), Pattern(r"\d+")) == (r"`\d`", r"`\d+`")
-    assert differing_parts(Pattern("a"), Pattern("a", "rust")) == ("`a` (oniguruma)", "`a` (rust)")
+    assert differing_parts(Pattern("a"), Pattern("b", "rust")) == ("`a` (oniguruma)", "`b` (rust)")
+    assert differing_parts(Pattern("a"), Pattern("a", "rust"))[1] == "read as rust"
