@@ -33,7 +33,7 @@ from toktrace_app.session.launch import BrowserPolicy
 )
 @click.option(
     "--root",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    type=click.Path(exists=True, file_okay=False),
     metavar="FOLDER",
     help="Let the browser open the models, texts and datasets under this folder.",
 )
@@ -49,7 +49,7 @@ from toktrace_app.session.launch import BrowserPolicy
 def command(
     models: tuple[str, ...],
     port: int,
-    root: Path | None,
+    root: str | None,
     is_terminal: bool,
     input_: Input,
     dataset: DatasetFlags,
@@ -74,5 +74,6 @@ def command(
         Output().write(address + "\n")
         stderr.note("open that address in a browser; Ctrl+C stops the server")
 
-    launch = replace(launch, dataset=spec, browser=BrowserPolicy(root))
+    policy = BrowserPolicy(Path(root).resolve(), root) if root else BrowserPolicy()
+    launch = replace(launch, dataset=spec, browser=policy)
     serve(launch, port, announce, is_terminal=is_terminal)

@@ -27,7 +27,7 @@ def copy(host: Host) -> None:
         size = counted(len(text), "character")
         _put(host, Copied(text, f"{size}. {Command.QUIT.from_anywhere} quits"))
     else:
-        host.app.exit()
+        host.perform(Command.QUIT)
 
 
 def cut(host: Host) -> None:
@@ -49,7 +49,7 @@ def paste(host: Host, text: str) -> None:
         return pasted.insert(text.replace("\r", "\n"))
 
     host.perform(inserting(text))
-    if line_ends_were_rewritten(text):
+    if host.state.access.browser is None and line_ends_were_rewritten(text):
         told = f"Line ends arrived as CR and were made LF. {Command.UNDO.from_anywhere} keeps them."
         host.perform((editing(mend_line_ends), notice(told)))
     elif host.state.mode == "text" and (mode := modes.guess(host.state.buffer)) != "text":

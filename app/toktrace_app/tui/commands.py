@@ -6,12 +6,13 @@ from functools import partial
 
 from toktrace_app.session import datasets, exports, find_difference, models, modes, selection, tabs
 from toktrace_app.session.buffer import Buffer
+from toktrace_app.session.choices import Choice
 from toktrace_app.session.launch import Mode
 from toktrace_app.session.selection import editing
 from toktrace_app.session.state import Tab
 from toktrace_app.tui import clipboard, themes
 from toktrace_app.tui.dialogs import dataset, export, palette, picker, text
-from toktrace_app.tui.intents import Effect, Host, Intent, focusing, notice
+from toktrace_app.tui.intents import Effect, Host, Intent, focusing, menu, notice
 from toktrace_app.tui.keys import TAB_COMMANDS, Command
 
 _PAGE_TOKENS = 20
@@ -20,6 +21,17 @@ _PAGE_TOKENS = 20
 def _toggle_zoom(host: Host) -> None:
     host.view.is_zoomed = not host.view.is_zoomed
     host.perform(notice(f"Zoom is {'on' if host.view.is_zoomed else 'off'}."))
+
+
+def _quit(host: Host) -> None:
+    """A browser tab's app stores nothing, so it asks before it throws a text away."""
+    state, leave = host.state, Effect(lambda host: host.app.exit())
+    buffers = (state.buffer, *state.inactive_buffers.values())
+    if state.access.browser is None or not any(each.last_edit for each in buffers):
+        host.perform(leave)
+    else:
+        intents: dict[Choice, Intent] = {Choice("Stay"): (), Choice("Quit", "and lose it"): leave}
+        host.ask(menu("This tab's text is not kept", intents))
 
 
 def _start_search(host: Host) -> None:
@@ -49,7 +61,7 @@ INTENTS: dict[Command, Intent] = {
     Command.ZOOM: Effect(_toggle_zoom),
     Command.TOGGLE_LIGHT: themes.toggle_light,
     Command.THEME: Effect(palette.choose_theme),
-    Command.QUIT: Effect(lambda host: host.app.exit()),
+    Command.QUIT: Effect(_quit),
     Command.OPEN_TEXT: Effect(text.choose_file),
     Command.CODE_POINT: Effect(text.choose_code_point),
     Command.UNDO: editing(Buffer.undo),

@@ -11,7 +11,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from toktrace.services.basics import EncodeFlags
 from toktrace_app.session import datasets, storage
 from toktrace_app.session.autosave import stored_session
 from toktrace_app.session.buffer import Buffer
@@ -45,7 +44,6 @@ def record(page: Page, launch_id: str) -> dict[str, object] | None:
         "version": storage.VERSION,
         **asdict(stored),
         "launch": launch_id,
-        "flags": state.flags,
         "shows_marks": state.shows_marks,
         "tab": state.tab.name,
         "choices": {k: v for k, v in page.choices.items() if not k.startswith("picker")},
@@ -88,9 +86,9 @@ def _resume(page: Page, launch: Launch, kept: dict[str, object]) -> None:
             page.change(lambda state: datasets.show(state, spec, state.access.open_dataset(spec)))
             page.change(lambda state: datasets.go_to_row(state, row) if state.dataset else state)
     match kept:
-        case {"flags": [bool(add), bool(parse)], "shows_marks": bool(marks), "tab": str(name)}:
-            flags, tab = EncodeFlags(add, parse), Tab.__members__.get(name, Tab.WHY)
-            page.change(lambda state: replace(state, flags=flags, shows_marks=marks, tab=tab))
+        case {"shows_marks": bool(marks), "tab": str(name)}:
+            tab = Tab.__members__.get(name, Tab.WHY)
+            page.change(lambda state: replace(state, shows_marks=marks, tab=tab))
     if isinstance(choices := kept.get("choices"), dict):
         pairs = list(choices.items())[:MAX_CHOICES]
         page.choices = {name: value for name, value in pairs if isinstance(value, str)}

@@ -62,7 +62,7 @@ def has_only_samples(state: State) -> bool:
     return all(
         (spec := slot.incoming or slot.spec)
         and spec.source.startswith("sample:")
-        and not (slot.model and slot.model.info.changes)
+        and not slot.is_modified
         for slot in state.slots
     )
 
