@@ -7,6 +7,7 @@ comes first. Where no such text exists, any of the rules is rewritten as the fir
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -14,7 +15,8 @@ from typing import NamedTuple
 from toktrace.base.wording import counted, quoted, quoted_list
 from toktrace.comparison.proof.obstacles import Obstacle
 from toktrace.comparison.proof.understood import state
-from toktrace.stages.added_tokens import AddedToken, TokenMatcher
+from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.added_tokens import AddedToken, AddedTokens, TokenMatcher
 from toktrace.text.literals import Literals
 from toktrace.text.patterns.equivalence import Budget, UndecidedError
 from toktrace.text.unicode import WHITESPACE
@@ -143,6 +145,16 @@ def _overlaps(tokens: Sequence[str]) -> Iterator[tuple[str, str, str]]:
             yield from ((first, second, first[:start] + second) for second in crossing)
             inside = (first[start:end] for end in range(start + 1, len(first) + bool(start)))
             yield from ((first, second, first) for second in inside if second in known)
+
+
+def ambiguous_tokens(pipeline: Pipeline, side: str) -> Iterator[Obstacle]:
+    """Of two tokens that normalize to one text, `tokenizers` 0.23 takes either, by a hash."""
+    if type(pipeline.added_tokens) is AddedTokens:
+        late = {token.content for token in pipeline.added_tokens.tokens if token.normalized}
+        counts = Counter(map(pipeline.normalize, sorted(late)))
+        for text in islice((text for text, count in counts.items() if count > 1), 1):
+            reason = f"several added tokens of {side} normalize to {quoted(text)}"
+            yield Obstacle("added_tokens", f"{reason}, and its engine picks one at random")
 
 
 def matching_obstacle(a: Sequence[Matchings], b: Sequence[Matchings]) -> Obstacle:

@@ -11,6 +11,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.base.gc_control import gc_paused
 from toktrace.base.wording import listed
 from toktrace.comparison.model_probes import pieces_text
+from toktrace.comparison.proof.matching import ambiguous_tokens
 from toktrace.comparison.proof.models import ModelProof
 from toktrace.comparison.proof.obstacles import Obstacle
 from toktrace.comparison.proof.splits import SplitProver
@@ -149,6 +150,7 @@ class _Prover:
             yield from [] if cuts.is_proved else [split_obstacle(cuts, self._entries)]
         else:
             yield from split_obstacles(a, b, self._splits, self._entries, is_harmless)
+        yield from chain(*map(ambiguous_tokens, self._pipelines, "AB"))
         yield from _post_processing_obstacles(first, second, self._flags.add_special)
         yield from models.obstacles()
 

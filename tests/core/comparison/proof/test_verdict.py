@@ -20,6 +20,7 @@ from toktrace.stages.added_tokens import AddedToken, AddedTokens
 from toktrace.stages.base import Rewriter, TextStage
 from toktrace.stages.digit_groups import DigitGroups
 from toktrace.stages.newline_runs import NewlineRuns
+from toktrace.stages.normalizers import Lowercase
 from toktrace.stages.post_processors import Truncation
 from toktrace.stages.pre_tokenizers import GPT2_PATTERN, FixedLength, Split
 from toktrace.stages.steps import PatternSplit
@@ -154,6 +155,11 @@ def test_the_order_of_two_merges_matters_only_if_they_compete(merges, text):
 def test_stored_truncation_blocks_a_proof_even_when_it_is_off():
     a = ours(document())
     assert prove(a, replace(a, truncation=Truncation(8)), DEFAULT_FLAGS).verdict == "not proved"
+
+
+def test_tokens_that_normalize_to_one_text_block_a_proof():
+    a = replace(with_tokens(AddedTokens, "ab", "AB", normalized=True), normalizer=(Lowercase(),))
+    assert "picks one at random" in prove(a, a, DEFAULT_FLAGS).obstacles[0][1]
 
 
 def test_an_unknown_stage_or_field_blocks_a_proof(monkeypatch):
