@@ -68,7 +68,7 @@ def command(
     if path and path.suffix.lower() in _TEMPLATE_ENDINGS:
         return _tag(examination, path, format_)
     if path:
-        return repair(examination, original, path, format_)
+        return repair(examination, original, output, format_)
     found, scope = examination.findings(), examination.scope
     if output.format(format_, _FORMATS) == "json":
         rows = [each.to_dict() for each in found]

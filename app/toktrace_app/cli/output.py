@@ -36,6 +36,8 @@ _UNPRINTABLE = re.compile(r"[^\n -~]")
 @dataclass(frozen=True)
 class Output:
     path: Path | None = None
+    names_folder: bool = False
+    """Whether the path was typed with a slash at its end."""
 
     @property
     def is_terminal(self) -> bool:
@@ -144,16 +146,16 @@ def protect(path: str | os.PathLike[str] | int, role: str) -> None:
         raise TokenizerError(f"-o {target} would overwrite {role}; choose another name")
 
 
-def _output(output_path: Path | None) -> Output:
+def _output(output_path: str | None) -> Output:
     # /dev/stdout may be a link to a file that the shell appends to, which must not be replaced.
-    if output_path is None or str(output_path) in ("-", "/dev/stdout"):
+    if output_path is None or str(path := Path(output_path)) in ("-", "/dev/stdout"):
         return Output()
     ctx = click.get_current_context(silent=True)
-    if output_path.is_dir() and not (ctx and ctx.params.get("fix")):  # It may write a folder.
-        raise TokenizerError(f"-o {output_path} is a folder; name a file")
-    if not output_path.parent.is_dir():
-        raise TokenizerError(f"-o {output_path}: there is no folder {output_path.parent}")
-    return Output(output_path)
+    if path.is_dir() and not (ctx and ctx.params.get("fix")):  # It may write a folder.
+        raise TokenizerError(f"-o {path} is a folder; name a file")
+    if not path.parent.is_dir():
+        raise TokenizerError(f"-o {path}: there is no folder {path.parent}")
+    return Output(path, names_folder=output_path.endswith(("/", os.sep)))
 
 
 def output_flag(
@@ -164,7 +166,7 @@ def output_flag(
         "-o",
         "--output",
         "output_path",
-        type=click.Path(path_type=Path, readable=False),
+        type=click.Path(readable=False),
         metavar="FILE",
         required=required,
         help=help,

@@ -24,12 +24,16 @@ def target(output: Output) -> Path:
     return output.path
 
 
-def repair(examination: Examination, original: Pipeline, path: Path, format_: str | None) -> int:
+def repair(
+    examination: Examination, original: Pipeline, output: Output, format_: str | None
+) -> int:
     from toktrace.report.repair import repair_document, repair_report
     from toktrace.services.repair import save_repair
 
     with orderly_exit(), stderr.progress() as progress:
-        outcome = save_repair(examination, original, path, progress)
+        outcome = save_repair(
+            examination, original, target(output), progress, wants_folder=output.names_folder
+        )
     if format_ == "json":
         Output().json(repair_document(outcome, examination.scope))
     else:

@@ -50,7 +50,7 @@ class Saved(NamedTuple):
 class Destination:
     """Where a changed copy of `original` is to go. Making one raises if it cannot go there."""
 
-    def __init__(self, original: Pipeline, path: Path) -> None:
+    def __init__(self, original: Pipeline, path: Path, *, as_file: bool = False) -> None:
         self.original, self.path = original, path
         self.format = format_to_write(original)
         origin = original.origin
@@ -58,7 +58,8 @@ class Destination:
         self._place = Path(os.path.realpath(path))
         named = _ENDINGS.get(path.suffix.lower())
         self.may_be_folder = origin.is_folder and self.format.name != "gguf"
-        self.is_folder = self.may_be_folder and (path.is_dir() or not (named or path.exists()))
+        is_free = path.is_dir() or not (as_file or named or path.exists())
+        self.is_folder = self.may_be_folder and is_free
         if path.is_dir() and not self.is_folder:
             raise TokenizerError(f"-o {path} is a folder; name a file")
         if path.is_dir() and Folder(path).names:
@@ -74,6 +75,13 @@ class Destination:
                 raise TokenizerError(f"-o {path} would overwrite the model; choose another name")
         if self.format.name == "gguf":
             self._check_space(self._files(original)[0])
+
+    def file_if_enough(self, changed: Pipeline) -> Destination:
+        """The same new name as one tokenizer.json, if that holds all of these changes."""
+        if not self.is_folder or self.path.exists() or self.format is not TOKENIZER_JSON:
+            return self
+        file = Destination(self.original, self.path, as_file=True)
+        return self if file.why_not(changed) else file
 
     def why_not(self, changed: Pipeline) -> str | None:
         """Why these changes cannot be saved here, if they cannot."""

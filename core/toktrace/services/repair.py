@@ -22,15 +22,25 @@ _MAX_ROUNDS = 3
 
 
 def save_repair(
-    examination: Examination, original: Pipeline, path: Path, progress: Progress
+    examination: Examination,
+    original: Pipeline,
+    path: Path,
+    progress: Progress,
+    *,
+    wants_folder: bool = False,
 ) -> SavedRepair:
-    """What is left is what the doctor finds in the saved copy, once it is loaded."""
+    """What is left is what the doctor finds in the saved copy, once it is loaded.
+
+    Unless it `wants_folder`, the copy is one tokenizer.json wherever that is enough.
+    """
     destination = Destination(original, path)
     if examination.pipeline.changes and (reason := destination.why_not(examination.pipeline)):
         raise TokenizerError(f"-o {path}: {reason}")
     repair = examination.repair(original, destination.why_not)
     if not repair.is_worth_saving:
         return SavedRepair(repair, destination, None)
+    if not wants_folder:
+        destination = destination.file_if_enough(repair.pipeline)
     saved = destination.save(repair.pipeline, progress)
     left = [it for it in replace(examination, pipeline=saved.pipeline).findings() if it.is_fault]
     return SavedRepair(replace(repair, remaining=left), destination, saved)

@@ -175,3 +175,15 @@ def test_a_cure_in_a_config_makes_transformers_load_the_twin(tmp_path, slug, is_
     ids = mended.encode(twin["text"], add_special_tokens=twin["add_special"])
     assert (ids, mended.decode(ids, skip_special_tokens=True)) == (twin["ids"], twin["decoded"])
     assert (type(mended), mended.pad_token) == (type(sound), sound.pad_token)
+
+
+def test_a_bare_name_is_one_file_where_that_is_enough_and_a_slash_asks_for_a_folder(tmp_path):
+    assert (
+        run("doctor", model_path("added-id-gap").parent, "--fix", "-o", tmp_path / "one").status
+        == 0
+    )
+    assert (
+        run("doctor", model_path("added-id-gap").parent, "--fix", "-o", f"{tmp_path}/two/").status
+        == 0
+    )
+    assert (tmp_path / "one").read_bytes() == (tmp_path / "two" / "tokenizer.json").read_bytes()
