@@ -110,7 +110,7 @@ def _lattice(steps: UnigramSteps, spell: Spell) -> Iterator[Box]:
         taken[level].update(units)
         label = literal(spell(steps.text[start:end]), "" if is_known else "lost")
         on = [index for index, path in enumerate(paths) if (start, end) in path]
-        details = [("Piece:" if is_known else "Unknown:", label), ("Score:", f"{score:.6g}")]
+        details = ("Piece:" if is_known else "Unknown:", label), ("Score:", f"{score:.6g}")
         yield Box(label, units, range(level, level + 1), on, f"{score:.1f}", details)
 
 

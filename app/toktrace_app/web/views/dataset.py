@@ -48,7 +48,7 @@ def set_audit_option(page: Page, name: str, value: LongText) -> None:
     if name not in training.ABOUT or (value and value not in offered):
         raise TokenizerError("The audit has no such option.")
     parsed = training.parsed_value(name, value) if value and name != "chat_template" else value
-    page.change(partial(datasets.set_training, **{name: parsed or None}))
+    page.change(lambda state: datasets.set_training(state, **{name: parsed or None}))
 
 
 def draw(page: Page) -> str:

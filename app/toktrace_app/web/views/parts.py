@@ -15,7 +15,7 @@ class Paging(NamedTuple):
     name: str
     subject: str
     rows: range
-    count: int
+    total: int
     size: int = PAGE_ROWS
 
 
