@@ -25,7 +25,7 @@ from toktrace.report.blocks import Run, Text, literal, phrase
 from toktrace.report.words import Spell, format_priority
 
 MAX_UNITS = 128
-_MISSES_AT_EACH_END = 2
+_MAX_TRIES = 6
 
 
 class Box(NamedTuple):
@@ -115,22 +115,20 @@ def _lattice(steps: UnigramSteps, spell: Spell) -> Iterator[Box]:
 
 
 def _lookups(steps: WordPieceSteps, spell: Spell) -> Iterator[Box]:
-    """At each place, every try is one character shorter than the one before it."""
+    """Each try is a character shorter than the one above it. The last ones share a level."""
     places = [(start, list(tries)) for start, tries in groupby(steps.tries, lambda t: t.start)]
     ends = [*(start for start, _ in places[1:]), len(steps.text)]
-    level = 0
+    depth = min(_MAX_TRIES, max(len(tries) for _, tries in places))
     for step, ((start, tries), end) in enumerate(zip(places, ends, strict=True)):
-        last_end = start + 1 if tries[-1].id is None else end
-        skipped = range(_MISSES_AT_EACH_END, len(tries) - _MISSES_AT_EACH_END - 1)
-        for index, (_, piece, id_) in enumerate(tries):
+        last_end, boxes = start + 1 if tries[-1].id is None else end, []
+        for shorter, (_, piece, id_) in enumerate(reversed(tries)):
             label = literal(spell(piece), "dim" if id_ is None else "token")
-            note = "✗" if id_ is None else "✓"
             details = [("Not in the vocabulary:" if id_ is None else f"Id {id_}:", label)]
-            if index in skipped[1:]:
-                continue
-            if index in skipped and len(skipped) > 1:
-                label = Run(f"and {len(skipped)} more", "dim")
-                details = [("Not in the vocabulary:", Run("each is one character shorter"))]
-            units = range(start, last_end + len(tries) - 1 - index)
-            yield Box(label, units, range(level, level + 1), [step], note, details)
-            level += 1
+            units, note = range(start, last_end + shorter), "✗" if id_ is None else "✓"
+            boxes.append(Box(label, units, range(0), [step], note, details))
+        if len(boxes) > _MAX_TRIES:
+            more = Run(f"{len(boxes) - _MAX_TRIES + 1} more", "dim")
+            told = [("Not in the vocabulary:", phrase(more, ", each a character shorter"))]
+            boxes[_MAX_TRIES - 2 : -1] = [boxes[-2]._replace(label=more, details=told)]
+        for level, box in enumerate(reversed(boxes), depth - len(boxes)):
+            yield box._replace(levels=range(level, level + 1))

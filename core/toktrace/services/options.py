@@ -100,4 +100,6 @@ def have_same_settings(model: LiveModel, original: Model) -> bool:
     if not isinstance(original, LiveModel):
         return False
     a, b = model.pipeline, original.pipeline
-    return options.has_same_stages(a, b) and a.origin.facts == b.origin.facts
+    stated = ("facts", "configs", "chat_templates")
+    is_stated_alike = all(getattr(a.origin, name) == getattr(b.origin, name) for name in stated)
+    return is_stated_alike and options.has_same_stages(a, b)

@@ -215,3 +215,11 @@ async def test_keys_typed_ahead_in_a_tab_act_on_the_rows_meant():
     async with running("byte-bpe", text="the tokens") as user:
         await user.press("escape", "G", "]", "]")
         assert any(row.startswith("▸ 2 ") for row in cursor_rows(user))
+
+
+async def test_a_fix_in_a_config_is_applied_like_any_other():
+    async with running(str(CASES / "class-too-new"), text="a") as user:
+        await user.press("escape", "5")
+        assert "class-unknown" in user.screen
+        await user.press("enter")
+        assert "class-unknown" not in user.screen

@@ -7,6 +7,7 @@ from functools import partial
 
 from toktrace.services import training
 from toktrace_app.session import audits, findings, selection, tabs
+from toktrace_app.session.notices import error_notice
 from toktrace_app.session.state import Slot, State, Tab
 from toktrace_app.web.actions import action
 from toktrace_app.web.drawing import render
@@ -52,7 +53,6 @@ def draw(page: Page) -> str:
         return ""
     shown = state.tab if page.choices.get("depth") == "open" else None
     slots = (state.slots if state.is_tab_per_model else [state.slot]) if shown else []
-    view = _view(state)
     return render(
         "depth.html",
         state=state,
@@ -61,8 +61,15 @@ def draw(page: Page) -> str:
         purposes=_PURPOSES,
         shown=shown,
         fault_count=(audits if state.mode == "dataset" else findings).fault_count(state),
-        columns=[(slot, view(page, slot) if slot.model else None) for slot in slots],
+        columns=[(slot, _draw_column(page, slot)) for slot in slots],
     )
+
+
+def _draw_column(page: Page, slot: Slot) -> str | None:
+    try:
+        return _view(page.state)(page, slot) if slot.model else None
+    except Exception as error:  # It is shown in the column, so that the tabs still work.
+        return without_answer(error_notice(error))
 
 
 def _view(state: State) -> _View:

@@ -20,7 +20,7 @@ _COPIES = {
 
 
 def _export(page: Page, name: str) -> Export:
-    if (found := exports.available(page.state).get(name)) is None:
+    if (found := exports.available(page.state, page.store.post).get(name)) is None:
         raise TokenizerError("There is no such export of what is on show.")
     return found
 

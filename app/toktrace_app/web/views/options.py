@@ -32,8 +32,7 @@ def switch_option(page: Page, slot: Slot, name: str, is_on: bool) -> None:
 
 @action
 def flip_flag(page: Page, slot: Slot, name: Literal["add_special", "parse_special"]) -> None:
-    _activate(page, slot)
-    page.change(partial(models.toggle_flag, name=name))
+    page.change(partial(models.toggle_flag, name=name, slot_key=slot.key))
 
 
 @action
@@ -68,9 +67,8 @@ def draw(page: Page, slot: Slot) -> str | None:
     return render(
         "options.html",
         slot=slot,
-        head=options_head(slot.model.info),
-        flags=state.flags,
-        flag_rows=[row for row in flag_rows(state.flags) if query in row.name],
+        head=options_head(slot.model.info, slot.flags),
+        flag_rows=[row for row in flag_rows(slot.flags) if query in row.name],
         options=shown,
         typed=options.typed_value,
         paging=rows,

@@ -24,8 +24,7 @@ def draw(page: Page, slot: Slot) -> str | None:
         return without_answer(answer)
     letter, count = page.state.letter(slot), answer.steps.row_count if answer.steps else 0
     word = str(crc32(repr(answer.head).encode()))
-    # Merges and lookups open on their result. A lattice opens on the best path, which is first.
-    is_built_up = answer.diagram is not None and answer.diagram.kind != "lattice"
-    step = chosen_number(page, f"step {letter}", word, count if is_built_up else 0, count)
+    is_tree = answer.diagram is not None and answer.diagram.kind == "tree"
+    step = chosen_number(page, f"step {letter}", word, count if is_tree else 0, count)
     rows = paging(page, f"steps {letter}", count, word, step)
     return render("why.html", slot=slot, answer=answer, word=word, step=step, paging=rows)
