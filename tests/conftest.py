@@ -4,6 +4,7 @@ import atexit
 import ipaddress
 import os
 import shutil
+import signal
 import sys
 import tempfile
 
@@ -49,6 +50,8 @@ def _refuse_other_hosts(event, arguments):
         pytest.fail(f"a test tried to reach {host}")
 
 
+# A background job starts with Ctrl+C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 _isolate()
 sys.addaudithook(_refuse_other_hosts)
 
