@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,16 +10,14 @@ import click
 from click.shell_completion import CompletionItem
 
 from toktrace import TokenizerError, __version__
-from toktrace.services.basics import marked_encoding
 from toktrace_app.cli.command import COMMANDS, Command
 from toktrace_app.cli.completion import complete_command, complete_model
 from toktrace_app.cli.dataset_flags import DatasetFlags, dataset_flags
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_flags
+from toktrace_app.session.access import Access
 from toktrace_app.session.launch import MAX_MODELS, Launch, ModelSpec
 from toktrace_app.tui import launch
-
-_TRACE_MARK = re.compile(r'"format"\s*:\s*"toktrace-trace"')
 
 
 class _AppCommand(Command):
@@ -65,7 +62,7 @@ def command(
 
     With no command, this opens the app on up to four models, on a saved trace, or on the samples.
     """
-    traces = [Path(model) for model in models if _is_saved_trace(Path(model))]
+    traces = [Access().path(model) for model in models if Access().is_saved_trace(model)]
     if traces and len(models) > 1:
         raise TokenizerError(f"{traces[0]} is a saved trace, which opens alone")
     models = () if traces else models
@@ -104,17 +101,6 @@ def launch_for(
         mode="chat" if chat else "text",
         saved_trace=saved_trace,
     )
-
-
-def _is_saved_trace(path: Path) -> bool:
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            head = file.read(1024)
-    except (OSError, ValueError):
-        return False
-    return bool(_TRACE_MARK.search(head.decode(marked_encoding(head) or "utf-8", "replace")))
 
 
 def _command_hint(models: tuple[str, ...]) -> str:

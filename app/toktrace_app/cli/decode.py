@@ -55,10 +55,11 @@ def command(
 
     Paste them as they were printed or saved: a list, a tensor, a batch, JSON, a table, a line of a
     log, or a list of pieces. Piped, this writes the exact text, a line for each row of a batch. On
-    a terminal it shows each token with its bytes. It points out -100, ids that are out of range,
-    and ids that encoding their own text would not give.
+    a terminal it shows each token with its bytes. It shows where -100 masks labels, and points out
+    ids that are out of range, and ids that encoding their own text would not give.
     """
-    from toktrace.report.pasted_ids import decoding_report
+    from toktrace.report.pasted_ids import decoding_report, text_with_gaps
+    from toktrace.report.wording import clipped
     from toktrace.services.decoding import parse_ids, read_ids
     from toktrace.services.models import model_info
 
@@ -83,6 +84,8 @@ def command(
     elif format_ == "text":
         ending = "\n" if output.is_terminal else ""
         output.write("\n".join(reading.text for reading in readings) + ending)
+        gapped = (text_with_gaps(each) for each in readings if each.stretches and each.text)
+        notes += (f"with its gaps, the text is {clipped(text, 2000)}" for text in gapped)
     else:
         output.report(decoding_report(model_info(pipeline), rows, readings))
     for note in notes:

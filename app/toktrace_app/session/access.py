@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toktrace import TokenizerError
-from toktrace.services.basics import DecodedText, read_text
+from toktrace.services.basics import DecodedText, marked_encoding, read_text
 from toktrace.services.models import Confinement
 from toktrace_app.session.launch import BrowserPolicy, DatasetSpec
 
 if TYPE_CHECKING:
     from toktrace.services.open_datasets import OpenDataset
+
+_TRACE_MARK = re.compile(r'"format"\s*:\s*"toktrace-trace"')
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,24 @@ class Access:
         try:
             return self.path(name).is_dir()
         except (OSError, ValueError):  # It is barred, or no name at all.
+            return False
+
+    def is_saved_trace(self, name: str) -> bool:
+        try:
+            if not (path := self.path(name)).is_file():
+                return False
+            with path.open("rb") as file:
+                head = file.read(1024)
+        except (OSError, ValueError):
+            return False
+        return bool(_TRACE_MARK.search(head.decode(marked_encoding(head) or "utf-8", "replace")))
+
+    def is_rank_file(self, name: str) -> bool:
+        from toktrace.services.open_models import is_rank_file
+
+        try:
+            return (path := self.path(name)).is_file() and is_rank_file(path)
+        except (OSError, ValueError):  # Loading it will say what is wrong.
             return False
 
     def entries(self, typed: str) -> list[tuple[str, bool]]:

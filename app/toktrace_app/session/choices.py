@@ -81,7 +81,7 @@ def model_choices(state: State, typed: str) -> list[Choice]:
     recent = (*state.recent_models, *state.access.named_at_start)
     known = [
         *(Choice(source, "recent") for source in recent if source not in samples),
-        *(Choice(source, about) for source, about in samples.items()),
+        *(Choice(source, f"toy: {about}") for source, about in samples.items()),
         *(Choice(source, "hub") for source in _WELL_KNOWN),
     ]
     if not typed:

@@ -84,6 +84,7 @@ def with_saved_trace(state: State, path: Path) -> State:
             for model in saved[:MAX_MODELS]
         ),
         active=0,
+        selected_token=None,
     )
     if len(saved) > MAX_MODELS:
         told = f"The trace holds {len(saved)} models; the first {MAX_MODELS} are shown."

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from toktrace.services.why import Explanation
 
 NO_TOKENS = Notice("The model has no tokens for this input.")
-# Every stage is shown from the same place: this many bytes before the selection.
+# In a long text, every stage is shown from the same place: this many bytes before the selection.
 _LEAD_BYTES = 14
 # A longer text is compared only around the selection.
 _MAX_COMPARED_BYTES = 4096
@@ -75,7 +75,7 @@ def pipeline(state: State, slot: Slot) -> Question[list[PhaseRow]]:
     window, start = slot.window, 0
     if slot.encoding is None or window is None:
         return NO_TOKENS if slot.problem else None
-    if window.ids:
+    if window.ids and len(window.data) > tab_answers.SHOWN_BYTES:
         span = window.spans[selection.token_index(state, slot)]
         byte = span[0] if span else min(state.cursor_byte, len(window.data))
         if byte > 2 * _LEAD_BYTES:  # From a token's start, so that the model's row lines up.

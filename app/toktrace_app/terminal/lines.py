@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.palette import Role
+
+_BREAKABLE = re.compile(r"[^ ]+ *| +")
 
 
 class Line:
@@ -63,6 +66,23 @@ class Line:
             line.add(shown, role)
         line.targets = [(start, min(end, width), to) for start, end, to in self.targets]
         return line
+
+    def folded(self, width: int, indent: int = 2) -> list[Line]:
+        """All of it, on as many lines as it takes. They end between words or runs if they can."""
+        if self.width <= width or width <= 2 * indent:
+            return [self]
+        lines = [Line()]
+        for shown, role in self.runs:
+            for word in _BREAKABLE.findall(shown):
+                is_long = terminal_text.cell_width(word.rstrip(" ")) > width - indent
+                for part in word if is_long else [word]:
+                    needed = terminal_text.cell_width(part.rstrip(" "))
+                    if needed and lines[-1].width + needed > width:
+                        lines.append(Line().pad(indent))
+                    spaces = len(part) - len(part.rstrip(" "))
+                    spaces = min(spaces, width - lines[-1].width - needed)
+                    lines[-1].add(part.rstrip(" ") + " " * spaces, role)
+        return lines
 
     def clipped_to_show(self, role: Role, width: int) -> Line:
         """Like `clipped`, but runs are left out at the start until those in `role` show."""

@@ -42,7 +42,12 @@ class Command(Enum):
     PALETTE = _GENERAL, "ctrl+p :", "Search all commands", "commands"
     BROWSE = _GENERAL, "escape", "Browse the tokens", "browse"
     EDIT = _GENERAL, "i", "Edit the text", "edit"
-    OPEN_MODEL = _GENERAL, "f2 m", "Open a model: sample, file, preset or hub id", "models"
+    OPEN_MODEL = (
+        _GENERAL,
+        "f2 m",
+        "Open a model (file, preset, hub id or sample) or a saved trace",
+        "models",
+    )
     EXPORT = _GENERAL, "ctrl+s e", "Export the trace, or a changed model", "export"
     ZOOM = _GENERAL, "f4 z", "Zoom the pane in use", "zoom"
     TOGGLE_LIGHT = _GENERAL, "t", "Switch between light and dark"

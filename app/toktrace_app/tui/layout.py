@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
 from typing import NamedTuple
 
 from textual.geometry import Region, Size
@@ -10,6 +11,8 @@ from toktrace_app.tui.intents import Focus
 
 _MIN_COLUMN_WIDTH = 50
 _MIN_MODEL_HEIGHT = 2
+_HEIGHT_WITH_TABLE = 5
+"""The title, a row of tokens, and three rows of the table."""
 _ROOMY_HEIGHT_PER_ROW = 14
 
 
@@ -18,6 +21,7 @@ class Shape(NamedTuple):
     focus: Focus
     is_zoomed: bool
     has_tall_editor: bool
+    active: int = 0
 
 
 class Arrangement(NamedTuple):
@@ -49,7 +53,7 @@ def arrange(size: Size, shape: Shape) -> Arrangement:
     models = height - editor - tabs
     grid = [
         Region(x, editor + y, cell_width, cell_height)
-        for y, cell_height in split(models, rows)
+        for y, cell_height in _model_rows(models, rows, shape.active // columns)
         for x, cell_width in split(width, columns)
     ]
     return Arrangement(
@@ -58,6 +62,15 @@ def arrange(size: Size, shape: Shape) -> Arrangement:
         Region(0, editor + models, width, tabs),
         Region(0, height, width, 1),
     )
+
+
+def _model_rows(height: int, row_count: int, active_row: int) -> list[tuple[int, int]]:
+    """Equal rows, or where those would hold no table, all that can be spared for the active one."""
+    if not _MIN_MODEL_HEIGHT < height / row_count < _HEIGHT_WITH_TABLE:
+        return split(height, row_count)
+    heights = [_MIN_MODEL_HEIGHT] * row_count
+    heights[active_row] += height - sum(heights)
+    return list(zip(accumulate(heights, initial=0), heights, strict=False))
 
 
 def _heights(height: int, model_rows: int, shape: Shape) -> tuple[int, int]:
@@ -70,6 +83,8 @@ def _heights(height: int, model_rows: int, shape: Shape) -> tuple[int, int]:
         return editor, height - editor if shape.focus == "tabs" else 0
     room = height - editor
     is_cramped = room < _ROOMY_HEIGHT_PER_ROW * (model_rows + 1)
-    share = 0.62 if shape.focus == "tabs" and is_cramped else 0.4 if model_rows > 1 else 0.45
+    share = 0.45 if model_rows == 1 else 0.3 if is_cramped else 0.4
+    if shape.focus == "tabs" and is_cramped:
+        share = 0.62
     tabs = min(round(room * share), room - least)
     return editor, tabs + (height - editor - tabs) % model_rows

@@ -180,7 +180,9 @@ class Inspector(Screen[None], inherit_bindings=False):
         top: Canvas = self.dataset if state.mode == "dataset" else self.editor
         if top is self.dataset and view.focus == "editor":
             view.focus = "models"
-        shape = layout.Shape(len(state.slots), view.focus, view.is_zoomed, state.is_rendered)
+        shape = layout.Shape(
+            len(state.slots), view.focus, view.is_zoomed, state.is_rendered, state.active
+        )
         if self._shape == (size, shape) and top in self._regions:
             return
         self._shape, places = (size, shape), layout.arrange(size, shape)
@@ -191,7 +193,7 @@ class Inspector(Screen[None], inherit_bindings=False):
         self._regions = regions
         for pane in self._panes:
             pane.place(regions.get(pane, Region()))
-        reach_bytes = max(_MIN_REACH_BYTES, places.models[0].area // 3)
+        reach_bytes = max(_MIN_REACH_BYTES, max(each.area for each in places.models) // 3)
         self.store.change(partial(replace, reach_bytes=reach_bytes))
 
     def _current_palette(self) -> Palette:

@@ -31,7 +31,17 @@ STATUS_LABELS: dict[TokenStatus, Run] = {
     "omitted": Run("left out of the printout", "warning"),
 }
 NOT_CANONICAL = Run("not canonical", "warning")
+_GAPS = {"ignored": "‹{:,} masked›", "out of range": "‹{:,} out of range›", "omitted": "‹…›"}
 _MARKS = {"error": "✗ ", "warning": "! "}
+
+
+def text_with_gaps(reading: DecodedIds) -> str:
+    """`‹5 masked›Blue.‹2 masked›Yes.`: the text, and where ids without any stood."""
+    parts = (
+        part if isinstance(part, str) else _GAPS[part.status].format(part.length)
+        for part in reading.stretches
+    )
+    return "".join(parts) or reading.text
 
 
 def decoding_report(
@@ -42,7 +52,9 @@ def decoding_report(
         count = counted(sum(item.id is not None for item in row.ids), "id")
         title = Paragraph(model_title(model, *filter(None, facts), count))
         if reading.text:
-            yield Section("", [title, Passage(reading.text), Section("", [_table(reading)])])
+            yield Section(
+                "", [title, Passage(text_with_gaps(reading)), Section("", [_table(reading)])]
+            )
         else:
             yield Section("", [title, _table(reading)])
 

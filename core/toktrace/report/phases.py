@@ -49,6 +49,9 @@ class Window(NamedTuple):
     byte_span: Span
     tokens: Sequence[Token]
     """The final tokens there. Only whether each has a span is looked at."""
+    is_whole: bool = False
+    added_elsewhere: str = ""
+    """What the post-processor adds at the ends of the text, such as `adds <s>`."""
 
 
 def examples(items: Sequence[Text]) -> Text:
@@ -71,6 +74,7 @@ def phase_rows(
     yield PhaseRow(
         "input", "", "" if window else ", ".join(text_size(text)), row_of([literal(text)])
     )
+    no_change = "no change here" if window and not window.is_whole else "no change"
     outputs, before = iter(trace.text_stages), [Piece(trace.text)] if trace.text else []
     for phase, name, kind, _ in trace.stages:
         if phase == "model":
@@ -81,7 +85,7 @@ def phase_rows(
         stage = next(outputs)
         changes = [c for c in stage.changes if not near or near[0] <= c.byte_span[0] <= near[1]]
         if _contents(stage.pieces, near) == _contents(before, near):
-            yield PhaseRow(name, kind, "no change")
+            yield PhaseRow(name, kind, no_change)
         else:
             output = _near(stage, changes, near) if near else row_of(_whole(stage))
             yield PhaseRow(name, kind, "", output, _summary(changes, with_places=not near))
@@ -95,7 +99,9 @@ def phase_rows(
     )
     ids = [token.id for token in final]
     if ids == [token.id for token in own]:
-        yield PhaseRow("post_processor", kinds, "no change" if kinds else "none")
+        if window and window.added_elsewhere:
+            no_change = f"{window.added_elsewhere} outside this excerpt"
+        yield PhaseRow("post_processor", kinds, no_change if kinds else "none")
     else:
         yield PhaseRow("post_processor", kinds, "", row_of(map(_token_run, final)))
     given = [token.piece for token in final]

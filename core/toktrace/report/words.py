@@ -135,7 +135,7 @@ def _merge_table(steps: MergeSteps, spell: Spell, from_start: bool) -> Table:
             Column(steps.by.rpartition(" ")[2], priorities, "accent", is_numeric=True),
             Column("merge", pairs),
             Column("word", words),
-            Column("beat", rivals),
+            Column("next best", rivals),
         ]
     )
 

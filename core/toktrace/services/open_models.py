@@ -125,6 +125,14 @@ def open_model(
     )
 
 
+def is_rank_file(path: Path) -> bool:
+    """Whether it is tiktoken's kind, which does not say how to split text. Reads only its start."""
+    from toktrace.formats.detection import kind_of
+    from toktrace.formats.file import ModelFile
+
+    return kind_of(ModelFile(path)) == "ranks"
+
+
 def open_saved(path: Path) -> tuple[TraceFile, list[SavedModel]]:
     """Reads this one file, and loads no model."""
     from toktrace.tracefile.saved_trace import TraceFile

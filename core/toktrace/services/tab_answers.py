@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from toktrace.base.wording import counted
+from toktrace.base.wording import counted, listed
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.tokens import Token
-from toktrace.report.blocks import Block, Paragraph, Run, Section, Table, dim, phrase
+from toktrace.report.blocks import ELLIPSIS, Block, Paragraph, Run, Section, Table, dim, phrase
 from toktrace.services.encodings import Encoding
 from toktrace.services.open_models import LiveModel
 from toktrace.services.token_window import TokenKey, TokenWindow
@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from toktrace.comparison.flag_differences import FlagPair as FlagPair
     from toktrace.comparison.pair import ModelPair as ModelPair
     from toktrace.models.word_steps import WordSteps
+    from toktrace.pipeline.info import ModelInfo
     from toktrace.report.phases import PhaseRow
     from toktrace.report.word_diagrams import WordDiagram
 
-_SHOWN_BYTES = 240
+SHOWN_BYTES = 240
+"""How much of a text the stages are shown for."""
 # A window's text is compared alone, so differences this near its ends may be of the cut's making.
 _EDGE_BYTES = 32
 
@@ -82,11 +84,11 @@ def _method(steps: WordSteps | None) -> str:
 
 
 def stage_rows(encoding: Encoding, window: TokenWindow, start: int) -> list[PhaseRow]:
-    """The text after each stage, and the ids, for a line's worth of text from byte `start`."""
+    """The text after each stage, and the ids, for up to SHOWN_BYTES from byte `start`."""
     from toktrace.report.phases import PhaseRow, Window, phase_rows
 
     trace, shift = encoding.trace(window)
-    low, high = max(start, window.byte_span[0]), min(start + _SHOWN_BYTES, window.byte_span[1])
+    low, high = max(start, window.byte_span[0]), min(start + SHOWN_BYTES, window.byte_span[1])
     tokens = [
         Token(id_, trace.model.piece(id_) or "", span)
         for id_, span, at in zip(window.ids, window.spans, window.starts, strict=True)
@@ -94,10 +96,24 @@ def stage_rows(encoding: Encoding, window: TokenWindow, start: int) -> list[Phas
     ]
     # A dataset's ready ids may be out of range, and then cannot be decoded.
     known = [token for token in tokens if trace.model.piece(token.id) is not None]
-    rows = list(phase_rows(trace, Window((low - shift, high - shift), known)))
+    before, behind = ELLIPSIS if low else None, ELLIPSIS if high < len(window.data) else None
+    is_whole = before is None and behind is None
+    added = "" if is_whole else _added_at_ends(encoding, window, trace.model)
+    rows = list(phase_rows(trace, Window((low - shift, high - shift), known, is_whole, added)))
+    rows[0] = rows[0]._replace(output=phrase(before, rows[0].output, behind))
     after = [row.name for row in rows].index("post_processor") + 1
     ids = Run(" ".join(str(token.id) for token in tokens), "accent")
     return [*rows[:after], PhaseRow("ids", output=ids), *rows[after:]]
+
+
+def _added_at_ends(encoding: Encoding, window: TokenWindow, model: ModelInfo) -> str:
+    """`adds <s>`, or nothing if the post-processor adds no token."""
+    if window.is_provisional:
+        return "may add tokens"
+    ends = (encoding.window((byte, byte)) for byte in (0, len(window.data)))
+    ids = (id_ for end in ends for id_, span in zip(end.ids, end.spans, strict=True) if not span)
+    pieces = [model.piece(id_) or str(id_) for id_ in dict.fromkeys(ids)]
+    return f"adds {listed(pieces)}" if pieces else ""
 
 
 def model_pair(a: LiveModel, b: LiveModel) -> ModelPair:

@@ -16,6 +16,7 @@ from toktrace_app.tui.keys import Command, worded
 Answer = TypeVar("Answer")
 Drawn = TypeVar("Drawn")
 _MEASURED_ROWS = 32
+_UNLIMITED_WIDTH = 1 << 12
 
 
 class Row(NamedTuple):
@@ -26,6 +27,8 @@ class Row(NamedTuple):
     """What choosing the row selects."""
     continues: bool = False
     """Whether it belongs with the row above."""
+    uncut: Line | None = None
+    """What is shown while the row is chosen, if `line` has cells that were cut to fit."""
 
 
 class Listing(NamedTuple):
@@ -84,6 +87,11 @@ def report_lines(blocks: Iterable[Block], width: int) -> list[Line]:
 
 def table_layout(table: Table, width: int) -> TableLayout:
     return TableLayout(table, width, sample_rows=_MEASURED_ROWS)
+
+
+def uncut_layout(table: Table) -> TableLayout:
+    """Each column is as wide as its cells, whatever the room."""
+    return table_layout(table, _UNLIMITED_WIDTH)
 
 
 def with_key(line: Line, command: Command, effect: str, intent: Intent | None = None) -> Line:

@@ -35,9 +35,16 @@ def listing(column: TabColumn) -> Listing:
     ]
 
     def drawn(row: OptionRow, action: Intent) -> Row:
-        line = Line(terminal_text.fit(terminal_text.message(row.name), name_width) + " ")
-        line.extend(text_line(row.value)).pad(name_width + 9).add("  ")
-        return Row(line.extend(text_line(row.note)), action)
+        name = terminal_text.message(row.name)
+        line, uncut = (
+            start.add(" ")
+            .extend(text_line(row.value))
+            .pad(name_width + 9)
+            .add("  ")
+            .extend(text_line(row.note))
+            for start in (Line(terminal_text.fit(name, name_width)), Line(name).pad(name_width))
+        )
+        return Row(line, action, uncut=uncut)
 
     def make(index: int) -> Row:
         if index < len(first):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from toktrace.report.pasted_ids import text_with_gaps
 from toktrace.report.wording import clipped
 from toktrace.services.id_tokens import IdsReading
 from toktrace_app.session import ids_mode, modes, selection, tabs
@@ -29,7 +30,7 @@ def _draw(reading: IdsReading, width: int) -> Listing:
     for number, (row, decoded) in enumerate(pairs[:_MAX_ROWS], 1):
         name = row.name or (f"row {number}" if len(pairs) > 1 else "text")
         lead = Line(f"{terminal_text.clip(terminal_text.message(name), 16)}  ", "accent")
-        text = clipped(decoded.text, _MAX_CHARS).replace("\n", "↵\n")
+        text = clipped(text_with_gaps(decoded), _MAX_CHARS).replace("\n", "↵\n")
         first = partial(selection.go_to, span=row.ids[0].byte_span) if row.ids else None
         action = partial(modes.try_text, text=decoded.text)
         rows += entry_rows(paragraph(text, width, "bold", lead=lead), action, first)

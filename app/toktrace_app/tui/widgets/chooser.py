@@ -35,7 +35,7 @@ class Chooser(Modal):
         Static {{ color: $text-muted; }}
         Input, Input:focus {{ background: $panel; margin: 1 0; padding: 0 1; }}
         OptionList {{
-            height: auto; max-height: 14; background: $surface; scrollbar-size-vertical: 1;
+            height: auto; max-height: 12; background: $surface; scrollbar-size-vertical: 1;
             scrollbar-background: $surface;
             text-wrap: nowrap; text-overflow: ellipsis;
         }}
@@ -53,6 +53,7 @@ class Chooser(Modal):
         self._input.cursor_blink = self._input.select_on_focus = False
         self._list = OptionList(compact=True)
         self._list.can_focus = False
+        self._whole_note = Static()
 
     def compose(self) -> ComposeResult:
         with Vertical() as frame:
@@ -62,6 +63,7 @@ class Chooser(Modal):
                 yield Static(Content(terminal_text.message(self._prompt.hint, multiline=True)))
             yield self._input
             yield self._list
+            yield self._whole_note
 
     def on_mount(self) -> None:
         self.set_focus(self._input)
@@ -129,6 +131,7 @@ class Chooser(Modal):
         label_width = max((each for each in widths if each <= width * 3 // 5), default=0)
         self._rows = [_row(choice, label_width, width) for choice in self._choices]
         self._list.set_options(" " + row for row in self._rows)
+        self._whole_note.display = False
         if self._choices:
             self._highlight(0)
 
@@ -137,6 +140,9 @@ class Chooser(Modal):
         for at, pointer in ((self._list.highlighted or 0, " "), (index, "▸")):
             self._list.replace_option_prompt_at_index(at, pointer + self._rows[at])
         self._list.highlighted = index
+        note = terminal_text.message(self._choices[index].note)
+        self._whole_note.update(Content(note))
+        self._whole_note.display = note not in self._rows[index].plain
 
 
 def _row(choice: Choice, label_width: int, width: int) -> Content:

@@ -214,15 +214,28 @@ def flag_warnings(state: State) -> Line:
     return line
 
 
+def _sample_hint(state: State) -> Line:
+    """For as long as no real model is open."""
+    specs = [slot.incoming or slot.spec for slot in state.slots]
+    if not specs or not all(spec and spec.source.startswith("sample:") for spec in specs):
+        return Line()
+    line = Line("toy models: ", "warning").add(Command.OPEN_MODEL.shown_keys[0], "key")
+    line.add(" opens a real one", "warning").targets.append((0, line.width, Command.OPEN_MODEL))
+    return line.add(" · ", "dim")
+
+
 def _title(state: State, width: int, *, is_focused: bool) -> Line:
     left, right, buffer = mode_tabs(state), flag_warnings(state), state.buffer
+    hint, size = _sample_hint(state), counted(len(buffer.data), "byte")
+    counts = Line(f"{counted(buffer.char_count, 'char')} · {size}", "dim")
+    if left.width + right.width + hint.width + counts.width + 7 <= width:
+        right = hint.extend(right)
     if right.width + 72 <= width:
         start, end = buffer.selected_span
         char = buffer.data[start : moves.next_char(buffer.data, start)].decode()
         code = f"U+{ord(char):04X} at " if char else ""
         right.add(f"{start}..{end} · " if start < end else f"{code}byte {start:,} · ", "dim")
-    right.add(f"{counted(buffer.char_count, 'char')} · {counted(len(buffer.data), 'byte')}", "dim")
-    return rule(left, right, width, focused=is_focused)
+    return rule(left, right.extend(counts), width, focused=is_focused)
 
 
 def _draw_row(row: TextRow, highlights: list[tuple[Span, str]]) -> Line:

@@ -149,13 +149,17 @@ class ModelPane(Canvas):
         if is_roomy:
             row_count = (height + 1) // 4 + (1 if height >= 14 else 0)
         else:
-            row_count = max(1, height * 2 // 5)
+            row_count = max(1, min(height * 2 // 5, height - 3))
         if facts.masks:  # The mask is read from the rows, so they get more room than the table.
             row_count = max(1, height // 3 if is_roomy else height * 3 // 5)
         layout = TokenRows(facts, width - (2 if facts.masks else 1), row_count)
         rows = layout.rows(facts.window.index_of(self._first_shown))
         self._first_shown = facts.window.place(rows[0].start)
         drawn = [layout.draw(row, underlines=not is_roomy) for row in rows]
+        if rows[0].start or facts.window.byte_span[0]:
+            (margin, role), *rest = drawn[0][0].runs
+            if margin.startswith(" "):
+                drawn[0][0].runs = [("…", "dim"), (margin[1:], role), *rest]
         if rows[-1].stop < len(facts.window.ids):
             drawn[-1][0].pad(width).add("…", "dim")
         return [line for pair in drawn for line in (pair if is_roomy else pair[:1])]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 
 from textual import events
@@ -15,7 +16,7 @@ from toktrace_app.tui import layout
 from toktrace_app.tui.intents import Effect, Host, Intent, focusing
 from toktrace_app.tui.keys import TAB_COMMANDS, Command, Group, find_command, typed_character
 from toktrace_app.tui.tabs.current import current_listing
-from toktrace_app.tui.tabs.listing import Listing, Memo, TabColumn
+from toktrace_app.tui.tabs.listing import Listing, Memo, Row, TabColumn
 from toktrace_app.tui.widgets.canvas import Canvas
 from toktrace_app.tui.widgets.holdover import Holdover
 
@@ -92,19 +93,24 @@ class TabPane(Canvas):
         room, top, chosen = height - len(head) - len(foot), 0, range(0)
         if is_active and rows:
             chosen, has_moved = _entry(listing, self._cursor(listing), room), self._has_moved
-            wanted = self._top if has_moved else chosen.start
+            wanted = self._top if has_moved else 0
             top = min(max(wanted, chosen.stop - room), chosen.start, max(len(rows) - room, 0))
             self._top, self._page = top, max(room, 1)
             if view.focus != "tabs" and not (has_moved and state.tab is Tab.WHY):
                 chosen = range(0)
         elif rows:
-            top = max(0, min(listing.first, len(rows) - room))
+            top = max(0, listing.first - room + 1)
         activate = partial(selection.activate, index=place), focusing("tabs")
         lines = [Line(" ").extend(line) for line in head]
-        for index, row in enumerate(rows[top : top + room], top):
-            line = Line("▸" if chosen and index == chosen.start else " ", "accent").extend(row.line)
-            if index == top + room - 1 and index < len(rows) - 1:
-                line = line.clipped(width - 2).pad(width - 1).add("↓", "accent")
+        shown = _shown_lines(rows, top, room, chosen, width - 3)
+        for at, (index, row, content) in enumerate(shown):
+            is_first = at == 0 or shown[at - 1][0] != index
+            is_pointed = is_first and chosen and index == chosen.start
+            line = Line("▸" if is_pointed else " ", "accent").extend(content)
+            has_more_below = at == room - 1 and index < len(rows) - 1
+            if has_more_below or (at == 0 and index):
+                sign = "↓" if has_more_below else "↑"
+                line = line.clipped(width - 2).pad(width - 1).add(sign, "accent")
             # The first click chooses a row, and the second acts on it.
             then = row.action if index in chosen else row.place
             line.targets.append((0, width, (activate, then or (), _choosing(index))))
@@ -181,6 +187,26 @@ class TabPane(Canvas):
 
     def clicked_elsewhere(self) -> Intent:
         return focusing("tabs")
+
+
+def _shown_lines(
+    rows: Sequence[Row], top: int, room: int, chosen: range, width: int
+) -> list[tuple[int, Row, Line]]:
+    """A chosen row is folded so that all of it can be read. The others make room for it."""
+    shown = [
+        (index, row, line)
+        for index, row in enumerate(rows[top : top + room], top)
+        for line in (_whole(row, width) if index in chosen else [row.line])
+    ]
+    if places := [at for at, (index, _, _) in enumerate(shown) if index in chosen]:
+        del shown[: max(0, min(places[0], places[-1] + 1 - room))]
+    return shown[:room]
+
+
+def _whole(row: Row, width: int) -> list[Line]:
+    """`width` leaves room for an arrow, which a line that fits the pane may do without."""
+    line = row.uncut or row.line
+    return [line] if line.width <= width + 2 else line.folded(width)
 
 
 def _choosing(index: int) -> Effect:

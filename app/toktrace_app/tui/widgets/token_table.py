@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from toktrace_app.tui.widgets.token_masks import TokenMasks
 
 _ID_WIDTH = 6
+_MIN_ROWS = 3
+"""The heading is left out before the rows are fewer."""
+_MIN_ROOM_FOR_LAST = 14
 _MAX_SOURCE_BYTES = 96
 _LAST_HEADINGS = {"text": "depends on", "ids": "bytes", "chat": "from"}
 
@@ -26,19 +29,18 @@ def token_table(facts: TokenFacts, width: int, height: int) -> list[Line]:
     digits = 0 if is_pasted else max(2, len(str(len(window.data))))
     span_width = 2 * digits + 4 if digits else 0
     room = width - _ID_WIDTH - span_width - 6
-    piece_width = (
-        max(10, min(22, room // 4 + 1))
-        if room >= 32
-        else max(min(room, 14) if is_pasted else room, 4)
-    )
+    has_last = room >= _MIN_ROOM_FOR_LAST or is_pasted
+    piece_width = max(10, min(22, room // 4 + 1)) if has_last else max(room, 4)
+    if is_pasted and room < 32:
+        piece_width = max(min(room, 14), 4)
     text_width = piece_width - 2 if room >= 44 and not is_pasted else 0
     lines = []
-    if height > 2:
+    if height > _MIN_ROWS:
         heading = f"  {'id':>{_ID_WIDTH}}  " + terminal_text.fit("piece", piece_width)
         heading += terminal_text.fit("bytes".rjust(digits + 3), span_width) + terminal_text.fit(
             "text", text_width
         )
-        lines.append(Line(heading + (_LAST_HEADINGS[facts.mode] if room >= 32 else ""), "dim"))
+        lines.append(Line(heading + (_LAST_HEADINGS[facts.mode] if has_last else ""), "dim"))
     for index in _shown(facts, height - len(lines)):
         id_, span = window.ids[index], window.spans[index]
         source = window.data[span[0] : min(span[1], span[0] + _MAX_SOURCE_BYTES)] if span else b""
@@ -50,7 +52,7 @@ def token_table(facts: TokenFacts, width: int, height: int) -> list[Line]:
         line.add(place.ljust(span_width) if span_width else "", "dim").add(
             _cell(source, text_width)
         )
-        if room >= 32 or is_pasted:
+        if has_last:
             _add_last_cell(line, facts, index, width)
         lines.append(_row(line, facts, index, width))
     return lines
@@ -58,11 +60,11 @@ def token_table(facts: TokenFacts, width: int, height: int) -> list[Line]:
 
 def _label_table(facts: TokenFacts, masks: TokenMasks, width: int, height: int) -> list[Line]:
     """For a row of a dataset: each token's index, id and label."""
-    shown = _shown(facts, height - 1 if height > 2 else height)
+    shown = _shown(facts, height - 1 if height > _MIN_ROWS else height)
     digits = max(3, len(str(masks[shown[-1]].position))) if shown else 3
     piece_width = max(10, min(22, width - digits - 42))
     heading = f" {'#':>{digits}}  {'id':>{_ID_WIDTH}}  {'label':>{_ID_WIDTH}}  piece"
-    lines = [Line(heading, "dim")] if height > 2 else []
+    lines = [Line(heading, "dim")] if height > _MIN_ROWS else []
     for index in shown:
         id_ = facts.window.ids[index]
         label, role, meaning = masks.cells(index, id_)

@@ -44,6 +44,13 @@ class Remark(NamedTuple):
     """The first stretch of ids that are not canonical, if it is about those."""
 
 
+class Gap(NamedTuple):
+    """Ids in a row that have no text, all for one reason."""
+
+    status: TokenStatus
+    length: int
+
+
 @dataclass(frozen=True)
 class DecodedIds:
     tokens: list[ReadToken]
@@ -52,6 +59,8 @@ class DecodedIds:
     """The decoding of those that the model has."""
     non_canonical: list[NonCanonicalRun]
     highest_id: int
+    stretches: Sequence[str | Gap] = ()
+    """If any id has no text: the gaps that those leave, and the text between the gaps."""
 
     @property
     def remarks(self) -> list[Remark]:
@@ -128,7 +137,25 @@ def read_ids(
             runs += _non_canonical_runs(spelling, stretch, start, tokens[after : after + 1])
         start += len(stretch)
     highest = max([max(pipeline.model.vocabulary.pieces, default=0), *spelling.added])
-    return DecodedIds(tokens, pipeline.decode(decodable, skip_special), runs, highest)
+    has_gaps = len(decodable) < len(tokens)
+    stretches = list(_stretches(pipeline, tokens, skip_special)) if has_gaps else ()
+    return DecodedIds(tokens, pipeline.decode(decodable, skip_special), runs, highest, stretches)
+
+
+def _stretches(
+    pipeline: Pipeline, tokens: list[ReadToken], skip_special: bool
+) -> Iterator[str | Gap]:
+    """Each is decoded after the token before it, since a decoder treats a first token apart."""
+    before: list[int] = []
+    for status, run in groupby(tokens, lambda t: t.status if t.piece is None else None):
+        ids = [token.id or 0 for token in run]
+        if status:
+            yield Gap(status, len(ids))
+            continue
+        lead, text = (pipeline.decode(each, skip_special) for each in (before, before + ids))
+        is_joined = text.startswith(lead) and "\ufffd" not in lead
+        yield text[len(lead) :] if is_joined else pipeline.decode(ids, skip_special)
+        before = ids[-1:]
 
 
 def _token(spelling: Spelling, id_: int | None) -> ReadToken:
