@@ -81,6 +81,7 @@ def _audit_exports(state: State, slot: Slot) -> dict[str, Export]:
 def _trace_text(
     state: State, post: Callable[[Change], None] | None, format_: str, saved_as: Path | None
 ) -> str:
+    from toktrace.export.csv_table import SPREADSHEET_MARK
     from toktrace.export.traces import export_text
     from toktrace.services.traces import TextTrace
 
@@ -103,7 +104,9 @@ def _trace_text(
         post(lambda state: state.with_notice(told, "warning"))
     root = state.access.browser.typed_root if state.access.browser else None
     whole = TextTrace(text, traces[0].flags, is_chat, traces, left_out, root)
-    return export_text(whole, format_, saved_as)
+    # A CSV from the app is always a file, also when it is downloaded and so has no path.
+    mark = SPREADSHEET_MARK if format_ == "csv" and saved_as is None else ""
+    return mark + export_text(whole, format_, saved_as)
 
 
 def writable_path(state: State, name: str) -> Path:

@@ -57,11 +57,12 @@ class Line:
     def clipped(self, width: int) -> Line:
         if self.width <= width:
             return self
-        line = Line()
+        line, loses_text = Line(), terminal_text.cell_width(self.plain.rstrip(" ")) > width
         for shown, role in self.runs:
             room = width - line.width
             if terminal_text.cell_width(shown) >= room:
-                line.add(terminal_text.clip(shown + "…", room), role)
+                last = terminal_text.clip(shown + "…", room) if loses_text else shown.rstrip(" ")
+                line.add(last, role)
                 break
             line.add(shown, role)
         line.targets = [(start, min(end, width), to) for start, end, to in self.targets]

@@ -118,7 +118,10 @@ def shown(state):
 
 def afresh(state):
     """What a new session with the same inputs comes to show, on any tab."""
-    slots = tuple(Slot(slot.key, slot.spec, slot.original, slot.model) for slot in state.slots)
+    slots = tuple(
+        Slot(slot.key, slot.spec, slot.original, slot.model, flags=slot.flags)
+        for slot in state.slots
+    )
     store = Store(replace(state, slots=slots, results={}))
     for tab in Tab:
         settle(store, partial(tabs.show, tab=tab))

@@ -55,7 +55,7 @@ async def test_the_mouse_places_the_caret_and_selects():
         assert user.state.buffer.caret == 5
         await user.click("hree", times=2)
         assert user.state.buffer.selected_text == "three"
-        await user.pilot.mouse_down(offset=user.find("one"))
+        await user.pilot.mouse_down(offset=user.find("one two"))
         await user.pilot.hover(offset=user.find(" three"))
         await user.pilot.mouse_up(offset=user.find(" three"))
         await user.settle()

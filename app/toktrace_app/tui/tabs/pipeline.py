@@ -30,7 +30,7 @@ def _draw(stages: list[PhaseRow], width: int, *, wraps: bool = False) -> Listing
 
     def lines(lead: Line, text: Text) -> list[Line]:
         # Room is left for the pane's arrow.
-        return list(wrapped(text, width - 3, lead)) if wraps else [lead.extend(text_line(text))]
+        return list(wrapped(text, width - 2, lead)) if wraps else [lead.extend(text_line(text))]
 
     rows: list[Row] = []
     for stage in stages:
