@@ -8,7 +8,7 @@ from typing import NamedTuple
 from toktrace.chat import Chat, Prompt, has_generation_tags, render_chats, template_for
 from toktrace.chat.tagging import with_generation_tags
 from toktrace.comparison.chat_suite import SUITE, TURNS
-from toktrace.doctor.chat_checks.trial import Trial
+from toktrace.doctor.chat_checks.renderer import ChatRenderer
 from toktrace.doctor.subject import Subject
 from toktrace.pipeline.pipeline import Pipeline
 
@@ -32,13 +32,13 @@ class Tagging(NamedTuple):
 def tagging(pipeline: Pipeline, chat: Chat | None) -> Tagging:
     """Of the template that this chat would use, checked on it as well as on the suite."""
     old = template_for(pipeline, chat or TURNS.chat)
-    trial = Trial(Subject(pipeline), old)
-    chats = [*(trial.adapted(sample.chat) for sample in SUITE), *filter(None, [chat])]
+    renderer = ChatRenderer(Subject(pipeline), old)
+    chats = [*(renderer.adapted(sample.chat) for sample in SUITE), *filter(None, [chat])]
     new, reason, count = with_generation_tags(pipeline, old, chats)
     if new is None:
         return Tagging(None, reason, has_generation_tags(old))
     _, _, *patch = unified_diff(old.split("\n"), new.split("\n"), n=1, lineterm="")
-    turns = trial.adapted(TURNS.chat)
+    turns = renderer.adapted(TURNS.chat)
     (shown,) = render_chats(pipeline, [Chat(turns.messages, {"chat_template": new})])
     example = shown if isinstance(shown, Prompt) else None
     return Tagging(new, None, False, count, "\n".join(patch), example)

@@ -37,7 +37,7 @@ def _parts(value: Any, indent: str) -> Iterator[str]:
     elif isinstance(value, dict):
         yield "{"
         for index, (key, item) in enumerate(value.items()):
-            yield f"{',' * (index > 0)}\n{inner}{_compact(key)}: "
+            yield f"{',' if index else ''}\n{inner}{_compact(key)}: "
             yield from _parts(item, inner)
         yield f"\n{indent}}}"
     else:

@@ -10,7 +10,7 @@ from toktrace.chat import Chat, ChatFailure, template_line, with_parsed_argument
 from toktrace.chat.arguments import argument_notes
 from toktrace.comparison.chat_suite import chat_document
 from toktrace.doctor.chat_checks import content, endings, failures, markers, prefixes
-from toktrace.doctor.chat_checks.trial import Observation, Trial, first_messages
+from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation, first_messages
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding, worst_first
 from toktrace.doctor.subject import Subject
@@ -31,22 +31,22 @@ def template_findings(pipeline: Pipeline, source: str | None = None) -> list[Fin
     """Of this template, or else of the one that the model uses. Worst first."""
     if source is None and "default" not in pipeline.origin.chat_templates:
         return []
-    return worst_first(_on_suite(Trial(Subject(pipeline), source)))
+    return worst_first(_on_suite(ChatRenderer(Subject(pipeline), source)))
 
 
 def every_template(subject: Subject) -> Iterator[Finding]:
     """`tool_use` is examined with the default one, since chats with tools select it."""
     names = subject.origin.chat_templates
     if "default" in names:
-        yield from _on_suite(Trial(subject))
+        yield from _on_suite(ChatRenderer(subject))
     for name in names:
         if name == "default" or (name == "tool_use" and "default" in names):
             continue
-        trial = Trial(subject, name)
-        outcome = trial.outcome(trial.samples[0].chat)
+        renderer = ChatRenderer(subject, name)
+        outcome = renderer.outcome(renderer.samples[0].chat)
         is_broken = isinstance(outcome, ChatFailure) and outcome.kind == "syntax"
         # It may be meant for chats of one shape, and its notes would repeat the default one's.
-        for finding in _on_suite(trial):
+        for finding in _on_suite(renderer):
             if finding.is_fault:
                 yield replace(
                     finding,
@@ -55,21 +55,23 @@ def every_template(subject: Subject) -> Iterator[Finding]:
                 )
 
 
-def _on_suite(trial: Trial) -> Iterator[Finding]:
-    if failure := failures.plain_failure(trial):
-        return _findings(trial, [failure])
-    return _findings(trial, (each for check in _OF_SUITE for each in check(trial)))
+def _on_suite(renderer: ChatRenderer) -> Iterator[Finding]:
+    if failure := failures.plain_failure(renderer):
+        return _findings(renderer, [failure])
+    return _findings(renderer, (each for check in _OF_SUITE for each in check(renderer)))
 
 
 def chat_findings(subject: Subject, chat: Chat) -> Iterator[Finding]:
     """What the template does to this chat, including any error that it raises."""
-    whole = Trial(subject, chat=chat)
+    whole = ChatRenderer(subject, chat=chat)
     if whole.prompt(chat) is None:
         yield from _findings(whole, (each for check in _OF_FAILURE for each in check(whole)))
         return
     count = examined_count(chat)
     start = (
-        Trial(subject, chat=first_messages(chat, count)) if count < len(chat.messages) else whole
+        ChatRenderer(subject, chat=first_messages(chat, count))
+        if count < len(chat.messages)
+        else whole
     )
     yield from _findings(start, (each for check in _OF_ANY_CHAT for each in check(start)))
     for note in argument_notes(subject.pipeline, with_parsed_arguments(chat)):
@@ -90,19 +92,19 @@ def examined_count(chat: Chat) -> int:
     return len(chat.messages)
 
 
-def _findings(trial: Trial, observations: Iterable[Observation]) -> Iterator[Finding]:
+def _findings(renderer: ChatRenderer, observations: Iterable[Observation]) -> Iterator[Finding]:
     groups: dict[object, list[Observation]] = {}
     for each in observations:
         groups.setdefault((each.code, each.severity, each.kind), []).append(each)
     faults = set()
     for first, *others in groups.values():
         topics = [each.topic for each in others if each.topic not in ("", first.topic)]
-        line = first.line or (first.place and template_line(trial.pipeline, *first.place))
+        line = first.line or (first.place and template_line(renderer.pipeline, *first.place))
         if first.severity != "note":
             faults.add((first.code, line))
         elif line and (first.code, line) in faults:
             continue
-        source = trial.source(first.chat).split("\n")
+        source = renderer.source(first.chat).split("\n")
         finding = report(
             first.code,
             first.message + (f" The same goes for {listed(topics)}." if topics else ""),

@@ -11,9 +11,9 @@ from toktrace.base.wording import quoted
 from toktrace.chat import Chat, Prompt
 from toktrace.chat.messages import REASONING_KEYS
 from toktrace.comparison.chat_suite import EXCHANGE, Feature, SampleChat
-from toktrace.doctor.chat_checks.trial import (
+from toktrace.doctor.chat_checks.renderer import (
+    ChatRenderer,
     Observation,
-    Trial,
     first_messages,
     message_label,
     with_message,
@@ -91,15 +91,15 @@ def _replaced(value: Any, path: _Path, old: str) -> Any:
     return copy
 
 
-def _has_no_effect(trial: Trial, chat: Chat, field: Field, prompt: Prompt) -> bool:
+def _has_no_effect(renderer: ChatRenderer, chat: Chat, field: Field, prompt: Prompt) -> bool:
     """A text may be missing only because the template rewrites it, so another is tried."""
     variables = _replaced({"messages": chat.messages, **chat.variables}, field.path, field.text)
-    other = trial.prompt(Chat(tuple(variables.pop("messages")), variables))
+    other = renderer.prompt(Chat(tuple(variables.pop("messages")), variables))
     return other is not None and other.text == prompt.text
 
 
-def dropped(trial: Trial) -> Iterator[Observation]:
-    if not trial.is_users and trial.needs_parts:
+def dropped(renderer: ChatRenderer) -> Iterator[Observation]:
+    if not renderer.is_users and renderer.needs_parts:
         yield Observation(
             "content-dropped",
             "note",
@@ -108,32 +108,34 @@ def dropped(trial: Trial) -> Iterator[Observation]:
             EXCHANGE.chat,
             kind="strings",
         )
-    for sample, prompt in trial.rendered():
+    for sample, prompt in renderer.rendered():
         chat = sample.chat
         suspects = [field for field in fields_of(chat) if not is_written(field.text, prompt)]
         for field in suspects[:_MAX_SUSPECTS]:
-            if _has_no_effect(trial, chat, field, prompt) and not _was_written(trial, chat, field):
-                yield _dropped(trial, sample, field)
+            if _has_no_effect(renderer, chat, field, prompt) and not _was_written(
+                renderer, chat, field
+            ):
+                yield _dropped(renderer, sample, field)
 
 
-def _was_written(trial: Trial, chat: Chat, field: Field) -> bool:
+def _was_written(renderer: ChatRenderer, chat: Chat, field: Field) -> bool:
     """Reasoning that is removed from earlier turns is reported as a rewritten history."""
     if field.feature is not Feature.REASONING or field.message_index is None:
         return False
-    prompt = trial.prompt(first_messages(chat, field.message_index + 1))
+    prompt = renderer.prompt(first_messages(chat, field.message_index + 1))
     return prompt is not None and is_written(field.text, prompt)
 
 
-def _dropped(trial: Trial, sample: SampleChat, field: Field) -> Observation:
+def _dropped(renderer: ChatRenderer, sample: SampleChat, field: Field) -> Observation:
     chat = sample.chat
-    excuse = trial.excuse(chat, field.feature, sample.feature)
+    excuse = renderer.excuse(chat, field.feature, sample.feature)
     is_usual = not excuse and field.feature is not Feature.REASONING
     place = None
     if field.message_index is not None:
         start = first_messages(chat, field.message_index + 1)
         through, before = (
-            trial.prompt(start),
-            trial.prompt(first_messages(chat, field.message_index)),
+            renderer.prompt(start),
+            renderer.prompt(first_messages(chat, field.message_index)),
         )
         if through and not is_written(field.text, through):
             chat = start
@@ -141,11 +143,11 @@ def _dropped(trial: Trial, sample: SampleChat, field: Field) -> Observation:
                 place = through, common_prefix_length(before.data, through.data)
     return Observation(
         "content-dropped",
-        "warning" if trial.is_users else trial.severity(sample) if is_usual else "note",
+        "warning" if renderer.is_users else renderer.severity(sample) if is_usual else "note",
         f"{excuse}The prompt silently lacks {field.label}: {quoted(field.text.strip(), 40)}.",
         "Put it where the template reads it, or use a template that writes it.",
         chat,
-        field.label if trial.is_users else field.topic,
+        field.label if renderer.is_users else field.topic,
         place=None if excuse else place,
     )
 
@@ -159,8 +161,8 @@ def _objects(value: Any) -> Iterator[Any]:
         yield from _objects(item)
 
 
-def reprs(trial: Trial) -> Iterator[Observation]:
-    for sample, prompt in trial.rendered():
+def reprs(renderer: ChatRenderer) -> Iterator[Observation]:
+    for sample, prompt in renderer.rendered():
         chat = sample.chat
         values = [
             (f"the {key} of {message_label(chat, index)}", value)
@@ -172,26 +174,28 @@ def reprs(trial: Trial) -> Iterator[Observation]:
         for label, value in values if "{'" in prompt.text else ():
             forms = (form for form in map(repr, _objects(value)) if form in prompt.text)
             if shown := next((form for form in forms if form not in typed), None):
-                yield _repr(trial, sample, label, shown, prompt.data.index(shown.encode()))
+                yield _repr(renderer, sample, label, shown, prompt.data.index(shown.encode()))
         for index, message in enumerate(chat.messages) if "None" in prompt.text else ():
             if message.get("content") is None:
-                other = trial.prompt(with_message(chat, index, {**message, "content": ""}))
+                other = renderer.prompt(with_message(chat, index, {**message, "content": ""}))
                 if other and other.text.count("None") < prompt.text.count("None"):
                     label = f"the null content of {message_label(chat, index)}"
                     at = common_prefix_length(prompt.data, other.data)
-                    yield _repr(trial, sample, label, "None", at)
+                    yield _repr(renderer, sample, label, "None", at)
 
 
-def _repr(trial: Trial, sample: SampleChat, label: str, shown: str, at: int) -> Observation:
-    prompt = trial.prompt(sample.chat)
-    excuse = trial.excuse(sample.chat, sample.feature)
+def _repr(
+    renderer: ChatRenderer, sample: SampleChat, label: str, shown: str, at: int
+) -> Observation:
+    prompt = renderer.prompt(sample.chat)
+    excuse = renderer.excuse(sample.chat, sample.feature)
     return Observation(
         "content-as-repr",
-        trial.severity(sample),
+        renderer.severity(sample),
         f"{excuse}The prompt has {label} as Python prints it: {quoted(shown)}.",
         "Give it as a string, or make the template write it: a part by its text, an object with "
         "tojson, and nothing for null.",
         sample.chat,
-        label if trial.is_users else sample.description,
+        label if renderer.is_users else sample.description,
         place=(prompt, at) if prompt else None,
     )

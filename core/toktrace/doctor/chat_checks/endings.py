@@ -11,7 +11,7 @@ from toktrace.chat import Chat, Prompt, doubled_bos
 from toktrace.comparison.chat_suite import TOOL_USE, TURNS
 from toktrace.comparison.declared.stop_ids import stop_ids_by_file
 from toktrace.doctor.chat_checks.content import fields_of
-from toktrace.doctor.chat_checks.trial import Observation, Trial, first_messages
+from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation, first_messages
 from toktrace.pipeline.config_keys import ConfigKey
 from toktrace.pipeline.tokens import Token
 
@@ -27,53 +27,53 @@ class _Ending(NamedTuple):
     """The added tokens in it. A stop token that opens the next turn counts, as in GLM."""
 
 
-def _ending(trial: Trial, whole: Chat) -> _Ending | None:
+def _ending(renderer: ChatRenderer, whole: Chat) -> _Ending | None:
     """Of the second message."""
     chat = first_messages(whole, 2)
     texts = " ".join(field.text for field in fields_of(chat) if field.message_index == 1)
     last = re.findall(r"\w+\.?", texts)[-1]
-    if (prompt := trial.prompt(chat)) is None or last not in prompt.text:
+    if (prompt := renderer.prompt(chat)) is None or last not in prompt.text:
         return None
     start = prompt.data.rindex(last.encode()) + len(last.encode())
 
     def after(prompt: Prompt, start: int) -> list[Token]:
-        tokens = trial.tokens(prompt.text)
+        tokens = renderer.tokens(prompt.text)
         return [t for t in tokens if t.byte_span and t.byte_span[1] > start and t.piece.strip()]
 
-    tokens, special = after(prompt, start), trial.pipeline.special_ids
-    following = trial.prompt(first_messages(whole, 3))
-    stops = {trial.subject.role_id("eos")}.union(*stop_ids_by_file(trial.pipeline).values())
+    tokens, special = after(prompt, start), renderer.pipeline.special_ids
+    following = renderer.prompt(first_messages(whole, 3))
+    stops = {renderer.subject.role_id("eos")}.union(*stop_ids_by_file(renderer.pipeline).values())
     is_open = special.isdisjoint(token.id for token in tokens)
     if is_open and following and following.text.startswith(prompt.text):
         tokens += [t for t in after(following, len(prompt.data))[:1] if t.id in stops]
-    markers = [token for token in tokens if token.piece in trial.subject.added]
+    markers = [token for token in tokens if token.piece in renderer.subject.added]
     text = prompt.data[start:].decode()
     return _Ending(chat, (prompt, start), text, [token.id for token in tokens], markers)
 
 
-def stop_tokens(trial: Trial) -> Iterator[Observation]:
-    if trial.subject.origin.engine == "tiktoken":
+def stop_tokens(renderer: ChatRenderer) -> Iterator[Observation]:
+    if renderer.subject.origin.engine == "tiktoken":
         return  # A rank file's EOS is its preset's, which knows nothing of this template.
-    if (answer := _ending(trial, trial.adapted(TURNS.chat))) is None:
+    if (answer := _ending(renderer, renderer.adapted(TURNS.chat))) is None:
         return
-    if (lacks_eos := _eos_not_in_template(trial, answer)) is not None:
+    if (lacks_eos := _eos_not_in_template(renderer, answer)) is not None:
         yield lacks_eos
         if lacks_eos.severity != "note":
             return
     if answer.markers:
-        yield from _stop_id_missing(trial, answer, answer.markers[0], "An answer")
-    call = _ending(trial, trial.adapted(TOOL_USE.chat))
-    special = [t for t in call.markers if t.id in trial.pipeline.special_ids] if call else []
+        yield from _stop_id_missing(renderer, answer, answer.markers[0], "An answer")
+    call = _ending(renderer, renderer.adapted(TOOL_USE.chat))
+    special = [t for t in call.markers if t.id in renderer.pipeline.special_ids] if call else []
     if call and special and set(answer.ids).isdisjoint(token.id for token in special):
-        yield from _stop_id_missing(trial, call, special[-1], "A tool call")
+        yield from _stop_id_missing(renderer, call, special[-1], "A tool call")
 
 
-def _eos_not_in_template(trial: Trial, ending: _Ending) -> Observation | None:
-    eos = trial.subject.role("eos")
+def _eos_not_in_template(renderer: ChatRenderer, ending: _Ending) -> Observation | None:
+    eos = renderer.subject.role("eos")
     if eos is None or eos in ending.text or eos in (token.piece for token in ending.markers):
         return None
     closer = ending.markers[0].piece if ending.markers else None
-    stops = next(iter(stop_ids_by_file(trial.pipeline).values()), frozenset())
+    stops = next(iter(stop_ids_by_file(renderer.pipeline).values()), frozenset())
     is_covered = not stops.isdisjoint(ending.ids)
     shown = quoted(closer) if closer else quoted(ending.text) if ending.text.strip() else "nothing"
     outcome = "A model that is tuned on it never emits EOS, so generation runs on."
@@ -95,10 +95,10 @@ def _eos_not_in_template(trial: Trial, ending: _Ending) -> Observation | None:
 
 
 def _stop_id_missing(
-    trial: Trial, ending: _Ending, closer: Token, what: str
+    renderer: ChatRenderer, ending: _Ending, closer: Token, what: str
 ) -> Iterator[Observation]:
     """Only the first of the files decides where `generate` stops. Converters read the others."""
-    files = stop_ids_by_file(trial.pipeline)
+    files = stop_ids_by_file(renderer.pipeline)
     lacking = {name: ids for name, ids in files.items() if closer.id not in ids}
     if not lacking:
         return
@@ -110,13 +110,13 @@ def _stop_id_missing(
     elif not runs_on:
         outcome = "Generation stops only if the model also writes what follows it in a last turn."
     stated = listed(f"{name} stops at {listed(sorted(ids))}" for name, ids in lacking.items())
-    is_gguf = trial.subject.origin.format == "gguf"
+    is_gguf = renderer.subject.origin.format == "gguf"
     setting = "tokenizer.ggml.eot_token_id" if is_gguf else "eos_token_id"
     added = {
         ConfigKey(name, setting).name: [*sorted(ids), closer.id] for name, ids in lacking.items()
     }
-    options = trial.subject.first_working_fix(
-        [{setting: closer.id} if is_gguf else added] if runs_on and not trial.template else [],
+    options = renderer.subject.first_working_fix(
+        [{setting: closer.id} if is_gguf else added] if runs_on and not renderer.template else [],
         lambda changed: all(
             ids >= files[name] | {closer.id}
             for name, ids in stop_ids_by_file(changed.pipeline).items()
@@ -140,12 +140,12 @@ def _stop_id_missing(
     )
 
 
-def repeated_bos(trial: Trial) -> Iterator[Observation]:
-    chat = trial.samples[0].chat
-    if (prompt := trial.prompt(chat)) is None:
+def repeated_bos(renderer: ChatRenderer) -> Iterator[Observation]:
+    chat = renderer.samples[0].chat
+    if (prompt := renderer.prompt(chat)) is None:
         return
-    pipeline = trial.pipeline
-    own = doubled_bos(pipeline, prompt, trial.tokens(prompt.text))
+    pipeline = renderer.pipeline
+    own = doubled_bos(pipeline, prompt, renderer.tokens(prompt.text))
     id_ = own if own is not None else doubled_bos(pipeline, prompt, pipeline.tokenize(prompt.text))
     if id_ is None:
         return

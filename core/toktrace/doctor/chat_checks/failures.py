@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from toktrace.chat import Chat, ChatFailure, Prompt, with_parsed_arguments
 from toktrace.comparison.chat_suite import EXCHANGE, SampleChat
 from toktrace.doctor.chat_checks.prefixes import first_change
-from toktrace.doctor.chat_checks.trial import (
+from toktrace.doctor.chat_checks.renderer import (
+    ChatRenderer,
     Observation,
-    Trial,
     first_messages,
     message_label,
     with_message,
@@ -23,10 +23,10 @@ _WHO_PARSES = (
 )
 
 
-def plain_failure(trial: Trial) -> Observation | None:
+def plain_failure(renderer: ChatRenderer) -> Observation | None:
     """If not even one exchange is rendered, there is nothing more to examine."""
-    chat = trial.adapted(EXCHANGE.chat)
-    if isinstance(failure := trial.outcome(chat), Prompt):
+    chat = renderer.adapted(EXCHANGE.chat)
+    if isinstance(failure := renderer.outcome(chat), Prompt):
         return None
     return Observation(
         "template-fails",
@@ -38,22 +38,24 @@ def plain_failure(trial: Trial) -> Observation | None:
     )
 
 
-def failures(trial: Trial) -> Iterator[Observation]:
-    for sample in trial.samples:
-        failure = trial.outcome(sample.chat)
+def failures(renderer: ChatRenderer) -> Iterator[Observation]:
+    for sample in renderer.samples:
+        failure = renderer.outcome(sample.chat)
         if isinstance(failure, Prompt) or not failure.is_templates:
             continue
-        if _is_for_text_arguments(trial, sample.chat):
+        if _is_for_text_arguments(renderer, sample.chat):
             continue
-        if found := _empty_field(trial, sample, failure) or _failure(trial, sample, failure):
+        if found := _empty_field(renderer, sample, failure) or _failure(renderer, sample, failure):
             yield found
 
 
-def _failure(trial: Trial, sample: SampleChat, failure: ChatFailure) -> Observation | None:
-    is_supported, is_refusal = trial.is_supported(sample), failure.kind == "refused"
+def _failure(
+    renderer: ChatRenderer, sample: SampleChat, failure: ChatFailure
+) -> Observation | None:
+    is_supported, is_refusal = renderer.is_supported(sample), failure.kind == "refused"
     if is_refusal and (sample.is_unusual or not is_supported):
         return None
-    severity: Severity = "note" if is_refusal else trial.severity(sample)
+    severity: Severity = "note" if is_refusal else renderer.severity(sample)
     fix = f"Correct the template{f' at line {failure.line}' if failure.line else ''}."
     if failure.message_index is not None:
         fix = f"Change {_culprit(sample.chat, failure)}, or make the template take it."
@@ -63,20 +65,22 @@ def _failure(trial: Trial, sample: SampleChat, failure: ChatFailure) -> Observat
         fix = "Convert such chats to a form that it reads, or use another template."
     return Observation(
         "chat-refused" if is_refusal else "chat-fails",
-        "error" if trial.is_users else severity,
-        _message(trial, sample, failure),
+        "error" if renderer.is_users else severity,
+        _message(renderer, sample, failure),
         fix,
-        _shortest(trial, sample.chat, failure),
+        _shortest(renderer, sample.chat, failure),
         sample.description,
         kind=(failure.line, failure.cause) if severity == "warning" else is_supported,
         line=failure.line,
     )
 
 
-def _empty_field(trial: Trial, sample: SampleChat, failure: ChatFailure) -> Observation | None:
+def _empty_field(
+    renderer: ChatRenderer, sample: SampleChat, failure: ChatFailure
+) -> Observation | None:
     """A field that says nothing, such as `"tool_calls": []`, and whose other spelling works."""
     index, key, chat = failure.message_index, failure.key, sample.chat
-    if index is None or key is None or not trial.is_supported(sample):
+    if index is None or key is None or not renderer.is_supported(sample):
         return None
     if key not in (message := chat.messages[index]) or message[key]:
         return None
@@ -84,25 +88,25 @@ def _empty_field(trial: Trial, sample: SampleChat, failure: ChatFailure) -> Obse
     mended, change = others, f"Leave {key} out where it is empty"
     if key == "content":
         mended, change = {**others, key: ""}, 'Write "" for null content'
-    if trial.outcome(with_message(chat, index, mended)) == failure:
+    if renderer.outcome(with_message(chat, index, mended)) == failure:
         return None
     return Observation(
         "empty-field-fails",
-        "error" if trial.is_users else "note",
-        f"{_message(trial, sample, failure)} There {key} is {json.dumps(message[key])}, as many "
+        "error" if renderer.is_users else "note",
+        f"{_message(renderer, sample, failure)} There {key} is {json.dumps(message[key])}, as many "
         "clients and datasets write it.",
         f"{change}, or make the template test its value first: {{% if message.{key} %}}.",
-        _shortest(trial, chat, failure),
+        _shortest(renderer, chat, failure),
         sample.description,
         kind=key,
         line=failure.line,
     )
 
 
-def _message(trial: Trial, sample: SampleChat, failure: ChatFailure) -> str:
-    if trial.is_users:
+def _message(renderer: ChatRenderer, sample: SampleChat, failure: ChatFailure) -> str:
+    if renderer.is_users:
         return f"There is no prompt, since {_sentence(failure)}"
-    excuse = trial.excuse(sample.chat, sample.feature)
+    excuse = renderer.excuse(sample.chat, sample.feature)
     lead = f"{excuse}On such a chat," if excuse else f"For {sample.description},"
     return f"{lead} {_sentence(failure)}"
 
@@ -118,25 +122,25 @@ def _culprit(chat: Chat, failure: ChatFailure) -> str:
     return f"{failure.key} in {label}" if failure.key else label
 
 
-def _shortest(trial: Trial, chat: Chat, failure: ChatFailure) -> Chat:
+def _shortest(renderer: ChatRenderer, chat: Chat, failure: ChatFailure) -> Chat:
     if failure.message_index is None:
         return chat
     start = first_messages(chat, failure.message_index + 1)
-    return start if trial.outcome(start) == failure else chat
+    return start if renderer.outcome(start) == failure else chat
 
 
-def _is_for_text_arguments(trial: Trial, chat: Chat) -> bool:
+def _is_for_text_arguments(renderer: ChatRenderer, chat: Chat) -> bool:
     parsed = with_parsed_arguments(chat)
-    return parsed is not chat and trial.prompt(parsed) is not None
+    return parsed is not chat and renderer.prompt(parsed) is not None
 
 
-def text_arguments(trial: Trial) -> Iterator[Observation]:
+def text_arguments(renderer: ChatRenderer) -> Iterator[Observation]:
     """Whether a call's arguments give one prompt as JSON text and as an object."""
-    for sample in trial.samples:
+    for sample in renderer.samples:
         chat, parsed = sample.chat, with_parsed_arguments(sample.chat)
-        if parsed is chat or not trial.is_supported(sample):
+        if parsed is chat or not renderer.is_supported(sample):
             continue
-        as_text, as_object = trial.outcome(chat), trial.outcome(parsed)
+        as_text, as_object = renderer.outcome(chat), renderer.outcome(parsed)
         severity: Severity = "warning"
         fix, line, place = "Parse the arguments into an object before rendering.", None, None
         if isinstance(as_object, ChatFailure):
@@ -150,14 +154,14 @@ def text_arguments(trial: Trial) -> Iterator[Observation]:
         elif as_text.text == as_object.text:
             continue
         else:
-            change = first_change(trial, as_text, as_object)
+            change = first_change(renderer, as_text, as_object)
             effect = f"the prompt has {change.old}, where an object gives {change.new}."
             place = as_text, change.byte_index
             if "".join(as_text.text.split()) == "".join(as_object.text.split()):
                 severity = "note"
         yield Observation(
             "arguments-as-text",
-            severity if trial.is_users else "note",
+            severity if renderer.is_users else "note",
             f"When a tool call's arguments reach the template as JSON text, {effect} {_WHO_PARSES}",
             fix,
             chat,

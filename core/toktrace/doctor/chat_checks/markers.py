@@ -9,7 +9,7 @@ from difflib import get_close_matches
 
 from toktrace.base.wording import quoted, quoted_list
 from toktrace.chat import Chat, Prompt
-from toktrace.doctor.chat_checks.trial import Observation, Trial
+from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation
 from toktrace.doctor.subject import MARKER, Options, Subject
 from toktrace.doctor.wording import split_as
 from toktrace.pipeline.config_keys import template_option
@@ -21,12 +21,12 @@ _NOT_PARSING = ("sentencepiece", "mistral-common", "tiktoken")
 _SIMILARITY = 0.85
 
 
-def markers(trial: Trial) -> Iterator[Observation]:
-    subject = trial.subject
+def markers(renderer: ChatRenderer) -> Iterator[Observation]:
+    subject = renderer.subject
     if subject.origin.engine in _NOT_PARSING:
         return
     written: dict[str, tuple[Chat, Prompt]] = {}
-    for sample, prompt in trial.rendered():
+    for sample, prompt in renderer.rendered():
         for marker in _TAG.findall(prompt.text):
             if marker not in written and marker not in repr(sample.chat):
                 written[marker] = sample.chat, prompt
@@ -36,11 +36,11 @@ def markers(trial: Trial) -> Iterator[Observation]:
     missing = []
     for marker, (chat, prompt) in written.items():
         place = prompt, prompt.data.index(marker.encode())
-        pieces = _pieces_at(trial, *place, len(marker.encode()))
+        pieces = _pieces_at(renderer, *place, len(marker.encode()))
         if any(marker in piece for piece in pieces) or len(pieces) == 1:
             continue
         spelled = f"{quoted(marker)} is spelled {split_as(pieces)}"
-        if (id_ := trial.pipeline.id_of(marker)) is not None:
+        if (id_ := renderer.pipeline.id_of(marker)) is not None:
             if marker in subject.added or MARKER.fullmatch(marker):
                 yield Observation(
                     "template-marker-split",
@@ -53,7 +53,7 @@ def markers(trial: Trial) -> Iterator[Observation]:
                     tokens=[marker],
                     ids=[id_],
                 )
-        elif lookalike := _lookalike(trial, marker, prompt.template):
+        elif lookalike := _lookalike(renderer, marker, prompt.template):
             id_, spelling = subject.added[lookalike].id, _other_characters(marker, lookalike)
             yield Observation(
                 "template-marker-missing",
@@ -65,7 +65,7 @@ def markers(trial: Trial) -> Iterator[Observation]:
                 kind=marker,
                 place=place,
                 tokens=[marker, lookalike],
-                options=_respelled(trial, chat, marker, lookalike),
+                options=_respelled(renderer, chat, marker, lookalike),
                 ids=[id_],
             )
         elif MARKER.fullmatch(marker):
@@ -83,10 +83,10 @@ def markers(trial: Trial) -> Iterator[Observation]:
         )
 
 
-def _pieces_at(trial: Trial, prompt: Prompt, start: int, length: int) -> list[str]:
+def _pieces_at(renderer: ChatRenderer, prompt: Prompt, start: int, length: int) -> list[str]:
     return [
         piece
-        for _, piece, span in trial.tokens(prompt.text)
+        for _, piece, span in renderer.tokens(prompt.text)
         if span and span[0] < start + length and start < span[1]
     ]
 
@@ -96,9 +96,9 @@ def _folded(marker: str) -> str:
     return re.sub(r"[^a-z0-9/]", "", unicodedata.normalize("NFKC", marker).lower())
 
 
-def _lookalike(trial: Trial, marker: str, source: str) -> str | None:
+def _lookalike(renderer: ChatRenderer, marker: str, source: str) -> str | None:
     """An added token that the template does not use. Only a clear marker may be misspelled."""
-    unused = {_folded(piece): piece for piece in trial.subject.added if piece not in source}
+    unused = {_folded(piece): piece for piece in renderer.subject.added if piece not in source}
     if not (name := _folded(marker)):
         return None
     if name in unused and (MARKER.fullmatch(marker) or unused[name][0] == marker[0]):
@@ -108,18 +108,18 @@ def _lookalike(trial: Trial, marker: str, source: str) -> str | None:
     return unused[close[0]] if close else None
 
 
-def _respelled(trial: Trial, chat: Chat, marker: str, lookalike: str) -> Options:
+def _respelled(renderer: ChatRenderer, chat: Chat, marker: str, lookalike: str) -> Options:
     """The model's template with the lookalike, if it then gives that token."""
-    source = trial.source(chat)
-    templates = trial.pipeline.origin.chat_templates.items()
+    source = renderer.source(chat)
+    templates = renderer.pipeline.origin.chat_templates.items()
 
     def has_token(changed: Subject) -> bool:
-        prompt = Trial(changed, trial.template).prompt(chat)
+        prompt = ChatRenderer(changed, renderer.template).prompt(chat)
         return prompt is not None and lookalike in changed.pieces(prompt.text)
 
     own = [name for name, each in templates if each == source and marker in source]
     fixes = ({template_option(name): source.replace(marker, lookalike)} for name in own)
-    return trial.subject.first_working_fix(fixes, has_token)
+    return renderer.subject.first_working_fix(fixes, has_token)
 
 
 def _other_characters(marker: str, lookalike: str) -> str:

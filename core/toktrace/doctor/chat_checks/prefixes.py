@@ -18,7 +18,12 @@ from toktrace.base.wording import quoted
 from toktrace.chat import Chat, Prompt
 from toktrace.comparison.chat_suite import EXCHANGE
 from toktrace.doctor.chat_checks.content import fields_of, is_written
-from toktrace.doctor.chat_checks.trial import Observation, Trial, first_messages, message_label
+from toktrace.doctor.chat_checks.renderer import (
+    ChatRenderer,
+    Observation,
+    first_messages,
+    message_label,
+)
 from toktrace.doctor.finding import Severity
 from toktrace.doctor.wording import split_as
 from toktrace.pipeline.tokens import Tokens
@@ -48,8 +53,8 @@ class _Step(NamedTuple):
     adds_answer: bool
 
 
-def first_change(trial: Trial, old: Prompt, new: Prompt) -> Change:
-    tokens = trial.tokens(old.text), trial.tokens(new.text)
+def first_change(renderer: ChatRenderer, old: Prompt, new: Prompt) -> Change:
+    tokens = renderer.tokens(old.text), renderer.tokens(new.text)
     byte_index = common_prefix_length(old.data, new.data)
     if new.text.startswith(old.text):
         at = common_prefix_length(tokens[0].ids, tokens[1].ids)
@@ -70,9 +75,9 @@ def _quoted(text: str) -> str:
     return quoted(text, _QUOTED_CHARS) if text else "nothing"
 
 
-def _steps(trial: Trial) -> Iterator[_Step]:
-    for sample, _ in trial.rendered():
-        if sample.is_unusual or not trial.is_supported(sample):
+def _steps(renderer: ChatRenderer) -> Iterator[_Step]:
+    for sample, _ in renderer.rendered():
+        if sample.is_unusual or not renderer.is_supported(sample):
             continue
         whole = sample.chat
         answers = [at for at, each in enumerate(whole.messages) if each.get("role") == "assistant"]
@@ -82,24 +87,24 @@ def _steps(trial: Trial) -> Iterator[_Step]:
             pairs = [(asked, answered)] if index and index - 1 not in answers else []
             pairs += [(answered, first_messages(whole, end, asks=True))] if end > index + 1 else []
             for shorter, longer in pairs:
-                if (before := trial.prompt(shorter)) and (after := trial.prompt(longer)):
+                if (before := renderer.prompt(shorter)) and (after := renderer.prompt(longer)):
                     yield _Step(index, before, after, longer, longer is answered)
 
 
-def _is_prefix(trial: Trial, step: _Step) -> bool:
-    ids = trial.tokens(step.before.text).ids
-    return trial.tokens(step.after.text).ids[: len(ids)] == ids
+def _is_prefix(renderer: ChatRenderer, step: _Step) -> bool:
+    ids = renderer.tokens(step.before.text).ids
+    return renderer.tokens(step.after.text).ids[: len(ids)] == ids
 
 
-def prefix_breaks(trial: Trial) -> Iterator[Observation]:
+def prefix_breaks(renderer: ChatRenderer) -> Iterator[Observation]:
     """Those that lose a message's text come first, since they tell the most."""
-    broken = [(step, _lost(step)) for step in _steps(trial) if not _is_prefix(trial, step)]
+    broken = [(step, _lost(step)) for step in _steps(renderer) if not _is_prefix(renderer, step)]
     for step, lost in sorted(broken, key=lambda pair: pair[1] is None):
-        change = first_change(trial, step.before, step.after)
+        change = first_change(renderer, step.before, step.after)
         if step.adds_answer and not lost:
-            yield _prompt_differs(trial, step, change)
+            yield _prompt_differs(renderer, step, change)
         else:
-            yield _rewritten(trial, step, change, lost)
+            yield _rewritten(renderer, step, change, lost)
 
 
 def _lost(step: _Step) -> str | None:
@@ -116,7 +121,9 @@ def _is_about_reasoning(step: _Step, change: Change) -> bool:
     return _REASONING_MARKER.search(near) is not None
 
 
-def _rewritten(trial: Trial, step: _Step, change: Change, lost: str | None) -> Observation:
+def _rewritten(
+    renderer: ChatRenderer, step: _Step, change: Change, lost: str | None
+) -> Observation:
     is_reasoning = _is_about_reasoning(step, change)
     cause = f"the template removes {lost}" if lost else "the template rewrites what it had written"
     fix = "Encode the whole chat anew at each turn, or make the template leave earlier turns alone."
@@ -130,18 +137,18 @@ def _rewritten(trial: Trial, step: _Step, change: Change, lost: str | None) -> O
     added = message_label(step.chat, step.answer + (not step.adds_answer))
     return Observation(
         "history-rewritten",
-        "warning" if trial.is_users and lost else "note",
+        "warning" if renderer.is_users and lost else "note",
         f"Once {added} is added, {cause}: {change.old} becomes {change.new}. {_GATHERED}",
         fix,
         step.chat,
-        kind=None if trial.is_users else is_reasoning,
+        kind=None if renderer.is_users else is_reasoning,
         place=(step.after, change.byte_index),
     )
 
 
-def _prompt_differs(trial: Trial, step: _Step, change: Change) -> Observation:
+def _prompt_differs(renderer: ChatRenderer, step: _Step, change: Change) -> Observation:
     is_reasoning = _is_about_reasoning(step, change)
-    is_plain = step.chat == trial.adapted(EXCHANGE.chat) and not trial.is_users
+    is_plain = step.chat == renderer.adapted(EXCHANGE.chat) and not renderer.is_users
     severity: Severity = "warning" if is_plain and not is_reasoning else "note"
     fix = "Make the generation prompt write just what an answer starts with."
     if is_reasoning:
@@ -160,10 +167,10 @@ def _prompt_differs(trial: Trial, step: _Step, change: Change) -> Observation:
     )
 
 
-def no_generation_prompt(trial: Trial) -> Iterator[Observation]:
-    chat = trial.adapted(EXCHANGE.chat)
+def no_generation_prompt(renderer: ChatRenderer) -> Iterator[Observation]:
+    chat = renderer.adapted(EXCHANGE.chat)
     asking = first_messages(chat, 1, asks=True)
-    asked, unasked, answered = map(trial.prompt, (asking, first_messages(chat, 1), chat))
+    asked, unasked, answered = map(renderer.prompt, (asking, first_messages(chat, 1), chat))
     if not (asked and unasked and answered) or asked.text != unasked.text:
         return
     lead, found, _ = answered.text.partition(EXCHANGE.chat.messages[-1]["content"])
@@ -180,30 +187,30 @@ def no_generation_prompt(trial: Trial) -> Iterator[Observation]:
         )
 
 
-def turns_alone(trial: Trial) -> Iterator[Observation]:
+def turns_alone(renderer: ChatRenderer) -> Iterator[Observation]:
     """Programs that encode each turn apart join its ids to those before, or to BOS."""
-    bos = trial.subject.role("bos")
-    opening = first_messages(trial.samples[0].chat, 1)
-    if bos and (first := trial.prompt(opening)) and first.text.startswith(bos):
-        yield from _alone(trial, bos, first, opening, 0)
-    for step in _steps(trial):
+    bos = renderer.subject.role("bos")
+    opening = first_messages(renderer.samples[0].chat, 1)
+    if bos and (first := renderer.prompt(opening)) and first.text.startswith(bos):
+        yield from _alone(renderer, bos, first, opening, 0)
+    for step in _steps(renderer):
         if step.after.text.startswith(step.before.text):
             index = step.answer + (not step.adds_answer)
-            yield from _alone(trial, step.before.text, step.after, step.chat, index)
+            yield from _alone(renderer, step.before.text, step.after, step.chat, index)
 
 
 def _alone(
-    trial: Trial, before: str, prompt: Prompt, chat: Chat, index: int
+    renderer: ChatRenderer, before: str, prompt: Prompt, chat: Chat, index: int
 ) -> Iterator[Observation]:
-    earlier, whole = trial.tokens(before).ids, trial.tokens(prompt.text)
+    earlier, whole = renderer.tokens(before).ids, renderer.tokens(prompt.text)
     turn = prompt.text[len(before) :]
-    inside, alone = whole[len(earlier) :], trial.tokens(turn)
+    inside, alone = whole[len(earlier) :], renderer.tokens(turn)
     if whole.ids[: len(earlier)] != earlier or inside.ids == alone.ids:
         return
     at = common_prefix_length(inside.ids, alone.ids)
     rows = _pieces(inside, at), _pieces(alone, at)
     cause, fix = "", "Encode the whole chat at once, and take each turn's ids out of that."
-    if trial.tokens(f"{before} {turn}").ids[len(earlier) :] == alone.ids:
+    if renderer.tokens(f"{before} {turn}").ids[len(earlier) :] == alone.ids:
         last = whole[len(earlier) - 1].piece
         cause = f" Alone it gets a prefix space, and the template writes none after {quoted(last)}."
         fix = "If the model was trained on turns encoded apart, make the template write that space."

@@ -49,8 +49,11 @@ class Observation:
     fix_kind: FixKind = "guess"
 
 
-class Trial:
-    """`template` is a name or a source. With a `chat`, that alone is tried, and not the suite."""
+class ChatRenderer:
+    """Renders and encodes chats with one template, and keeps each result.
+
+    `template` is a name or a source. With a `chat`, that alone is tried, and not the suite.
+    """
 
     def __init__(
         self, subject: Subject, template: str | None = None, chat: Chat | None = None
