@@ -276,3 +276,15 @@ def test_a_chat_that_only_one_renders_is_a_difference(folder):
     assert "no system message" in difference.cause
     with pytest.raises(TokenizerError, match="no system message"):
         chat_comparison(refusing, folder(bare=True))
+
+
+def test_a_processors_own_template_is_compared_too(folder):
+    def processor(source):
+        return folder({"chat_template.json": {"chat_template": source}})
+
+    changed = processor(TEMPLATE + "<image>")
+    assert statuses(processor(TEMPLATE), folder()) == {}
+    assert statuses(changed, processor(TEMPLATE + "<image>")) == {}
+    for other in (folder(), processor(TEMPLATE)):
+        assert statuses(other, changed) == {"chat_template.json": "different"}
+    assert not toktrace.compare(toktrace.load(changed), toktrace.load(folder())).same

@@ -10,9 +10,11 @@ from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import clipped, counted
 from toktrace.comparison.candidates import SIDES
 from toktrace.comparison.declared.declarations import (
+    TOKENIZER_CONFIG,
     Declaration,
     Status,
     compare_values,
+    configs_of,
     have_like_files,
     is_gguf,
 )
@@ -20,6 +22,7 @@ from toktrace.pipeline.pipeline import Pipeline
 
 _CHARS_BEFORE, _EXCERPT_CHARS = 20, 60
 _ERROR_CHARS = 200
+_PROCESSOR_FILE = "chat_template.json"
 
 
 def _setting_name(name: str) -> str:
@@ -45,6 +48,27 @@ def templates(a: Pipeline, b: Pipeline, *, try_chats: bool) -> Iterator[Declarat
         if try_chats and found.status is Status.DIFFERENT:
             found = _with_example(found, a, b, (first, second))
         yield found
+    yield from _processor_templates(a, b)
+
+
+def _processor_templates(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
+    """The templates that `AutoProcessor` reads, if either model's tokenizer has another."""
+    own = [own_templates(side).get("default") for side in (a, b)]
+    first, second = _processor_template(a) or own[0], _processor_template(b) or own[1]
+    if first and second and [first, second] != own:
+        found = compare_sources(_PROCESSOR_FILE, first, second)
+        is_different = found.status is Status.DIFFERENT
+        yield found._replace(note="a processor renders chats with it") if is_different else found
+
+
+def _processor_template(pipeline: Pipeline) -> str | None:
+    """That of chat_template.json, unless chat_template.jinja has replaced those in JSON."""
+    configs = configs_of(pipeline)
+    in_config, source = (
+        configs.get(name, {}).get("chat_template") for name in (TOKENIZER_CONFIG, _PROCESSOR_FILE)
+    )
+    is_in_use = in_config == own_templates(pipeline).get("default")
+    return source if is_in_use and isinstance(source, str) else None
 
 
 def own_templates(pipeline: Pipeline) -> Mapping[str, str]:
