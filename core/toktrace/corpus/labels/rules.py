@@ -95,6 +95,11 @@ class Rules:
         if isinstance(example, PreferenceExample):
             if example.prompt is None:
                 example = self.with_prompt(example)
+                if example.prompt == ():
+                    raise TokenizerError(
+                        "has no 'prompt', and none can be taken from 'chosen' and 'rejected', "
+                        "which must both start with the same message and then go on"
+                    )
             if isinstance(example.chosen, str) and isinstance(example.rejected, str):
                 chosen, rejected = self.ended(example.chosen), self.ended(example.rejected)
                 return replace(example, chosen=chosen, rejected=rejected)

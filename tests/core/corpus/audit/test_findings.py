@@ -526,3 +526,10 @@ def test_every_code_is_documented_and_tested():
     tested = {case[0] for case in CASES.values()} | {*NOTES, "unknown-token", "cannot-encode"}
     # row-dropped is the last resort, for a drop that no other code explains. No known row gets it.
     assert {each.code for each in Fault} - tested == {"row-dropped"}
+
+
+@pytest.mark.parametrize("trainer", [None, "trl"])
+def test_a_pair_with_no_shared_prompt_is_not_blamed_on_the_template(trainer):
+    row = {"chosen": [Q, A], "rejected": [user("Another question?"), A]}
+    (finding,) = toktrace.audit(toktrace.load("sample:byte-bpe"), [row], trainer=trainer).findings
+    assert finding.code == "bad-row" and "start with the same message" in finding.message
