@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from toktrace.report.wording import clipped
+
 COMMANDS = {
     "encode": "Show a text's tokens.",
     "decode": "Turn ids, as pasted from a log, back into text.",
@@ -25,6 +27,7 @@ MODEL_HELP = (
     "MODEL is a file, a folder, sample:NAME, ollama:NAME, transformers:MODEL, a preset's name "
     "such as cl100k_base, or a hub id (org/name[@revision][:file or :Q4_K_M]) or its URL."
 )
+_MAX_EXTRA_CHARS = 100
 
 
 class Command(click.Command):
@@ -33,6 +36,19 @@ class Command(click.Command):
         kwargs["context_settings"] = settings | (kwargs.get("context_settings") or {})
         super().__init__(*args, **kwargs)
         self.examples = examples
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """As click's, but an argument too many gets a hint on where a text goes."""
+        is_strict = not ctx.allow_extra_args and not ctx.resilient_parsing
+        ctx.allow_extra_args = True
+        extra = super().parse_args(ctx, args)
+        if extra and is_strict:
+            noun = "argument" if len(extra) == 1 else "arguments"
+            takes_text = any(param.name == "texts" for param in self.params)
+            hint = "; a text goes after -t, and a file after -f" if takes_text else ""
+            shown = clipped(" ".join(extra), _MAX_EXTRA_CHARS)
+            ctx.fail(f"Got unexpected extra {noun} ({shown}){hint}.")
+        return extra
 
     def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_help_text(ctx, formatter)

@@ -90,9 +90,6 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except click.UsageError as error:
         hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
         problem = " ".join(error.format_message().split("\n"))
-        if problem.startswith("Got unexpected extra argument"):
-            takes_text = error.ctx and any(p.name == "texts" for p in error.ctx.command.params)
-            problem += "; a text goes after -t, and a file after -f." if takes_text else "."
         stderr.error(problem + hint)
     except click.ClickException as error:
         stderr.error(error.format_message())

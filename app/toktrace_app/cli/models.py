@@ -55,10 +55,15 @@ class ModelFlags:
         pipelines = [self._open(sources, index) for index in range(len(sources))]
         for text in dict.fromkeys(text for each in pipelines for text in each.origin.notes):
             stderr.note(text)
-        for text in dict.fromkeys(text for each in pipelines for text in each.origin.warnings):
-            stderr.warn(text)
-        self._check_rank_flags(pipelines)
-        return self.apply_settings(pipelines)
+        changed, brought = pipelines, list[str]()
+        try:
+            self._check_rank_flags(pipelines)
+            changed, brought = self._with_settings(pipelines)
+        finally:  # A flaw of a file that --set has put right is no longer warned of.
+            standing = [text for each in changed for text in each.origin.warnings]
+            for text in dict.fromkeys([*standing, *brought]):
+                stderr.warn(text)
+        return changed
 
     def _open(self, sources: Sequence[str], index: int) -> Pipeline:
         from toktrace.services.models import is_preset
@@ -80,14 +85,17 @@ class ModelFlags:
 
     def apply_settings(self, pipelines: Sequence[Pipeline]) -> list[Pipeline]:
         """--set, in the order given. A setting that fits none of its models is an error."""
-        if not self.settings:
-            return list(pipelines)
-        from toktrace.services.models import apply_settings
-
-        changed, warnings = apply_settings(pipelines, self.settings)
+        changed, warnings = self._with_settings(pipelines)
         for warning in warnings:
             stderr.warn(warning)
         return changed
+
+    def _with_settings(self, pipelines: Sequence[Pipeline]) -> tuple[list[Pipeline], list[str]]:
+        if not self.settings:
+            return list(pipelines), []
+        from toktrace.services.models import apply_settings
+
+        return apply_settings(pipelines, self.settings)
 
 
 def open_model(source: str, preset: str | None, pattern: str | None) -> Pipeline:

@@ -11,6 +11,7 @@ import sys
 import pytest
 
 import toktrace
+from tests.support import cases
 from tests.support.cli import COMMAND, run, run_process
 from toktrace.base import reading
 from toktrace.pipeline.flags import TEXT_ONLY
@@ -287,3 +288,10 @@ def test_arguments_are_utf8_in_an_ascii_locale():
     arguments = "why", MODEL, "Ġthe", "--set", "model.unk_token=Ġ"
     assert run_process(*arguments, env=environment) == (0, run(*arguments).out, "")
     assert refused(run("why", MODEL, "\udcff"), "not valid UTF-8")
+
+
+def test_a_flaw_that_set_puts_right_is_not_warned_of():
+    encode = ("encode", cases.FOLDER / "gguf-missing-pre/vocab.gguf", "-t", "tide", "--set")
+    assert run(*encode, "tokenizer.ggml.pre=llama-bpe").err == ""
+    for setting in ("tokenizer.ggml.add_bos_token=true", "no.such.option=1"):
+        assert run(*encode, setting).err.count("has no tokenizer.ggml.pre") == 1
