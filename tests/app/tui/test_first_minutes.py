@@ -102,3 +102,10 @@ async def test_the_picker_opens_a_saved_trace_and_asks_for_a_rank_files_preset(t
         await user.choose("add")
         assert user.state.slots[1].spec.preset == "cl100k_base"
         assert list(user.state.slots[1].window.ids) == list(b"the cat")
+
+
+async def test_flags_are_flipped_for_one_model_and_the_title_says_which():
+    async with running("wordpiece", "wordpiece", size=SMALL, text="the") as user:
+        await user.press("escape", "tab", "s", "S")
+        assert "add_special off in B · parse_special off in B" in user.rows[0]
+        assert [len(slot.window.ids) for slot in user.state.slots] == [3, 1]

@@ -38,7 +38,7 @@ def listing(column: TabColumn) -> Listing:
     head.add("" if answer.is_whole else "Near the selection: ", "dim")
     verdict = diff.verdict(answer.comparison)
     head.extend(text_line(phrase(verdict.lead, verdict.text)))
-    with_key(head, Command.HUNT, "hunts for the smallest text that differs")
+    with_key(head, Command.HUNT, "hunts for a text that differs")
     rows, starts = column.drawn(_difference_rows, answer)
     # The list follows the selection.
     here = bisect_right(starts, selection.anchor_byte(state), key=lambda start: start[0]) - 1

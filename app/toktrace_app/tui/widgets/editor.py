@@ -235,6 +235,9 @@ def _title(state: State, width: int, *, is_focused: bool) -> Line:
         char = buffer.data[start : moves.next_char(buffer.data, start)].decode()
         code = f"U+{ord(char):04X} at " if char else ""
         right.add(f"{start}..{end} · " if start < end else f"{code}byte {start:,} · ", "dim")
+    if right.width and left.width + right.width + counts.width + 7 > width:
+        warnings = Line(flag_warnings(state).plain.removesuffix(" · "), "warning")
+        return rule(left, warnings, width, focused=is_focused)
     return rule(left, right.extend(counts), width, focused=is_focused)
 
 
