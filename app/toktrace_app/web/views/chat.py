@@ -11,6 +11,7 @@ from toktrace import TokenizerError
 from toktrace.report.wording import clipped
 from toktrace.services.chats import REASONING_KEYS, read_chat
 from toktrace_app.session import selection
+from toktrace_app.session.notices import Remedy
 from toktrace_app.web.actions import MAX_TEXT_BYTES, LongText, action
 from toktrace_app.web.drawing import render
 from toktrace_app.web.page import Page
@@ -61,10 +62,11 @@ def add_message(page: Page) -> None:
 @action
 def remove_message(page: Page, index: int) -> None:
     text, message, found = page.state.buffer.text, _message(page, index), _messages(page)
-    if index:
-        _write(page, text[: found[index - 1].end] + text[message.end :])
-    elif found[1:]:
-        _write(page, text[: message.start] + text[found[1].start :])
+    if len(found) == 1:
+        raise TokenizerError("A chat needs at least one message.")
+    start, end = (found[index - 1].end, message.end) if index else (message.start, found[1].start)
+    _write(page, text[:start] + text[end:])
+    page.tell(f"Removed message {index + 1}.", remedy=Remedy.UNDO)
 
 
 @action
