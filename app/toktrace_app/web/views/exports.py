@@ -28,11 +28,8 @@ def _export(page: Page, name: str) -> Export:
 @action
 def download_export(page: Page, name: str) -> None:
     export = _export(page, name)
-    # Without a byte order mark, a spreadsheet reads UTF-8 as its own code page.
-    encoding = "utf-8-sig" if name == "csv" else "utf-8"
     page.store.run_task(
-        lambda: export.make(None).removeprefix("\ufeff").encode(encoding),
-        partial(page.download, export.file_name),
+        lambda: export.make(None).encode(), partial(page.download, export.file_name)
     )
 
 
@@ -49,6 +46,6 @@ def copy_tokens(page: Page, what: Literal["selected", "ids", "pieces"]) -> None:
 
 def draw(page: Page) -> str:
     state = page.state
-    if state.slot is None or state.slot.model is None:
+    if state.slot is None or not any(slot.model for slot in state.slots):
         return ""
     return render("exports.html", exports=exports.available(state), letter=state.letter(state.slot))

@@ -38,13 +38,13 @@ def test_step_through_merges_by_keyboard_then_change_an_option_and_export():
     with opened("sample:byte-bpe", "-t", "the") as page:
         show(page, "Why")
         parts = page.locator(".tree .now code")
-        expect(parts).to_have_text(["the"])
+        expect(parts).to_have_text(["t", "he"])
         page.get_by_label("Step through each merge").press("Home")
         expect(parts).to_have_text(["t", "h", "e"])
         page.keyboard.press("ArrowRight")
-        expect(parts).to_have_count(2)
+        expect(parts).to_have_text(["t", "he"])
         page.locator(".tree button").first.press("End")
-        expect(page.locator("#tip")).to_contain_text("Merge 2")
+        expect(page.locator("#tip")).to_contain_text("Merge 1: h + e")
 
         show(page, "Options")
         page.get_by_role("switch", name="pre_tokenizer.add_prefix_space").click()
@@ -61,7 +61,7 @@ def test_step_through_merges_by_keyboard_then_change_an_option_and_export():
 
 
 def test_a_fix_mends_the_round_trip_and_a_reset_brings_the_fault_back():
-    with opened(model_path("no-decoder"), "-t", "the tide is in") as page:
+    with opened(model_path("added-bytelevel-garbled"), "-t", "a smörgås") as page:
         show(page, "Findings")
         press(page, "Fix it")
         expect(page.locator("#models")).to_contain_text("round trip exact")

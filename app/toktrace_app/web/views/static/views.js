@@ -10,7 +10,7 @@ addEventListener("keydown", (event) => {
   const list = closest(event, "[data-arrows]");
   if (!list || !(event.key in STEPS) || event.altKey || event.ctrlKey || event.metaKey) return;
   const items = [...list.querySelectorAll("button, [tabindex]")];
-  const index = items.findIndex((item) => item === event.target) + STEPS[event.key];
+  const index = items.indexOf(/** @type {Element} */ (event.target)) + STEPS[event.key];
   const next = items[Math.max(0, Math.min(index, items.length - 1))];
   event.preventDefault();
   if (next instanceof HTMLElement) next.focus();
