@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +13,6 @@ from textual.app import ComposeResult
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.screen import Screen
-from textual.timer import Timer
 
 from toktrace_app.session import tabs
 from toktrace_app.session.dataset_watcher import DatasetWatcher
@@ -61,7 +61,7 @@ class Inspector(Screen[None], inherit_bindings=False):
             Command.NEXT_MERGE: self.tabs.stepping(1),
         }
         self._watcher = DatasetWatcher(store)
-        self._pending_draw: Timer | None = None
+        self._pending_draw: asyncio.TimerHandle | None = None
         self._last_draw_time = 0.0
         self._regions: dict[Canvas, Region] = {}
         self._shape: tuple[Size, layout.Shape] | None = None
@@ -97,8 +97,10 @@ class Inspector(Screen[None], inherit_bindings=False):
     def on_posted(self) -> None:
         """Results come in bursts, and are drawn together so that they leave room for keys."""
         if self._pending_draw is None:
-            delay = max(self._last_draw_time + _BURST_SECONDS - time.monotonic(), 1e-4)
-            self._pending_draw = self.set_timer(delay, self._take_posted)
+            delay = self._last_draw_time + _BURST_SECONDS - time.monotonic()
+            # Textual's `set_timer` never fires if it is overdue by the time that it starts.
+            loop = asyncio.get_running_loop()
+            self._pending_draw = loop.call_later(delay, self.call_next, self._take_posted)
 
     def _take_posted(self) -> None:
         self._pending_draw = None

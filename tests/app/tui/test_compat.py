@@ -1,6 +1,13 @@
+import asyncio
+import itertools
+import time
+from types import SimpleNamespace
+
 import pytest
 from textual.events import Key, Paste
 
+from tests.support.driving import PATIENCE_SECONDS, running
+from tests.support.sessions import replacing
 from toktrace_app.tui.clipboard import line_ends_were_rewritten
 from toktrace_app.tui.compat import WholePasteParser
 
@@ -19,3 +26,17 @@ def test_a_paste_arrives_whole_however_it_is_read(read_size):
 def test_only_plain_text_with_bare_returns_counts_as_rewritten():
     assert line_ends_were_rewritten("one\r\ttwo")
     assert not any(map(line_ends_were_rewritten, ["one\r\ntwo", "one\rtwo\x00", "one"]))
+
+
+async def test_results_are_drawn_even_if_the_loop_is_held_up_as_a_timer_starts(monkeypatch):
+    """Textual drops a timer that is overdue when it first reads the clock."""
+    lag = itertools.count(step=0.002)
+    clock = SimpleNamespace(get_time=lambda: time.monotonic() + next(lag))
+    monkeypatch.setattr("textual.timer._time", clock)
+    async with running("byte-bpe", text="a") as user:
+        await asyncio.sleep(0.05)  # Past the burst, so that the next result is due at once.
+        user.app.inspector.store.post(replacing("other"))
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            while "other" not in user.screen:
+                await user.pilot.pause(0.005)
+        assert user.text == "other"
