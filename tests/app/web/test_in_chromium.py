@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 import tokenizers
 
-from tests.support.browser import blank_page, needs_chromium
+from tests.support.browser import blank_page, needs_chromium, paste
 from tests.support.cli import run
 from tests.support.every_format import AWKWARD
 from tests.support.served import Screen, served
@@ -21,9 +21,9 @@ def page():
         yield page
 
 
-def test_type_see_the_ids_download_and_be_refused(page, tmp_path):
+def test_the_terminal_view_types_pastes_downloads_and_asks_before_it_ends(page, tmp_path):
     engine = tokenizers.Tokenizer.from_file(str(sample_folder("byte-bpe") / "tokenizer.json"))
-    screen = Screen()
+    screen, asked = Screen(), []
 
     def shows(pattern):
         deadline = monotonic() + 30
@@ -42,6 +42,11 @@ def test_type_see_the_ids_download_and_be_refused(page, tmp_path):
         page.keyboard.type("Tokenizers")
         shows(rf"\b{engine.token_to_id('Tokenizers')} +Tokenizers +0\.\.10")
 
+        paste(page, pasted := "\r\n\x1b[201~q\r")
+        shows("␍")
+        page.once("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+        page.evaluate("location.reload()")
+
         page.keyboard.press("Control+s")
         shows("Markdown")
         with page.expect_download() as download:
@@ -49,11 +54,15 @@ def test_type_see_the_ids_download_and_be_refused(page, tmp_path):
         assert download.value.suggested_filename == "toktrace-trace.json"
         download.value.save_as(tmp_path / "trace.json")
         (absent,) = TraceFile(tmp_path / "trace.json").models
-        assert absent.tokens.ids == engine.encode("Tokenizers love").ids
+        assert absent.tokens.ids == engine.encode(f"Tokenizers{pasted} love").ids
+        assert asked == ["beforeunload"]
 
         assert page.errors == []
         assert [url for url in page.requests if not url.startswith(address)] == []
         page.keyboard.press("Control+q")
+        shows("text is not kept")
+        page.keyboard.press("ArrowDown")
+        page.keyboard.press("Enter")
         page.wait_for_selector("text=The app has ended")
         assert page.goto(f"http://{urlsplit(address).netloc}/").status == 403
 
