@@ -34,7 +34,7 @@ def local_model(saved: SavedTrace) -> Pipeline | None:
             return None
         pipeline = open_source(source, preset=origin.preset, pattern=origin.pattern)
         pipeline = with_recorded_options(saved, pipeline)[0]
-        ids = pipeline.encode(saved.text, saved.file.flags)
+        ids = pipeline.encode(saved.text, saved.flags)
     except TokenizerError:
         return None  # The replay says so where it matters.
     return pipeline if ids == saved.tokens.ids else None
@@ -44,7 +44,7 @@ def replay_on_box(
     saved: SavedTrace, known: Pipeline | None, box: BlackBox, flags: EncodeFlags
 ) -> Replay:
     """The recorded ids decide. `known` serves only to explain, and to render a chat."""
-    flags = EncodeFlags(*map(min, flags, saved.file.flags))
+    flags = flags.shared_with(saved.flags)
     notes = [_ONLY_IDS]
     notes += (f"it cannot turn {name} off" for name in box.always_on if not getattr(flags, name))
     evidence = Evidence(box, flags)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from toktrace.base.gc_control import gc_paused
 from toktrace.formats.presets import PRESETS
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.origin import Origin
 from toktrace.tracefile import records
 from toktrace.tracefile.records import Json
@@ -18,7 +19,8 @@ from toktrace.version import __version__
 def trace_document(trace: TextTrace, saved_as: Path | None = None) -> Json:
     """`saved_as` is where the caller will write it."""
     with gc_paused():
-        models = [model.record for model in trace.models]
+        models = [_with_own_flags(model, trace.flags) for model in trace.models]
+    is_shared = trace.shared_folder and any(model["source_is_path"] for model in models)
     return {
         "format": records.FORMAT,
         "version": records.VERSION,
@@ -30,8 +32,16 @@ def trace_document(trace: TextTrace, saved_as: Path | None = None) -> Json:
             "chat": trace.is_chat,
         },
         **_recorded_in(models, saved_as),
+        **({"shared_folder": trace.shared_folder} if is_shared else {}),
+        **({"left_out": list(trace.left_out)} if trace.left_out else {}),
         "models": models,
     }
+
+
+def _with_own_flags(model: ModelTrace, flags: EncodeFlags) -> Json:
+    """A saved model's record may hold flags that set it apart only in the file it came from."""
+    record = {key: value for key, value in model.record.items() if key != "options"}
+    return record if model.flags == flags else record | {"options": model.flags._asdict()}
 
 
 def _recorded_in(models: list[Json], saved_as: Path | None) -> Json:
