@@ -105,7 +105,7 @@ class Access:
         try:
             with os.scandir(self.path(folder + slash or ".")) as scan:
                 found = [
-                    (folder + slash + entry.name + "/" * entry.is_dir(), entry.is_dir())
+                    (folder + slash + entry.name + ("/" if entry.is_dir() else ""), entry.is_dir())
                     for entry in scan
                     if entry.name.casefold().startswith(stem.casefold())
                     and (stem or not entry.name.startswith("."))
