@@ -10,6 +10,7 @@ A diagram's steps are the rows of the word's `step_table`, which for merges is `
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 from typing import Literal, NamedTuple
@@ -21,7 +22,7 @@ from toktrace.models.word_steps import (
     WordPieceSteps,
     WordSteps,
 )
-from toktrace.report.blocks import Run, Text, literal, phrase
+from toktrace.report.blocks import Run, Text, literal, phrase, plain
 from toktrace.report.words import Spell, format_priority
 
 MAX_UNITS = 128
@@ -44,6 +45,7 @@ class WordDiagram(NamedTuple):
     kind: Literal["tree", "lattice", "lookups"]
     units: Sequence[Run]
     boxes: Sequence[Box]
+    is_right_to_left: bool
 
     @property
     def level_count(self) -> int:
@@ -52,16 +54,21 @@ class WordDiagram(NamedTuple):
 
 def word_diagram(steps: WordSteps | None, spell: Spell = str) -> WordDiagram | None:
     """There is none of a plain lookup, nor of a word past MAX_UNITS symbols."""
+    if steps is None:
+        return None
+    directions = map(unicodedata.bidirectional, plain(literal(spell(steps.text))))
+    first_letter = next((each for each in directions if each in ("L", "R", "AL")), "L")
+    is_right_to_left = first_letter != "L"
     if isinstance(steps, MergeSteps) and 0 < len(steps.symbols) <= MAX_UNITS:
         symbols = [literal(spell(symbol)) for symbol in steps.symbols]
-        return WordDiagram("tree", symbols, _tree(steps, spell))
-    if steps is None or not 0 < len(steps.text) <= MAX_UNITS:
+        return WordDiagram("tree", symbols, _tree(steps, spell), is_right_to_left)
+    if not 0 < len(steps.text) <= MAX_UNITS:
         return None
     characters = [literal(spell(character)) for character in steps.text]
     if isinstance(steps, UnigramSteps):
-        return WordDiagram("lattice", characters, list(_lattice(steps, spell)))
+        return WordDiagram("lattice", characters, list(_lattice(steps, spell)), is_right_to_left)
     if isinstance(steps, WordPieceSteps) and steps.tries:
-        return WordDiagram("lookups", characters, list(_lookups(steps, spell)))
+        return WordDiagram("lookups", characters, list(_lookups(steps, spell)), is_right_to_left)
     return None
 
 

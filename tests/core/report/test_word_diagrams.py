@@ -68,6 +68,14 @@ def test_a_lookup_lies_over_its_characters_and_every_try_is_counted():
         assert tries == len(steps.tries)
 
 
+@pytest.mark.parametrize(
+    ("word", "is_right_to_left"), [("▁שלום", True), ("1عa", True), ("aع", False)]
+)
+def test_a_diagram_runs_as_its_first_letter_does(word, is_right_to_left):
+    steps = WordPieceSteps(word, (0, len(word.encode())), "", [Try(0, word, 1)])
+    assert word_diagram(steps, str.encode).is_right_to_left is is_right_to_left
+
+
 def test_a_word_past_the_limit_has_no_diagram():
     word = "a" * (MAX_UNITS + 1)
     assert word_diagram(WordPieceSteps(word, (0, len(word)), "", [Try(0, word, 1)])) is None

@@ -27,4 +27,7 @@ def draw(page: Page, slot: Slot) -> str | None:
     is_tree = answer.diagram is not None and answer.diagram.kind == "tree"
     step = chosen_number(page, f"step {letter}", word, count if is_tree else 0, count)
     rows = paging(page, f"steps {letter}", count, word, step)
-    return render("why.html", slot=slot, answer=answer, word=word, step=step, paging=rows)
+    is_full = page.choices.get("lattice") == "full"
+    return render(
+        "why.html", slot=slot, answer=answer, word=word, step=step, paging=rows, is_full=is_full
+    )

@@ -34,7 +34,7 @@ def downloaded(page, title):
     return Path(download.value.path()).read_bytes()
 
 
-def test_step_through_merges_by_keyboard_then_change_an_option_and_export():
+def test_step_through_merges_by_keyboard_change_an_option_export_and_reopen():
     with opened("sample:byte-bpe", "-t", "the") as page:
         show(page, "Why")
         parts = page.locator(".tree .now code")
@@ -57,7 +57,17 @@ def test_step_through_merges_by_keyboard_then_change_an_option_and_export():
         model = json.loads(downloaded(page, "tokenizer.json"))
         assert model["pre_tokenizer"]["add_prefix_space"] is True
         assert downloaded(page, "CSV").decode().count("\ufeff") == 1
-        assert "the" in json.loads(downloaded(page, "JSON")).values()
+
+        trace = {"name": "t.json", "mimeType": "text/plain", "buffer": downloaded(page, "JSON")}
+        page.locator("#files").set_input_files(trace)
+        expect(page.locator("#models")).to_contain_text("saved")
+        show(page, "Why")
+        expect(page.locator(".column").first.locator(".tree .now code")).to_have_text(["t", "he"])
+        for tab in TABS:
+            show(page, tab)
+            expect(page.locator("#depth")).not_to_contain_text("has a bug")
+        press(page, "Load its models", "#depth")
+        expect(page.locator(".cost").first).to_be_visible()
 
 
 def test_a_fix_mends_the_round_trip_and_a_reset_brings_the_fault_back():
