@@ -13,7 +13,13 @@ from toktrace.base.wording import quoted
 from toktrace.comparison.inventory import Inventory, ListComparison
 from toktrace.comparison.model_probes import probes_for
 from toktrace.comparison.pair import ModelPair
-from toktrace.comparison.search.probes import Probe, character_probes, mixture_probes, tricky_probes
+from toktrace.comparison.search.probes import (
+    Probe,
+    batches,
+    character_probes,
+    mixture_probes,
+    tricky_probes,
+)
 from toktrace.comparison.search.shrinking import shrink
 from toktrace.engines.black_boxes.base import BlackBox, RefusedError
 from toktrace.engines.process import NoAnswerError
@@ -25,7 +31,8 @@ _Answer = TypeVar("_Answer")
 PLAIN_TEXT = "the"
 MAX_CALLS = 1500
 """Shrinking stops at this many calls in all. The probes take at most 1,000."""
-_MAX_PROBES = 980
+_MAX_PROBES = 950
+_ADDED_TOKEN_TEXTS = 30
 _MAX_SHRINKING_CHARS = 300_000
 _MOST_OF_A_FAMILY = 150
 _LAST_FAMILIES = ("vocabulary entries", "characters")
@@ -108,10 +115,13 @@ def hunting_probes(known: Pipeline | None) -> Iterator[Probe]:
     if known is None:
         probes = chain(tricky_probes(), mixture_probes(), character_probes())
     else:
+        contents = [token.content for token in known.added_tokens.tokens]
+        size = len(contents) // _ADDED_TOKEN_TEXTS + 1
+        others += (Probe("special tokens", " a ".join(each)) for each in batches(contents, size))
         nothing = Inventory((), ListComparison((0, 0), ((), ())), None, None)
         probes = chain(probes_for(ModelPair(known, known), nothing))
     counts: Counter[str] = Counter()
-    seen = {"", *(probe.text for probe in others)}
+    seen = {""}
     for probe in probes:
         if probe.text not in seen and counts[probe.family] < _MOST_OF_A_FAMILY:
             seen.add(probe.text)
@@ -120,4 +130,4 @@ def hunting_probes(known: Pipeline | None) -> Iterator[Probe]:
         is_full = all(counts[family] == _MOST_OF_A_FAMILY for family in _LAST_FAMILIES)
         if is_full or len(seen) > _MAX_PROBES:
             break
-    yield from others
+    yield from (probe for probe in others if probe.text not in seen)

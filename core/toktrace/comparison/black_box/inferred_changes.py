@@ -11,7 +11,7 @@ from itertools import islice
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, quoted
-from toktrace.comparison.black_box.alignment import added_counts, differing_places
+from toktrace.comparison.black_box.alignment import Place, added_counts, differing_places
 from toktrace.comparison.black_box.option_changes import option_change
 from toktrace.comparison.black_box.variants import Change, Variant, editing_ids, editing_slot
 from toktrace.comparison.candidates import ABSENT
@@ -36,9 +36,9 @@ Mismatches = Mapping[str, list[int]]
 def inferred_changes(spelling: Spelling, variant: Variant, wrong: Mismatches) -> Iterator[Change]:
     yield from _limits(variant, wrong)
     yield from _renumberings(variant, wrong)
-    yield from _token_changes(spelling.pipeline, wrong)
     frames: Counter[tuple[tuple[int, ...], tuple[int, ...]]] = Counter()
     new_tokens: dict[str, int] = {}
+    nearby: Counter[int] = Counter()
     for text, theirs in wrong.items():
         try:
             tokens = variant.pipeline.tokenize(text, variant.flags)
@@ -48,7 +48,13 @@ def inferred_changes(spelling: Spelling, variant: Variant, wrong: Mismatches) ->
         for before, after in filter(None, counts):
             if before + after <= _MAX_ADDED_AROUND:
                 frames[tuple(theirs[:before]), tuple(theirs[len(theirs) - after :])] += 1
-        new_tokens |= _new_tokens(spelling, text, tokens, theirs)
+        for place in islice(differing_places(spelling, text.encode(), tokens, theirs), _MAX_PLACES):
+            new_tokens.update(_new_tokens(spelling, text, place))
+            ours = place.stretch.ours
+            beside = tokens[max(0, ours.start - 1) : ours.stop + 1]
+            nearby.update(id_ for id_, _, span in (*beside, *place.theirs) if span)
+    added = [spelling.added[id_] for id_, _ in nearby.most_common() if id_ in spelling.added]
+    yield from _token_changes(spelling.pipeline, added[:_MAX_TOKENS_TRIED])
     for (first, last), _ in frames.most_common(2):
         yield from _frame_changes(spelling, list(first), list(last))
     for content, id_ in islice(new_tokens.items(), _MAX_TOKENS_TRIED):
@@ -135,19 +141,23 @@ def _renumbered(shift: int, kept: frozenset[int], ids: list[int]) -> list[int]:
     return [id_ if id_ in kept else id_ + shift for id_ in ids]
 
 
-def _token_changes(pipeline: Pipeline, wrong: Mismatches) -> Iterator[Change]:
-    """For the added tokens that these texts hold, singly and then all at once."""
-    joined = "\0".join(wrong).lower()
-    present = [token for token in pipeline.added_tokens.tokens if token.content.lower() in joined]
-    present.sort(key=lambda token: -joined.count(token.content.lower()))
-    for token in present[:_MAX_TOKENS_TRIED]:
+def _token_changes(pipeline: Pipeline, nearby: list[AddedToken]) -> Iterator[Change]:
+    """For the added tokens in or beside the places that differ, and then for all at once."""
+    for token in nearby:
         for option in added_token_options(pipeline, token.content):
             yield option_change("added_tokens", option, not option.value)
         name, make = f"added_tokens[{token.content}]", partial(_with_token, token.content, None)
         clause = f"{quoted(token.content)} were not an added token"
         values = "an added token", ABSENT
         yield Change("added_tokens", name, values, clause, editing_slot("added_tokens", make))
-    if not present:
+    listed = {token.id for token in pipeline.added_tokens.tokens}
+    if controls := pipeline.special_ids - listed:
+        ids = (i for i in (*sorted(controls), pipeline.model.unknown_id) if i is not None)
+        more = tuple(AddedToken(id_, piece) for id_ in ids if (piece := pipeline.piece(id_)))
+        edit = editing_slot("added_tokens", lambda old: replace(old, tokens=(*old.tokens, *more)))
+        clause = "its control pieces were matched in the text"
+        yield Change("added_tokens", "added_tokens", ("never matched", "matched"), clause, edit)
+    if not nearby:
         return
     for name in _MATCHING:
         for value in (True, False):
@@ -160,19 +170,16 @@ def _token_changes(pipeline: Pipeline, wrong: Mismatches) -> Iterator[Change]:
     yield Change("added_tokens", "added_tokens", ("matched", ABSENT), clause, edit)
 
 
-def _new_tokens(spelling: Spelling, text: str, tokens: Tokens, theirs: list[int]) -> dict[str, int]:
+def _new_tokens(spelling: Spelling, text: str, place: Place) -> Iterator[tuple[str, int]]:
     """Where the black box has one id for a marker, or an id that the known model lacks."""
-    found, data = {}, text.encode()
-    for place in islice(differing_places(spelling, data, tokens, theirs), _MAX_PLACES):
-        for id_, piece, span in place.theirs:
-            if spelling.pipeline.piece(id_) is None and span:
-                source = data[slice(*span)].decode(errors="ignore")
-                marker = _MARKER.search(source)
-                if content := marker[0] if marker else source.strip():
-                    found[content] = id_
-            elif _MARKER.fullmatch(piece) and piece in text and id_ not in spelling.added:
-                found[piece] = id_
-    return found
+    for id_, piece, span in place.theirs[:_MAX_TOKENS_TRIED]:
+        if spelling.pipeline.piece(id_) is None and span:
+            source = text.encode()[slice(*span)].decode(errors="ignore")
+            marker = _MARKER.search(source)
+            if content := marker[0] if marker else source.strip():
+                yield content, id_
+        elif _MARKER.fullmatch(piece) and piece in text and id_ not in spelling.added:
+            yield piece, id_
 
 
 def _with_token(content: str, new: AddedToken | None, added: AddedTokens) -> AddedTokens:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from toktrace.base.component import Component
 from toktrace.base.wording import clipped, quoted
@@ -17,14 +18,18 @@ from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE, Pre
 from toktrace.formats.gguf.pre_table import Spelling as PreSpelling
 from toktrace.formats.presets import PRESETS
 from toktrace.pipeline.pipeline import Phase, Pipeline
+from toktrace.pipeline.slots import with_fields
 from toktrace.stages import normalizers
 from toktrace.stages.base import TextStage
 from toktrace.stages.pre_tokenizers import (
     GPT2_PATTERN,
+    BertPreTokenizer,
     ByteLevel,
     Digits,
+    Metaspace,
     Punctuation,
     Split,
+    Whitespace,
     WhitespaceSplit,
 )
 from toktrace.text.patterns import Pattern
@@ -100,7 +105,9 @@ def stage_changes(spelling: Spelling) -> Iterator[Change]:
         for name, stages in added.items():
             make = editing_slot(phase, stages.__add__)
             yield Change(phase, phase, (ABSENT, name), f"the {phase} began with {name}", make)
-    if spelling.is_byte_level and pipeline.origin.format != "gguf":
+    if not spelling.is_byte_level:
+        yield from _other_pre_tokenizers(spelling)
+    elif pipeline.origin.format != "gguf":
         yield from _other_splits(pipeline)
     for name, rewrite in _REWRITES.items():
         make = partial(_with_rewrite, rewrite)
@@ -162,6 +169,34 @@ def _with_pattern(
         return _swapped(stage, (Split(Pattern(source)), replace(stage, use_regex=False)), stages)
     pattern = Pattern(source, stage.pattern.dialect)
     return _swapped(stage, (replace(stage, pattern=pattern),), stages)
+
+
+def _other_pre_tokenizers(spelling: Spelling) -> Iterator[Change]:
+    """The usual ones in place of the model's own or, for ▁, the two forms of Llama's."""
+    own = describe_stages(spelling.pipeline.pre_tokenizer)
+    others: dict[str, dict[str, Any]] = {
+        f"the pre_tokenizer were {stage.kind}": {"pre_tokenizer": (stage,)}
+        for stage in (Whitespace(), WhitespaceSplit(), BertPreTokenizer())
+    }
+    if (mark := spelling.space_mark) != " ":
+        legacy = normalizers.Prepend(mark), normalizers.Replace(Pattern.literal(" "), mark)
+        first = Metaspace(mark, "first", split=False)
+        others = {
+            f"{mark} were put only before the whole text, as with legacy=False in transformers": {
+                "normalizer": (),
+                "pre_tokenizer": (first,),
+            },
+            f"{mark} were put after every added token too, as with legacy=True in transformers": {
+                "normalizer": legacy,
+                "pre_tokenizer": (),
+            },
+        }
+    for clause, slots in others.items():
+        values = own, describe_stages(slots["pre_tokenizer"])
+        make = editing(partial(with_fields, **slots))
+        yield Change(
+            "pre_tokenizer", "pre_tokenizer", values, clause, make, replaces="pre_tokenizer"
+        )
 
 
 def _other_splits(pipeline: Pipeline) -> Iterator[Change]:

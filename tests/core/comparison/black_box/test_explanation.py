@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 import unicodedata
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +97,7 @@ EDITS = {
     ),
     "added_tokens[<pad>]": ("byte-bpe", _new_token),
     "pre_tokenizer.0.pattern": ("split-sequence", _whole_numbers),
+    "pre_tokenizer": ("wordpiece", lambda d: d.update(pre_tokenizer={"type": "Whitespace"})),
     "truncation": ("wordpiece", _truncated),
 }
 
@@ -104,6 +106,21 @@ EDITS = {
 def test_an_edited_file(setting):
     sample, edit = EDITS[setting]
     assert settings(toktrace.compare(model(sample), engine(sample, edit))) == [setting]
+
+
+def test_one_token_missing_among_hundreds(tmp_path):
+    def with_tokens(count, document):
+        first, size = document["added_tokens"][0], len(document["model"]["vocab"])
+        more = ({**first, "id": size + n, "content": f"<|extra_{n}|>"} for n in range(count))
+        document["added_tokens"] += more
+
+    document = json.loads((sample_folder("byte-bpe") / "tokenizer.json").read_bytes())
+    with_tokens(300, document)
+    (tmp_path / "tokenizer.json").write_text(json.dumps(document))
+    result = toktrace.compare(
+        toktrace.load(tmp_path), engine("byte-bpe", partial(with_tokens, 299))
+    )
+    assert (settings(result), result.text) == (["added_tokens[<|extra_299|>]"], "<|extra_299|>")
 
 
 def test_two_changes_each_get_their_place():
