@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import pytest
 import tokenizers
@@ -13,6 +14,9 @@ from tests.support.sessions import settle, started
 from toktrace.services.black_boxes import is_black_box
 from toktrace.services.models import Confinement, open_source
 from toktrace.sources.samples import sample_folder
+from toktrace_app.session import models
+from toktrace_app.session.launch import BrowserPolicy, ModelSpec
+from toktrace_app.session.storage import StoredSession
 
 WORDPIECE = sample_folder("wordpiece") / "tokenizer.json"
 BYTE_BPE = sample_folder("byte-bpe")
@@ -77,9 +81,9 @@ def test_check_explains_by_the_traces_model_while_that_is_there(tmp_path):
 def test_check_takes_a_model_beside_a_black_box(tmp_path):
     trace, ids = tmp_path / "trace.json", f"ids:{real().encode('Tide').ids}"
     run("trace", "sample:wordpiece", "sample:wordpiece", "-t", "Tide", "-o", trace)
-    models = "--model", ids, "--model", "sample:wordpiece"
-    assert run("check", trace, *models).status == 0
-    assert run("check", trace, *models, "--set", "B:normalizer.lowercase=false").status == 1
+    both = "--model", ids, "--model", "sample:wordpiece"
+    assert run("check", trace, *both).status == 0
+    assert run("check", trace, *both, "--set", "B:normalizer.lowercase=false").status == 1
 
 
 def test_check_sends_a_server_a_traces_chat_only_if_it_is_plain_text(tmp_path):
@@ -133,10 +137,16 @@ def test_no_other_command_or_loader_opens_one(forbidden, tmp_path):
         open_source(forbidden, confined=Confinement(tmp_path, downloads=True))
 
 
-def test_the_app_cannot_open_one(forbidden):
-    store = started("sample:wordpiece", forbidden)
-    settle(store)
+def test_a_stored_session_cannot_name_one(forbidden):
+    store = started(stored=StoredSession(models=(ModelSpec(forbidden),)))
     assert "only to diff and check" in repr(store.state)
+
+
+@pytest.mark.parametrize("in_browser", [False, True])
+def test_the_picker_cannot_open_one(forbidden, in_browser, tmp_path):
+    store = started("wordpiece", browser=BrowserPolicy(tmp_path) if in_browser else None)
+    state = settle(store, partial(models.add, spec=ModelSpec(forbidden)))
+    assert "only to diff and check" in repr(state)
 
 
 def test_a_file_of_that_name_is_a_file(tmp_path, monkeypatch):

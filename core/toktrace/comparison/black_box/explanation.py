@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.comparison.black_box.alignment import differing_places
-from toktrace.comparison.black_box.inferred_changes import inferred_changes
+from toktrace.comparison.black_box.inferred_changes import inferred_changes, unmatched_token_changes
 from toktrace.comparison.black_box.option_changes import flag_changes, option_changes
 from toktrace.comparison.black_box.stage_changes import stage_changes
 from toktrace.comparison.black_box.variants import Change, Variant
@@ -78,8 +78,12 @@ class _Search:
     def __init__(self, spelling: Spelling, known: Variant, answers: Answers) -> None:
         self._spelling, self._known = spelling, known
         self._answers = dict(sorted(answers.items(), key=lambda item: len(item[0])))
-        self._changes = [*flag_changes(known), *option_changes(known.pipeline)]
-        self._stage_changes = list(stage_changes(spelling))
+        self._changes = [
+            *flag_changes(known),
+            *option_changes(known.pipeline),
+            *stage_changes(spelling),
+            *unmatched_token_changes(known.pipeline, answers),
+        ]
         short = (item for item in answers.items() if len(item[0]) <= _SAMPLE_CHARS)
         self._sample = dict(islice(short, _SAMPLE_TEXTS))
         self._excerpts: dict[str, list[int]] = {}
@@ -122,7 +126,7 @@ class _Search:
 
     def _changed(self, parent: Variant, wrong: Answers) -> Iterator[tuple[Change, Variant]]:
         inferred = inferred_changes(self._spelling, parent, wrong)
-        for change in chain(self._changes, self._stage_changes, inferred):
+        for change in chain(self._changes, inferred):
             kept = [c for c in parent.changes if not c.replaces or c.replaces != change.replaces]
             if change in parent.changes or frozenset([*kept, change]) in self._tried:
                 continue

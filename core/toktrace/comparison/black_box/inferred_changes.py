@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from toktrace.base.errors import TokenizerError
-from toktrace.base.wording import counted, quoted
+from toktrace.base.wording import counted, quoted, quoted_list
 from toktrace.comparison.black_box.alignment import Place, added_counts, differing_places
 from toktrace.comparison.black_box.option_changes import option_change
 from toktrace.comparison.black_box.variants import Change, Variant, editing_ids, editing_slot
@@ -58,10 +58,30 @@ def inferred_changes(spelling: Spelling, variant: Variant, wrong: Mismatches) ->
     for (first, last), _ in frames.most_common(2):
         yield from _frame_changes(spelling, list(first), list(last))
     for content, id_ in islice(new_tokens.items(), _MAX_TOKENS_TRIED):
-        make = editing_slot("added_tokens", partial(_with_token, content, AddedToken(id_, content)))
+        make = editing_slot(
+            "added_tokens", partial(_with_tokens, {content}, [AddedToken(id_, content)])
+        )
         name = f"added_tokens[{content}]"
         clause = f"{quoted(content)} were an added token with the id {id_}"
         yield Change("added_tokens", name, (ABSENT, str(id_)), clause, make, replaces=name)
+    if len(new_tokens) > 1:
+        more = [AddedToken(id_, content) for content, id_ in new_tokens.items()]
+        make = editing_slot("added_tokens", partial(_with_tokens, new_tokens, more))
+        clause = f"{quoted_list(new_tokens, 3)} were added tokens"
+        values = ABSENT, counted(len(new_tokens), "added token")
+        yield Change("added_tokens", "added_tokens", values, clause, make)
+
+
+def unmatched_token_changes(pipeline: Pipeline, answers: Mismatches) -> Iterator[Change]:
+    """For a black box that lacks several added tokens: those that were typed but never given."""
+    typed, given = "\0".join(answers), set(chain.from_iterable(answers.values()))
+    tokens = pipeline.added_tokens.tokens
+    lost = [token.content for token in tokens if token.id not in given and token.content in typed]
+    if 1 < len(lost) < len(tokens):
+        clause = f"{quoted_list(lost, 3)} were not added tokens"
+        make = editing_slot("added_tokens", partial(_with_tokens, set(lost), ()))
+        values = counted(len(lost), "added token"), ABSENT
+        yield Change("added_tokens", "added_tokens", values, clause, make)
 
 
 def _counts_around(tokens: Tokens, theirs: list[int]) -> tuple[int, int] | None:
@@ -146,7 +166,7 @@ def _token_changes(pipeline: Pipeline, nearby: list[AddedToken]) -> Iterator[Cha
     for token in nearby:
         for option in added_token_options(pipeline, token.content):
             yield option_change("added_tokens", option, not option.value)
-        name, make = f"added_tokens[{token.content}]", partial(_with_token, token.content, None)
+        name, make = f"added_tokens[{token.content}]", partial(_with_tokens, {token.content}, ())
         clause = f"{quoted(token.content)} were not an added token"
         values = "an added token", ABSENT
         yield Change("added_tokens", name, values, clause, editing_slot("added_tokens", make))
@@ -182,9 +202,9 @@ def _new_tokens(spelling: Spelling, text: str, place: Place) -> Iterator[tuple[s
             yield piece, id_
 
 
-def _with_token(content: str, new: AddedToken | None, added: AddedTokens) -> AddedTokens:
-    others = (token for token in added.tokens if token.content != content)
-    return replace(added, tokens=tuple(filter(None, (*others, new))))
+def _with_tokens(old: Container[str], new: Sequence[AddedToken], added: AddedTokens) -> AddedTokens:
+    others = (token for token in added.tokens if token.content not in old)
+    return replace(added, tokens=(*others, *new))
 
 
 def _with_all(name: str, value: bool, added: AddedTokens) -> AddedTokens:

@@ -121,6 +121,11 @@ def test_one_token_missing_among_hundreds(tmp_path):
         toktrace.load(tmp_path), engine("byte-bpe", partial(with_tokens, 299))
     )
     assert (settings(result), result.text) == (["added_tokens[<|extra_299|>]"], "<|extra_299|>")
+    result = toktrace.compare(
+        toktrace.load(tmp_path), engine("byte-bpe", partial(with_tokens, 290))
+    )
+    assert settings(result) == ["added_tokens"]
+    assert "and 7 more were not added tokens" in result.differences[0].cause
 
 
 def test_two_changes_each_get_their_place():
