@@ -62,7 +62,9 @@ def can_run(words, folder):
         return False
     values = [params.get(name) or () for name in (*MODELS, *FILES)]
     named = [str(v) for value in values for v in (value if isinstance(value, tuple) else [value])]
-    return all(n == "-" or n.startswith("sample:") or (folder / n).exists() for n in named)
+    return all(
+        n == "-" or n.startswith(("sample:", "ids:")) or (folder / n).exists() for n in named
+    )
 
 
 def needs_only_samples(words):

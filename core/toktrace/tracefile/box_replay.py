@@ -80,5 +80,7 @@ def _explained(drift: Drift, found: BoxComparison, notes: list[str]) -> Replay:
     first = found.differences[0]
     was, now = first.a_tokens[:_TOKENS_SHOWN], first.b_tokens[:_TOKENS_SHOWN]
     causes = list(dict.fromkeys(each.cause for each in found.differences))[:_MAX_CAUSES]
+    if found.behavior and found.behavior.changes and found.behavior.text_count == 1:
+        notes = [*notes, "this one text is all the evidence, so other changes may fit too"]
     drift = drift._replace(phase=first.phase, was=was, now=now)
     return Replay(drift, causes, [*notes, _LETTERS, *found.notes])

@@ -45,7 +45,7 @@ def inferred_changes(spelling: Spelling, variant: Variant, wrong: Mismatches) ->
         except TokenizerError:
             continue
         counts = added_counts(spelling, tokens, theirs), _counts_around(tokens, theirs)
-        for before, after in filter(None, counts):
+        for before, after in dict.fromkeys(filter(None, counts)):
             if before + after <= _MAX_ADDED_AROUND:
                 frames[tuple(theirs[:before]), tuple(theirs[len(theirs) - after :])] += 1
         for place in islice(differing_places(spelling, text.encode(), tokens, theirs), _MAX_PLACES):
@@ -55,8 +55,10 @@ def inferred_changes(spelling: Spelling, variant: Variant, wrong: Mismatches) ->
             nearby.update(id_ for id_, _, span in (*beside, *place.theirs) if span)
     added = [spelling.added[id_] for id_, _ in nearby.most_common() if id_ in spelling.added]
     yield from _token_changes(spelling.pipeline, added[:_MAX_TOKENS_TRIED])
-    for (first, last), _ in frames.most_common(2):
-        yield from _frame_changes(spelling, list(first), list(last))
+    for (first, last), count in frames.most_common(2):
+        # On one text, any ordinary ids could be passed off as added ones.
+        if count > 1 or {*first, *last} <= spelling.pipeline.special_ids:
+            yield from _frame_changes(spelling, list(first), list(last))
     for content, id_ in islice(new_tokens.items(), _MAX_TOKENS_TRIED):
         make = editing_slot(
             "added_tokens", partial(_with_tokens, {content}, [AddedToken(id_, content)])
