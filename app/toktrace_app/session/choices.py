@@ -73,15 +73,17 @@ def dataset_choices(access: Access, typed: str) -> list[Choice]:
 
 
 def model_choices(state: State, typed: str) -> list[Choice]:
-    """Local paths, recent models, samples and hub ids, in that order within each rank."""
+    """Local paths, recent models, samples, Ollama's models and hub ids, in that order by rank."""
     from toktrace.services import names
 
     typed = typed.strip()
     samples, presets = names.samples(), names.presets()
     recent = (*state.recent_models, *state.access.named_at_start)
+    stored = [] if state.access.browser else names.ollama_models()
     known = [
         *(Choice(source, "recent") for source in recent if source not in samples),
         *(Choice(source, f"toy: {about}") for source, about in samples.items()),
+        *(Choice(source, "Ollama") for source in stored),
         *(Choice(source, "hub") for source in _WELL_KNOWN),
     ]
     if not typed:
@@ -95,7 +97,7 @@ def model_choices(state: State, typed: str) -> list[Choice]:
         return ranked([Choice(typed, "this folder"), *local], typed)
     if typed in presets:
         return ranked([*local, Choice(typed, "preset"), *known], typed)
-    as_typed = Choice(typed, "hub id")
+    as_typed = Choice(typed, "Ollama" if typed.startswith("ollama:") else "hub id")
     owner, _, name = typed.partition("/")
     if owner and name and not local:  # It has a hub id's form, so it is taken as typed in full.
         return ranked([*known, as_typed], typed)
