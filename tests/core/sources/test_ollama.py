@@ -6,10 +6,12 @@ import pytest
 
 from tests.support.cli import run
 from tests.support.servers import write_tiny_model
+from tests.support.sessions import started
 from toktrace import TokenizerError
 from toktrace.sources.ollama_templates import template_warning
 from toktrace.sources.resolve import Confinement, open_source
 from toktrace_app.cli.completion import complete_model
+from toktrace_app.session.choices import model_choices
 
 VOCABULARY = Path(__file__).parents[2] / "cases" / "gguf-missing-pre" / "fixed" / "vocab.gguf"
 JINJA = "{% for m in messages %}{{ m.content }}{% endfor %}"
@@ -59,6 +61,8 @@ def test_a_name_opens_its_gguf(pull, stored, name):
 def test_it_is_offered_traced_and_checked(pull, tmp_path):
     pull(template=GO.encode(), system=b"Be brief.")
     assert "ollama:tide:latest" in [item.value for item in complete_model(None, None, "oll")]
+    offered = model_choices(started("wordpiece").state, "ollama")
+    assert offered[0].label == "ollama:tide:latest"
     result = run("trace", "ollama:tide", "-t", "the tide", "-o", tmp_path / "trace.json")
     assert "Go template" in result.err and "system message" in result.err
     assert run("check", tmp_path / "trace.json").status == 0
