@@ -7,12 +7,13 @@ from functools import partial
 from toktrace.report.audit import audit_verdict, finding_entry, summary_blocks
 from toktrace.report.findings import scope_blocks
 from toktrace.services.training import Training
-from toktrace_app.session import audits, datasets, selection
+from toktrace_app.session import audits, datasets
 from toktrace_app.session.notices import Notice, Remedy
 from toktrace_app.session.state import Slot, State
 from toktrace_app.web.actions import action
 from toktrace_app.web.drawing import render
 from toktrace_app.web.page import Page
+from toktrace_app.web.text_actions import activate
 from toktrace_app.web.views.parts import without_answer
 
 _STOPPED = Notice("The audit was stopped.", remedy=Remedy.RESTART_AUDIT)
@@ -20,7 +21,7 @@ _STOPPED = Notice("The audit was stopped.", remedy=Remedy.RESTART_AUDIT)
 
 @action
 def follow_finding(page: Page, slot: Slot, code: str, first_row: int) -> None:
-    page.change(partial(selection.activate, index=page.state.slots.index(slot)))
+    activate(page, slot)
     page.change(partial(datasets.choose_finding, key=(code, first_row)))
     page.send("reveal_input")
 

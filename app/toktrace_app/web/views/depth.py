@@ -6,12 +6,13 @@ from collections.abc import Callable
 from functools import partial
 
 from toktrace.services import training
-from toktrace_app.session import audits, findings, selection, tabs
+from toktrace_app.session import audits, findings, tabs
 from toktrace_app.session.notices import error_notice
 from toktrace_app.session.state import Slot, State, Tab
 from toktrace_app.web.actions import action
 from toktrace_app.web.drawing import render
 from toktrace_app.web.page import Page
+from toktrace_app.web.text_actions import activate, select_span
 from toktrace_app.web.views import audit, diff, doctor, options, stages, vocabulary, why
 from toktrace_app.web.views.parts import without_answer
 
@@ -43,8 +44,8 @@ def close_depth(page: Page) -> None:
 @action
 def go_to_span(page: Page, slot: Slot, start: int, end: int) -> None:
     """In a chat each model has a text of its own, so the bytes are of that model's."""
-    page.change(partial(selection.activate, index=page.state.slots.index(slot)))
-    page.change(partial(selection.go_to, span=(max(start, 0), max(end, 0))))
+    activate(page, slot)
+    select_span(page, start, end)
 
 
 def draw(page: Page) -> str:

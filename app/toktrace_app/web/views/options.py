@@ -7,17 +7,14 @@ from typing import Literal
 
 from toktrace.report.options import flag_rows, option_row, options_head
 from toktrace.services import options
-from toktrace_app.session import models, selection, tabs
+from toktrace_app.session import models, tabs
 from toktrace_app.session.notices import Notice
 from toktrace_app.session.state import Slot
 from toktrace_app.web.actions import LongText, action
 from toktrace_app.web.drawing import render
 from toktrace_app.web.page import Page
+from toktrace_app.web.text_actions import activate
 from toktrace_app.web.views.parts import paging, without_answer
-
-
-def _activate(page: Page, slot: Slot) -> None:
-    page.change(partial(selection.activate, index=page.state.slots.index(slot)))
 
 
 @action
@@ -37,13 +34,13 @@ def flip_flag(page: Page, slot: Slot, name: Literal["add_special", "parse_specia
 
 @action
 def reset_options(page: Page, slot: Slot) -> None:
-    _activate(page, slot)
+    activate(page, slot)
     page.change(models.reset_options)
 
 
 @action
 def put_beside_original(page: Page, slot: Slot) -> None:
-    _activate(page, slot)
+    activate(page, slot)
     page.change(models.put_beside_original)
 
 

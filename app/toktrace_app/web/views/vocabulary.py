@@ -7,11 +7,12 @@ from functools import partial
 from toktrace.report.vocabulary import entry_row
 from toktrace.report.why import explanation_report
 from toktrace.services.why import Explanation
-from toktrace_app.session import selection, tabs
+from toktrace_app.session import tabs
 from toktrace_app.session.state import Slot
 from toktrace_app.web.actions import action
 from toktrace_app.web.drawing import render
 from toktrace_app.web.page import Page
+from toktrace_app.web.text_actions import activate
 from toktrace_app.web.views.parts import paging, without_answer
 
 
@@ -22,7 +23,7 @@ def search_vocabulary(page: Page, query: str) -> None:
 
 @action
 def choose_entry(page: Page, slot: Slot, index: int) -> None:
-    page.change(partial(selection.activate, index=page.state.slots.index(slot)))
+    activate(page, slot)
     page.change(partial(tabs.choose_match, index=max(index, 0)))
 
 

@@ -1,4 +1,4 @@
-// What the views do in the browser itself: arrow keys in a list, and scrolling to what was asked for.
+// What the views do in the browser itself: arrow keys in a list, and scrolling into view.
 
 import { byId, closest } from "./dom.js";
 import { listen } from "./socket.js";
