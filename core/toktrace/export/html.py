@@ -46,9 +46,6 @@ def template_environment() -> Environment:
     return environment
 
 
-_environment = template_environment
-
-
 def _kind(item: object) -> str:
     checkpoint()
     return type(item).__name__
