@@ -91,7 +91,7 @@ def test_tokens_are_grouped_linked_explained_and_never_markup():
         expect(page.locator("#editor")).to_have_value(f"x\nCafé न\n{MARKUP}\nمرحبا")
 
 
-def test_files_are_dropped_and_outlast_a_reload():
+def test_dropped_files_outlast_a_reload_and_a_csv_keeps_its_mark():
     drop = """([name, text]) => {
       const dataTransfer = new DataTransfer();
       dataTransfer.items.add(new File([text], name));
@@ -106,3 +106,8 @@ def test_files_are_dropped_and_outlast_a_reload():
         shows_ids_of(page, "one\r\ntwo")
         page.reload()
         shows_ids_of(page, "one\r\ntwo")
+
+        page.locator("#tools summary").click()
+        with page.expect_download() as download:
+            page.locator("#tools button", has_text="CSV").click()
+        assert download.value.path().read_bytes().startswith(b"\xef\xbb\xbf")
