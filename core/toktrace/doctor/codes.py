@@ -120,6 +120,7 @@ SUBJECTS: dict[str, dict[str, Code]] = {
             "warning note", "The answered chat does not start with the generation prompt's ids."
         ),
         "no-generation-prompt": _file("note", "`add_generation_prompt` leaves out the header."),
+        "generation-prompt-unasked": _file("warning", "Every chat ends with an answer's header."),
         "turn-ids-differ": _file("note", "A turn has other ids alone than in the chat."),
         "eos-not-in-template": _file("warning note", "The template never ends an answer with EOS."),
         "stop-id-missing": _file("warning note", "The token that ends an answer is no stop id."),

@@ -110,6 +110,10 @@ FAULTS = [
         *("generation-prompt-differs", "warning", (7, "'Ġ' where")),
         edited("{{ m.content }}", "{{ m.content | lower }}").replace(":\n", ": "),
     ),
+    (
+        *("generation-prompt-unasked", "warning", (8, "assistant:")),
+        edited("add_generation_prompt", "true"),
+    ),
     ("no-generation-prompt", "note", (3, "assistant:"), edited("add_generation_prompt", "false")),
     ("eos-not-in-template", "warning", (6, "END"), edited("<|im_end|>", "END")),
     ("stop-id-missing", "warning", (6, "generation_config.json"), SOUND, None, stops(False, True)),

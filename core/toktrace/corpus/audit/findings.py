@@ -70,6 +70,7 @@ _OF_EVERY_CHAT = {
         Fault.BOUNDARY_MERGE,
         Fault.MASK_UNKNOWN,
     ),
+    "generation-prompt-unasked": (),
     "stop-id-missing": (Fault.STOP_MISSING,),
 }
 """The doctor's codes that bear on any chat, each with the faults of rows that say the same."""

@@ -22,7 +22,8 @@ _OF_FAILURE = (failures.failures, failures.text_arguments)
 _OF_ANY_CHAT = (*_OF_FAILURE, content.dropped, content.reprs, prefixes.prefix_breaks)
 _OF_SUITE = (
     *(endings.stop_tokens, markers.markers, *_OF_ANY_CHAT),
-    *(prefixes.no_generation_prompt, prefixes.turns_alone, endings.repeated_bos),
+    *(prefixes.no_generation_prompt, prefixes.unasked_generation_prompt),
+    *(prefixes.turns_alone, endings.repeated_bos),
 )
 _MAX_LINE_CHARS = 200
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from toktrace.base.sequences import common_prefix_length
@@ -184,6 +185,28 @@ def no_generation_prompt(renderer: ChatRenderer) -> Iterator[Observation]:
             "End the template with that text, inside {% if add_generation_prompt %}.",
             asking,
             place=(answered, len(asked.data)),
+        )
+
+
+def unasked_generation_prompt(renderer: ChatRenderer) -> Iterator[Observation]:
+    """An answered chat that ends in an answer's header, which a further question replaces."""
+    chat = renderer.adapted(EXCHANGE.chat)
+    longer = replace(chat, messages=(*chat.messages, chat.messages[0]))
+    answered, continued = renderer.prompt(chat), renderer.prompt(longer)
+    if not (answered and continued):
+        return
+    lead, found, tail = answered.text.partition(EXCHANGE.chat.messages[-1]["content"])
+    replaced = answered.text[common_prefix_length(answered.text, continued.text) :].strip()
+    if found and replaced and len(replaced) <= len(tail) and lead.rstrip().endswith(replaced):
+        yield Observation(
+            "generation-prompt-unasked",
+            "warning",
+            "The template opens another answer though add_generation_prompt is false: the last "
+            f"answer is followed by {_quoted(tail)}. A model that is trained on whole chats "
+            "learns to answer again.",
+            "Put that header inside {% if add_generation_prompt %}.",
+            chat,
+            place=(answered, len(answered.data.rstrip()) - 1),
         )
 
 
