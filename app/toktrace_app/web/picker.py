@@ -74,7 +74,8 @@ def _open(page: Page, kind: Kind, name: str) -> None:
     elif kind == "trace":
         page.change(lambda state: with_saved_trace(state, access.path(name)))
     elif kind == "dataset":
-        dataset = DatasetSpec(name)
+        view = page.state.dataset
+        dataset = DatasetSpec(name, training=view.spec.training) if view else DatasetSpec(name)
         page.store.run_task(
             partial(access.open_dataset, dataset),
             lambda data: page.change(partial(datasets.show, spec=dataset, data=data)),
