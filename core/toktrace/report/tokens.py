@@ -27,6 +27,7 @@ from toktrace.report.blocks import (
     phrase,
     pieces,
 )
+from toktrace.report.limits import left_out as left_out
 from toktrace.text.byte_alphabet import unspell
 
 if TYPE_CHECKING:
@@ -99,10 +100,6 @@ def settings_by_token(effects: Iterable[SettingEffect]) -> dict[int, str]:
             for index in change.indexes:
                 found.setdefault(index, []).append(effect.setting)
     return {index: ", ".join(names) for index, names in found.items()}
-
-
-def left_out(count: int, noun: str) -> list[Block]:
-    return [Paragraph(dim(f"… and {counted(count, f'more {noun}')}."))] if count > 0 else []
 
 
 def token_table(
