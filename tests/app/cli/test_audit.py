@@ -30,7 +30,8 @@ def many(tmp_path):
 def test_clean_data_exits_with_0_and_says_what_was_not_checked(tmp_path):
     status, out, err = run("audit", MODEL, "-f", save(tmp_path / "a.jsonl", [GOOD, TWO_TURNS]))
     assert (status, err) == (0, "")
-    assert "no faults found" in out and "Not checked: truncation" in out
+    said = " ".join(out.split())
+    assert "no faults found" in said and "Not checked: truncation" in said
 
 
 def test_the_library_gives_the_commands_json():
