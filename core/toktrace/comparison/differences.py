@@ -52,10 +52,17 @@ class Difference:
     b_tokens: tuple[Token, ...] = ()
     cause_key: Hashable = field(default=None, repr=False, compare=False)
     """Equal for differences that have one cause, such as added tokens that differ in one way."""
+    seen: str = field(default="", repr=False, compare=False)
+    """The part of `cause`, after a colon, that is about this place alone."""
+
+    @property
+    def reason(self) -> str:
+        """The rest of `cause`, which is the same wherever the setting shows."""
+        return self.cause.replace(f": {self.seen}", "", 1) if self.seen else self.cause
 
     def to_dict(self) -> dict[str, Any]:
         found = {**vars(self), "byte_span": list(self.byte_span)}
-        del found["cause_key"]
+        del found["cause_key"], found["seen"]
         for side in ("a_tokens", "b_tokens"):
             found[side] = [
                 {"id": id_, "piece": piece, "byte_span": span and list(span)}
@@ -65,10 +72,13 @@ class Difference:
 
 
 def _difference(kind: Kind, span: Span, blame: Blame, *tokens: list[Token]) -> Difference:
-    phase, setting, (a, b), cause, confirmed, option, token = blame
+    phase, setting, (a, b), cause, confirmed, option, token, seen = blame
     a_tokens, b_tokens = map(tuple, tokens or ((), ()))
     key = phase, setting if token is None else None, option
-    return Difference(kind, span, phase, cause, setting, a, b, confirmed, a_tokens, b_tokens, key)
+    cause = f"{cause}: {seen}" if seen else cause
+    return Difference(
+        kind, span, phase, cause, setting, a, b, confirmed, a_tokens, b_tokens, key, seen
+    )
 
 
 @dataclass(frozen=True, eq=False)

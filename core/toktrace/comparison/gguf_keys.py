@@ -65,10 +65,11 @@ def with_gguf_keys(
             end = each.byte_span if each.kind == "post_processor" else None
             by_cause.setdefault((each.kind, each.phase, each.setting, end), []).append(index)
     found = list(differences)
+    known: list[list[_Settings]] = [[], []]
     for indexes in list(by_cause.values())[:_MAX_CAUSES]:
         for side in sides:
-            search = _searches(pair)[side]
-            if named := search.named(text, flags, [differences[index] for index in indexes]):
+            alike = [differences[index] for index in indexes]
+            if named := _searches(pair)[side].named(text, flags, alike, known[side]):
                 for index, difference in zip(indexes, named, strict=True):
                     found[index] = difference
                 break
@@ -106,13 +107,19 @@ class _KeySearch:
         self._variants: dict[_Settings, Pipeline | None] = {(): self._own}
         self._mismatches: dict[_Settings, frozenset[str]] = {}
 
-    def named(self, text: str, flags: EncodeFlags, alike: list[Difference]) -> list[Difference]:
-        """Differences of one cause with the key that mends the first, or none if no key does."""
+    def named(
+        self, text: str, flags: EncodeFlags, alike: list[Difference], known: list[_Settings]
+    ) -> list[Difference]:
+        """Differences of one cause, naming the key that removes the first. Empty if no key does.
+
+        `known` has the settings that removed earlier causes. They are tried first, since one key
+        may decide several stages, and the one that is chosen is added to them.
+        """
         first = alike[0]
         excerpt, span = _around(text, first.byte_span)
         mending = [
             settings
-            for settings in dict.fromkeys(self._candidates(first))
+            for settings in dict.fromkeys((*known, *self._candidates(first)))
             if (spans := self._differing(settings, first.kind, excerpt, flags)) is not None
             and not _touches(spans, span)
         ]
@@ -122,6 +129,7 @@ class _KeySearch:
         breaks_others = first.kind == "tokens" and bool(self._failed(best) - self._failed(()))
         if breaks_others and best[0][0] == _PRE and len(self._failed(best)) > len(self._failed(())):
             return []  # A worse split that happens to agree here.
+        known.append(best)
         left = self._differing(best, first.kind, text, flags)
         return [
             each
@@ -248,19 +256,23 @@ class _KeySearch:
         return len(self._failed(settings)), splits, len(ignore) + len(ends)
 
     def _naming(self, found: Difference, settings: _Settings, *, breaks_others: bool) -> Difference:
+        """The difference, with the keys as its cause in place of the stages made from them."""
         letter = model_letter(self._side)
         options = [(find_option(self._own, name), value) for name, value in settings]
-        values = listed(f"{option.name} = {format_value(value)}" for option, value in options)
-        flags = " ".join(
-            shlex.join(["--set", f"{letter}:{option.name}={_typed(value)}"])
-            for option, value in options
+        now = ["missing" if it.value is None else format_value(it.value) for it, _ in options]
+        wanted = [format_value(value) for _, value in options]
+        stated = listed(f"{it.name} is {old}" for (it, _), old in zip(options, now, strict=True))
+        flags = shlex.join(
+            word
+            for it, value in options
+            for word in ("--set", f"{letter}:{it.name}={_typed(value)}")
         )
         caveat = ", though other texts then differ" if breaks_others else ""
-        option, value = options[0]
-        now = "missing" if option.value is None else format_value(option.value)
-        a, b = (format_value(value), now) if self._side else (now, format_value(value))
-        cause = f"{found.cause}. With {values} in {letter} they agree here{caveat}: {flags}"
-        return replace(found, setting=option.name, a=a, b=b, cause=cause, confirmed=True)
+        seen = found.seen or found.cause
+        cause = f"{stated} in {letter}: {seen}. With another value they agree here{caveat}: {flags}"
+        a, b = (wanted[0], now[0]) if self._side else (now[0], wanted[0])
+        setting = options[0][0].name
+        return replace(found, setting=setting, a=a, b=b, cause=cause, seen=seen, confirmed=True)
 
 
 @cached_on_owner

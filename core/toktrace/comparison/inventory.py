@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.wording import quoted
-from toktrace.comparison.blame.causes import PRE_KEY, pre_value, uses_pre
+from toktrace.comparison.blame.causes import PRE_KEY, is_decided_by_pre, pre_value, uses_pre
 from toktrace.comparison.blame.model import SCORE_TOLERANCE
 from toktrace.comparison.candidates import ABSENT
 from toktrace.comparison.differences import Difference, renumbering
 from toktrace.comparison.pair import ModelPair
 from toktrace.explain.spelling import Spelling
+from toktrace.pipeline.pipeline import Phase
 from toktrace.stages.decoders import fallback_byte
 from toktrace.stages.values import format_value
 
@@ -28,6 +29,11 @@ class SettingDifference(NamedTuple):
     setting: str
     a: str
     b: str
+    derived_in: Phase | None = None
+    """Its phase, if no file states it: the readers build it from a key, or as the format needs."""
+
+    def to_dict(self) -> dict[str, str]:
+        return {"setting": self.setting, "a": self.a, "b": self.b}
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ class Inventory:
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "settings": [setting._asdict() for setting in self.settings],
+            "settings": [setting.to_dict() for setting in self.settings],
             "vocabulary": self.vocabulary.to_dict(),
             "merges": self.merges and self.merges.to_dict(),
             "scores": self.scores and self.scores.to_dict(),
@@ -103,7 +109,8 @@ def _settings(pair: ModelPair) -> Iterator[SettingDifference]:
     yield from _added_tokens(pair)
     first, second = (pre_value(it) if uses_pre(it) else ABSENT for it in (a, b))
     if first != second:
-        yield SettingDifference(PRE_KEY, first, second)
+        is_comparable = uses_pre(a) and uses_pre(b)
+        yield SettingDifference(PRE_KEY, first, second, None if is_comparable else "pre_tokenizer")
     if a.model.kind != b.model.kind:
         yield SettingDifference("model.type", a.model.kind, b.model.kind)
     mine, theirs = (spelling.merges for spelling in pair.spellings)
@@ -111,7 +118,13 @@ def _settings(pair: ModelPair) -> Iterator[SettingDifference]:
         yield SettingDifference("model.merges", f"by {mine.by}", f"by {theirs.by}")
     for candidate in pair.candidates:
         if candidate.scope in ("option", "stage"):
-            yield SettingDifference(candidate.setting, *candidate.values)
+            phase, setting = candidate.phase, candidate.setting
+            is_derived = (first != second and is_decided_by_pre(phase, setting)) or (
+                candidate.scope == "stage"
+                and a.origin.engine != b.origin.engine
+                and setting not in ("truncation", "padding")
+            )
+            yield SettingDifference(setting, *candidate.values, phase if is_derived else None)
 
 
 def _added_tokens(pair: ModelPair) -> Iterator[SettingDifference]:

@@ -55,14 +55,15 @@ _SCOPE_TITLES: dict[Status, tuple[str, Role]] = {
 }
 
 
-def comparison_report(comparison: Comparison, *, with_proof: bool = True) -> Iterator[Block]:
-    """Differences are grouped by setting, and each group shows its first few places."""
+def comparison_report(comparison: Comparison, *, with_hunt: bool = True) -> Iterator[Block]:
+    """The verdict, the differences grouped by setting, and then what the files list.
+
+    A front that shows the proof and the counterexamples by itself leaves them out here.
+    """
     for side, label in zip("AB", comparison.labels, strict=True):
         yield Paragraph(label, _side(side))
-    if comparison.proof and with_proof:
+    if comparison.proof and with_hunt:
         yield Section("", list(proof_blocks(comparison)))
-    if comparison.inventory:
-        yield Section("", list(_inventory(comparison.inventory)))
     example = []
     if comparison.hunt and comparison.text is not None:
         example = [Paragraph(example_text(comparison.text), Run("Counterexample  ", "bold"))]
@@ -72,13 +73,23 @@ def comparison_report(comparison: Comparison, *, with_proof: bool = True) -> Ite
     groups: dict[tuple[str, str, str], list[Difference]] = {}
     for each in comparison.differences:
         groups.setdefault((each.kind, each.phase, each.setting), []).append(each)
-    yield from (Section("", [_group(group, data)]) for group in groups.values())
-    if comparison.hunt:
-        yield from _other_examples(comparison.hunt)
+    said: set[str] = set()
+    yield from (Section("", [_group(group, data, said)]) for group in groups.values())
+    if comparison.hunt and with_hunt:
+        yield from _other_examples(comparison.hunt, said)
     if comparison.chats:
         yield _sample_chats(comparison.chats)
+    if comparison.inventory:
+        yield Section("", list(_inventory(comparison, comparison.inventory)))
     if scope := list(scope_blocks(comparison)):
         yield Section("", scope)
+
+
+def counterexamples(comparison: Comparison) -> list[tuple[str, Block]]:
+    """Each text that the hunt found, with its difference."""
+    said: set[str] = set()
+    examples = comparison.hunt.examples if comparison.hunt else ()
+    return [(text, _difference_block(found, text.encode(), said)) for text, found in examples]
 
 
 def verdict(comparison: Comparison) -> Paragraph:
@@ -147,10 +158,20 @@ def cause(difference: Difference) -> Paragraph:
     return Paragraph(difference.cause + confirmed)
 
 
-def difference_block(difference: Difference, data: bytes, *, with_cause: bool = True) -> Block:
-    causes = [cause(difference)] if with_cause else []
-    head = place(difference, data)
-    return Entry(head, [*token_rows(difference), *causes]) if head else cause(difference)
+def _new_in_cause(difference: Difference, said: set[str]) -> list[Paragraph]:
+    """The cause, less what is in `said` already. It is added to that."""
+    found = [cause(difference)]
+    if difference.reason in said:
+        is_new = difference.seen and difference.cause not in said
+        found = [Paragraph(difference.seen)] if is_new else []
+    said.update((difference.reason, difference.cause))
+    return found
+
+
+def _difference_block(difference: Difference, data: bytes, said: set[str]) -> Block:
+    if (head := place(difference, data)) is None:
+        return cause(difference)
+    return Entry(head, [*token_rows(difference), *_new_in_cause(difference, said)])
 
 
 def _side(letter: str) -> Run:
@@ -165,7 +186,7 @@ def _tokens(tokens: Sequence[Token]) -> Text:
     return phrase(piece_list(tokens, "differs", _MAX_TOKENS), dim(f"  {ids}{more}"))
 
 
-def _group(group: list[Difference], data: bytes) -> Entry:
+def _group(group: list[Difference], data: bytes, said: set[str]) -> Entry:
     first = group[0]
     setting = (
         None if first.setting == first.phase else phrase(Run(first.setting, "bold"), dim(" · "))
@@ -174,10 +195,7 @@ def _group(group: list[Difference], data: bytes) -> Entry:
     head = phrase(
         Run(first.phase, "accent"), dim(" · "), setting, dim(_HEADINGS[first.kind] + places)
     )
-    body = [
-        difference_block(each, data, with_cause=not index or each.cause != group[index - 1].cause)
-        for index, each in enumerate(group[:_MAX_PLACES])
-    ]
+    body = [_difference_block(each, data, said) for each in group[:_MAX_PLACES]]
     if len(group) > _MAX_PLACES:
         body.append(Paragraph(dim(f"and {len(group) - _MAX_PLACES:,} more; --format json has all")))
     return Entry(head, body)
@@ -187,16 +205,22 @@ def _title(title: str, text: str) -> Text:
     return phrase(Run(title.ljust(12), "bold"), text)
 
 
-def _inventory(inventory: Inventory) -> Iterator[Block]:
-    settings = inventory.settings
+def _inventory(comparison: Comparison, inventory: Inventory) -> Iterator[Block]:
+    """A setting that a reader derived is listed only if a difference was traced to it."""
+    examples = comparison.hunt.examples if comparison.hunt else ()
+    blamed = {it.setting for it in (*comparison.differences, *(found for _, found in examples))}
+    settings = [it for it in inventory.settings if not it.derived_in or it.setting in blamed]
     count = (
         counted(len(settings), "difference") if settings else "no difference among those compared"
     )
     rows = [
         (Run(name, "accent"), Joined((phrase(_side("A"), a), phrase(_side("B"), b)), "  "))
-        for name, a, b in settings
+        for name, a, b, _ in settings
     ]
-    yield Entry(_title("Settings", count), [Fields(rows)] if rows else [])
+    body: list[Block] = [Fields(rows)] if rows else []
+    if phases := listed(it.derived_in for it in inventory.settings if it not in settings):
+        body.append(Paragraph(dim(f"Only in --format json: the stages built for {phases}")))
+    yield Entry(_title("Settings", count), body)
     lists = {
         "Vocabulary": inventory.vocabulary,
         "Merges": inventory.merges,
@@ -223,10 +247,11 @@ def _list_entry(title: str, compared: ListComparison) -> Entry:
     )
 
 
-def _other_examples(hunt: Hunt) -> Iterator[Block]:
+def _other_examples(hunt: Hunt, said: set[str]) -> Iterator[Block]:
     entries = [
         Entry(
-            phrase(example_text(text), "  ", Run(found.phase, "accent")), [Paragraph(found.cause)]
+            phrase(example_text(text), "  ", Run(found.setting, "accent")),
+            _new_in_cause(found, said),
         )
         for text, found in hunt.examples[1:]
     ]
@@ -238,7 +263,8 @@ def _sample_chats(chats: SampleChats) -> Section:
     if chats.chat is None:
         return Section("", [Paragraph(f"{counted(chats.count, 'sample chat')} give equal ids.")])
     data = (chats.text or "").encode()
-    places = [difference_block(each, data) for each in chats.differences[:_MAX_CHAT_PLACES]]
+    said: set[str] = set()
+    places = [_difference_block(each, data, said) for each in chats.differences[:_MAX_CHAT_PLACES]]
     return Section("Smallest chat that differs", [Paragraph(chat_summary(chats.chat)), *places])
 
 

@@ -7,8 +7,10 @@ import pytest
 from tests.support.cases import FOLDER
 from tests.support.gguf_files import key_case
 from toktrace.comparison.comparison import compare
+from toktrace.export.markdown import markdown_text
 from toktrace.formats.load import load_path
 from toktrace.pipeline.options import parse_setting, with_options
+from toktrace.report.diff import comparison_report
 
 CASE = FOLDER / "gguf-missing-pre"
 TEXT = "the ropes.\n\nthe ferry , at 1045</s>"
@@ -83,3 +85,13 @@ def test_a_text_that_b9222_encodes_otherwise_gets_a_note(tmp_path):
         "b9222 gives B other ids" in it for it in compare(pipeline, pipeline, "e\u0301").notes
     )
     assert compare(pipeline, pipeline, "é").notes == ()
+
+
+def test_the_report_gives_one_key_once_and_not_the_stages_made_from_it():
+    comparison = compare(load_path(CASE / "original.json"), load_path(CASE / "vocab.gguf"))
+    assert len(comparison.hunt.examples) > 1
+    text = markdown_text("diff", comparison_report(comparison)).replace("\\", "")
+    assert text.count("B:tokenizer.ggml.pre=") == 1
+    assert text.index("B:tokenizer.ggml.pre=") < text.index("Settings")
+    assert "Detokenizer" not in text and "pre_tokenizer.1" not in text
+    assert "Detokenizer" in str(comparison.to_dict()["settings"])

@@ -72,15 +72,13 @@ def _difference_rows(answer: DiffAnswer, width: int) -> tuple[list[Row], list[tu
 def _hunt_rows(answer: DiffAnswer, width: int) -> list[Row]:
     """The verdict, the counterexamples, which can be opened, and the rest of `diff`'s report."""
     comparison, rows = answer.comparison, []
-    for text, difference in comparison.hunt.examples if comparison.hunt else ():
+    for text, difference in diff.counterexamples(comparison):
         action = partial(modes.try_text, text=text)
         title = phrase(dim("Differs on "), example_text(text))
-        lines = report_lines(
-            [Entry(title, [diff.difference_block(difference, text.encode())])], width
-        )
+        lines = report_lines([Entry(title, [difference])], width)
         with_key(lines[0], Command.USE_ROW, "opens it", action)
         rows += entry_rows(lines, action)
     opens_first = rows[0].action if rows else None
     head = [*entry_rows(report_lines(proof_blocks(comparison), width), opens_first), *rows]
-    rest = report_lines(diff.comparison_report(comparison, with_proof=False), width)
+    rest = report_lines(diff.comparison_report(comparison, with_hunt=False), width)
     return [*head, Row(Line()), *map(Row, rest)]

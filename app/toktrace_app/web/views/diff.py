@@ -29,10 +29,9 @@ def draw(page: Page, _: Slot) -> str | None:
     comparison = answer.comparison
     if state.is_hunting:
         examples = [
-            (text, example_text(text), diff.difference_block(difference, text.encode()))
-            for text, difference in (comparison.hunt.examples if comparison.hunt else ())
+            (text, example_text(text), block) for text, block in diff.counterexamples(comparison)
         ]
-        rest = diff.comparison_report(comparison, with_proof=False)
+        rest = diff.comparison_report(comparison, with_hunt=False)
         return render("hunt.html", proof=proof_blocks(comparison), examples=examples, rest=rest)
     # What concerns the whole text comes first, and the page follows the selection.
     ordered = sorted(

@@ -27,13 +27,15 @@ class Blame(NamedTuple):
     setting: str
     values: tuple[str, str]
     cause: str
-    """One or two sentences."""
+    """Names the setting and its two values."""
     confirmed: bool = False
     """Whether changing that alone in one of the two made the difference go away."""
     option: str = ""
     """The field that is to blame or, where a whole stage is, the one seen at work in it."""
     token: str | None = None
     """The added token's text, where one is to blame."""
+    seen: str = ""
+    """What the setting did at this place: `the model is given 'h' in A and 'H' in B`."""
 
 
 def blame_candidate(
@@ -56,9 +58,10 @@ def blame_candidate(
             cause += f", and {SIDES[1 - side]} has {_instead(pair.pipelines[1 - side], candidate)}"
     else:
         cause = f"{candidate.setting} is {a} in A and {b} in B"
-    cause += f": {seen}" if seen else ""
     blame = Blame(candidate.phase, candidate.setting, candidate.values, cause, confirmed)
-    return traced_to_file(pair, blame._replace(option=candidate.option, token=candidate.token))
+    return traced_to_file(
+        pair, blame._replace(option=candidate.option, token=candidate.token, seen=seen)
+    )
 
 
 def blame_by_swapping(
@@ -119,7 +122,7 @@ def traced_to_file(pair: ModelPair, blame: Blame) -> Blame:
     """A GGUF and a rank file hold no stages, so name what they were made from."""
     if blame.token is not None and ABSENT in blame.values:
         return _with_stored_type(pair, blame, blame.token)
-    if blame.phase != "pre_tokenizer" and blame.setting not in _FROM_PRE:
+    if not is_decided_by_pre(blame.phase, blame.setting):
         return blame
     sides = [side for side in (0, 1) if uses_pre(pair.pipelines[side])]
     names = [pair.pipelines[side].origin.facts.get(PRE_KEY) for side in sides]
@@ -160,7 +163,13 @@ def _with_stored_type(pair: ModelPair, blame: Blame, content: str) -> Blame:
     if key is None or id_ is None:
         return blame
     stored = f"{key} makes it {stored_type(pipeline, id_)} in {SIDES[side]}"
-    return blame._replace(cause=f"{blame.cause}; {stored}, which is never matched in text")
+    seen = filter(None, (blame.seen, f"{stored}, which is never matched in text"))
+    return blame._replace(seen="; ".join(seen))
+
+
+def is_decided_by_pre(phase: Phase, setting: str) -> bool:
+    """Whether a GGUF gets this setting from its `tokenizer.ggml.pre`."""
+    return phase == "pre_tokenizer" or setting in _FROM_PRE
 
 
 def stored_type(pipeline: Pipeline, id_: int) -> str:
