@@ -60,6 +60,8 @@ COMMANDS = {
     "why-unigram": "why sample:sp-unigram ▁the",
     "why-added": "why added.json café",
     "why-unreachable": "why unreachable.json abc",
+    **_in_formats("vocab", "vocab sample:byte-bpe --search ti", "table", "json", "csv"),
+    "vocab-unreachable": "vocab unreachable.json --only unreachable",
     **_in_formats("diff-on-text", f"diff {DIGITS}", "text", "json"),
     **_in_formats("diff-hunt", f"diff {UNCASED}", "text", "json"),
     "diff-same": "diff sample:sp-bpe sample:sp-bpe -t 'the tide'",

@@ -14,6 +14,7 @@ COMMANDS = {
     "decode": "Turn ids, as pasted from a log, back into text.",
     "trace": "Show every phase and every merge, or save them.",
     "why": "Show how a token is reached, or why it never is.",
+    "vocab": "List, filter and export the vocabulary, and count its use in a corpus.",
     "diff": "Find where two models differ, and which setting is to blame.",
     "doctor": "Check a model, and a text, for faults and traps.",
     "audit": "Check a fine-tuning dataset: its masks, truncation and template.",

@@ -32,6 +32,8 @@ def load_command(name: str) -> click.Command:
             from toktrace_app.cli.trace import command
         case "why":
             from toktrace_app.cli.why import command
+        case "vocab":
+            from toktrace_app.cli.vocab import command
         case "diff":
             from toktrace_app.cli.diff import command
         case "doctor":

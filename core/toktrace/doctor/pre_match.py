@@ -21,8 +21,8 @@ from toktrace.base.wording import counted, listed, quoted
 from toktrace.comparison.proof.splits import CutVerdict, SplitProver
 from toktrace.comparison.proof.verdict import ids_differ
 from toktrace.comparison.search.shrinking import shrink
-from toktrace.doctor.reachability import unreached
 from toktrace.doctor.wording import split_as
+from toktrace.explain.reach.whole_pieces import unreached
 from toktrace.formats.gguf.b9222 import NEW_PRE_NAMES
 from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE, Pre, Spelling
 from toktrace.models.bpe import Bpe

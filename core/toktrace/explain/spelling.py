@@ -78,6 +78,24 @@ class Spelling:
         data = (self.is_byte_level and unspell(text)) or text.encode()
         return data.replace(self.space_mark.encode(), b" ")
 
+    def texts(self, pieces: Iterable[str]) -> list[str | bytes]:
+        """What ordinary pieces stand for: bytes where that starts or ends inside a character."""
+        bare, mark = (
+            map(self.unmarked, pieces) if self.prefix or self.suffix else pieces,
+            self.space_mark,
+        )
+        if not self.is_byte_level:
+            return [piece.replace(mark, " ") for piece in bare]
+        found: list[str | bytes] = []
+        for piece in bare:
+            spaced = piece.replace("Ġ", " ")
+            data = None if spaced.isascii() and mark == " " else self.plain(piece)
+            try:
+                found.append(spaced if data is None else data.decode())
+            except UnicodeDecodeError:
+                found.append(data or b"")
+        return found
+
     def byte_of(self, id_: int) -> int | None:
         """The byte of a fallback piece such as `<0x0A>`."""
         model = self.pipeline.model

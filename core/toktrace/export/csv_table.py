@@ -21,10 +21,17 @@ def safe_cell(value: Cell) -> Cell:
     return _as_text(value) if isinstance(value, (str, bytes)) else value
 
 
-@lru_cache(maxsize=1 << 16)  # Most of a long text's tokens are repeats.
-def _as_text(value: str | bytes) -> str:
+def quoted_cell(text: str) -> str:
+    """As `csv_text` writes it."""
+    return '"' + _safe_text(text).replace('"', '""') + '"'
+
+
+def _safe_text(value: str | bytes) -> str:
     shown = message(value)
     return "'" + shown if shown.lstrip().startswith(_FORMULA_SIGNS) else shown
+
+
+_as_text = lru_cache(maxsize=1 << 16)(_safe_text)  # Most of a long text's tokens are repeats.
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[Cell]]) -> str:

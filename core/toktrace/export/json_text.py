@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import islice
+from json.encoder import encode_basestring
 from types import GeneratorType
 from typing import Any
 
@@ -28,6 +29,12 @@ def json_text(value: Any) -> str:
         is_plain = batch.replace("\n", "").isprintable()
         batches.append(batch if is_plain else _NOT_PLAIN.sub(_escaped, batch))
     return "".join([*batches, "\n"])
+
+
+def json_string(text: str) -> str:
+    """One string, as `json_text` writes it."""
+    written = encode_basestring(text)
+    return written if written.isprintable() else _NOT_PLAIN.sub(_escaped, written)
 
 
 def _parts(value: Any, indent: str) -> Iterator[str]:

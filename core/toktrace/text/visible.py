@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from toktrace.text.masks import Kinds
+
 SPACE = "·"
 _MARK_BASE = "◌"
 # Real scripts stack up to three marks on a letter. More would spill into other rows.
 _MAX_MARKS = 3
+# In a mask of plain characters, marks, spaces and stand-ins: what is not drawn as it is.
+_NEEDS_STAND_IN = re.compile(f"s|m(?:(?<![pm]m)|m{{{_MAX_MARKS}}})")
 
 _SYMBOLS = {" ": SPACE, "\n": "↵", "\t": "⇥", "\x7f": "␡"}
 _NAMES = {
@@ -43,16 +48,17 @@ class GlyphRenderer:
     def __init__(self, char_width: Callable[[str], int]) -> None:
         self._char_width = char_width
         self._glyph = lru_cache(maxsize=16384)(self._new_glyph)
+        self._mask = Kinds(self._mask_letter)
 
     def visible(self, text: str | bytes) -> str:
         """One line in which every character can be seen. Bytes that are not UTF-8 show as hex."""
-        if isinstance(text, str) and text.isascii() and text.isprintable():
+        if isinstance(text, str) and self._is_plain(text):
             return text.replace(" ", SPACE)
         return "".join(glyph.shown for glyph in self.glyphs(text))
 
     def message(self, text: str | bytes, *, multiline: bool = False) -> str:
         """Like `visible`, for prose: spaces stay spaces, and so do line ends if `multiline`."""
-        if isinstance(text, str) and text.isascii() and text.isprintable():
+        if isinstance(text, str) and self._is_plain(text):
             return text
         plain = {SPACE: " ", _SYMBOLS["\n"]: "\n"} if multiline else {SPACE: " "}
         return "".join(
@@ -79,6 +85,18 @@ class GlyphRenderer:
                     glyph = Glyph(text[index:end], end - index, glyph.cell_width, False)
             yield glyph
             index = end
+
+    def _is_plain(self, text: str) -> bool:
+        """Whether nothing in it but a space has a stand-in."""
+        if text.isascii():
+            return text.isprintable()
+        mask = text.translate(self._mask)
+        return not (("s" in mask or "m" in mask) and _NEEDS_STAND_IN.search(mask))
+
+    def _mask_letter(self, char: str) -> str:
+        if char == " ":
+            return char
+        return "m" if self._is_mark(char) else "s" if self._glyph(char).is_stand_in else "p"
 
     def _is_mark(self, char: str) -> bool:
         return char >= "\u0300" and self._glyph(char).shown == _MARK_BASE + char

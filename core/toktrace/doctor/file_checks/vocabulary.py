@@ -10,8 +10,8 @@ from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.reachability import unreached
 from toktrace.doctor.subject import Subject
+from toktrace.explain.reach.whole_pieces import unreached
 from toktrace.models.bpe import Bpe
 from toktrace.pipeline.trace import PipelineTrace
 

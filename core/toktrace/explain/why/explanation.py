@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 from toktrace.base.errors import TokenizerError
-from toktrace.explain.spelling import Spelling
-from toktrace.explain.why import examples
+from toktrace.explain.reach.partial import fits_utf8
+from toktrace.explain.reach.search import search_for
 from toktrace.explain.why.obstacles import (
     Reason,
     model_obstacle,
@@ -81,7 +82,8 @@ def explain_token(pipeline: Pipeline, id_: int, parse_special: bool = True) -> E
 class _Explainer:
     def __init__(self, pipeline: Pipeline, id_: int, piece: str, parse_special: bool) -> None:
         self.pipeline, self.id, self.piece, self.parse_special = pipeline, id_, piece, parse_special
-        self.spelling = Spelling(pipeline)
+        self.search = search_for(pipeline, parse_special)
+        self.spelling = self.search.spelling
         self.added = self.spelling.added.get(id_)
         self.data = piece.encode() if self.added else self.spelling.bytes_of(id_)
         self.kind: str = pipeline.model.vocabulary.kinds.get(id_, "normal")
@@ -97,7 +99,7 @@ class _Explainer:
             return self._unknown()
         if (twin := self.pipeline.id_of(self.piece)) != self.id:
             reason = f"The same piece also has the id {twin}, which is the one that encoding gives."
-            return self._result("not reached", Reason("duplicate", reason), None)
+            return self._in_context_or_not(Reason("duplicate", reason), None)
         if self.added:
             return self._added(self.added)
         if self.kind == "byte":
@@ -108,7 +110,16 @@ class _Explainer:
             return self._of_partial_character()
 
     def _first_text_giving(self, texts: Iterable[str]) -> str | None:
-        return examples.first_giving(self.spelling, self.id, texts, self.parse_special)
+        return self.search.first_giving(self.id, texts)
+
+    @cached_property
+    def _example(self) -> str | None:
+        return self.search.outcome(self.id).example
+
+    def _in_context_or_not(self, why: Reason, own: str | None) -> Explanation:
+        if self._example is None:
+            return self._result("not reached", why, own)
+        return self._result("in context", why, self._example)
 
     def _trace(self, text: str) -> PipelineTrace:
         return PipelineTrace(self.pipeline, text, EncodeFlags(False, self.parse_special))
@@ -126,8 +137,8 @@ class _Explainer:
 
     def _unknown(self) -> Explanation:
         role = "It stands for text that the model has no piece for."
-        if text := self._first_text_giving(examples.RARE_CHARACTERS):
-            return self._result("in context", Reason("unknown", role), text)
+        if self._example not in (None, self.piece):
+            return self._in_context_or_not(Reason("unknown", role), None)
         text = self._first_text_giving([self.piece])
         if getattr(self.pipeline.model, "byte_fallback", False) or self.spelling.is_byte_level:
             role += " This model spells such text in bytes instead."
@@ -157,10 +168,7 @@ class _Explainer:
         else:
             trace = self._trace(token.content)
             why = stage_obstacle(self.spelling, trace, token.content) or self._control()
-        example = self._first_text_giving(examples.in_contexts(self.spelling, token.content))
-        return self._result(
-            "in context" if example else "not reached", why, example or token.content
-        )
+        return self._in_context_or_not(why, token.content)
 
     def _control(self) -> Reason:
         reason = f"It is a control token: {self.pipeline.origin.engine} never matches it in text."
@@ -169,13 +177,12 @@ class _Explainer:
     def _byte(self) -> Explanation:
         byte = self.data[0]
         is_ascii = byte < 0x80
-        example = self._first_text_giving(
-            [chr(byte)] if is_ascii else examples.completions(self.data)
-        )
-        if example is not None:
+        if (example := self._example) is not None:
             reason = f"It spells the byte {byte:02X} of a character that has no piece of its own."
             why = Reason("byte-fallback", reason, "model.byte_fallback")
-            return self._result("own text" if is_ascii else "in context", why, example)
+            return self._result(
+                "own text" if example == chr(byte) and is_ascii else "in context", why, example
+            )
         if not getattr(self.pipeline.model, "byte_fallback", False):
             reason = "It is a fallback byte, but model.byte_fallback is off."
             why = Reason("no-byte-fallback", reason, "model.byte_fallback")
@@ -191,7 +198,7 @@ class _Explainer:
 
     def _no_text_holds_it(self) -> Reason:
         written = self.data.hex(" ").upper()
-        if next(examples.completions(self.data), None) is None:
+        if not fits_utf8(self.data):
             return Reason("not-utf8", f"No valid UTF-8 text holds {written}.")
         reason = f"{written} is part of a character, and every character tried took other tokens."
         return Reason("part-of-character", reason)
@@ -200,11 +207,7 @@ class _Explainer:
         account = model_steps(self.spelling, self.piece)
         if why := model_obstacle(self.spelling, self.piece, account):
             return self._result("not reached", why, None, account)
-        wholes = list(examples.completions(self.data))
-        example = self._first_text_giving(wholes) or self._first_text_giving(
-            before + whole + after for whole in wholes for before, after in (("a", ""), ("", "a"))
-        )
-        if example is None:
+        if (example := self._example) is None:
             return self._result("not reached", self._no_text_holds_it(), None, account)
         how = _describe_steps(account)
         reason = f"It starts or ends inside a character, so it has no text of its own. {how}"
@@ -219,16 +222,16 @@ class _Explainer:
         if self._first_text_giving([own, text]) is not None:
             return self._reached(own if self._first_text_giving([own]) is not None else text)
         if self.kind == "control":
-            return self._result("not reached", self._control(), own)
+            return self._in_context_or_not(self._control(), own)
         if self.kind == "unused":
             reason = "It is marked unused, so the model never gives it."
-            return self._result("not reached", Reason("unused", reason), own)
+            return self._in_context_or_not(Reason("unused", reason), own)
         account = model_steps(self.spelling, self.piece)
         never = model_obstacle(self.spelling, self.piece, account)
         early = stage_obstacle(self.spelling, self._trace(own), text)
-        if never and not getattr(self.pipeline.model, "ignore_merges", False):
+        example = self._example
+        if never and example is None and not self.pipeline.model.whole_words:
             return self._result("not reached", early or never, own, None if early else account)
-        example = self._first_text_giving(examples.in_contexts(self.spelling, text))
         why = early or self._needs_context(own, text, example)
         if example is None:
             return self._result("not reached", why, own)

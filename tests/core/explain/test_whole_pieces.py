@@ -6,7 +6,7 @@ import random
 import pytest
 import tokenizers
 
-from toktrace.doctor.reachability import unreached
+from toktrace.explain.reach.whole_pieces import unreached
 from toktrace.formats import tokenizer_json
 
 

@@ -1,0 +1,94 @@
+"""`toktrace vocab MODEL`: list, filter and export a vocabulary."""
+
+from __future__ import annotations
+
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import click
+
+from toktrace_app.cli.command import typed_text
+from toktrace_app.cli.corpus import ManyPathsCommand
+from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
+from toktrace_app.cli.output import Output, format_flag, output_flag
+
+if TYPE_CHECKING:
+    from toktrace.services.vocabulary import Selection
+
+_FORMATS = ("table", "json", "csv")
+_KINDS = ("normal", "special", "added", "byte", "partial", "unreachable", "unused")
+
+
+@click.command(
+    "vocab",
+    cls=ManyPathsCommand,
+    examples=(
+        "toktrace vocab sample:byte-bpe --only unreachable",
+        "toktrace vocab sample:wordpiece --search tide",
+        "toktrace vocab ./tokenizer.json --script Cyrillic -o cyrillic.csv",
+    ),
+)
+@model_argument()
+@click.option(
+    "--only",
+    "kinds",
+    multiple=True,
+    type=click.Choice(_KINDS, case_sensitive=False),
+    metavar="KIND",
+    help=f"One of {', '.join(_KINDS)}. Given again, it narrows the list further.",
+)
+@click.option("--script", metavar="NAME", help="Only entries with letters of this script, as Han.")
+@click.option(
+    "--search",
+    "query",
+    type=typed_text,
+    metavar="TEXT",
+    help="Only entries that hold this text or have this id, the closest first.",
+)
+@format_flag(*_FORMATS)
+@output_flag()
+@model_flags(no_add_special=False)
+def command(
+    model: str,
+    kinds: tuple[str, ...],
+    script: str | None,
+    query: str | None,
+    format_: str | None,
+    output: Output,
+    flags: ModelFlags,
+) -> int:
+    """List the vocabulary, each entry with its kind, its script and how it is reached.
+
+    An entry is unreachable if no text encodes to it; `toktrace why MODEL --id N` says more.
+    """
+    from toktrace.services.basics import gc_paused
+    from toktrace.services.vocabulary import Selection
+
+    pipeline = flags.load_one(model)
+    with gc_paused():
+        selection = Selection.whole(pipeline, flags.encode.parse_special)
+        _write(selection.narrowed(kinds, script, query), output.format(format_, _FORMATS), output)
+    return 0
+
+
+def _write(selection: Selection, format_: str, output: Output) -> None:
+    from toktrace.export.vocabulary import vocabulary_csv, vocabulary_json
+
+    if format_ == "json":
+        output.stream(vocabulary_json(selection))
+    elif format_ == "csv":
+        output.csv("".join(vocabulary_csv(selection)))
+    else:
+        from toktrace.report.vocabulary_list import (
+            entry_table,
+            vocabulary_figures,
+            vocabulary_title,
+        )
+        from toktrace_app.terminal.blocks import block_lines
+        from toktrace_app.terminal.lines import Line
+        from toktrace_app.terminal.long_table import long_table_lines
+
+        title = block_lines([vocabulary_title(selection)], output.width)
+        figures = block_lines(vocabulary_figures(selection), output.width)
+        table = chain([Line()], long_table_lines(entry_table(selection))) if selection.rows else ()
+        output.lines(chain(title, table, [Line()], figures))

@@ -1,0 +1,1 @@
+"""The whole vocabulary: its list, and how a corpus uses it."""
