@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from toktrace.api.pre_tokenizers import CompositePreTokenizer, RegexPreTokenizer
     from toktrace.api.sentencepiece import SentencePieceTokenizer
     from toktrace.api.tokenizer import Tokenizer, load
+    from toktrace.api.tokens import Tokens
     from toktrace.api.trace import Trace
     from toktrace.doctor.finding import Finding
     from toktrace.pipeline.tokens import Token
@@ -32,6 +33,7 @@ __all__ = [
     "Tokenizer",
     "TokenizerError",
     "TokenizerWarning",
+    "Tokens",
     "Trace",
     "__version__",
     "audit",
@@ -50,6 +52,8 @@ def __getattr__(name: str) -> Any:
             from toktrace.api import tokenizer as home
         case "Token":
             from toktrace.pipeline import tokens as home
+        case "Tokens":
+            from toktrace.api import tokens as home
         case "Trace":
             from toktrace.api import trace as home
         case "audit" | "AuditFinding" | "AuditResult":

@@ -8,10 +8,11 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from toktrace.api.tokens import Tokens, text_tokens, window_tokens
 from toktrace.base.errors import TokenizerError, TokenizerWarning
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.pipeline.tokens import Tokens
+from toktrace.pipeline.window_options import Side, Strategy, WindowOptions
 
 if TYPE_CHECKING:
     from toktrace.api.trace import Trace
@@ -34,10 +35,27 @@ class Tokenizer:
         return self._pipeline.encode(text, EncodeFlags(add_special, parse_special))
 
     def tokenize(
-        self, text: str, *, add_special: bool = True, parse_special: bool = True
+        self,
+        text: str,
+        pair: str | None = None,
+        max_length: int | None = None,
+        stride: int = 0,
+        truncation: Strategy = "longest_first",
+        *,
+        truncation_side: Side | None = None,
+        add_special: bool = True,
+        parse_special: bool = True,
     ) -> Tokens:
-        """The ids with their pieces, and the bytes of the UTF-8 input that each came from."""
-        return self._pipeline.tokenize(text, EncodeFlags(add_special, parse_special))
+        """The ids with their pieces, and the place in the input that each came from.
+
+        `pair` is a second text. Past `max_length` tokens, the text that `truncation` names is cut,
+        and the rest is in the result's `overflowing` windows, which overlap by `stride` tokens.
+        """
+        flags = EncodeFlags(add_special, parse_special)
+        if pair is None and max_length is None:
+            return text_tokens(self._pipeline, text, flags)
+        options = WindowOptions(pair, max_length, stride, truncation, truncation_side)
+        return window_tokens(self._pipeline, text, flags, options)
 
     def trace(self, text: str, *, add_special: bool = True, parse_special: bool = True) -> Trace:
         """The tokens, and how each phase led to them."""

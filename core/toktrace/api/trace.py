@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from toktrace.api.tokens import text_tokens
 from toktrace.models.word_steps import MergeSteps, UnigramSteps, WordPieceSteps, WordSteps
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import PHASES, Pipeline
@@ -39,7 +40,7 @@ class Trace:
         self._trace = LiveTrace(pipeline, text, flags)
         self._whole = TextTrace(text, flags, False, [self._trace])
         self.text = text
-        self.tokens = self._trace.tokens
+        self.tokens = text_tokens(pipeline, text, flags, self._trace.tokens)
 
     def __repr__(self) -> str:
         return f"<Trace of {self._trace.model.label}: {len(self.tokens):,} tokens>"

@@ -90,8 +90,7 @@ def round_trip(pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS
     data = text.encode()
     kept = 0, len(data)
     if pipeline.truncation and pipeline.truncation.enabled:
-        layout = pipeline.layout(flags.add_special)
-        room = pipeline.truncation.kept(len(ids), len(layout) - layout.count(None))
+        room = pipeline.truncation.kept(len(ids), pipeline.reserved(1) if flags.add_special else 0)
         kept = _kept_span(data, spans, room)
         ids, spans = ids[room], spans[room]
     decoded = Decoded(pipeline, ids, spans)

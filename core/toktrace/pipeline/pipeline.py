@@ -17,10 +17,11 @@ from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.tokens import Tokens
 from toktrace.stages.added_tokens import AddedTokens, AddedTokensV2
-from toktrace.stages.base import Decoder, Layout, PostProcessor, Rewriter, Step, TextStage
+from toktrace.stages.base import Decoder, PostProcessor, Rewriter, Step, TextStage
 from toktrace.stages.decoders import decoded_text
+from toktrace.stages.layout import Layout, bare_layout, slots_of
 from toktrace.stages.piece_normalizers import NoPrefixSpace
-from toktrace.stages.post_processors import Padding, Truncation
+from toktrace.stages.post_processors import Padding, Truncation, added_count
 from toktrace.stages.values import Version
 from toktrace.text.alignment import Span
 from toktrace.text.byte_alphabet import spell
@@ -142,20 +143,26 @@ class Pipeline(Frozen):
 
     @cached_property
     def _layouts(self) -> list[list[int | None]]:
-        flat = []
-        for add_special in (False, True):
-            layout: Layout = [[None]]
-            for stage in self.post_processor:
-                layout = stage.arrange(layout, add_special)
-            flat.append([item for sequence in layout for item in sequence])
-        return flat
+        return [[slot.id for slot in slots_of(self.arrange(1, adds))] for adds in (False, True)]
+
+    def arrange(self, text_count: int, add_special: bool, *, is_overflow: bool = False) -> Layout:
+        """The layout of one text or of a pair, with its type ids."""
+        layout = bare_layout(text_count, is_overflow=is_overflow)
+        for stage in self.post_processor:
+            layout = stage.arrange(layout, add_special)
+        return layout
+
+    def reserved(self, text_count: int) -> int:
+        """The room that truncation leaves for added tokens. Each post-processor counts its own."""
+        return sum(added_count(stage, text_count) for stage in self.post_processor)
 
     def _post_process(
         self, column: list[_Item], layout: list[int | None], filler: tuple[_Item] | None
     ) -> list[_Item]:
         """Truncate, arrange and pad one column: added tokens show as `filler`, or as their ids."""
         if self.truncation and self.truncation.enabled:
-            column = column[self.truncation.kept(len(column), len(layout) - layout.count(None))]
+            added = self.reserved(1) if any(id_ is not None for id_ in layout) else 0
+            column = column[self.truncation.kept(len(column), added)]
         if layout != [None]:
             inner, column = column, []
             for item in layout:

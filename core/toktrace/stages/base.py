@@ -11,6 +11,7 @@ from enum import Enum, auto
 from typing import ClassVar, NamedTuple
 
 from toktrace.base.component import Component
+from toktrace.stages.layout import Layout
 from toktrace.text.alignment import Edits, Rewritten, utf8_len
 
 
@@ -123,10 +124,6 @@ class TextStage(Component):
     def steps(self) -> tuple[Step, ...]:
         assert isinstance(self, Step)
         return (self,)
-
-
-Layout = list[list[int | None]]
-"""Sequences of added ids, with None for the text's tokens: BERT's is `[[101, None, 102]]`."""
 
 
 class PostProcessor(Component):

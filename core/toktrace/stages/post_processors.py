@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from itertools import chain, islice
+from collections.abc import Iterator
+from dataclasses import field
 
 from toktrace.base.component import Component, option
 from toktrace.base.errors import TokenizerError
-from toktrace.stages.base import Layout, PostProcessor
+from toktrace.stages.base import PostProcessor
+from toktrace.stages.layout import Layout, Part, Slot, bare_layout, slots_of
 from toktrace.stages.values import Json, NamedId, format_value_short
 
 MAX_TEMPLATE_IDS = 10_000
@@ -21,11 +23,19 @@ class AddSpecial(PostProcessor):
     eos: NamedId | None = None
     add_bos_token: bool = option("Start with the BOS token.", False, marker=True)
     add_eos_token: bool = option("End with the EOS token.", False, marker=True)
+    pair: str = field(default="bos A eos bos:1 B:1 eos:1", compare=False)
+    """The order for two texts, with type ids. By default each has its own BOS and EOS."""
 
     def arrange(self, layout: Layout, add_special: bool) -> Layout:
-        first = [self.bos[1]] if add_special and self.add_bos_token and self.bos else []
-        last = [self.eos[1]] if add_special and self.add_eos_token and self.eos else []
-        return [[*first, *(item for sequence in layout for item in sequence), *last]]
+        added = {"bos": self.add_bos_token and self.bos, "eos": self.add_eos_token and self.eos}
+        arranged = []
+        for entry in ("bos A eos" if len(layout) == 1 else self.pair).split():
+            name, _, type_id = entry.partition(":")
+            if name not in added:
+                arranged.append(layout["AB".index(name)].with_type_id(int(type_id or 0)))
+            elif add_special and (token := added[name]):
+                arranged.append(Part.of_ids([token[1]], int(type_id or 0)))
+        return arranged
 
 
 class BertProcessing(PostProcessor):
@@ -38,7 +48,11 @@ class BertProcessing(PostProcessor):
         if not add_special or not layout:
             return layout
         first, *rest = layout
-        return [[self.cls[1], *first, self.sep[1]], *([*more, self.sep[1]] for more in rest)]
+        cls, sep = self.cls[1], self.sep[1]
+        return [
+            first.between([Slot(cls)], [Slot(sep)], 0),
+            *(part.between([], [Slot(sep, 1)], 1) for part in rest),
+        ]
 
 
 class RobertaProcessing(PostProcessor):
@@ -51,19 +65,28 @@ class RobertaProcessing(PostProcessor):
 
     def arrange(self, layout: Layout, add_special: bool) -> Layout:
         if not add_special:
-            return layout
-        sep, cls = self.sep[1], self.cls[1]
-        return [[sep if index else cls, *sequence, sep] for index, sequence in enumerate(layout)]
+            return [part if part.is_overflow else part.with_type_id(0) for part in layout]
+        sep, cls = Slot(self.sep[1]), Slot(self.cls[1])
+        return [
+            part.with_type_id(0).between([sep if index else cls], [sep], min(index, 1))
+            for index, part in enumerate(layout)
+        ]
 
 
 class ByteLevelProcessing(PostProcessor):
-    """Only trims the engine's offsets. Spans here are true spans, so it changes nothing."""
+    """Only trims the engine's offsets. Spans here are true spans, so it changes none of them."""
 
     kind = "ByteLevel"
 
     add_prefix_space: bool = option("Spare the first token's space when trimming.", True)
     trim_offsets: bool = option("Leave spaces out of the engine's offsets.", True)
     use_regex: bool = option("Has no effect on a post-processor.", True)
+
+    def arrange(self, layout: Layout, add_special: bool) -> Layout:
+        return [
+            part if part.is_overflow else part.with_sequence_id(index)
+            for index, part in enumerate(layout)
+        ]
 
 
 class TemplateProcessing(PostProcessor):
@@ -74,20 +97,7 @@ class TemplateProcessing(PostProcessor):
     special_tokens: Json = option("The ids of the tokens that the templates name.")
 
     def __post_init__(self) -> None:
-        try:
-            parts = self._fill(self.single, [[None]], True)
-            ids = list(islice(chain.from_iterable(parts), MAX_TEMPLATE_IDS + 1))
-        except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
-            raise TokenizerError(
-                "post_processor.single must be a list of Sequence A and of SpecialToken entries "
-                f"that special_tokens defines ({type(error).__name__}: {error})"
-            ) from None
-        if len(ids) > MAX_TEMPLATE_IDS:
-            raise TokenizerError(
-                f"post_processor.single adds more than the limit of {MAX_TEMPLATE_IDS:,} tokens"
-            )
-        if not all(item is None or (type(item) is int and item >= 0) for item in ids):
-            raise TokenizerError("post_processor.special_tokens has an id that is not a number")
+        self.arrange(bare_layout(1), True)
 
     @classmethod
     def around(cls, before: list[NamedId], after: list[NamedId]) -> TemplateProcessing:
@@ -102,26 +112,49 @@ class TemplateProcessing(PostProcessor):
         return cls(template("A", 0), template("A", 0) + template("B", 1), named)
 
     def arrange(self, layout: Layout, add_special: bool) -> Layout:
-        # Each part of a template's output counts as a text of its own to a later template.
-        try:
-            return self._fill({1: self.single, 2: self.pair}[len(layout)], layout, add_special)
-        except (KeyError, IndexError, TypeError, ValueError, AttributeError):
+        if len(layout) not in (1, 2):  # Each part of a template's output is a text to the next.
             raise TokenizerError(
                 "post_processor has a TemplateProcessing that cannot take the output of the one "
                 "before it"
+            )
+        name, texts = (("single", "Sequence A"), ("pair", "Sequence A or B"))[len(layout) - 1]
+        try:
+            return _checked(self._fill(getattr(self, name), layout, add_special), name)
+        except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+            if isinstance(error, TokenizerError):
+                raise
+            raise TokenizerError(
+                f"post_processor.{name} must be a list of {texts} and of SpecialToken entries "
+                f"that special_tokens defines ({type(error).__name__}: {error})"
             ) from None
 
-    def _fill(self, template: Json, layout: Layout, add_special: bool) -> Layout:
-        filled = []
+    def _fill(self, template: Json, layout: Layout, add_special: bool) -> Iterator[Part]:
         for entry in template:
-            ((kind, part),) = entry.items()
+            ((kind, named),) = entry.items()
+            type_id = named.get("type_id", 0)
             if kind == "Sequence":
-                filled.append(layout[["A", "B"].index(part["id"])])
+                index = ["A", "B"].index(named["id"])
+                part = layout[index]
+                # `apply_template` leaves later windows with type id 0 for A and 1 for B.
+                is_kept = part.is_overflow
+                yield part if is_kept else part.with_type_id(type_id).with_sequence_id(index)
             elif kind != "SpecialToken":
                 raise KeyError(kind)
             elif add_special:
-                filled.append(self.special_tokens[part["id"]]["ids"])
-        return filled
+                yield Part.of_ids(self.special_tokens[named["id"]]["ids"], type_id)
+
+
+def _checked(parts: Iterator[Part], name: str) -> Layout:
+    layout, count = [], 0
+    for part in parts:
+        if (count := count + len(part.slots)) > MAX_TEMPLATE_IDS:
+            raise TokenizerError(
+                f"post_processor.{name} adds more than the limit of {MAX_TEMPLATE_IDS:,} tokens"
+            )
+        if not all(it.text is not None or (type(it.id) is int and it.id >= 0) for it in part.slots):
+            raise TokenizerError("post_processor.special_tokens has an id that is not a number")
+        layout.append(part)
+    return layout
 
 
 class IdTemplate(PostProcessor):
@@ -142,16 +175,18 @@ class IdTemplate(PostProcessor):
             if [part["seq"] for part in template if "seq" in part] != list(wanted):
                 order = " and then ".join(wanted)
                 raise TokenizerError(f"post_processor.{name} must have sequence {order}, once")
-        if len(self.arrange([[None]], True)[0]) > MAX_TEMPLATE_IDS:
-            raise TokenizerError(
-                f"post_processor.single adds more than the limit of {MAX_TEMPLATE_IDS:,} tokens"
-            )
+        self.arrange(bare_layout(1), True)
 
     def arrange(self, layout: Layout, add_special: bool) -> Layout:
-        if not add_special:
-            return layout
-        text = list(chain.from_iterable(layout))
-        return [[id_ for part in self.single for id_ in (text if "seq" in part else part["ids"])]]
+        name = "single" if len(layout) == 1 else "pair"
+        parts = (
+            layout["AB".index(entry["seq"])].with_type_id(entry.get("type_id", 0))
+            if "seq" in entry
+            else Part.of_ids(entry["ids"], entry.get("type_id", 0))
+            for entry in getattr(self, name)
+            if add_special or "seq" in entry
+        )
+        return _checked(parts, name)
 
 
 def _is_id_part(part: Json) -> bool:
@@ -161,6 +196,11 @@ def _is_id_part(part: Json) -> bool:
         case {"ids": list(ids)}:
             return all(type(id_) is int and 0 <= id_ < 1 << 31 for id_ in ids)
     return False
+
+
+def added_count(stage: PostProcessor, text_count: int) -> int:
+    """How many tokens a post-processor adds when it runs alone."""
+    return sum(slot.text is None for slot in slots_of(stage.arrange(bare_layout(text_count), True)))
 
 
 _DIRECTIONS = ("Right", "Left")
@@ -177,14 +217,38 @@ class Truncation(Component):
     wraps_around: bool = True
     """Whether a limit too small for the added tokens keeps all the text, as in 0.23, or none."""
 
-    def kept(self, count: int, added: int) -> slice:
-        """Which of the text's `count` tokens stay, when the post-processor adds `added` more."""
+    def lengths(self, counts: list[int], added: int) -> list[int]:
+        """How many tokens of each text stay, when the post-processor adds `added` more.
+
+        With room for 9, LongestFirst makes [3, 20] into [3, 6], and [7, 20] into [4, 5].
+        """
         room = self.max_length - added if self.wraps_around else max(0, self.max_length - added)
-        if not self.enabled or room < 0 or count <= room:
+        excess = sum(counts) - room
+        if not self.enabled or room < 0 or excess <= 0:
+            return counts
+        if not room:
+            return [0] * len(counts)
+        if self.strategy == "LongestFirst" and len(counts) == 2:
+            shorter = min(*counts, room // 2)
+            return [room - shorter, shorter] if counts[0] > counts[1] else [shorter, room - shorter]
+        index = int(self.strategy == "OnlySecond")
+        if index == len(counts):
+            raise TokenizerError("truncation is only_second, but there is only one text")
+        if counts[index] <= excess:
+            cut, other = ("second", "first") if index else ("first", "second")
+            raise TokenizerError(
+                f"only_{cut} truncation leaves no room for the {cut} text: max_length is "
+                f"{self.max_length:,}, the {other} text takes {counts[1 - index]:,} and the "
+                f"post-processor {added}; raise max_length, or use longest_first"
+            )
+        return [count - excess if n == index else count for n, count in enumerate(counts)]
+
+    def kept(self, count: int, added: int) -> slice:
+        """Which of a single text's `count` tokens stay."""
+        (length,) = self.lengths([count], added)
+        if length == count:
             return slice(None)
-        if self.strategy == "OnlySecond" and room:
-            raise TokenizerError("truncation.strategy is OnlySecond, but there is only one text")
-        return slice(room) if self.direction == "Right" else slice(count - room, None)
+        return slice(length) if self.direction == "Right" else slice(count - length, None)
 
 
 class Padding(Component):
@@ -203,7 +267,8 @@ class Padding(Component):
         if self.strategy != "BatchLongest" and type(fixed) is not int:
             raise TokenizerError('padding.strategy must be "BatchLongest" or {"Fixed": length}')
 
-    def missing(self, count: int) -> int:
+    def length(self, count: int) -> int:
+        """The length that it pads to, if the longest sequence has `count` tokens."""
         if not self.enabled:
             return 0
         length: int = count if self.strategy == "BatchLongest" else self.strategy["Fixed"]
@@ -211,4 +276,7 @@ class Padding(Component):
             length += -length % self.pad_to_multiple_of
         if length - count > 1 << 24:
             raise TokenizerError(f"padding to {length:,} tokens is past the limit of {1 << 24:,}")
-        return max(0, length - count)
+        return length
+
+    def missing(self, count: int) -> int:
+        return max(0, self.length(count) - count)

@@ -9,12 +9,9 @@ from toktrace.base.wording import counted, quoted
 from toktrace.comparison.candidates import ABSENT, SIDES
 from toktrace.comparison.declared.declarations import Declaration, Status
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.stages.base import Layout
-from toktrace.stages.post_processors import IdTemplate, Padding, Truncation
+from toktrace.stages.layout import slots_of
+from toktrace.stages.post_processors import Padding, Truncation
 from toktrace.stages.values import format_value
-
-_TEXT_NAMES = {-1: "$A", -2: "$B"}
-"""Ids that no token has stand for the two texts."""
 
 
 def stored_limits(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
@@ -47,18 +44,14 @@ def pair_layouts(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
 
 def _pair_layout(pipeline: Pipeline) -> str:
     """As `[CLS] $A [SEP] $B [SEP]`."""
-    layout: Layout = [[id_] for id_ in _TEXT_NAMES]
     try:
-        for stage in pipeline.post_processor:
-            if isinstance(stage, IdTemplate):  # It arranges single texts only.
-                texts = {"A": layout[0], "B": layout[-1]}
-                layout = [texts[it["seq"]] if "seq" in it else it["ids"] for it in stage.pair]
-            else:
-                layout = stage.arrange(layout, True)
+        slots = slots_of(pipeline.arrange(2, True))
     except TokenizerError:
         return "an error"
-    ids = (id_ for sequence in layout for id_ in sequence if id_ is not None)
-    return " ".join(_TEXT_NAMES.get(id_) or pipeline.piece(id_) or str(id_) for id_ in ids)
+    return " ".join(
+        ("$B" if text else "$A") if id_ is None else pipeline.piece(id_) or str(id_)
+        for id_, _, text in slots
+    )
 
 
 def special_flags(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:

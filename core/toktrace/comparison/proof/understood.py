@@ -63,7 +63,7 @@ _FIELDS_BY_CLASSES = {
     "max_input_chars_per_word",
     "WordLevel": "vocabulary unk_token",
     "UnitLookup": "vocabulary unit unk_id frozen byte_fallback",
-    "AddSpecial AddMissingEos": "bos eos add_bos_token add_eos_token",
+    "AddSpecial AddMissingEos": "bos eos add_bos_token add_eos_token pair",
     "BertProcessing": "sep cls",
     "RobertaProcessing": "sep cls trim_offsets add_prefix_space",
     "ByteLevelProcessing": "add_prefix_space trim_offsets use_regex",

@@ -18,7 +18,7 @@ from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.decoders import Fuse
-from toktrace.stages.post_processors import TemplateProcessing
+from toktrace.stages.post_processors import RobertaProcessing, TemplateProcessing
 from toktrace.stages.registry import Warn
 
 CLEAN_UP: Stages = (
@@ -63,7 +63,14 @@ def assemble(
     templates = _templates(recipe, settings)
     if templates is None:
         return pipeline
-    return replace(pipeline, post_processor=(_processor(templates, pipeline, settings, warn),))
+    pipeline = replace(pipeline, post_processor=(_processor(templates, pipeline, settings, warn),))
+    if recipe.roberta_flags is None or templates != (recipe.single, recipe.pair):
+        return pipeline
+    cls, sep = (
+        (pipeline.piece(id_) or "", id_) for id_ in pipeline.layout(True) if id_ is not None
+    )
+    stage = RobertaProcessing(sep, cls, *recipe.roberta_flags(settings))
+    return replace(pipeline, post_processor=(stage,))
 
 
 def warn_of_splitting(settings: Settings, warn: Warn) -> None:

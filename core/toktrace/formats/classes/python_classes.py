@@ -73,7 +73,8 @@ def _marian(file: ModelFile, folder: Folder, settings: Settings) -> Pipeline:
         piece: id_ for piece, id_ in pipeline.model.vocabulary.ids.items() if piece[:2] == ">>"
     }
     added = stages.PythonAddedTokens(tokens, codes, pipeline.model.unknown_id)
-    ends = AddSpecial(None, _named_id(tokens, settings, "eos_token"), add_eos_token=True)
+    eos = _named_id(tokens, settings, "eos_token")
+    ends = AddSpecial(None, eos, add_eos_token=True, pair="A B eos")
     return replace(pipeline, added_tokens=added, post_processor=(ends,))
 
 
@@ -89,7 +90,7 @@ def _m2m100(file: ModelFile, folder: Folder, settings: Settings) -> Pipeline:
     tokens = _added_tokens(ids, settings, settings.fallback_extras)
     pipeline = _on_sentencepiece(file, ids | languages, tokens, settings, languages)
     eos = _named_id(tokens, settings, "eos_token")
-    ends = AddSpecial((language, languages[language]), eos, add_bos_token=True, add_eos_token=True)
+    ends = AddSpecial((language, languages[language]), eos, True, True, "bos A B eos")
     return replace(pipeline, post_processor=(ends,))
 
 
@@ -150,7 +151,7 @@ def _byt5(file: ModelFile, folder: Folder, settings: Settings) -> Pipeline:
         Bpe(Vocabulary(ids), NO_MERGES),
         stages.PythonAddedTokens(tokens),
         pre_tokenizer=(ByteLevel(False, False, False),),
-        post_processor=(stages.AddMissingEos(None, eos, add_eos_token=True),),
+        post_processor=(stages.AddMissingEos(None, eos, add_eos_token=True, pair="A eos B eos"),),
         decoder=(stages.ValidBytesDecoder(verbatim=frozenset(it.content for it in tokens)),),
         origin=Origin(format="bytes"),
     )

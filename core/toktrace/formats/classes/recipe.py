@@ -40,6 +40,8 @@ class Recipe(Frozen):
     single: str | None = None
     """The template around a text, by role: `cls $A sep`. None lets add_bos_token decide."""
     pair: str = ""
+    roberta_flags: Callable[[Settings], tuple[bool, bool]] | None = None
+    """Where a RobertaProcessing does the templates' work: trim_offsets and add_prefix_space."""
     legacy_template: tuple[str, str] | None = None
     """The two templates under `legacy_behaviour`."""
     defaults: Mapping[str, Any] = field(default_factory=dict)

@@ -86,7 +86,7 @@ _BERT = Recipe(
     **_BERT_ENDS,
 )
 _DPR = replace(_BERT, overrides={"do_lower_case": True})
-_MPNET = replace(_BERT, pair="cls $A sep sep $B sep", mask_flags=_LSTRIP)
+_MPNET = replace(_BERT, **_ROBERTA_ENDS, roberta_flags=lambda _: (True, False), mask_flags=_LSTRIP)
 _GPT2 = Recipe(
     "vocab.json",
     "BPE",
@@ -94,7 +94,10 @@ _GPT2 = Recipe(
     decoder=(de.ByteLevelDecoder(),),
     model_options={"continuing_subword_prefix": "", "end_of_word_suffix": ""},
 )
-_ROBERTA = replace(_GPT2, **_ROBERTA_ENDS)
+_DEBERTA = replace(_GPT2, **_ROBERTA_ENDS)
+_ROBERTA = replace(
+    _DEBERTA, roberta_flags=lambda it: (it.flag("trim_offsets", True), it.flag("add_prefix_space"))
+)
 _CLIP = Recipe(
     "vocab.json",
     "BPE",
@@ -110,6 +113,7 @@ _CLIP = Recipe(
         rewriting_decoded(r"\A[\s\x1c-\x1f]+|[\s\x1c-\x1f]+\z", ""),
     ),
     **_FAIRSEQ_ENDS,
+    roberta_flags=lambda _: (False, False),
     model_options={"continuing_subword_prefix": "", "end_of_word_suffix": "</w>"},
     uses_unk_token=True,
 )
@@ -297,7 +301,8 @@ _ROWS = (
     (_MPNET, "MPNet"),
     (_GPT2, "GPT2 CodeGen"),
     (replace(_GPT2, normalizer=(no.Nfc(),)), "GPTNeoX"),
-    (_ROBERTA, "Roberta Deberta"),
+    (_ROBERTA, "Roberta"),
+    (_DEBERTA, "Deberta"),
     (_CLIP, "CLIP"),
     (_QWEN2, "Qwen2"),
     (_WHISPER, "Whisper"),

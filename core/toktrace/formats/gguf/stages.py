@@ -73,7 +73,12 @@ def _post_processor(contents: Contents, plan: Plan) -> AddSpecial:
 
     add_bos = plan.forces_bos or or_default(contents.keys.add_bos_token, plan.add_bos)
     add_eos = plan.forces_eos or or_default(contents.keys.add_eos_token, plan.add_eos)
-    return AddSpecial(named("bos", add_bos), named(plan.last_role, add_eos), add_bos, add_eos)
+    ends = named("bos", add_bos), named(plan.last_role, add_eos), add_bos, add_eos
+    if plan.last_role == "sep":  # A GGUF has no rule for a pair, so these are BERT's and RoBERTa's.
+        return AddSpecial(*ends, pair="bos A eos B:1 eos:1")
+    if add_bos and add_eos and "sep" in table.roles:
+        return AddSpecial(*ends, pair="bos A eos eos B eos")
+    return AddSpecial(*ends)
 
 
 def _fixed_pieces(contents: Contents, plan: Plan) -> dict[str, bytes]:

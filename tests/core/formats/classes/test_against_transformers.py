@@ -6,8 +6,10 @@ import pytest
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
+import toktrace
 from tests.support.class_folders import CLASSES, GENERIC, SPECIALS, write_folder
 from tests.support.invariants import assert_consistent
+from tests.support.random_windows import columns
 from toktrace.formats.classes.choice import default_tokens
 from toktrace.formats.classes.python_classes import PYTHON_CLASSES
 from toktrace.formats.json_writer import tokenizer_text
@@ -69,7 +71,18 @@ def assert_as_transformers(folder, rng, text_count=12):
                 assert ours.decode(ids, skip) == theirs.decode(ids, skip_special_tokens=skip), text
     ids = rng.choices([id_ for id_, _ in ours.entries()], k=30)
     assert ours.decode(ids) == theirs.decode(ids)
+    assert_same_pairs(toktrace.Tokenizer(ours), theirs)
     return ours, theirs
+
+
+def assert_same_pairs(ours, theirs):
+    texts = "The ferry</s>", "It's the token at 1045, café"
+    if not theirs.is_fast:
+        assert ours.tokenize(*texts).ids == theirs(*texts)["input_ids"]
+        return
+    limit = {"max_length": len(theirs(*texts)["input_ids"]) - 2, "truncation": "only_second"}
+    expected = theirs(*texts, return_overflowing_tokens=True, **limit).encodings
+    assert columns(ours.tokenize(*texts, **limit)) == columns(expected[0])
 
 
 @pytest.mark.parametrize("name", CLASSES)
