@@ -46,6 +46,12 @@ jobs_flag = click.option(
 cluster_flag = click.option(
     "--cluster", metavar="ADDRESS", help="Work on this Dask cluster, as in tcp://HOST:8786."
 )
+engine_flag = click.option(
+    "--engine",
+    type=click.Choice(["auto", "toktrace"]),
+    default="auto",
+    help="auto, the default, takes ids from tokenizers 1.0 where it is installed and exact.",
+)
 
 
 def paths_or_stdin(paths: tuple[str, ...], noun: str) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from toktrace_app.cli import stderr
 from toktrace_app.cli.corpus import (
     ManyPathsCommand,
     cluster_flag,
+    engine_flag,
     jobs_flag,
     paths_flag,
     paths_or_stdin,
@@ -52,6 +53,7 @@ _FORMATS = ("table", "json", "csv")
     metavar="N",
     help="List this many lines where the models differ most; 5 by default.",
 )
+@engine_flag
 @jobs_flag
 @cluster_flag
 @format_flag(*_FORMATS)
@@ -65,6 +67,7 @@ def command(
     encoding: str | None,
     add_special: bool,
     top: int,
+    engine: str,
     jobs: int | None,
     cluster: str | None,
     format_: str | None,
@@ -90,6 +93,7 @@ def command(
             pipelines,
             encode_flags,
             max_divergent_lines=top,
+            engine=engine,
             jobs=jobs,
             cluster=cluster,
             progress=progress,
@@ -112,7 +116,7 @@ def _write(report: CorpusReport, skipped: list[str], format_: str, output: Outpu
         output.csv(statistics_csv(document))
     else:
         from toktrace.report.blocks import Paragraph
-        from toktrace.report.stats import divergent_lines, stats_report
+        from toktrace.report.stats import divergent_lines, engine_notes, stats_report
 
         labels = [model["name"] for model in document["models"]]
         files = [(report.files[index].name, stats) for index, stats in report.by_file.items()]
@@ -125,4 +129,11 @@ def _write(report: CorpusReport, skipped: list[str], format_: str, output: Outpu
             kinds=total.counted,
         )
         notes = [Paragraph(left_out)] if left_out else []
-        output.report([*tables, *notes, *divergent_lines(labels, document["differences"])])
+        output.report(
+            [
+                *tables,
+                *engine_notes(labels, total.models),
+                *notes,
+                *divergent_lines(labels, document["differences"]),
+            ]
+        )

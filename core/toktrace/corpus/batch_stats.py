@@ -1,4 +1,4 @@
-"""Counting one batch of lines, fields or chats under every model. This runs in the workers."""
+"""What is to be counted of a corpus, and the counts of a batch, a file or all of it."""
 
 from __future__ import annotations
 
@@ -7,14 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from toktrace.base.cancellation import checkpoint
-from toktrace.base.errors import TokenizerError
-from toktrace.chat import Chat, ChatFailure, Prompt, render_chats
-from toktrace.corpus.counting import TokenCounter, count_unit
-from toktrace.corpus.fields import content_of
-from toktrace.corpus.lines import Unit, record_parts
-from toktrace.corpus.readers.plain_text import TextLines
-from toktrace.corpus.rows import Batch, Row
+from toktrace.chat import Chat
 from toktrace.corpus.stats import StatsByScript
 from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
@@ -31,6 +24,10 @@ class CountingJob:
     max_divergent_lines: int = 5
     field_name: str | None = None
     as_chat: bool = False
+    ids_only: bool = False
+    """Count how often each id is used, and run no round trip."""
+    may_use_engine: bool = True
+    """Take ids from tokenizers 1.0, where it is installed and agrees with toktrace."""
 
 
 class DivergentLine(NamedTuple):
@@ -85,84 +82,3 @@ class Counts:
         self.left_out += other.left_out
         self.problems = (self.problems + other.problems)[:MAX_NAMED_RECORDS]
         self.failure = self.failure or other.failure
-
-
-class BatchCounter:
-    def __init__(self, job: CountingJob) -> None:
-        self._job = job
-        self._counters = [TokenCounter(pipeline, job.flags) for pipeline in job.pipelines]
-
-    def __call__(self, batch: Batch) -> Counts:
-        counts = Counts.empty(self._job, batch.file_index)
-        if isinstance(batch.records, TextLines):
-            counts.counted.add("lines")
-            self._count_units(batch.records.units, batch.file or "", counts)
-        else:
-            self._count_rows(batch.rows(), counts)
-        limit = self._job.max_divergent_lines
-        counts.divergent_lines = most_divergent(counts.divergent_lines, limit)
-        return counts
-
-    def _count_units(self, units: Iterable[Unit], file: str, into: Counts) -> None:
-        for unit in units:
-            checkpoint()
-            tokens = count_unit(unit, self._counters, into.models)
-            if max(tokens) > min(tokens):
-                text = unit.text[unit.start : unit.end].rstrip("\r\n") or unit.text[:1]
-                line = DivergentLine(into.file_index, file, unit.line_number, text, tokens)
-                into.divergent_lines.append(line)
-
-    def _count_rows(self, rows: list[Row], into: Counts) -> None:
-        problems: list[tuple[Row, str]] = []
-        chats: list[tuple[Row, Chat]] = []
-        for row in rows:
-            if row.ends_file:
-                into.failure = f"{row.place}: {row.problem}"
-                break
-            try:
-                content = content_of(row, self._job.field_name, as_chat=self._job.as_chat)
-            except TokenizerError as error:
-                problems.append((row, str(error)))
-                continue
-            if isinstance(content, Chat):
-                chats.append((row, content))
-            elif content:
-                into.counted.add("fields")
-                self._count_units(record_parts(row.line or 0, content), row.file or "", into)
-            else:
-                into.left_out["empty"] += 1
-        problems += self._count_chats(chats, into) if chats else []
-        problems.sort(key=lambda each: each[0].number)
-        into.left_out["invalid"] += len(problems)
-        into.problems = [f"{row.place}: {why}" for row, why in problems[:MAX_NAMED_RECORDS]]
-
-    def _count_chats(self, chats: list[tuple[Row, Chat]], into: Counts) -> list[tuple[Row, str]]:
-        """A chat that one template refuses counts for no model, so that the totals compare."""
-        pipelines, problems = self._job.pipelines, []
-        by_model = [render_chats(each, [c for _, c in chats], masks=False) for each in pipelines]
-        for (row, chat), *results in zip(chats, *by_model, strict=True):
-            prompts = [result for result in results if isinstance(result, Prompt)]
-            if len(prompts) < len(results):
-                problems.append((row, _refusal(pipelines, results)))
-                continue
-            into.counted.add("chats")
-            tokens = list(map(_count_prompt, prompts, self._counters, into.models))
-            if max(tokens) > min(tokens):
-                text = "\n".join(str(message.get("content") or "") for message in chat.messages)
-                place = into.file_index, row.file or "", row.line or 0
-                into.divergent_lines.append(DivergentLine(*place, text, tokens, chat))
-        return problems
-
-
-def _count_prompt(prompt: Prompt, counter: TokenCounter, into: StatsByScript) -> int:
-    checkpoint()
-    return sum(count_unit(unit, [counter], [into])[0] for unit in record_parts(0, prompt.text))
-
-
-def _refusal(pipelines: Sequence[Pipeline], results: Sequence[Prompt | ChatFailure]) -> str:
-    """Why a chat is left out. A model without a template ends the run."""
-    pairs = zip(pipelines, results, strict=True)
-    pipeline, failure = next((p, found) for p, found in pairs if isinstance(found, ChatFailure))
-    if failure.kind == "no template":
-        raise TokenizerError(failure.description)
-    return f"{pipeline.label}: {failure.description}"

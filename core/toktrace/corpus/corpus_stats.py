@@ -9,7 +9,8 @@ from itertools import groupby
 from operator import attrgetter
 
 from toktrace.base.wording import counted
-from toktrace.corpus.batch_stats import BatchCounter, CountingJob, Counts
+from toktrace.corpus.batch_counter import BatchCounter
+from toktrace.corpus.batch_stats import CountingJob, Counts
 from toktrace.corpus.dataset import Dataset
 from toktrace.corpus.parallel import Progress, map_batches
 from toktrace.corpus.readers.any_file import DataFile
@@ -24,6 +25,13 @@ class CorpusReport:
     by_file: dict[int, list[Stats]]
     """Each model's stats, for the index of every file that could be read."""
     plain_text_files: list[str] = field(default_factory=list)
+
+
+class EngineDisagreesError(Exception):
+    """What tokenizers 1.0 has counted so far is in doubt, and the corpus can be read again."""
+
+    def __init__(self, reasons: list[str | None]) -> None:
+        self.reasons = reasons
 
 
 def count_corpus(
@@ -44,6 +52,8 @@ def count_corpus(
             counts = Counts.empty(job, index)
             for part in parts:
                 counts.add(part, job.max_divergent_lines)
+                if dataset.can_reread and any(m.engine.has_disagreed for m in part.models):
+                    raise EngineDisagreesError([model.engine.reason for model in part.models])
             _add_file(report, counts, skip)
     return report
 

@@ -18,7 +18,7 @@ from toktrace.pipeline import runs
 from toktrace.pipeline.cuts import CONTEXT_CHARS, can_be_cut, find_cut
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.text.alignment import utf8_len
+from toktrace.text.alignment import Span, utf8_len
 
 _WORD_END = re.compile(r"(?<=\S)\s")
 _Runs = list[tuple[int, str]]
@@ -62,14 +62,20 @@ def _clipped(scripts: _Runs, low: int, high: int) -> list[tuple[int, int, str]]:
     ]
 
 
+def _places(spans: list[Span], edges: list[int], ends_line: bool) -> list[int]:
+    """The first token at or after each edge."""
+    places = [bisect_left(spans, (edge,)) for edge in edges]
+    return [*places[:-1], len(spans)] if ends_line else places
+
+
 class TokenCounter:
     """Counts for one model. Truncation and padding are never applied."""
 
-    def __init__(self, pipeline: Pipeline, flags: EncodeFlags) -> None:
+    def __init__(self, pipeline: Pipeline, flags: EncodeFlags, *, ids_only: bool = False) -> None:
         self._pipeline, self._parse_special = pipeline, flags.parse_special
-        layout = pipeline.layout(flags.add_special)
-        self._added_count = len(layout) - layout.count(None)
-        self._byte_ids = frozenset(map(pipeline.id_of, BYTE_PIECES)) - {None}
+        self._ids_only = ids_only
+        self._added_ids = [id_ for id_ in pipeline.layout(flags.add_special) if id_ is not None]
+        self._byte_ids = {id_ for id_ in map(pipeline.id_of, BYTE_PIECES) if id_ is not None}
         self._can_be_cut = can_be_cut(pipeline, False)
 
     def count(self, unit: Unit, scripts: _Runs, into: StatsByScript) -> int:
@@ -81,17 +87,24 @@ class TokenCounter:
         owners[0].unproved_cuts += not is_proved
         sizes = [utf8_len(unit.text[first:last]) for first, last, _ in stretches]
         edges = list(accumulate(sizes, initial=utf8_len(unit.text[low:start])))
+        ends_line = end == len(unit.text)
         try:
-            count = self._count(text, edges, end == len(unit.text), owners)
+            run = self._pipeline.run(text, self._parse_special)
+            added = self._added_ids if start == 0 else []
+            if self._ids_only:
+                ids, spans = runs.ids_and_spans(run)
+                places = _places(spans, edges, ends_line)
+                into.id_counts.update(ids := added + ids[places[0] : places[-1]])
+                return len(ids)
+            count = self._count(text, run, edges, ends_line, owners)
         except TokenizerError:
             owners[0].failed_lines += 1
             owners[0].changed_lines += 1
             for stats, size in zip(owners, sizes, strict=True):
                 stats.lost_bytes += size
             return 0
-        added = self._added_count if start == 0 else 0
-        owners[0].tokens += added
-        return count + added
+        owners[0].tokens += len(added)
+        return count + len(added)
 
     def _cut(self, unit: Unit, near: int) -> tuple[int, bool]:
         """The parts on both sides see the same text here, so they agree on the cut."""
@@ -103,9 +116,10 @@ class TokenCounter:
         word_end = _WORD_END.search(text, near, limit)
         return word_end.start() if word_end else near, False
 
-    def _count(self, text: str, edges: list[int], ends_line: bool, owners: list[Stats]) -> int:
+    def _count(
+        self, text: str, run: runs.Run, edges: list[int], ends_line: bool, owners: list[Stats]
+    ) -> int:
         """`edges` are the bytes of `text` between which each owner's stretch lies."""
-        run = self._pipeline.run(text, self._parse_special)
         ids = runs.ids_of(run)
         # A model for single lines drops the line's end, or makes a space of it. That loses nothing.
         body = text.rstrip("\r\n") if ends_line else text
@@ -115,8 +129,7 @@ class TokenCounter:
             self._add_tokens(ids, owners[0])
             return len(ids)
         spans = runs.ids_and_spans(run)[1]
-        places = [bisect_left(spans, (edge,)) for edge in edges]
-        places[-1] = len(ids) if ends_line else places[-1]
+        places = _places(spans, edges, ends_line)
         lost = (
             [] if is_exact else unreturned_spans(Decoded(self._pipeline, ids, spans), text.encode())
         )

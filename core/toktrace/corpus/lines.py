@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Generator, Iterable, Iterator
+from itertools import accumulate, chain, repeat
 from typing import NamedTuple
 
 PART_CHARS = 1 << 16
 MARGIN_CHARS = 512
 """How much of its neighbours a part brings, so that each model can find its own safe cuts."""
-_LINE_START = re.compile(r"(?<=\n)(?=[^\r\n])")
+_LINE_END = re.compile(r"\n(?=[^\r\n])")
+_LAST_LINE_END = re.compile(f"(?s:.*){_LINE_END.pattern}")
+_LINE = re.compile(r"(?!\Z)[^\n]*+(?:\n(?=[\r\n])[^\n]*+)*+\n?")
 
 
 class Unit(NamedTuple):
@@ -20,19 +23,61 @@ class Unit(NamedTuple):
     start: int
     end: int
 
+    @property
+    def is_whole(self) -> bool:
+        return self.end - self.start == len(self.text)
+
+
+class Lines(NamedTuple):
+    """Whole lines, which the process that counts them takes apart."""
+
+    line_number: int
+    text: str
+
+    def split(self) -> tuple[list[int], list[str]]:
+        """The number and the text of each."""
+        texts = _LINE.findall(self.text)
+        steps = map(str.count, texts[:-1], repeat("\n"))
+        return list(accumulate(steps, initial=self.line_number)), texts
+
+    def cut(self, least_chars: int) -> tuple[Lines, Lines | None]:
+        """The fewest lines that have so many characters, and any others."""
+        if (found := _LINE_END.search(self.text, least_chars - 1)) is None:
+            return self, None
+        first, rest = self.text[: found.end()], self.text[found.end() :]
+        return Lines(self.line_number, first), Lines(self.line_number + first.count("\n"), rest)
+
+    @property
+    def unit_count(self) -> int:
+        return len(_LINE_END.findall(self.text)) + 1
+
 
 def line_units(blocks: Iterable[str], first_line: int = 1) -> Iterator[Unit]:
     """Each line with its end, and with the empty lines after it, which models often merge."""
+    return units_of(stretches(blocks, first_line))
+
+
+def units_of(found: Iterable[Lines | Unit]) -> Iterator[Unit]:
+    for stretch in found:
+        if isinstance(stretch, Unit):
+            yield stretch
+        else:
+            yield from chain.from_iterable(map(record_parts, *stretch.split()))
+
+
+def stretches(blocks: Iterable[str], first_line: int = 1) -> Iterator[Lines | Unit]:
+    """As `line_units`, but the lines that lie wholly inside one block stay together."""
     number, next_number, held, start = first_line, first_line, "", 0
     for block in blocks:
-        context = held[-1:]
-        first, *later = _LINE_START.split(context + block)
-        first = first[len(context) :]
-        held, next_number = held + first, next_number + first.count("\n")
-        for line in later:
-            yield from _parts(number, held, start)
-            number, held, start = next_number, line, 0
-            next_number += line.count("\n")
+        searched, held = max(0, len(held) - 1), held + block
+        next_number += block.count("\n")
+        if first := _LINE_END.search(held, searched):
+            yield from _parts(number, held[: first.end()], start)
+            held, start = held[first.end() :], 0
+            if last := _LAST_LINE_END.match(held):
+                yield Lines(next_number - held.count("\n"), last[0])
+                held = held[last.end() :]
+            number = next_number - held.count("\n")
         held, start = yield from _leading_parts(number, held, start)
     yield from _parts(number, held, start)
 

@@ -21,7 +21,7 @@ _SCRIPTS = (
     "Mongolian", "Thaana", "Syriac", "Cherokee", "Canadian_Aboriginal", "Tifinagh", "Nko", "Adlam",
     "Ol_Chiki", "Meetei_Mayek", "Yi", "Bopomofo", "Javanese", "Balinese", "Vai", "Coptic",
 )  # fmt: skip
-_NAMES = (*_SCRIPTS, "Emoji", "Other")
+NAMES = (*_SCRIPTS, "Emoji", "Other")
 # In a mask, a letter stands for its script by that script's place among the names.
 _SPACE, _NEUTRAL, _FIRST = " ", ".", ord("0")
 _RUN = re.compile(r"([^ .])(?:[ .]*+\1)*+")
@@ -42,16 +42,21 @@ def script_runs(text: str) -> list[tuple[int, str]]:
         start = (
             done + len(gap[: gap.rfind(_SPACE)].rstrip(_SPACE)) if _SPACE in gap else run.start()
         )
-        found.append((start if done else 0, _NAMES[ord(run[1]) - _FIRST]))
+        found.append((start if done else 0, NAMES[ord(run[1]) - _FIRST]))
         done = run.end()
     return found or [(0, COMMON)]
+
+
+def script_index(char: str) -> int | None:
+    """The place of a character's script among `NAMES`, if it has one."""
+    found = _classes().match(char)
+    return found.lastindex - 1 if found and found.lastindex else None
 
 
 def _kind(char: str) -> str:
     if char.isspace():
         return _SPACE
-    found = _classes().match(char)
-    return chr(_FIRST + found.lastindex - 1) if found and found.lastindex else _NEUTRAL
+    return _NEUTRAL if (index := script_index(char)) is None else chr(_FIRST + index)
 
 
 @cache

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import asdict, dataclass, field, fields
+
+SAMPLE_CHARS = 1 << 14
+"""tokenizers 1.0 is first compared with toktrace on this much of the text."""
 
 
 @dataclass(slots=True)
@@ -73,10 +77,34 @@ def _ratio(part: int, whole: int) -> float | None:
 
 
 @dataclass
+class EngineUse:
+    """How much of the counting tokenizers 1.0 did. toktrace did the rest."""
+
+    label: str | None = None
+    lines: int = 0
+    reason: str | None = None
+    """Why it was not used, or not throughout, though it is installed."""
+    has_disagreed: bool = False
+    """It gave other ids than toktrace for a text of the corpus."""
+
+    def add(self, other: EngineUse) -> None:
+        self.label, self.lines = self.label or other.label, self.lines + other.lines
+        self.reason = self.reason if self.has_disagreed else other.reason or self.reason
+        self.has_disagreed |= other.has_disagreed
+
+    def to_dict(self) -> dict[str, str | int | None]:
+        name = self.label if self.lines else "toktrace"
+        return {"name": name, "tokenizers_lines": self.lines, "reason": self.reason}
+
+
+@dataclass
 class StatsByScript:
     """One model's stats for each script."""
 
     scripts: dict[str, Stats] = field(default_factory=dict)
+    engine: EngineUse = field(default_factory=EngineUse)
+    id_counts: Counter[int] = field(default_factory=Counter)
+    """Under `ids_only`, this is counted in place of the tokens and the losses."""
 
     def __getitem__(self, script: str) -> Stats:
         if script not in self.scripts:
@@ -86,6 +114,8 @@ class StatsByScript:
     def add(self, other: StatsByScript) -> None:
         for script, stats in other.scripts.items():
             self[script].add(stats)
+        self.engine.add(other.engine)
+        self.id_counts.update(other.id_counts)
 
     @property
     def total(self) -> Stats:

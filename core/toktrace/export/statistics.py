@@ -37,6 +37,7 @@ def statistics_document(report: CorpusReport, skipped: Sequence[str]) -> Json:
             {
                 "name": labels[index],
                 "source": job.pipelines[index].origin.source,
+                "engine": model.engine.to_dict(),
                 "total": model.total.to_dict(),
                 "files": [
                     {"file": report.files[at].name, **stats[index].to_dict()}

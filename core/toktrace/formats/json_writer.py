@@ -85,7 +85,7 @@ def _slot(slot: str, stages: tuple[Component, ...], version: Version) -> Any:
         if type(stage) is Precompiled and stage.precompiled_charsmap is None:
             continue  # It does nothing here, and the engine refuses it.
         try:
-            equivalents += _equivalent(stage) if version == "1.0" else [stage]
+            equivalents += in_version_1(stage) if version == "1.0" else [stage]
         except TokenizerError as error:
             raise TokenizerError(f"{_REFUSAL}this {stage.kind} {slot} exactly: {error}") from None
     if len(equivalents) > MAX_STAGES:
@@ -93,7 +93,7 @@ def _slot(slot: str, stages: tuple[Component, ...], version: Version) -> Any:
     return write_stages(slot, tuple(equivalents))
 
 
-def _equivalent(stage: Component) -> list[Component]:
+def in_version_1(stage: Component) -> list[Component]:
     """Components of version 1.0 that do what the stage does, or else the stage itself."""
     if type(stage) is AddSpecial:
         before = [stage.bos] if stage.bos and stage.add_bos_token else []

@@ -70,6 +70,26 @@ def stats_report(
     yield Section("", [Paragraph(dim(method))])
 
 
+def engine_notes(labels: Sequence[str], models: Sequence[StatsByScript]) -> Iterator[Block]:
+    """Which engine counted: one sentence if that is the same for all, else one for each model."""
+    notes = [_engine_note(model) for model in models]
+    if len(set(notes)) > 1:
+        notes = [f"{label}: {note}" for label, note in zip(labels, notes, strict=True)]
+    if any(model.total.bytes for model in models):
+        yield from (Paragraph(dim(note)) for note in dict.fromkeys(notes))
+
+
+def _engine_note(model: StatsByScript) -> str:
+    use = model.engine
+    if not use.lines:
+        reason = f", without tokenizers 1.0: {use.reason}" if use.reason else ""
+        return f"Counted by toktrace{reason}."
+    own_count = model.total.lines - use.lines
+    rest = f"; {counted(own_count, 'line')} by toktrace" if own_count else ""
+    reason = f" Then {use.reason}." if use.reason else ""
+    return f"Counted by {use.label}, which agreed with toktrace on a sample{rest}.{reason}"
+
+
 def _size(group: Sequence[Stats], unit: str) -> str:
     """`12 bytes`, or `12 to 15 bytes` where the models' templates write different texts."""
     sizes = [getattr(stats, f"{unit}s") for stats in group]

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.reading import check_encoding
 from toktrace.base.wording import listed
 from toktrace.chat import sample_chat, template_for
 from toktrace.corpus.batch_stats import CountingJob
-from toktrace.corpus.corpus_stats import CorpusReport, count_corpus
+from toktrace.corpus.corpus_stats import CorpusReport, EngineDisagreesError, count_corpus
 from toktrace.corpus.dataset import FileDataset
 from toktrace.corpus.files import find_files
 from toktrace.corpus.parallel import Progress
 from toktrace.corpus.readers.detection import Format, PlainText, ReadOptions, format_by_name
 from toktrace.corpus.shapes import SHAPE_COLUMNS, column_key
+from toktrace.corpus.stats import SAMPLE_CHARS
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 
@@ -57,16 +60,36 @@ class Corpus:
         flags: EncodeFlags,
         *,
         max_divergent_lines: int = 5,
+        ids_only: bool = False,
+        engine: str = "auto",
         jobs: int | None = None,
         cluster: str | None = None,
         progress: Progress | None = None,
     ) -> CorpusReport:
+        """`engine` is `toktrace`, or `auto` to let tokenizers 1.0 count where it is exact."""
         for pipeline in pipelines if self._as_chat else ():
             template_for(pipeline, sample_chat())  # Raises if there is none.
-        job = CountingJob(pipelines, flags, max_divergent_lines, self._field, self._as_chat)
-        report = count_corpus(
-            job, self._dataset, self._skip, jobs=jobs, cluster=cluster, progress=progress
+        job = CountingJob(
+            pipelines,
+            flags,
+            max_divergent_lines,
+            self._field,
+            self._as_chat,
+            ids_only=ids_only,
+            may_use_engine=engine == "auto" and not self._is_only_a_sample(),
         )
+        count = partial(count_corpus, jobs=jobs, cluster=cluster, progress=progress)
+        try:
+            report = count(job, self._dataset, self._skip)
+        except EngineDisagreesError as error:
+            told = set(self.skipped)
+            report = count(
+                replace(job, may_use_engine=False),
+                self._dataset,
+                lambda problem: None if problem in told else self._skip(problem),
+            )
+            for model, reason in zip(report.total.models, error.reasons, strict=True):
+                model.engine.reason = reason
         if not report.by_file:
             raise TokenizerError(
                 "no file could be read" if self.skipped else "no file was found to count"
@@ -77,6 +100,11 @@ class Corpus:
                 f"since no JSON or column {self._field!r} was found there"
             )
         return report
+
+    def _is_only_a_sample(self) -> bool:
+        """toktrace would encode all of it to check the engine, which also takes time to load."""
+        size_bytes = sum(file.size_bytes or 0 for file in self._dataset.files)
+        return self._dataset.can_reread and size_bytes <= SAMPLE_CHARS
 
     def _skip(self, problem: str) -> None:
         self.skipped.append(problem)

@@ -51,6 +51,7 @@ def assert_bookmarks_give_the_same_batches(file, options):
 def _small_blocks_and_batches(monkeypatch):
     monkeypatch.setattr(streams, "BLOCK_BYTES", 300)
     monkeypatch.setattr(rows, "BATCH_ROWS", 3)
+    monkeypatch.setattr(rows, "BATCH_BYTES", 200)
 
 
 @pytest.mark.parametrize("name", FORMATS)

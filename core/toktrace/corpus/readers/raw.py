@@ -32,7 +32,10 @@ class Chunk(NamedTuple):
 
 
 def grouped(
-    found: Iterator[tuple[Bookmark | None, int, Record]], make: Callable[[list[Record]], Records]
+    found: Iterator[tuple[Bookmark | None, int, Record]],
+    make: Callable[[list[Record]], Records],
+    *,
+    by_size_alone: bool = False,
 ) -> Iterator[Chunk]:
     """`found` gives each record's bookmark and size. An error waits for the records before it."""
     records: list[Record] = []
@@ -42,7 +45,7 @@ def grouped(
             start = start if records else bookmark
             records.append(record)
             size += record_bytes
-            if size >= rows.BATCH_BYTES or len(records) >= rows.BATCH_ROWS:
+            if size >= rows.BATCH_BYTES or (len(records) >= rows.BATCH_ROWS and not by_size_alone):
                 yield Chunk(make(records), start)
                 records, size = [], 0
     except Exception:
