@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from toktrace.explain.doubled_tokens import doubled_token
+from toktrace.pipeline.declared import stop_ids_by_file
 
 if TYPE_CHECKING:
     from toktrace.chat.prompt import Prompt, TokenOrigin
@@ -14,14 +15,9 @@ if TYPE_CHECKING:
 
 def stop_tokens(pipeline: Pipeline) -> tuple[str, ...]:
     """The pieces at which any of the model's files would stop a generation."""
-    origin = pipeline.origin
-    ids = list(origin.facts.get("stop_ids", ()))
-    for name in ("generation_config.json", "config.json"):
-        stated = origin.configs.get(name, {}).get("eos_token_id")
-        ids += stated if isinstance(stated, list) else [stated]
-    named = (origin.named_tokens.get(f"{role}_token") for role in ("eos", "eot", "eom"))
-    pieces = (pipeline.piece(id_) for id_ in ids if type(id_) is int and id_ >= 0)
-    return tuple(dict.fromkeys(filter(None, (*named, *pieces))))
+    named = (pipeline.origin.named_tokens.get(f"{role}_token") for role in ("eos", "eot", "eom"))
+    ids = (id_ for each in stop_ids_by_file(pipeline).values() for id_ in sorted(each))
+    return tuple(dict.fromkeys(filter(None, (*named, *map(pipeline.piece, ids)))))
 
 
 def doubled_bos(pipeline: Pipeline, prompt: Prompt, tokens: Tokens) -> int | None:

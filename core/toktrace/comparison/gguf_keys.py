@@ -19,10 +19,10 @@ from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.base.memo import cached_on_owner
 from toktrace.base.wording import listed, model_letter
-from toktrace.comparison.declared.declarations import is_gguf
 from toktrace.comparison.pair import ModelPair, spans_meet, text_tokens
 from toktrace.explain.decoded import Decoded
 from toktrace.explain.regions import unmatched_tokens
+from toktrace.pipeline.declared import PRE_KEY, is_gguf, uses_pre
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import find_option, has_same_stages, with_options
 from toktrace.pipeline.pipeline import Pipeline
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
 _Settings = tuple[tuple[str, Any], ...]
 """Keys by a name that `with_options` takes, and their values."""
 
-_PRE = "tokenizer.ggml.pre"
 _TEXT_SWITCHES = (
     *("add_space_prefix", "remove_extra_whitespaces"),
     *(f"tokenizer.ggml.normalizer.{name}" for name in ("lowercase", "strip_accents", "nfc")),
@@ -127,7 +126,11 @@ class _KeySearch:
             return []
         best = mending[0] if first.kind != "tokens" else min(mending, key=self._rank)
         breaks_others = first.kind == "tokens" and bool(self._failed(best) - self._failed(()))
-        if breaks_others and best[0][0] == _PRE and len(self._failed(best)) > len(self._failed(())):
+        if (
+            breaks_others
+            and best[0][0] == PRE_KEY
+            and len(self._failed(best)) > len(self._failed(()))
+        ):
             return []  # A worse split that happens to agree here.
         known.append(best)
         left = self._differing(best, first.kind, text, flags)
@@ -147,7 +150,7 @@ class _KeySearch:
             return
         ignore = {each.model.settings().get("ignore_merges") for each in (self._own, self._other)}
         if difference.phase == "pre_tokenizer" or (difference.phase == "model" and len(ignore) > 1):
-            yield from (((_PRE, name),) for name in self._pre_names())
+            yield from (((PRE_KEY, name),) for name in self._pre_names())
         switches = ("clean_spaces", "add_space_prefix") if difference.kind == "decoded" else None
         for name in switches or _TEXT_SWITCHES:
             yield from (((name, value),) for value in (True, False))
@@ -159,10 +162,10 @@ class _KeySearch:
         from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE
 
         facts = self._own.origin.facts
-        if facts["tokenizer.ggml.model"] != "gpt2":
+        if not uses_pre(self._own):
             return []
-        spelling = PRE_TABLE.get(facts.get(_PRE, ""), PRE_TABLE["default"]).spelling
-        names = (self._other.origin.facts.get(_PRE), *DISTINCT_NAMES)
+        spelling = PRE_TABLE.get(facts.get(PRE_KEY, ""), PRE_TABLE["default"]).spelling
+        names = (self._other.origin.facts.get(PRE_KEY), *DISTINCT_NAMES)
         return [
             name for name in names if name in PRE_TABLE and PRE_TABLE[name].spelling is spelling
         ]

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.wording import quoted
-from toktrace.comparison.blame.causes import PRE_KEY, is_decided_by_pre, pre_value, uses_pre
+from toktrace.comparison.blame.causes import is_decided_by_pre, pre_value
 from toktrace.comparison.blame.model import SCORE_TOLERANCE
 from toktrace.comparison.candidates import ABSENT
 from toktrace.comparison.differences import Difference, renumbering
 from toktrace.comparison.pair import ModelPair
 from toktrace.explain.spelling import Spelling
+from toktrace.pipeline.declared import PRE_KEY, uses_pre
 from toktrace.pipeline.pipeline import Phase
 from toktrace.stages.decoders import fallback_byte
 from toktrace.stages.values import format_value

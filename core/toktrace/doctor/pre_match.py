@@ -27,6 +27,7 @@ from toktrace.formats.gguf.b9222 import NEW_PRE_NAMES
 from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE, Pre, Spelling
 from toktrace.models.bpe import Bpe
 from toktrace.models.merging import merge
+from toktrace.pipeline.declared import PRE_KEY
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.base import Splitter, Step, TextStage
@@ -34,7 +35,6 @@ from toktrace.stages.steps import SpellBytes, spells_bytes
 from toktrace.text.byte_alphabet import spell, unspell
 from toktrace.text.tricky_texts import TRICKY_TEXTS
 
-PRE = "tokenizer.ggml.pre"
 _PROBES = (
     *("the tide", " a  b   c", "a \n\n b\n", "a\tb\r\n", "a" + " " * 20 + "b", "a\n  ", "\n\nb"),
     *("1", "12", "1234567", "a 12", "a1 1a", "3.14", "1,000", "１２３４", "x²"),
@@ -108,13 +108,13 @@ class _Search:
     def __init__(self, source: Pipeline, called: str, current: str | None) -> None:
         self._source, self._called, self._current = source, called, current
         self._own = _steps(source.pre_tokenizer)
-        names = dict.fromkeys((source.origin.facts.get(PRE), current, *DISTINCT_NAMES))
+        names = dict.fromkeys((source.origin.facts.get(PRE_KEY), current, *DISTINCT_NAMES))
         self._names = [
             name
             for name in names
             if name in PRE_TABLE
             and PRE_TABLE[name].spelling is Spelling.BYTES
-            and (not PRE_TABLE[name].rewrites or name == source.origin.facts.get(PRE))
+            and (not PRE_TABLE[name].rewrites or name == source.origin.facts.get(PRE_KEY))
         ]
         self._rows = {
             PRE_TABLE[name].splits: _steps(PRE_TABLE[name].pre_tokenizer()) for name in self._names
@@ -140,7 +140,7 @@ class _Search:
         grade = min(grades.values())
         names = [name for name in self._names if grades.get(PRE_TABLE[name].splits) == grade]
         # The name that the file has, or that the source has, comes before one that b9222 knows.
-        own = (self._source.origin.facts.get(PRE), self._current)
+        own = (self._source.origin.facts.get(PRE_KEY), self._current)
         names.sort(key=lambda name: (name == "default", name not in own, name in NEW_PRE_NAMES))
         if not self._looks_up_alike(names[0]) and self._unmerged_word is not None:
             names = list(filter(self._looks_up_alike, names)) or names
@@ -185,7 +185,7 @@ class _Search:
         if probe is None and fit is Fit.DIFFERS:
             text = next(filter(str.isascii, islice(verdict.texts(()), _MAX_TEXTS_SEEN)), text)
         source = self._called
-        lead = f"With {PRE} = {quoted(name)}, llama.cpp cuts"
+        lead = f"With {PRE_KEY} = {quoted(name)}, llama.cpp cuts"
         if fit is Fit.PROVED:
             sentence = f"{lead} every text as {source} does; that is proved."
         elif fit is Fit.PROVED_BUT_FOR_RARE_CHARACTERS:
@@ -201,8 +201,8 @@ class _Search:
         else:
             theirs, ours = (split_as(_words(each, text or "")) for each in (steps, self._own))
             sentence = (
-                f"No {PRE} cuts text as {source} does. The nearest is {quoted(name)}, which cuts "
-                f"{quoted(text or '')} into {theirs} where {source} has {ours}."
+                f"No {PRE_KEY} cuts text as {source} does. The nearest is {quoted(name)}, which "
+                f"cuts {quoted(text or '')} into {theirs} where {source} has {ours}."
             )
             sentence += "" if telling else " No text that was tried gets other ids from that."
         if not self._looks_up_alike(name) and (word := self._unmerged_word) is not None:

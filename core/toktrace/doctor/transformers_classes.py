@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 from toktrace.doctor.subject import Subject
+from toktrace.formats.classes.choice import has_own_code
 
 SLOTS = ("normalizer", "pre_tokenizer", "model", "decoder")
 ADDS_BOS_BY_DEFAULT = {
@@ -28,12 +29,7 @@ def named_class(subject: Subject) -> str | None:
     """The class that the configs name, unless they also name code of their own to load it with."""
     configs = subject.config, subject.origin.configs.get("config.json", {})
     name = next(filter(None, (config.get("tokenizer_class") for config in configs)), None)
-    return name if isinstance(name, str) and not has_own_code(subject) else None
-
-
-def has_own_code(subject: Subject) -> bool:
-    mapping = subject.config.get("auto_map")
-    return bool(mapping.get("AutoTokenizer") if isinstance(mapping, dict) else mapping)
+    return name if isinstance(name, str) and not has_own_code(subject.origin.configs) else None
 
 
 def versions_with_class(name: str) -> list[int]:

@@ -13,9 +13,9 @@ from toktrace.base.wording import listed
 from toktrace.comparison.black_box.variants import Change, Order, Variant, editing
 from toktrace.explain.flips import other_values
 from toktrace.formats.gguf.b9222 import older_build, with_older_stages
-from toktrace.formats.gguf.keys import PREFIX
 from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE
 from toktrace.formats.gguf.reader import GgufOrigin
+from toktrace.pipeline.declared import PRE_KEY, uses_pre
 from toktrace.pipeline.options import Option, find_option, stage_options, with_options
 from toktrace.pipeline.pipeline import PHASES, Phase, Pipeline
 from toktrace.stages.values import format_value
@@ -82,8 +82,8 @@ def _gguf_changes(pipeline: Pipeline, origin: GgufOrigin) -> Iterator[Change]:
         make = editing(_as_older)
         yield Change("model", "llama.cpp", ("followed", "b9222"), clause, make, Order.OLDER_BUILD)
     keys = dict(_KEYS)
-    if origin.facts[PREFIX + "model"] == "gpt2":
-        own = PRE_TABLE[origin.facts.get(PREFIX + "pre") or "default"]
+    if uses_pre(pipeline):
+        own = PRE_TABLE[origin.facts.get(PRE_KEY) or "default"]
         others = (name for name in DISTINCT_NAMES if PRE_TABLE[name].spelling is own.spelling)
         keys["pre"] = "pre_tokenizer", tuple(name for name in others if PRE_TABLE[name] != own)
     for name, (phase, values) in keys.items():

@@ -10,13 +10,13 @@ from toktrace.base.wording import clipped, quoted
 from toktrace.comparison.candidates import ABSENT, NO_STAGE, SIDES, CandidateCause, describe_stages
 from toktrace.comparison.pair import ModelPair
 from toktrace.comparison.pattern_parts import differing_parts
+from toktrace.pipeline.declared import PRE_KEY, TYPE_KEY, uses_pre
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.stages.pre_tokenizers import GPT2_PATTERN, ByteLevel, Split
 from toktrace.stages.values import format_value
 from toktrace.text.patterns import Pattern
 
-PRE_KEY = "tokenizer.ggml.pre"
-TYPE_KEYS = {"gguf": "tokenizer.ggml.token_type", "sentencepiece": "pieces.type"}
+TYPE_KEYS = {"gguf": TYPE_KEY, "sentencepiece": "pieces.type"}
 _FROM_PRE = ("model.ignore_merges", "decoder.clean_spaces")
 _VALUE_CHARS = 60
 _QUOTED_CHARS = 40
@@ -174,10 +174,6 @@ def is_decided_by_pre(phase: Phase, setting: str) -> bool:
 
 def stored_type(pipeline: Pipeline, id_: int) -> str:
     return pipeline.model.vocabulary.kinds.get(id_, "normal").upper()
-
-
-def uses_pre(pipeline: Pipeline) -> bool:
-    return pipeline.origin.facts.get("tokenizer.ggml.model") == "gpt2"
 
 
 def pre_value(pipeline: Pipeline) -> str:

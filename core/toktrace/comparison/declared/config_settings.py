@@ -9,13 +9,8 @@ from typing import Any, NamedTuple
 
 from toktrace.base.wording import clipped, listed
 from toktrace.comparison.candidates import ABSENT, SIDES
-from toktrace.comparison.declared.declarations import (
-    TOKENIZER_CONFIG,
-    Declaration,
-    Status,
-    compare_values,
-    configs_of,
-)
+from toktrace.comparison.declared.declarations import Declaration, Status, compare_values
+from toktrace.pipeline.declared import TOKENIZER_CONFIG, configured_tokens, own_configs
 from toktrace.pipeline.pipeline import Pipeline
 
 _NO_LIMIT = 10**20
@@ -57,7 +52,7 @@ _SETTINGS = {
 
 
 def config_settings(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
-    mine, theirs = (configs_of(side).get(TOKENIZER_CONFIG) for side in (a, b))
+    mine, theirs = (own_configs(side).get(TOKENIZER_CONFIG) for side in (a, b))
     if mine is None or theirs is None:
         if mine or theirs:
             values = (None if config is None else "present" for config in (mine, theirs))
@@ -95,12 +90,9 @@ def _value(config: Mapping[str, Any], key: str) -> str | None:
 
 def _token_overrides(pipeline: Pipeline, config: Mapping[str, Any]) -> set[str]:
     """What `added_tokens_decoder` says beyond the model's own file: `'<x>' with lstrip=True`."""
-    entries = config.get("added_tokens_decoder")
     own = {token.content: token for token in pipeline.added_tokens.tokens}
     found = set()
-    for entry in entries.values() if isinstance(entries, dict) else ():
-        if not isinstance(entry, dict) or not isinstance(content := entry.get("content"), str):
-            continue
+    for _, content, entry in configured_tokens(config):
         if (token := own.get(content)) is None:
             id_ = pipeline.id_of(content)
             if id_ is None or (

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from toktrace.comparison.candidates import ABSENT, SIDES
 from toktrace.comparison.differences import DeclaredPhase, Difference
+from toktrace.pipeline.declared import TOKEN_FILES, own_configs
 from toktrace.pipeline.pipeline import Pipeline
 
-TOKENIZER_CONFIG = "tokenizer_config.json"
 _MAX_LEAD_CHARS = 70
 """Longer values, such as lines of a template, are left out of a cause that has a note."""
-_TOKEN_FILES = (TOKENIZER_CONFIG, "special_tokens_map.json")
 
 
 class Status(StrEnum):
@@ -69,20 +67,11 @@ def compare_values(
     return Declaration(phase, setting, Status.NOT_COMPARED, *shown, note)
 
 
-def is_gguf(pipeline: Pipeline) -> bool:
-    return pipeline.origin.format == "gguf"
-
-
-def configs_of(pipeline: Pipeline) -> Mapping[str, Mapping[str, Any]]:
-    """The config files that are part of a model. llama.cpp reads none that lie beside a GGUF."""
-    return {} if is_gguf(pipeline) else pipeline.origin.configs
-
-
 def have_like_files(a: Pipeline, b: Pipeline) -> bool:
     """Whether what one declares, the other had the same place to declare.
 
     Of two folders with configs, or two GGUFs, one that names no pad token has none. A bare
     tokenizer.json names none either, but only because it has nowhere to do so.
     """
-    has_config = [any(name in configs_of(side) for name in _TOKEN_FILES) for side in (a, b)]
+    has_config = [any(name in own_configs(side) for name in TOKEN_FILES) for side in (a, b)]
     return a.origin.format == b.origin.format and has_config[0] == has_config[1]

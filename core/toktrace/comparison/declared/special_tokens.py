@@ -7,24 +7,20 @@ from collections.abc import Iterator
 from toktrace.base.wording import quoted, quoted_list
 from toktrace.comparison.candidates import SIDES
 from toktrace.comparison.declared.declarations import (
-    TOKENIZER_CONFIG,
     Declaration,
     Status,
     compare_values,
-    configs_of,
     have_like_files,
-    is_gguf,
 )
 from toktrace.formats.companions import content_of
+from toktrace.pipeline.declared import (
+    TOKEN_FILES,
+    TOKEN_LIST_KEYS,
+    gguf_role_key,
+    is_gguf,
+    own_configs,
+)
 from toktrace.pipeline.pipeline import Pipeline
-
-_GGUF_NAMES = {
-    "unk_token": "unknown_token",
-    "sep_token": "seperator_token",
-    "pad_token": "padding_token",
-}
-_LIST_KEYS = ("extra_special_tokens", "additional_special_tokens")
-"""The name in transformers 5, and in 4."""
 
 
 def special_tokens(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
@@ -42,7 +38,7 @@ def _named_tokens(pipeline: Pipeline) -> dict[str, str]:
         role: repr(piece)
         for role, piece in pipeline.origin.named_tokens.items()
         if not is_gguf(pipeline)
-        or f"tokenizer.ggml.{_GGUF_NAMES.get(role, role)}_id" in pipeline.origin.facts
+        or f"tokenizer.ggml.{gguf_role_key(role.removesuffix('_token'))}" in pipeline.origin.facts
     }
 
 
@@ -54,7 +50,7 @@ def _listed_tokens(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
         return
     if mine and theirs and any(only):
         first, second = (f"with {quoted_list(own)}" if own else "without those" for own in only)
-        yield Declaration("special_tokens", _LIST_KEYS[0], Status.DIFFERENT, first, second)
+        yield Declaration("special_tokens", TOKEN_LIST_KEYS[0], Status.DIFFERENT, first, second)
         return
     # A list on one side alone changes nothing if its tokens are special in both all the same.
     plain = [
@@ -65,7 +61,7 @@ def _listed_tokens(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
     ]
     yield compare_values(
         "special_tokens",
-        _LIST_KEYS[0],
+        TOKEN_LIST_KEYS[0],
         *(quoted_list(sorted(own)) or None for own in (mine, theirs)),
         absence_counts=bool(plain) and have_like_files(a, b),
         effect="".join(plain[:1]),
@@ -73,11 +69,7 @@ def _listed_tokens(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
 
 
 def _token_list(pipeline: Pipeline) -> set[str]:
-    configs = configs_of(pipeline)
-    lists = (
-        configs.get(name, {}).get(key)
-        for name in (TOKENIZER_CONFIG, "special_tokens_map.json")
-        for key in _LIST_KEYS
-    )
+    configs = own_configs(pipeline)
+    lists = (configs.get(name, {}).get(key) for name in TOKEN_FILES for key in TOKEN_LIST_KEYS)
     tokens = next((found for found in lists if found and isinstance(found, list)), [])
     return set(filter(None, map(content_of, tokens)))

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from toktrace.base.wording import listed, quoted
 from toktrace.comparison.candidates import ABSENT, SIDES
-from toktrace.comparison.declared.declarations import (
-    Declaration,
-    Status,
-    compare_values,
-    configs_of,
+from toktrace.comparison.declared.declarations import Declaration, Status, compare_values
+from toktrace.pipeline.declared import (
+    GENERATION_FILES,
+    generation_value,
+    ids_in,
     is_gguf,
+    own_configs,
+    stop_ids_by_file,
 )
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.values import format_value
 
 _SETTING = "stop_ids"
-_FILES = ("generation_config.json", "config.json")
-"""`generate` reads the first, or else the second."""
 _GGUF_KEYS = tuple(f"tokenizer.ggml.{role}_token_id" for role in ("eos", "eot", "eom"))
 _OTHER_KEYS = (
     *("bos_token_id", "pad_token_id", "decoder_start_token_id"),
@@ -34,7 +34,7 @@ class _StopIds(NamedTuple):
     """With those that llama.cpp adds because of how they are spelled, such as `<|im_end|>`."""
 
 
-def stop_ids(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
+def compare_stop_ids(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
     mine, theirs = _stop_ids(a), _stop_ids(b)
     if mine and theirs:
         yield _compared(a, b, mine, theirs)
@@ -42,16 +42,6 @@ def stop_ids(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
         values = (own and _shown(side, own.effective) for side, own in ((a, mine), (b, theirs)))
         yield compare_values("generation", _SETTING, *values, absence_counts=False)
     yield from _other_keys(a, b, {own.source for own in (mine, theirs) if own})
-
-
-def stop_ids_by_file(pipeline: Pipeline) -> dict[str, frozenset[int]]:
-    """For each file that declares any. The first decides where a generation stops."""
-    if is_gguf(pipeline):
-        found = {"the GGUF": frozenset(pipeline.origin.facts["stop_ids"])}
-    else:
-        configs = pipeline.origin.configs
-        found = {name: _ids(_value(configs.get(name, {}), "eos_token_id")) for name in _FILES}
-    return {name: ids for name, ids in found.items() if ids}
 
 
 def _stop_ids(pipeline: Pipeline) -> _StopIds | None:
@@ -62,8 +52,12 @@ def _stop_ids(pipeline: Pipeline) -> _StopIds | None:
         return _StopIds("the GGUF", effective & {facts.get(key) for key in _GGUF_KEYS}, effective)
     for name, ids in stop_ids_by_file(pipeline).items():
         return _StopIds(name, ids, ids)
-    configs = configs_of(pipeline)
-    return _StopIds(_FILES[0], frozenset(), frozenset()) if _FILES[0] in configs else None
+    configs = own_configs(pipeline)
+    return (
+        _StopIds(GENERATION_FILES[0], frozenset(), frozenset())
+        if GENERATION_FILES[0] in configs
+        else None
+    )
 
 
 def _compared(a: Pipeline, b: Pipeline, mine: _StopIds, theirs: _StopIds) -> Declaration:
@@ -89,31 +83,20 @@ def _compared(a: Pipeline, b: Pipeline, mine: _StopIds, theirs: _StopIds) -> Dec
 
 def _other_keys(a: Pipeline, b: Pipeline, read_for_stop_ids: set[str]) -> Iterator[Declaration]:
     """The other ids of a file that both have. Servers and converters read config.json's EOS too."""
-    for name in _FILES:
-        if name not in configs_of(a) or name not in configs_of(b):
+    for name in GENERATION_FILES:
+        if name not in own_configs(a) or name not in own_configs(b):
             continue
-        is_second_source = name == _FILES[1] and name not in read_for_stop_ids
+        is_second_source = name == GENERATION_FILES[1] and name not in read_for_stop_ids
         for key in ("eos_token_id", *_OTHER_KEYS) if is_second_source else _OTHER_KEYS:
-            values = [_value(configs_of(side)[name], key) for side in (a, b)]
+            values = [generation_value(own_configs(side)[name], key) for side in (a, b)]
             if values != [None, None]:
                 shown = (None if value is None else _normal_form(value) for value in values)
                 yield compare_values("generation", f"{name}:{key}", *shown, absence_counts=False)
 
 
-def _value(config: Mapping[str, Any], key: str) -> Any:
-    """A multimodal model keeps its language model's ids under `text_config`."""
-    value, inner = config.get(key), config.get("text_config")
-    return inner.get(key) if value is None and isinstance(inner, dict) else value
-
-
-def _ids(value: Any) -> frozenset[int]:
-    items = value if isinstance(value, list) else [value]
-    return frozenset(item for item in items if type(item) is int)
-
-
 def _normal_form(value: Any) -> str:
     """`2` and `[2]` mean the same, and so do `[1, 2]` and `[2, 1]`."""
-    return ", ".join(map(str, sorted(_ids(value)))) or format_value(value)
+    return ", ".join(map(str, sorted(ids_in(value)))) or format_value(value)
 
 
 def _shown(pipeline: Pipeline, ids: Iterable[int]) -> str:

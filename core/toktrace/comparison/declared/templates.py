@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 from toktrace.base.errors import TokenizerError
@@ -10,14 +10,12 @@ from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import clipped, counted
 from toktrace.comparison.candidates import SIDES
 from toktrace.comparison.declared.declarations import (
-    TOKENIZER_CONFIG,
     Declaration,
     Status,
     compare_values,
-    configs_of,
     have_like_files,
-    is_gguf,
 )
+from toktrace.pipeline.declared import TOKENIZER_CONFIG, own_configs, own_templates
 from toktrace.pipeline.pipeline import Pipeline
 
 _CHARS_BEFORE, _EXCERPT_CHARS = 20, 60
@@ -30,25 +28,33 @@ def _setting_name(name: str) -> str:
 
 
 def templates(a: Pipeline, b: Pipeline, *, try_chats: bool) -> Iterator[Declaration]:
-    """With `try_chats`, templates that differ are rendered, which starts a process."""
+    """Compare every template. With `try_chats`, find a chat for each that differs, in a process."""
+    for name, found in named_templates(a, b).items():
+        first, second = own_templates(a).get(name), own_templates(b).get(name)
+        is_tried = try_chats and found.status is Status.DIFFERENT
+        yield (
+            _with_example(found, a, b, (first, second)) if is_tried and first and second else found
+        )
+    yield from _processor_templates(a, b)
+
+
+def named_templates(a: Pipeline, b: Pipeline) -> dict[str, Declaration]:
+    """Compare the tokenizers' templates by their code, for each name that either has."""
     mine, theirs = own_templates(a), own_templates(b)
-    absence_counts = have_like_files(a, b) or bool(mine and theirs)
+    found = {}
     for name in {**mine, **theirs}:
         setting, first, second = _setting_name(name), mine.get(name), theirs.get(name)
-        if first is None or second is None:
-            yield compare_values(
+        if first is not None and second is not None:
+            found[name] = compare_sources(setting, first, second)
+        else:
+            found[name] = compare_values(
                 "chat_template",
                 setting,
                 *(None if source is None else "present" for source in (first, second)),
-                absence_counts=absence_counts,
+                absence_counts=have_like_files(a, b) or bool(mine and theirs),
                 effect=f"only {SIDES[first is None]} has it",
             )
-            continue
-        found = compare_sources(setting, first, second)
-        if try_chats and found.status is Status.DIFFERENT:
-            found = _with_example(found, a, b, (first, second))
-        yield found
-    yield from _processor_templates(a, b)
+    return found
 
 
 def _processor_templates(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
@@ -63,18 +69,12 @@ def _processor_templates(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
 
 def _processor_template(pipeline: Pipeline) -> str | None:
     """That of chat_template.json, unless chat_template.jinja has replaced those in JSON."""
-    configs = configs_of(pipeline)
+    configs = own_configs(pipeline)
     in_config, source = (
         configs.get(name, {}).get("chat_template") for name in (TOKENIZER_CONFIG, _PROCESSOR_FILE)
     )
     is_in_use = in_config == own_templates(pipeline).get("default")
     return source if is_in_use and isinstance(source, str) else None
-
-
-def own_templates(pipeline: Pipeline) -> Mapping[str, str]:
-    """A GGUF without one is loaded with its folder's, which llama.cpp would not read."""
-    is_borrowed = is_gguf(pipeline) and not pipeline.origin.facts["has_chat_template"]
-    return {} if is_borrowed else pipeline.origin.chat_templates
 
 
 def compare_sources(setting: str, a: str, b: str) -> Declaration:
@@ -140,3 +140,6 @@ def _with_example(
         return found._replace(note=f"for {description}, {seen}", confirmed=True)
     tried = counted(rendered_count, "sample chat")
     return found._replace(note=f"its code differs, though {tried} gave equal prompts")
+
+
+__all__ = ["compare_sources", "named_templates", "own_templates", "templates"]

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from toktrace.chat import stop_tokens
+from toktrace.doctor.subject import MARKER
+from toktrace.pipeline.declared import vocab_size
 from toktrace.pipeline.pipeline import Pipeline
 
 _BLANK = re.compile(r"(?:[\s▁ĠĊĉč]|<0x(?:09|0A|0D|20)>)+")
-_MARKER = re.compile(r"<[|｜][^\s<>|｜]+[|｜]>|<(?:start|end)_of_\w+>")
 
 
 class ControlIds:
@@ -28,12 +29,9 @@ class ControlIds:
         """If no file names one, any special token may be meant."""
         unknown = pipeline.model.unknown_id
         self.unknown = None if unknown in (*self.declared_stops, *self.starts) else unknown
-        markers = (t.id for t in pipeline.added_tokens.tokens if _MARKER.fullmatch(t.content))
+        markers = (t.id for t in pipeline.added_tokens.tokens if MARKER.fullmatch(t.content))
         self.controls = frozenset({*pipeline.special_ids, *markers} - {self.unknown})
-        config = pipeline.origin.configs.get("config.json", {})
-        inner = config.get("text_config")
-        size = (inner if isinstance(inner, dict) else config).get("vocab_size")
-        self.vocab_size = size if type(size) is int and size > 0 else None
+        self.vocab_size = vocab_size(pipeline)
         self.past_embeddings = frozenset(
             id_ for id_ in self.added if self.vocab_size and id_ >= self.vocab_size
         )

@@ -16,8 +16,8 @@ from toktrace.base.wording import quoted
 from toktrace.corpus.labels.labelled import Note
 from toktrace.doctor.file_checks.tokenizer_class import rebuilt_as
 from toktrace.doctor.subject import Subject
-from toktrace.doctor.transformers_classes import built_by, has_own_code
-from toktrace.formats.classes.choice import chosen_class, default_tokens
+from toktrace.doctor.transformers_classes import built_by
+from toktrace.formats.classes.choice import chosen_class, default_tokens, has_own_code
 from toktrace.formats.classes.settings import Settings, added_token, text_of
 from toktrace.formats.tokenizer_json import numbered
 from toktrace.pipeline.options import with_options
@@ -36,7 +36,7 @@ def as_auto_tokenizer(pipeline: Pipeline) -> Pipeline:
     if origin.format != "tokenizer.json" or pipeline.json_version != "1.0" or not origin.path:
         return pipeline
     subject, name = Subject(pipeline), chosen_class(origin.configs)
-    if origin.source.endswith(Path(origin.path).name) or has_own_code(subject):
+    if origin.source.endswith(Path(origin.path).name) or has_own_code(subject.origin.configs):
         return pipeline
     loaded = _with_listed_tokens(pipeline, Settings(origin.configs, default_tokens(name)))
     built = built_by(name, subject) if name else None

@@ -7,22 +7,26 @@ from typing import Any
 
 from toktrace.base.wording import counted
 from toktrace.comparison.declared.config_settings import config_settings
-from toktrace.comparison.declared.declarations import TOKENIZER_CONFIG, Status, configs_of
+from toktrace.comparison.declared.declarations import Status
 from toktrace.comparison.declared.special_tokens import special_tokens
-from toktrace.comparison.declared.stop_ids import stop_ids
-from toktrace.comparison.declared.templates import own_templates, templates
+from toktrace.comparison.declared.stop_ids import compare_stop_ids
+from toktrace.comparison.declared.templates import named_templates
 from toktrace.doctor.agreement.mender import Edit, Mender
-from toktrace.doctor.agreement.source import declared_stop_ids
 from toktrace.pipeline.config_keys import ConfigKey, role_options, template_option
+from toktrace.pipeline.declared import (
+    TOKEN_FILES,
+    TOKEN_LIST_KEYS,
+    TOKENIZER_CONFIG,
+    own_configs,
+    own_templates,
+    stop_ids,
+)
 from toktrace.pipeline.pipeline import Pipeline
-
-_TOKEN_FILES = (TOKENIZER_CONFIG, "special_tokens_map.json")
-_LIST_KEYS = ("extra_special_tokens", "additional_special_tokens")
 
 
 def mend_configs(mender: Mender) -> None:
     a = mender.a
-    for check in (config_settings, special_tokens, stop_ids):
+    for check in (config_settings, special_tokens, compare_stop_ids):
         for found in list(check(a, mender.b)):
             if found.status is Status.DIFFERENT:
                 options = dict(_options(a, mender.b, found.phase, found.setting))
@@ -32,11 +36,11 @@ def mend_configs(mender: Mender) -> None:
 
 def _options(a: Pipeline, b: Pipeline, phase: str, setting: str) -> Iterator[tuple[str, Any]]:
     """The options that give B what A declares for one setting."""
-    theirs, own = configs_of(a), b.origin.configs
+    theirs, own = own_configs(a), b.origin.configs
     if phase == "config":
         yield f"tokenizer_config.{setting}", theirs[TOKENIZER_CONFIG].get(setting)
-    elif setting in _LIST_KEYS:
-        for key in (ConfigKey(file, name) for file in _TOKEN_FILES for name in _LIST_KEYS):
+    elif setting in TOKEN_LIST_KEYS:
+        for key in (ConfigKey(file, name) for file in TOKEN_FILES for name in TOKEN_LIST_KEYS):
             if key.file in own:
                 yield key.name, theirs.get(key.file, {}).get(key.key)
     elif phase == "special_tokens":
@@ -46,15 +50,14 @@ def _options(a: Pipeline, b: Pipeline, phase: str, setting: str) -> Iterator[tup
         if key.key in theirs[key.file]:
             yield key.name, theirs[key.file][key.key]
     else:
-        ids = sorted(declared_stop_ids(a))
+        ids = sorted(stop_ids(a))
         yield "generation_config.eos_token_id", ids[0] if len(ids) == 1 else ids or None
 
 
 def mend_templates(mender: Mender) -> None:
     """B gets each template of A's that it lacks, or that may give another prompt."""
     theirs, own = own_templates(mender.a), own_templates(mender.b)
-    names = {**theirs, **own}
-    for name, found in zip(names, templates(mender.a, mender.b, try_chats=False), strict=True):
+    for name, found in named_templates(mender.a, mender.b).items():
         if found.status is Status.DIFFERENT or name not in own:
             before, after = (
                 f"{whose} {counted(len(text), 'character')}" if text else "absent"

@@ -20,15 +20,10 @@ from toktrace.formats.gguf.reader import GgufOrigin
 from toktrace.formats.gguf.stored import stored_contents
 from toktrace.formats.gguf.vocabulary_types import make_plan
 from toktrace.models.merging import Merges
+from toktrace.pipeline.declared import gguf_role_key, is_gguf, stop_ids
 from toktrace.pipeline.pipeline import Pipeline
 
 _KEY_NAMES = {field.name: key for key, field in FIELDS.items()}
-_ROLE_FIELDS = {
-    **{role: f"{role}_token_id" for role in ("bos", "eos", "eot", "eom", "mask")},
-    "unk": "unknown_token_id",
-    "sep": "seperator_token_id",
-    "pad": "padding_token_id",
-}
 _SWITCHES = {
     "t5": ("remove_extra_whitespaces", "nfc"),
     "bert": ("lowercase", "strip_accents"),
@@ -40,7 +35,7 @@ def mend_gguf(mender: Mender) -> None:
     origin = _origin(mender.b)
     mender.b = origin.with_contents(stored_contents(mender.b))
     steps = _GgufMender(mender)
-    if mender.a.origin.format == "gguf":
+    if is_gguf(mender.a):
         steps.same_keys()
     steps.placeholders()
     steps.token_types()
@@ -48,7 +43,7 @@ def mend_gguf(mender: Mender) -> None:
     steps.pre()
     steps.roles()
     steps.ends()
-    steps.stop_ids()
+    steps.stops()
     steps.switches()
     mend_templates(mender)
     mender.notes += older_build_notes(origin, _origin(mender.b))
@@ -129,7 +124,7 @@ class _GgufMender:
     def token_types(self) -> None:
         contents, a = self._contents, self._a
         names = dict(enumerate(TYPE_NAMES))
-        if a.origin.format == "gguf":
+        if is_gguf(a):
             stated = dict(enumerate(names.get(t, "UNUSED") for t in _origin(a).contents.types))
         else:
             stated = source.token_types(a)
@@ -144,7 +139,7 @@ class _GgufMender:
                 continue
             # A tokenizer.json has no word for UNKNOWN, and lists byte tokens it may not use.
             is_finer = (old, new) in (("UNKNOWN", "CONTROL"), ("UNKNOWN", "NORMAL"))
-            if old != new and not (a.origin.format != "gguf" and (is_finer or old == "BYTE")):
+            if old != new and not (not is_gguf(a) and (is_finer or old == "BYTE")):
                 changes[id_] = old, new
         # llama.cpp makes control tokens of some spellings, whatever their type is.
         types = _retyped(contents, changes)
@@ -182,7 +177,7 @@ class _GgufMender:
 
     def pre(self) -> None:
         keys = self._contents.keys
-        if keys.model != "gpt2" or self._a.origin.format == "gguf":
+        if keys.model != "gpt2" or is_gguf(self._a):
             return
         is_usable = keys.pre in PRE_TABLE
         if not has_pre(self._a):
@@ -197,11 +192,12 @@ class _GgufMender:
 
     def roles(self) -> None:
         """A role that B has no key for is given one only where llama.cpp would guess."""
-        if self._a.origin.format == "gguf":
+        if is_gguf(self._a):
             return
         named, plan = self._a.origin.named_tokens, make_plan(self._contents)
         values: dict[str, Any] = {}
-        for role, field in _ROLE_FIELDS.items():
+        for role in ("bos", "eos", "eot", "eom", "mask", "unk", "sep", "pad"):
+            field = gguf_role_key(role)
             id_ = self._contents.ids.get(named.get(f"{role}_token", ""))
             has_key = getattr(self._contents.keys, field) is not None
             is_needed = has_key or role in ("bos", "eos") or role in plan.table.roles
@@ -220,16 +216,16 @@ class _GgufMender:
                 continue
             values: dict[str, Any] = {f"add_{switch}_token": bool(wanted)}
             if wanted and self._own_id(wanted[0]) is not None:
-                values[_ROLE_FIELDS[role]] = wanted[0]
+                values[gguf_role_key(role)] = wanted[0]
             keys = replace(self._contents.keys, **values)
             changed = _origin(self._mender.b).with_contents(replace(self._contents, keys=keys))
             if added_around(changed)[side] == wanted:
                 self._set(Ground.STATED, **values)
 
-    def stop_ids(self) -> None:
+    def stops(self) -> None:
         """Besides EOS, a GGUF has two keys for ids at which a generation stops."""
-        wanted = source.declared_stop_ids(self._a)
-        if not wanted or self._a.origin.format == "gguf":
+        wanted = stop_ids(self._a)
+        if not wanted or is_gguf(self._a):
             return
         for field in ("eot_token_id", "eom_token_id"):
             own = getattr(self._contents.keys, field)

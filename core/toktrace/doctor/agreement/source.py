@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from toktrace.base.memo import cached_on_owner
 from toktrace.base.wording import counted, quoted_list
 from toktrace.comparison.blame.model import SCORE_TOLERANCE
-from toktrace.comparison.declared.stop_ids import stop_ids_by_file
 from toktrace.doctor.agreement.mender import Edit, Ground
 from toktrace.formats.json_model_writer import ranked_pairs
 from toktrace.models.bpe import Bpe
@@ -79,10 +78,6 @@ def _ranked_pairs(a: Pipeline) -> list[tuple[str, str]]:
 def merges_edit(setting: str, b: Pipeline, pairs: list[tuple[str, str]]) -> Edit:
     count = len(b.model.merges.costs) if isinstance(b.model, Bpe) else 0
     return Edit(setting, counted(count, "merge"), f"A's {len(pairs):,}, in A's order")
-
-
-def declared_stop_ids(a: Pipeline) -> frozenset[int]:
-    return next(iter(stop_ids_by_file(a).values()), frozenset())
 
 
 def charsmap(a: Pipeline) -> Charsmap | None:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from toktrace.base.wording import listed, quoted
 from toktrace.chat import Chat, Prompt, doubled_bos
 from toktrace.comparison.chat_suite import TOOL_USE, TURNS
-from toktrace.comparison.declared.stop_ids import stop_ids_by_file
 from toktrace.doctor.chat_checks.content import fields_of
 from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation, first_messages
 from toktrace.pipeline.config_keys import ConfigKey
+from toktrace.pipeline.declared import stop_ids, stop_ids_by_file
 from toktrace.pipeline.tokens import Token
 
 
@@ -73,7 +73,7 @@ def _eos_not_in_template(renderer: ChatRenderer, ending: _Ending) -> Observation
     if eos is None or eos in ending.text or eos in (token.piece for token in ending.markers):
         return None
     closer = ending.markers[0].piece if ending.markers else None
-    stops = next(iter(stop_ids_by_file(renderer.pipeline).values()), frozenset())
+    stops = stop_ids(renderer.pipeline)
     is_covered = not stops.isdisjoint(ending.ids)
     shown = quoted(closer) if closer else quoted(ending.text) if ending.text.strip() else "nothing"
     outcome = "A model that is tuned on it never emits EOS, so generation runs on."

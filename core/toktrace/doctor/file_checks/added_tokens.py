@@ -63,7 +63,7 @@ def added_token_garbled(subject: Subject) -> Iterator[Finding]:
         "Rename them without its marks.",
     )
     options: Options = {}
-    if "ByteLevel" in kinds:
+    if any(stage.kind == "ByteLevel" for stage in pipeline.decoder):
         reason = "reads characters such as é and Ġ as stand-ins for raw bytes"
         fix = "Remove these added tokens, and let the byte-level model spell their text."
         if options := _respelling(subject, list(garbled)):

@@ -12,13 +12,11 @@ from toktrace.doctor.file_checks.special_tokens import added_around
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.probing import first_mismatch
 from toktrace.doctor.subject import CONFIG, Subject
-from toktrace.doctor.transformers_classes import (
-    ADDS_BOS_BY_DEFAULT,
-    class_with_own_post_processor,
-    has_own_code,
-)
+from toktrace.doctor.transformers_classes import ADDS_BOS_BY_DEFAULT, class_with_own_post_processor
 from toktrace.doctor.wording import split_as
+from toktrace.formats.classes.choice import has_own_code
 from toktrace.formats.companions import content_of
+from toktrace.pipeline.declared import TOKEN_LIST_KEYS, configured_tokens
 from toktrace.stages.pre_tokenizers import ByteLevel
 from toktrace.stages.values import format_value
 
@@ -28,7 +26,7 @@ _MATCHING_FLAGS = ("lstrip", "rstrip", "single_word", "normalized")
 
 
 def config_overrides_file(subject: Subject) -> Iterator[Finding]:
-    if subject.origin.format == "tokenizer.json" and not has_own_code(subject):
+    if subject.origin.format == "tokenizer.json" and not has_own_code(subject.origin.configs):
         for check in (_tokens_added, _flags_changed, _specials_split, _prefix_space, _default_bos):
             yield from check(subject)
 
@@ -39,7 +37,7 @@ def listed_tokens(subject: Subject) -> Iterator[tuple[str, str]]:
     if "added_tokens_decoder" not in settings:  # Only then are the older files read.
         settings = {**settings, **configs.get("special_tokens_map.json", {})}
         yield from ((piece, "added_tokens.json") for piece in configs.get("added_tokens.json", ()))
-    for key in ("added_tokens_decoder", "additional_special_tokens", "extra_special_tokens"):
+    for key in ("added_tokens_decoder", *reversed(TOKEN_LIST_KEYS)):
         value = settings.get(key)
         entries = list(value.values()) if isinstance(value, dict) else value
         for entry in entries if isinstance(entries, list) else ():
@@ -75,11 +73,10 @@ def _is_one_token(subject: Subject, piece: str) -> bool:
 
 
 def _flags_changed(subject: Subject) -> Iterator[Finding]:
-    stated = subject.config.get("added_tokens_decoder")
     changes: dict[str, Any] = {}
     texts = []
-    for entry in stated.values() if isinstance(stated, dict) else ():
-        if isinstance(entry, dict) and (token := subject.added.get(content_of(entry) or "")):
+    for _, content, entry in configured_tokens(subject.config):
+        if token := subject.added.get(content):
             for flag in _MATCHING_FLAGS:
                 if entry.get(flag) is (not getattr(token, flag)) and len(changes) < MAX_OPTIONS:
                     changes[flag_name(token, flag)] = entry[flag]

@@ -10,9 +10,8 @@ from toktrace.base.wording import listed
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Subject
+from toktrace.formats.classes.settings import ROLES
 from toktrace.stages.values import format_value_short
-
-_ROLES = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 
 
 class _Rule(NamedTuple):
@@ -61,8 +60,8 @@ _RULES = (
     _Rule("additional_special_tokens", (4, 5), _is_token_list_or_map, _TOKEN_LIST),
     _Rule("additional_special_tokens", (4,), _is_token_list, _TOKEN_LIST),
     *(
-        _Rule(f"{role}_token", (4, 5), lambda v: v is None or _is_token(v), f"Give it {_AS_TEXT}.")
-        for role in _ROLES
+        _Rule(role, (4, 5), lambda v: v is None or _is_token(v), f"Give it {_AS_TEXT}.")
+        for role in ROLES
     ),
     _Rule("added_tokens_decoder", (4, 5), _is_token_table, "Map each id to an object in it."),
     _Rule(

@@ -10,10 +10,10 @@ from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
+from toktrace.pipeline.declared import PRE_KEY, uses_pre
 from toktrace.stages.base import Splitter, Step
 from toktrace.text.byte_alphabet import unspell
 
-PRE = "tokenizer.ggml.pre"
 _COMMON_PRES = (
     *("starcoder", "gpt-2", "qwen2", "llama-bpe", "tekken", "gpt-4o", "falcon"),
     *("deepseek-coder", "deepseek-llm", "deepseek-v3"),
@@ -64,17 +64,17 @@ def _is_known(name: str | None) -> bool:
 def _pre_advice(names: list[str]) -> str:
     others = f" ({listed(map(quoted, names[1:]))} fit as well)" if names[1:] else ""
     return (
-        f"Convert the model again, or write {PRE}. Of the common values, {quoted(names[0])} fits "
-        f"this vocabulary best{others}. Try it with --set {PRE}={names[0]}. To be sure, take it "
-        "from the original: toktrace diff ORIGINAL THIS --fix -o NEW.gguf."
+        f"Convert the model again, or write {PRE_KEY}. Of the common values, {quoted(names[0])} "
+        f"fits this vocabulary best{others}. Try it with --set {PRE_KEY}={names[0]}. To be sure, "
+        "take it from the original: toktrace diff ORIGINAL THIS --fix -o NEW.gguf."
     )
 
 
 def split_mismatch(subject: Subject) -> Iterator[Finding]:
     """Training never makes an entry that its own split would cut."""
     facts = subject.origin.facts
-    is_gguf = facts.get("tokenizer.ggml.model") == "gpt2"
-    is_missing = is_gguf and not _is_known(facts.get(PRE))
+    is_gguf = uses_pre(subject.pipeline)
+    is_missing = is_gguf and not _is_known(facts.get(PRE_KEY))
     if not is_missing and not (subject.spelling.is_byte_level and subject.lexicon.is_byte_level):
         return
     if subject.lexicon.marker_on("suffix") or subject.lexicon.marker_on("prefix"):
@@ -88,33 +88,35 @@ def split_mismatch(subject: Subject) -> Iterator[Finding]:
     example = cut[0] if cut else "1234567890"
     if is_missing:
         names = _best_pres(texts)[0]
-        message = f"{PRE} is missing, so llama.cpp falls back to its default split, which " + (
+        message = f"{PRE_KEY} is missing, so llama.cpp falls back to its default split, which " + (
             evidence if cut else "is seldom the one that the model was trained with"
         )
-        if facts.get(PRE):
-            message = f"{PRE} is {quoted(facts[PRE])}, which llama.cpp refuses as unknown"
+        if facts.get(PRE_KEY):
+            message = f"{PRE_KEY} is {quoted(facts[PRE_KEY])}, which llama.cpp refuses as unknown"
         yield report(
             "gguf-pre-missing",
             f"{message}.",
             _pre_advice(names),
-            settings=(PRE,),
+            settings=(PRE_KEY,),
             example=example,
-            options={PRE: names[0]},
+            options={PRE_KEY: names[0]},
         )
-    elif len(cut) > (0 if facts.get(PRE) == "default" else max(2, _SUSPECT_SHARE * len(texts))):
+    elif len(cut) > (0 if facts.get(PRE_KEY) == "default" else max(2, _SUSPECT_SHARE * len(texts))):
         names, fewest = _best_pres(texts)
         if fewest > len(cut) / 10:
             return  # No other split does much better, so the vocabulary was extended by hand.
-        culprit = f"{PRE} is {quoted(facts[PRE])}, whose split" if is_gguf else "pre_tokenizer"
+        culprit = (
+            f"{PRE_KEY} is {quoted(facts[PRE_KEY])}, whose split" if is_gguf else "pre_tokenizer"
+        )
         yield report(
             "split-mismatch",
             f"{culprit} {evidence}. The vocabulary seems to have been trained with another.",
             _pre_advice(names)
             if is_gguf
             else f"Use the pattern that it was trained with. That of {names[0]} would fit.",
-            settings=(PRE if is_gguf else "pre_tokenizer",),
+            settings=(PRE_KEY if is_gguf else "pre_tokenizer",),
             example=example,
-            options={PRE: names[0]} if is_gguf else {},
+            options={PRE_KEY: names[0]} if is_gguf else {},
         )
 
 
@@ -132,7 +134,7 @@ def llama_cpp_pre(subject: Subject) -> Iterator[Finding]:
             match.sentence,
             "Nothing, unless convert_hf_to_gguf.py says that the BPE pre-tokenizer was not "
             f"recognized. Then have its get_vocab_base_pre return {quoted(match.name)}{others}.",
-            settings=(PRE,),
+            settings=(PRE_KEY,),
             example=match.text,
         )
 
@@ -140,8 +142,8 @@ def llama_cpp_pre(subject: Subject) -> Iterator[Finding]:
 def engine_refuses(subject: Subject) -> Iterator[Finding]:
     """Flaws that the readers work around, though the home engine does not."""
     origin = subject.origin
-    if origin.facts.get("tokenizer.ggml.model") == "gpt2" and not _is_known(origin.facts.get(PRE)):
-        origin = subject.changed({PRE: None}).origin  # That has a finding of its own.
+    if uses_pre(subject.pipeline) and not _is_known(origin.facts.get(PRE_KEY)):
+        origin = subject.changed({PRE_KEY: None}).origin  # That has a finding of its own.
     if flaws := [f"{origin.name}: {text}" for text in origin.refusals]:
         yield report(
             "engine-refuses",

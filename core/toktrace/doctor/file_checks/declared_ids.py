@@ -10,6 +10,7 @@ from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Subject
 from toktrace.doctor.token_table import token_table
+from toktrace.pipeline.declared import configured_tokens
 from toktrace.stages.added_tokens import AddedToken
 
 
@@ -86,11 +87,10 @@ def _reassigned(subject: Subject, moved: list[AddedToken]) -> Iterator[Finding]:
 
 
 def _other_in_config(subject: Subject, known: set[str]) -> Iterator[Finding]:
-    pipeline, stated = subject.pipeline, subject.config.get("added_tokens_decoder")
+    pipeline = subject.pipeline
     wrong = {
         piece: key
-        for key, entry in (stated.items() if isinstance(stated, dict) else ())
-        if isinstance(entry, dict) and isinstance(piece := entry.get("content"), str)
+        for key, piece, _ in configured_tokens(subject.config)
         if piece not in known and pipeline.id_of(piece) is not None
         if str(pipeline.id_of(piece)) != key
     }

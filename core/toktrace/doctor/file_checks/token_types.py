@@ -11,16 +11,16 @@ from toktrace.doctor.codes import MAX_EVIDENCE, report
 from toktrace.doctor.file_checks.llama_cpp import gguf_origin
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import MARKER, Options, Subject
+from toktrace.pipeline.declared import TYPE_KEY
 from toktrace.pipeline.file_keys import KeyedOrigin
 
 _BRACKETED = re.compile(r"</?[^\W\d][\w-]*>|\[/?[A-Z][A-Z_]+\]|<<.+>>|<\|.+>|<.+\|>")
 _SPARE = re.compile(r"unused|reserved|extra_id|placeholder|dummy|pad_?\d", re.IGNORECASE)
 _FEW = 10
-_TYPE_KEY = "tokenizer.ggml.token_type"
 _BY_FORMAT = {
     "gguf": (
-        _TYPE_KEY,
-        f"typed NORMAL in {_TYPE_KEY} where CONTROL is meant",
+        TYPE_KEY,
+        f"typed NORMAL in {TYPE_KEY} where CONTROL is meant",
         "Set their token_type to CONTROL (3), or convert again with them marked as special.",
     ),
     "sentencepiece": (
@@ -38,7 +38,7 @@ _OTHERWISE = (
 
 def _as_control(ids: Iterable[int]) -> Options:
     """The settings that give a GGUF's tokens the type CONTROL."""
-    return {f"{_TYPE_KEY}[{id_}]": "CONTROL" for id_ in islice(ids, MAX_EVIDENCE)}
+    return {f"{TYPE_KEY}[{id_}]": "CONTROL" for id_ in islice(ids, MAX_EVIDENCE)}
 
 
 def _trying(options: Options) -> str:
@@ -108,11 +108,11 @@ def marker_retyped(subject: Subject) -> Iterator[Finding]:
         is_in_use = not _role_pieces(subject).isdisjoint(pieces)
         yield report(
             "marker-retyped",
-            f"{_TYPE_KEY} has {quoted_list(pieces)} as NORMAL or UNUSED where CONTROL is meant. "
+            f"{TYPE_KEY} has {quoted_list(pieces)} as NORMAL or UNUSED where CONTROL is meant. "
             "llama.cpp knows such spellings and overrides the type, but other readers do not.",
             _BY_FORMAT["gguf"][2] + _trying(_as_control(ids)),
             "warning" if is_in_use else "note",
-            settings=(_TYPE_KEY,),
+            settings=(TYPE_KEY,),
             tokens=pieces,
             ids=ids,
             options=_as_control(ids),
@@ -137,7 +137,7 @@ def marker_not_special(subject: Subject) -> Iterator[Finding]:
         f"Set its token_type to CONTROL (3).{_trying(options)}"
         if is_gguf
         else "Set special to true on it.",
-        settings=(_TYPE_KEY,) if is_gguf else flags,
+        settings=(TYPE_KEY,) if is_gguf else flags,
         tokens=[token.content for token in plain],
         ids=[token.id for token in plain],
         example=plain[0].content,

@@ -11,14 +11,15 @@ from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding, Severity
 from toktrace.doctor.probing import first_mismatch
 from toktrace.doctor.subject import CONFIG, Options, Subject
-from toktrace.doctor.transformers_classes import (
-    built_by,
-    has_own_code,
-    named_class,
-    versions_with_class,
-)
+from toktrace.doctor.transformers_classes import built_by, named_class, versions_with_class
 from toktrace.doctor.wording import described
-from toktrace.formats.classes.choice import GENERIC, chosen_class, declared_class, named_tokens
+from toktrace.formats.classes.choice import (
+    GENERIC,
+    chosen_class,
+    declared_class,
+    has_own_code,
+    named_tokens,
+)
 from toktrace.stages.normalizers import Precompiled
 from toktrace.stages.registry import write_stages
 
@@ -72,7 +73,7 @@ def rebuilt_as(subject: Subject, built: dict[str, Any]) -> Subject:
 
 
 def class_rebuilds_pipeline(subject: Subject) -> Iterator[Finding]:
-    if subject.origin.format != "tokenizer.json" or has_own_code(subject):
+    if subject.origin.format != "tokenizer.json" or has_own_code(subject.origin.configs):
         return
     name = chosen_class(subject.origin.configs)
     if name is None or (built := built_by(name, subject)) is None:

@@ -37,9 +37,9 @@ def chosen_class(configs: Configs) -> str | None:
     if not is_known(declared):
         return declared
     if registered == GENERIC:
-        return declared if _has_own_code(configs) else GENERIC
+        return declared if has_own_code(configs) else GENERIC
     is_distrusted = _model_type(configs) in table()["distrusted"].split()
-    return registered if is_distrusted and not _has_own_code(configs) else declared
+    return registered if is_distrusted and not has_own_code(configs) else declared
 
 
 def declared_class(configs: Configs) -> str | None:
@@ -90,6 +90,7 @@ def _model_type(configs: Configs) -> str:
     return str(configs.get("config.json", {}).get("model_type") or "")
 
 
-def _has_own_code(configs: Configs) -> bool:
+def has_own_code(configs: Configs) -> bool:
+    """Whether the config names a class for AutoTokenizer in code that comes with the model."""
     classes = configs.get("tokenizer_config.json", {}).get("auto_map")
     return bool(classes.get("AutoTokenizer") if isinstance(classes, dict) else classes)
