@@ -10,6 +10,7 @@ from toktrace.base.component import option
 from toktrace.base.errors import TokenizerError
 from toktrace.models.base import GAP, Measure, Model, Segments
 from toktrace.models.merging import NO_MERGES, Merges, explain_merges, merge, placed
+from toktrace.models.section_merging import SectionMerger
 from toktrace.models.vocabulary import BYTE_PIECES
 from toktrace.text.alignment import Span, utf8_len
 
@@ -43,7 +44,7 @@ class Bpe(Model):
         if word in self.whole_words:
             return [word] if word in self.vocabulary.ids else None
         if self._is_unmarked and (self._alphabet.issuperset(word) or self._learn_alphabet(word)):
-            return merge(word, self._merges)
+            return self._merger.parts(word)
         return None
 
     def _learn_alphabet(self, word: str) -> bool:
@@ -142,6 +143,10 @@ class Bpe(Model):
     @cached_property
     def _merges(self) -> Merges:
         return NO_MERGES if self.dropout == 1 else self.merges
+
+    @cached_property
+    def _merger(self) -> SectionMerger:
+        return SectionMerger(self._merges, self.vocabulary.ids)
 
     @cached_property
     def _falls_back(self) -> bool:

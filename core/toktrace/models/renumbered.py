@@ -8,16 +8,17 @@ from __future__ import annotations
 
 from dataclasses import field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from toktrace.base.wording import quoted_list
 from toktrace.models.base import Measure, Model, Segments
 from toktrace.models.scored_bpe import ScoredBpe
 from toktrace.models.unigram import Unigram
-from toktrace.models.vocabulary import Vocabulary
+from toktrace.models.vocabulary import APART, Vocabulary
 from toktrace.text.alignment import Span, utf8_len
 
 if TYPE_CHECKING:
+    from toktrace.models.unigram_paths import UnigramPaths
     from toktrace.models.word_steps import WordSteps
 
 
@@ -33,9 +34,12 @@ class Renumbered(Model):
         return replace(self.source, **changed)
 
     def encode(self, word: str, measure: Measure = utf8_len) -> Segments:
+        return self._renumbered(self._cutter.encode(word), word, measure)
+
+    def _renumbered(self, own_tokens: Segments, word: str, measure: Measure) -> Segments:
         own, data, end = self._cutter.vocabulary, word.encode(), 0
         ids, widths = [], []
-        for own_id, width in zip(*self._cutter.encode(word), strict=True):
+        for own_id, width in zip(*own_tokens, strict=True):
             start, end = end, end + width
             is_byte = own.kinds.get(own_id) == "byte"
             piece = own.pieces[own_id] if is_byte else data[start:end].decode()
@@ -43,8 +47,12 @@ class Renumbered(Model):
             widths.append(width if is_byte else measure(piece))
         return ids, widths
 
-    def parts(self, word: str) -> None:
-        return None
+    def parts(self, word: str) -> list[str] | None:
+        return self._cutter.parts(word)
+
+    def look_up(self, part: str, measure: Measure) -> Segments:
+        own_tokens = self._cutter.look_up(part, utf8_len)
+        return self._renumbered(own_tokens, part.removeprefix(APART), measure)
 
     def explain(self, word: str, focus: Span | None = None) -> list[WordSteps]:
         found = self._cutter.explain(word, focus)
@@ -65,7 +73,12 @@ class Renumbered(Model):
 
 
 class RenumberedUnigram(Renumbered, Unigram):
-    pass
+    @cached_property
+    def paths(self) -> UnigramPaths:
+        return cast(Unigram, self._cutter).paths
+
+    def passes_only_total(self, before: str, after: str) -> bool:
+        return cast(Unigram, self._cutter).passes_only_total(before, after)
 
 
 class RenumberedBpe(Renumbered, ScoredBpe):

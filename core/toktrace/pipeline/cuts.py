@@ -10,8 +10,9 @@ from __future__ import annotations
 import re
 from itertools import islice
 
+from toktrace.models.unigram import Unigram
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.stages.base import Boundary
+from toktrace.stages.base import Boundary, Splitter
 from toktrace.stages.steps import can_all_split_between
 
 CONTEXT_CHARS = 24
@@ -33,15 +34,29 @@ def can_be_cut(pipeline: Pipeline, add_special: bool) -> bool:
     return has_text_once and not spells_suffix and not any(x and x.enabled for x in limits)
 
 
-def is_cut(pipeline: Pipeline, left: str, right: str) -> bool:
-    """Whether any text that contains `left + right` can be cut between the two."""
-    verdict = can_all_split_between(pipeline.steps, left, right)
+def carries_total(pipeline: Pipeline) -> bool:
+    """Whether a text is one word to a Unigram model, whose running total passes every place."""
+    model = pipeline.model
+    has_rounded_total = isinstance(model, Unigram) and not model.exact_sums
+    return has_rounded_total and not any(isinstance(step, Splitter) for step in pipeline.steps)
+
+
+def is_cut(pipeline: Pipeline, left: str, right: str, *, with_total: bool = False) -> bool:
+    """Whether any text that contains `left + right` can be cut between the two.
+
+    `with_total`, the caller hands a Unigram model's running total across the cut.
+    """
+    verdict, model = can_all_split_between(pipeline.steps, left, right), pipeline.model
     if isinstance(verdict, Boundary):
         return verdict is Boundary.SPLITS
-    return pipeline.model.separates(verdict.left[-1], verdict.right[0])
+    if with_total and isinstance(model, Unigram):
+        return model.passes_only_total(verdict.left[-1], verdict.right[0])
+    return model.separates(verdict.left[-1], verdict.right[0])
 
 
-def find_cut(pipeline: Pipeline, text: str, start: int, end: int) -> int | None:
+def find_cut(
+    pipeline: Pipeline, text: str, start: int, end: int, *, with_total: bool = False
+) -> int | None:
     """A cut soon after character `start` and before `end`, if a few tries find one."""
     start = max(start, CONTEXT_CHARS)
     end = min(end, len(text) - CONTEXT_CHARS, start + _SEARCH_CHARS)
@@ -49,6 +64,7 @@ def find_cut(pipeline: Pipeline, text: str, start: int, end: int) -> int | None:
         return None
     for places in _PLACES:
         for at in map(re.Match.start, islice(places.finditer(text, start, end), _TRIES)):
-            if is_cut(pipeline, text[at - CONTEXT_CHARS : at], text[at : at + CONTEXT_CHARS]):
+            left, right = text[at - CONTEXT_CHARS : at], text[at : at + CONTEXT_CHARS]
+            if is_cut(pipeline, left, right, with_total=with_total):
                 return at
     return None

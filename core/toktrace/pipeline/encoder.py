@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.models.base import GAP, Measure, Model
-from toktrace.pipeline.runs import Run, pack, pull_back, single
+from toktrace.pipeline.runs import Run, join, pack, pull_back, single
 from toktrace.stages.base import Matcher, Rewriter, Splitter, Step, first_head
 from toktrace.stages.piece_normalizers import fused
 from toktrace.stages.steps import SpellBytes, Substitute
@@ -120,7 +120,7 @@ def _for_model(model: Model, measure: Measure) -> _Encode:
         parts = parts_of(text)
         if parts is None:
             return pack(*model.encode(text, measure))
-        return b"".join(map(run_of, parts))
+        return join(map(run_of, parts))
 
     cache = _WordCache(lambda word, _: encode(word, 0, True))
     return encode

@@ -5,7 +5,8 @@
     edit     |----- not encoded -----|kept |stale|-- not encoded --|
 
 Blocks end only at the places that `cuts` proves safe, so their tokens, end to end, are exactly
-those of the whole text.
+those of the whole text. Under a model with a `running_total`, a block is final only once all the
+blocks before it are.
 """
 
 from __future__ import annotations
@@ -13,21 +14,26 @@ from __future__ import annotations
 from array import array
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.pipeline import runs
-from toktrace.pipeline.cuts import CONTEXT_CHARS, can_be_cut, find_cut
+from toktrace.pipeline.cuts import CONTEXT_CHARS, can_be_cut, carries_total, find_cut
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Tokens
 from toktrace.text.alignment import Span, utf8_len
 
+if TYPE_CHECKING:
+    from toktrace.pipeline.running_total import Carry
+
 BLOCK_BYTES = 512
 _BATCH_BYTES = 8192
+_CARRY_SPEEDUP = 32
+"""About how much quicker it is to carry a new total through a block than to encode the block."""
 
 
 class Excerpt(NamedTuple):
@@ -39,7 +45,8 @@ class Excerpt(NamedTuple):
     first_index: int | None
     """The first token's place among all, once everything before it has been encoded."""
     context: str
-    """The stretch and a little on each side: encoded alone, it gives the stretch these tokens."""
+    """The stretch and a little on each side: encoded alone, it gives the stretch these tokens,
+    but for near ties that a running total breaks."""
     context_start: int
     """The byte of the text at which `context` starts."""
 
@@ -47,13 +54,23 @@ class Excerpt(NamedTuple):
 class _Block:
     """Text between two cuts. Edited copies share blocks, so spans count from the block's start."""
 
-    __slots__ = ("char_count", "ends", "has_no_cut", "ids", "size_bytes", "starts")
+    __slots__ = ("carry", "char_count", "ends", "has_no_cut", "ids", "size_bytes", "starts")
 
     def __init__(self, text: str, has_no_cut: bool = False) -> None:
         self.char_count, self.size_bytes = len(text), utf8_len(text)
         self.has_no_cut = has_no_cut
         self.ids: array[int] | None = None
         self.starts = self.ends = array("i")
+        self.carry: Carry | None = None
+
+    def fill(self, ids: list[int], spans: list[Span], shift: int = 0) -> None:
+        self.starts = array("i", [span[0] + shift for span in spans])
+        self.ends = array("i", [span[1] + shift for span in spans])
+        self.ids = array("i", ids)
+
+    @property
+    def is_to_be_cut(self) -> bool:
+        return self.ids is None and not self.has_no_cut and self.size_bytes >= 2 * BLOCK_BYTES
 
 
 @dataclass(frozen=True)
@@ -61,6 +78,8 @@ class _Blocks:
     """Replaced whole when a block is split, so that threads can share an encoding."""
 
     items: list[_Block]
+    totals: list[float] | None = None
+    """If the model has a running total: that before the text, and after each final block."""
 
     @cached_property
     def chars(self) -> list[int]:
@@ -74,7 +93,16 @@ class _Blocks:
         first = min(bisect_right(self.bytes, start), len(self.items)) - 1
         return range(first, max(first + 1, min(bisect_left(self.bytes, end), len(self.items))))
 
+    def bytes_to_encode(self, wanted: range) -> int:
+        """The work of making these blocks final."""
+        if self.totals is None:
+            return sum(self.items[i].size_bytes for i in wanted if self.items[i].ids is None)
+        pending = self.items[len(self.totals) - 1 : wanted.stop]
+        return sum(it.size_bytes // (_CARRY_SPEEDUP if it.carry else 1) for it in pending)
+
     def count(self, stop: int) -> int | None:
+        if self.totals is not None and len(self.totals) <= stop:
+            return None
         columns = list(map(attrgetter("ids"), self.items[:stop]))
         return None if None in columns else sum(map(len, columns))
 
@@ -90,7 +118,8 @@ class IncrementalEncoding:
         self.pipeline, self.text = pipeline, text
         self.flags = flags
         self._can_be_cut = can_be_cut(pipeline, flags.add_special)
-        self._blocks = _Blocks([_Block(text)])
+        has_total = self._can_be_cut and carries_total(pipeline)
+        self._blocks = _Blocks([_Block(text)], [0.0] if has_total else None)
 
     @property
     def size_bytes(self) -> int:
@@ -106,7 +135,8 @@ class IncrementalEncoding:
         stop = min(len(blocks.items), bisect_left(blocks.chars, end + CONTEXT_CHARS))
         growth = len(new.text) - len(self.text)
         changed = _Block(new.text[blocks.chars[first] : blocks.chars[stop] + growth])
-        new._blocks = _Blocks([*blocks.items[:first], changed, *blocks.items[stop:]])
+        totals = blocks.totals and blocks.totals[: first + 1]
+        new._blocks = _Blocks([*blocks.items[:first], changed, *blocks.items[stop:]], totals)
         return new
 
     def excerpt(
@@ -115,15 +145,21 @@ class IncrementalEncoding:
         """The tokens around a span, or None if that needs more than `most_bytes` encoded now."""
         blocks = self._cut_around(byte_start, byte_end)
         wanted = blocks.touching(byte_start, byte_end)
-        missing = [index for index in wanted if blocks.items[index].ids is None]
-        if most_bytes is not None and sum(blocks.items[i].size_bytes for i in missing) > most_bytes:
+        if most_bytes is not None and blocks.bytes_to_encode(wanted) > most_bytes:
             return None
-        for index in missing:
-            self._encode(blocks, index)
+        if blocks.totals is not None:
+            blocks = self._carry_total_to(blocks.bytes[wanted.stop])
+            wanted = blocks.touching(byte_start, byte_end)
+        for index in wanted:
+            if blocks.items[index].ids is None:
+                self._encode(blocks, index)
         return self._excerpt(blocks, wanted)
 
     def complete(self) -> None:
         """Encode all that is left, with a checkpoint between blocks."""
+        if self._blocks.totals is not None:
+            self._carry_total_to(self.size_bytes)
+            return
         position = 0
         while True:
             blocks = self._blocks
@@ -150,8 +186,8 @@ class IncrementalEncoding:
         return count + len(self.pipeline.layout(self.flags.add_special)) - 1
 
     def tokens(self) -> Tokens:
-        self.complete()
-        blocks = self._blocks
+        while (blocks := self._blocks).count(len(blocks.items)) is None:
+            self.complete()
         return self._excerpt(blocks, range(len(blocks.items))).tokens
 
     def _char_at(self, blocks: _Blocks, byte: int) -> int:
@@ -168,8 +204,7 @@ class IncrementalEncoding:
         items = blocks.items
         for index in reversed(blocks.touching(byte_start, byte_end)):
             block = items[index]
-            is_final = block.ids is not None or block.has_no_cut or not self._can_be_cut
-            if is_final or block.size_bytes < 2 * BLOCK_BYTES:
+            if not block.is_to_be_cut or not self._can_be_cut:
                 continue
             low, high = blocks.chars[index : index + 2]
             start, end = self._char_at(blocks, byte_start), self._char_at(blocks, byte_end)
@@ -179,20 +214,21 @@ class IncrementalEncoding:
             parts = [_Block(self.text[a:b], a <= end and start < b) for a, b in pairwise(edges)]
             items = [*items[:index], *parts, *items[index + 1 :]]
         if items is not blocks.items:
-            blocks = self._blocks = _Blocks(items)
+            blocks = self._blocks = _Blocks(items, blocks.totals)
         return blocks
 
     def _cuts(self, low: int, start: int, end: int, high: int, step_chars: int) -> list[int]:
         """Cuts from before `start` to past `end`. After a failure, the next try is twice as far."""
+        find = partial(find_cut, self.pipeline, self.text, with_total=bool(self._blocks.totals))
         cuts: list[int] = []
         distance = step_chars // 4 + 1
         while not cuts and start - distance > low + step_chars // 2:
-            if (cut := find_cut(self.pipeline, self.text, start - distance, start)) is not None:
+            if (cut := find(start - distance, start)) is not None:
                 cuts.append(cut)
             distance *= 2
         last, distance = cuts[0] if cuts else low, step_chars
         while last <= end and last + distance < high - step_chars // 2:
-            cut = find_cut(self.pipeline, self.text, last + distance, high - CONTEXT_CHARS)
+            cut = find(last + distance, high - CONTEXT_CHARS)
             if cut is None:
                 distance *= 2
             else:
@@ -213,9 +249,42 @@ class IncrementalEncoding:
         first = bisect_left(spans, (0,))
         is_last = index == len(blocks.items) - 1
         stop = len(spans) if is_last else bisect_left(spans, (block.size_bytes,))
-        block.starts = array("i", [span[0] for span in spans[first:stop]])
-        block.ends = array("i", [span[1] for span in spans[first:stop]])
-        block.ids = array("i", ids[first:stop])
+        block.fill(ids[first:stop], spans[first:stop])
+
+    def _carry_total_to(self, byte: int) -> _Blocks:
+        """Make the blocks final, in order, as far as this byte."""
+        blocks = self._blocks
+        while blocks.totals and len(blocks.totals) <= blocks.touching(0, byte).stop:
+            position = blocks.bytes[len(blocks.totals) - 1]
+            blocks = self._cut_around(position, min(byte, position + _BATCH_BYTES))
+            items, totals = list(blocks.items), list(blocks.totals or ())
+            for index in range(len(totals) - 1, blocks.touching(0, byte).stop):
+                checkpoint()
+                block = items[index]
+                if block.is_to_be_cut and blocks.bytes[index] != position:
+                    break
+                total = block.carry.total_after(totals[-1]) if block.carry else None
+                if total is None:
+                    items[index], total = self._encoded_after(totals[-1], blocks, index)
+                totals.append(total)
+            blocks = self._blocks = _Blocks(items, totals)
+        return blocks
+
+    def _encoded_after(self, total: float, blocks: _Blocks, index: int) -> tuple[_Block, float]:
+        """A new block, since another copy may need the old one, and the total after it."""
+        from toktrace.pipeline.running_total import encode_block
+
+        if len(blocks.items) == 1:
+            self._encode(blocks, index)
+            return blocks.items[index], total
+        block = _Block(self.text[blocks.chars[index] : blocks.chars[index + 1]])
+        text, lead = self._context(blocks, range(index, index + 1))
+        end = lead + block.size_bytes + (index == len(blocks.items) - 1)
+        ids, spans, total, block.carry = encode_block(
+            self.pipeline, text, (lead, end), total, parse_special=self.flags.parse_special
+        )
+        block.fill(ids, spans, -lead)
+        return block, total
 
     def _excerpt(self, blocks: _Blocks, wanted: range) -> Excerpt:
         ids: list[int] = []

@@ -10,6 +10,8 @@ from __future__ import annotations
 
 import sys
 from array import array
+from collections.abc import Iterable
+from io import BytesIO
 from itertools import accumulate, compress, pairwise
 from struct import Struct
 
@@ -23,10 +25,18 @@ _SIGN_OF_WIDTH = 7 if sys.byteorder == "little" else 4
 
 single = Struct("ii").pack
 """The run of one id and its width."""
+_first = Struct("ii").unpack_from
 
 
 def pack(ids: list[int], widths: list[int]) -> Run:
     return single(ids[0], widths[0]) if len(ids) == 1 else b"".join(map(single, ids, widths))
+
+
+def join(runs: Iterable[Run]) -> Run:
+    """For many runs: `bytes.join` would first take 80 bytes for each."""
+    joined = BytesIO()
+    joined.writelines(runs)
+    return joined.getvalue()
 
 
 def _columns(run: Run) -> tuple[list[int], list[int]]:
@@ -55,12 +65,20 @@ def pull_back(run: Run, edits: Edits) -> Run:
     If NFKC made `fine` of `ﬁne`, then `(fine, 4)` becomes `(fine, 5)`. `(f, 1) (ine, 3)` becomes
     `(f, 3) (GAP, -3) (ine, 5)`, since both tokens come from the ligature.
     """
+    if edits.kept == edits.removed == [0] and run and _has_no_overlap(run):  # Only a prefix.
+        id_, width = _first(run)
+        if width >= edits.added[0] > 0:
+            return single(id_, width - edits.added[0]) + run[_ENTRY_BYTES:]
     return _resized(run, edits) or _respanned(*_columns(run), edits)
+
+
+def _has_no_overlap(run: Run) -> bool:
+    return run[_SIGN_OF_WIDTH::_ENTRY_BYTES].isascii()
 
 
 def _resized(run: Run, edits: Edits) -> Run | None:
     """The quick way, if each edit lies inside one token or between two. Otherwise None."""
-    if not run or not run[_SIGN_OF_WIDTH::_ENTRY_BYTES].isascii():
+    if not run or not _has_no_overlap(run):
         return None
     flat = array("i", run)
     widths = flat[1::2]

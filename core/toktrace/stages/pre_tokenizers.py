@@ -104,6 +104,8 @@ class SplitBefore(PatternSplit):
 
     def split(self, text: str) -> Pieces:
         mark = self.pattern.source
+        if text.find(mark, 1) < 0:
+            return Pieces([text])
         first, *rest = text.split(mark)
         words = list(map(mark.__add__, rest))
         return Pieces([first, *words] if first else words)

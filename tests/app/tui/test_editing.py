@@ -82,10 +82,10 @@ async def test_a_long_text_is_encoded_only_around_the_caret():
 
 
 async def test_a_model_with_no_safe_cut_catches_up_behind_the_keys():
-    async with running("sp-unigram", text="the night train " * 800) as user:
+    async with running("byte-bpe", text="nighttrain" * 1300) as user:
         user.app.inspector.paste("Hello ")
         title, stream, *_ = user.app.inspector.models[0].lines
-        assert "provisional" in title.plain and "▁Hello" in stream.plain.replace("│", "")
+        assert "provisional" in title.plain and "Hello" in stream.plain.replace("│", "")
         await user.settle()
         window, pipeline = user.state.slot.window, user.state.slot.model.pipeline
         assert window.ids == pipeline.encode(user.text)[: len(window.ids)]

@@ -20,7 +20,7 @@ from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.sources.resolve import open_source
 
-SAMPLES = ["byte-bpe", "suffix-bpe", "wordpiece", "sp-bpe", "split-sequence"]
+SAMPLES = ["byte-bpe", "suffix-bpe", "wordpiece", "sp-bpe", "sp-unigram", "split-sequence"]
 
 
 @pytest.fixture
@@ -96,15 +96,20 @@ def test_an_edit_in_a_long_text_encodes_little(name, sentence):
     text = sentence * 4000
     middle = len(sentence.encode()) * 2000
     document = IncrementalEncoding(open_source(f"sample:{name}"), text)
-    assert document.excerpt(middle, middle + 100, most_bytes=8000).first_index is None
+    first_look = document.excerpt(middle, middle + 100, most_bytes=8000)
+    # A running total needs all the text before the place.
+    assert first_look is None if name == "sp-unigram" else first_look.first_index is None
     assert document.token_count is None
     document.complete()
     edited = document.edited(middle, middle, "x")
-    assert edited.excerpt(0, len(text.encode()), most_bytes=5000) is not None
+    assert (
+        edited.excerpt(0, middle + 100 if name == "sp-unigram" else 2 * middle, most_bytes=5000)
+        is not None
+    )
 
 
 def test_without_a_proved_cut_the_whole_text_is_needed():
-    document = IncrementalEncoding(open_source("sample:sp-unigram"), "The tide turns. " * 1000)
+    document = IncrementalEncoding(open_source("sample:byte-bpe"), "tide" * 4000)
     assert document.excerpt(0, 10, most_bytes=5000) is None
     assert document.excerpt(0, 10).byte_span == (0, 16_000)
 
