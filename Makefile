@@ -39,7 +39,7 @@ $(NODE_TOOLS)/has-tools: Makefile
 		@biomejs/biome@2.6.11 typescript@5.9.3 </dev/null
 	@touch $@
 
-bench: .venv/has-dev
+bench: .venv/has-dev $(VENV_1)/has-engine
 	-@$(INSTALL) gigatoken </dev/null
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 

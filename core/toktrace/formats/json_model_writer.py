@@ -28,10 +28,11 @@ Member = tuple[str, str]
 """A name, and its value as JSON text."""
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
+_string = json.encoder.encode_basestring
 
 
 def object_text(members: Iterable[Member], depth: int) -> str:
-    return _block("{}", (f"{_json(name)}: {value}" for name, value in members), depth)
+    return _block("{}", (f"{_string(name)}: {value}" for name, value in members), depth)
 
 
 def _block(brackets: str, lines: Iterable[str], depth: int) -> str:
@@ -56,7 +57,7 @@ def model_members(pipeline: Pipeline) -> Iterator[Member]:
     entries = ((piece, str(id_)) for piece, id_ in sorted(ids.items(), key=itemgetter(1)))
     yield "vocab", object_text(entries, depth=2)
     if isinstance(model, Bpe):
-        yield "merges", _block("[]", (f"[{_json(a)}, {_json(b)}]" for a, b in _pairs(model)), 2)
+        yield "merges", _block("[]", (f"[{_string(a)}, {_string(b)}]" for a, b in _pairs(model)), 2)
 
 
 def _scored_entries(model: Unigram) -> Iterator[str]:
@@ -65,7 +66,7 @@ def _scored_entries(model: Unigram) -> Iterator[str]:
         literal = write_float(float(score))
         if parse_float(literal) != score or piece not in model.scores:
             raise TokenizerError(f"tokenizer.json cannot express the score of {piece!r} exactly")
-        yield f"[{_json(piece)}, {literal}]"
+        yield f"[{_string(piece)}, {literal}]"
 
 
 def ranked_pairs(merges: Merges) -> list[tuple[str, str]]:
