@@ -1,7 +1,7 @@
 # Each target works alone in a fresh clone: it makes .venv and installs what it needs.
 # ARGS is passed on, as in: make run ARGS="openai-community/gpt2"   make test ARGS="-k chat"
 
-PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
+PYTHON ?= $(shell for name in python3 python3.15 python3.14 python3.13 python3.12 python3.11 python; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$name && break; done)
 BIN := .venv/bin
