@@ -18,8 +18,8 @@ from pathlib import Path
 from transformers.utils.chat_template_utils import render_jinja_template
 
 from toktrace.chat import Chat, Prompt, has_generation_tags, render_chats
+from toktrace.chat.samples import varied_chats
 from toktrace.chat.tagging import with_generation_tags
-from toktrace.chat.varied_chats import varied_chats
 from toktrace.sources.resolve import open_source
 
 SAMPLE = Path(__file__).parents[1] / "sample_models/models/byte-bpe/tokenizer.json"

@@ -6,7 +6,6 @@ one which, taken out or given a plain value, lets that start render.
 
 from __future__ import annotations
 
-import json
 import time
 import traceback
 from bisect import bisect_left
@@ -16,6 +15,7 @@ from typing import Any
 import jinja2
 
 from toktrace.base.wording import clipped
+from toktrace.chat.editing import with_text_arguments
 from toktrace.chat.failure import ChatFailure
 from toktrace.chat.messages import REASONING_KEYS, Chat, with_parsed_arguments
 from toktrace.chat.sandbox import PastLimit, Refusal
@@ -82,7 +82,7 @@ def _changes(message: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     """The message with one key changed, the narrowest changes first."""
     if isinstance(calls := message.get("tool_calls"), list) and calls:
         yield "tool_calls[].arguments", dict(with_parsed_arguments(Chat((message,))).messages[0])
-        yield "tool_calls[].arguments", {**message, "tool_calls": list(map(_as_text, calls))}
+        yield "tool_calls[].arguments", dict(with_text_arguments(message))
     yield "content", {**message, "content": "text"}
     for key in sorted(message.keys() - {"role"}, key=str):
         gone = REASONING_KEYS if key in REASONING_KEYS else (key,)  # They are copies of one.
@@ -90,11 +90,3 @@ def _changes(message: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "content", {**message, "content": [{"type": "text", "text": "text"}]}
     for role in ("user", "assistant"):
         yield "role", {**message, "role": role}
-
-
-def _as_text(call: Any) -> Any:
-    if isinstance(call, dict) and "function" in call:
-        return {**call, "function": _as_text(call["function"])}
-    if isinstance(call, dict) and isinstance(call.get("arguments"), dict):
-        return {**call, "arguments": json.dumps(call["arguments"])}
-    return call

@@ -19,13 +19,13 @@ class ChatFailure(NamedTuple):
     """A key of that message, or else a variable, such that changing it lets the chat render."""
 
     @property
-    def is_templates(self) -> bool:
+    def is_template_fault(self) -> bool:
         return self.kind not in ("no template", "input")
 
     @property
     def description(self) -> str:
         """`the chat template fails at line 3: 'x' is undefined; the cause is …`."""
-        if not self.is_templates:
+        if not self.is_template_fault:
             return self.cause
         if self.kind == "limit":
             return f"the chat template {self.cause}"

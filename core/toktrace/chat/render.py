@@ -37,7 +37,7 @@ def render_chat(pipeline: Pipeline, chat: Chat, *, masks: bool = False) -> Promp
     (result,) = render_chats(pipeline, [chat], origins=True, masks=masks)
     if isinstance(result, Prompt):
         return result
-    name = f"{pipeline.origin.name}: " if result.is_templates else ""
+    name = f"{pipeline.origin.name}: " if result.is_template_fault else ""
     error = ChatError(name + result.description)
     error.failure = result
     raise error

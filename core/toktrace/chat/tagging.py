@@ -22,13 +22,14 @@ from jinja2 import nodes
 
 from toktrace.base.wording import quoted
 from toktrace.chat.arguments import template_for
+from toktrace.chat.editing import with_variables
 from toktrace.chat.failure import ChatFailure
 from toktrace.chat.messages import Chat, sample_chat
 from toktrace.chat.prompt import Prompt
 from toktrace.chat.render import ask_worker, has_generation_tags, render_chats
+from toktrace.chat.samples import varied_chats
 from toktrace.chat.sandbox import parse_template
 from toktrace.chat.turn_rules import TurnRules
-from toktrace.chat.varied_chats import varied_chats
 
 if TYPE_CHECKING:
     from toktrace.pipeline.pipeline import Pipeline
@@ -124,7 +125,9 @@ def with_generation_tags(
     if has_generation_tags(source):
         return TaggedTemplate(None, "it has generation tags already")
     named = varied_chats() | {f"given chat {at}": chat for at, chat in enumerate(chats, 1)}
-    first = render_chats(pipeline, [_using(source, chat) for chat in named.values()])
+    first = render_chats(
+        pipeline, [with_variables(chat, chat_template=source) for chat in named.values()]
+    )
     if all(isinstance(each, ChatFailure) for each in first) and isinstance(first[0], ChatFailure):
         return TaggedTemplate(None, first[0].description)
     tree = parse_template(source)
@@ -132,25 +135,25 @@ def with_generation_tags(
     if not usual.has_turns:
         return TaggedTemplate(None, "no loop of it writes each message in turn")
     named |= {
-        f"{name}, with {key}={value!r}": Chat(chat.messages, {**chat.variables, key: value})
+        f"{name}, with {key}={value!r}": with_variables(chat, **{key: value})
         for (key, value), _ in others
         for name, chat in named.items()
     }
-    expected = render_chats(pipeline, [_using(source, chat) for chat in named.values()])
+    expected = render_chats(
+        pipeline, [with_variables(chat, chat_template=source) for chat in named.values()]
+    )
     best: list[str] | None = None
     for loop in _loops(source, tree):
         for markers, ends_late in product(dict.fromkeys((None, usual.tool_markers)), (False, True)):
             tagged = _start(usual, others) + _captured(source, loop, markers, ends_late=ends_late)
-            found = render_chats(pipeline, [_using(tagged, chat) for chat in named.values()])
+            found = render_chats(
+                pipeline, [with_variables(chat, chat_template=tagged) for chat in named.values()]
+            )
             faults = list(filter(None, map(_fault, named, expected, found)))
             if not faults:
                 return TaggedTemplate(tagged, None, sum(isinstance(p, Prompt) for p in found))
             best = faults if best is None or len(faults) < len(best) else best
     return TaggedTemplate(None, best[0] if best else "no loop of it can be captured safely")
-
-
-def _using(source: str, chat: Chat) -> Chat:
-    return Chat(chat.messages, {**chat.variables, "chat_template": source})
 
 
 def _rules_by_setting(
@@ -161,7 +164,9 @@ def _rules_by_setting(
     chats = [sample_chat(), *(sample_chat(**{name: value}) for name, value in settings)]
     usual, *others = (
         TurnRules() if isinstance(reply, ChatFailure) else TurnRules(**reply["rules"])
-        for reply in ask_worker(pipeline, [_using(source, chat) for chat in chats], ["rules"])
+        for reply in ask_worker(
+            pipeline, [with_variables(chat, chat_template=source) for chat in chats], ["rules"]
+        )
     )
     return usual, [
         (setting, rules)

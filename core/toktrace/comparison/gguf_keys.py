@@ -233,9 +233,7 @@ class _KeySearch:
 
     def _differing_ends(self, a: Pipeline, b: Pipeline, size_bytes: int) -> list[Span]:
         def ends(pipeline: Pipeline) -> list[list[str | None]]:
-            pieces = [id_ if id_ is None else pipeline.piece(id_) for id_ in pipeline.layout(True)]
-            at = pieces.index(None) if None in pieces else 0
-            return [pieces[:at], pieces[at + 1 :]]
+            return [list(map(pipeline.piece, ids)) for ids in pipeline.added_around()]
 
         sides = zip((0, size_bytes), ends(a), ends(b), strict=True)
         return [(at, at) for at, first, second in sides if first != second]

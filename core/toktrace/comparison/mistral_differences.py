@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from itertools import islice
 from typing import Final
 
-from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import quoted
 from toktrace.comparison.blame.causes import quoted_bytes
 from toktrace.comparison.candidates import SIDES
 from toktrace.comparison.chat_ids import ChatEncoder, EncodedChat
 from toktrace.comparison.differences import Difference
+from toktrace.comparison.search.id_stretches import differing_stretches
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.tokens import Tokens
 
 _SETTING: Final = "chat_template"
-_WINDOW_TOKENS, _MIN_EQUAL_TOKENS = 400, 2
 _MAX_PLACES = 50
 
 
@@ -28,7 +27,10 @@ def mistral_differences(
         f"{side} ({'mistral-common' if each.mistral else 'the template'})"
         for side, each in zip(SIDES, encoders, strict=True)
     ]
-    for places in _places(chats[0].tokens.ids, chats[1].tokens.ids):
+    for stretch in islice(
+        differing_stretches(chats[0].tokens.ids, chats[1].tokens.ids), _MAX_PLACES
+    ):
+        places = [slice(side.start, side.stop) for side in stretch]
         tokens = [chat.tokens[place] for chat, place in zip(chats, places, strict=True)]
         written = [
             b"".join(map(each.spelling.bytes_of, own.ids))
@@ -51,26 +53,6 @@ def mistral_differences(
         span = _byte_span(chats[0].tokens, places[0])
         mine, theirs = map(tuple, tokens)
         yield Difference("prompt", span, _SETTING, cause, _SETTING, a, b, confirmed, mine, theirs)
-
-
-def _places(a: list[int], b: list[int]) -> Iterator[tuple[slice, slice]]:
-    """Each is found within a window, so that the time does not grow with the square of a chat."""
-    i = j = 0
-    for _ in range(_MAX_PLACES):
-        equal = common_prefix_length(a, b, i, j)
-        i, j = i + equal, j + equal
-        if (i, j) == (len(a), len(b)):
-            return
-        mine, theirs = a[i : i + _WINDOW_TOKENS], b[j : j + _WINDOW_TOKENS]
-        blocks = SequenceMatcher(None, mine, theirs, autojunk=False).get_matching_blocks()
-        x, y, _ = next(
-            block
-            for block in blocks
-            if block.size >= _MIN_EQUAL_TOKENS
-            or (block.a + block.size, block.b + block.size) == (len(mine), len(theirs))
-        )
-        yield slice(i, i + x), slice(j, j + y)
-        i, j = i + x, j + y
 
 
 def _byte_span(tokens: Tokens, place: slice) -> tuple[int, int]:

@@ -16,6 +16,7 @@ from operator import itemgetter
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted
 from toktrace.chat import Chat, Prompt, render_chat
+from toktrace.chat.editing import with_variables
 from toktrace.comparison.candidates import ABSENT, SIDES
 from toktrace.comparison.declared.declarations import Status
 from toktrace.comparison.declared.templates import compare_sources
@@ -44,7 +45,7 @@ def prompt_differences(
         try:
             swapped = render_chat(
                 replace(b, origin=replace(b.origin, named_tokens=tokens)),
-                replace(chat, variables={**chat.variables, _TEMPLATE: template}),
+                with_variables(chat, chat_template=template),
             )
         except TokenizerError:
             return None
@@ -69,9 +70,7 @@ def chat_refusal(
 ) -> Difference:
     """For a chat that one side refuses, while the other renders it as `prompt`."""
     try:
-        render_chat(
-            refusing, replace(chat, variables={**chat.variables, _TEMPLATE: prompt.template})
-        )
+        render_chat(refusing, with_variables(chat, chat_template=prompt.template))
         confirmed = True
     except TokenizerError:  # Then the template is at fault only with this side's named tokens.
         confirmed = False

@@ -33,10 +33,13 @@ class PromptPlace(NamedTuple):
     b: Span
 
     def described(self, a: Prompt, b: Prompt) -> str:
-        mine, theirs = a.data[slice(*self.a)], b.data[slice(*self.b)]
-        if mine and theirs:
-            return f"A writes {quoted_bytes(mine)} where B writes {quoted_bytes(theirs)}"
-        return f"only {'A' if mine else 'B'} writes {quoted_bytes(mine or theirs)}"
+        return what_each_writes(a.data[slice(*self.a)], b.data[slice(*self.b)])
+
+
+def what_each_writes(a: bytes, b: bytes) -> str:
+    if a and b:
+        return f"A writes {quoted_bytes(a)} where B writes {quoted_bytes(b)}"
+    return f"only {'A' if a else 'B'} writes {quoted_bytes(a or b)}"
 
 
 def differing_places(a: Prompt, b: Prompt) -> list[PromptPlace]:

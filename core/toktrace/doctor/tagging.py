@@ -6,8 +6,8 @@ from difflib import unified_diff
 from typing import NamedTuple
 
 from toktrace.chat import Chat, Prompt, has_generation_tags, render_chats, template_for
+from toktrace.chat.samples import SUITE, TURNS
 from toktrace.chat.tagging import with_generation_tags
-from toktrace.comparison.chat_suite import SUITE, TURNS
 from toktrace.doctor.chat_checks.renderer import ChatRenderer
 from toktrace.doctor.subject import Subject
 from toktrace.pipeline.pipeline import Pipeline

@@ -130,8 +130,7 @@ class _Clipper:
 
     @cached_property
     def _leading(self) -> int:
-        layout = self.document.pipeline.layout(self.document.flags.add_special)
-        return layout.index(None) if None in layout else len(layout)
+        return len(self.document.pipeline.added_around(self.document.flags.add_special)[0])
 
     @cached_property
     def _decoded_span(self) -> Span:

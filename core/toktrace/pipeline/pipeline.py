@@ -117,6 +117,13 @@ class Pipeline(Frozen):
         ids = runs.ids_of(self.run(text, flags.parse_special))
         return self._post_process(ids, self._layout_for(ids, flags.add_special), None)
 
+    def try_encode(self, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> list[int] | None:
+        """Like `encode`, but None for a text that cannot be encoded."""
+        try:
+            return self.encode(text, flags)
+        except TokenizerError:
+            return None
+
     def tokenize(self, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> Tokens:
         return self.finish(
             *runs.ids_and_spans(self.run(text, flags.parse_special)), flags.add_special
@@ -134,6 +141,13 @@ class Pipeline(Frozen):
     def layout(self, add_special: bool) -> list[int | None]:
         """The ids that the post-processor adds, with None where the text's tokens go."""
         return self._layouts[bool(add_special)]
+
+    def added_around(self, add_special: bool = True) -> tuple[list[int], list[int]]:
+        """The ids that the post-processor puts before a text, and those after it."""
+        layout = self.layout(add_special)
+        at = layout.index(None) if None in layout else len(layout)
+        before, after = ([i for i in side if i is not None] for side in (layout[:at], layout[at:]))
+        return before, after
 
     def _layout_for(self, ids: list[int], add_special: bool) -> list[int | None]:
         """The layout, less a last token that the text has and the post-processor won't double."""

@@ -71,7 +71,7 @@ class Examination:
         try:
             prompt = render_chat(self.pipeline, self._chat)
         except ChatError as error:
-            if not error.failure.is_templates:
+            if not error.failure.is_template_fault:
                 raise
             return None, None
         return prompt.text, prompt

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.chats import SAMPLES, TEMPLATES, by_transformers, chat, model, trained
 from toktrace.chat import Chat, render_chat, render_chats
-from toktrace.chat.varied_chats import varied_chats
+from toktrace.chat.samples import varied_chats
 from toktrace.pipeline.flags import TEXT_ONLY
 
 END = "<|im_end|>"
@@ -69,7 +69,7 @@ def test_each_answer_is_trained_through_its_end_token(name, eos):
             "results inside the turn",
             "call with text",
             [
-                'I will look.<call>{"name": "weather", "arguments": {"city": "Oslo"}}</call>',
+                'I will look.<call>{"name": "tide_table", "arguments": {"port": "Dover"}}</call>',
                 "Yes, 25 °C.",
             ],
         ),

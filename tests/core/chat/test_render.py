@@ -15,7 +15,7 @@ from toktrace.chat import (
     with_parsed_arguments,
     worker,
 )
-from toktrace.chat.varied_chats import varied_chats
+from toktrace.chat.samples import varied_chats
 
 
 def test_a_bad_or_endless_chat_fails_alone(monkeypatch):
@@ -113,7 +113,7 @@ def test_arguments_given_as_text_can_be_rendered_as_a_server_would():
     pipeline = model("{{ messages[1].tool_calls[0].function.arguments | tojson }}")
     given = varied_chats()["arguments as text"]
     ours, servers = render_chats(pipeline, [given, with_parsed_arguments(given)])
-    assert (ours.text, servers.text) == (r'"{\"city\": \"Oslo\"}"', '{"city": "Oslo"}')
+    assert (ours.text, servers.text) == (r'"{\"port\": \"Dover\"}"', '{"port": "Dover"}')
     assert ("servers" in ours.notes[0], servers.notes) == (True, ())
 
 

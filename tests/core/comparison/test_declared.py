@@ -13,7 +13,7 @@ import toktrace
 from tests.support.gguf_files import write_gguf
 from toktrace import TokenizerError
 from toktrace.chat import Chat, render_chat
-from toktrace.comparison.chat_suite import SUITE
+from toktrace.chat.samples import SUITE
 from toktrace.comparison.declared.all_declarations import compare_declarations
 from toktrace.comparison.declared.template_syntax import first_other_lines
 from toktrace.sources.resolve import open_source

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from toktrace.base.wording import listed
 from toktrace.chat import Chat, ChatError, Prompt, render_chat, with_parsed_arguments
+from toktrace.chat.editing import with_text_arguments, with_variables
 from toktrace.chat.messages import REASONING_KEYS
+from toktrace.chat.samples import SUITE
 from toktrace.comparison import prompt_places
-from toktrace.comparison.black_box.alignment import Place, Stretch, differing_places
+from toktrace.comparison.black_box.alignment import Place, differing_places
 from toktrace.comparison.black_box.inquiry import Inquiry
-from toktrace.comparison.blame.causes import quoted_bytes
-from toktrace.comparison.chat_suite import SUITE
 from toktrace.comparison.differences import Difference
+from toktrace.comparison.search.id_stretches import Stretch
 from toktrace.engines.black_boxes.base import ChatBox, ChatReply, ChatRules, RefusedError
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.tokens import Tokens
@@ -46,7 +46,7 @@ def ask_chat(inquiry: Inquiry, box: ChatBox, chat: Chat) -> ChatOutcome:
     # It is told what it would otherwise decide by itself, but not its other defaults.
     told = {name: served.variables.get(name, False) for name in (_PROMPT_SWITCH, _CONTINUE)}
     variables = {**chat.variables, **{k: v for k, v in told.items() if v or k == _PROMPT_SWITCH}}
-    messages = list(map(_with_text_arguments, chat.messages))
+    messages = list(map(with_text_arguments, chat.messages))
     reply = inquiry.evidence.call("a chat", lambda: box.encode_chat(messages, variables))
     if None in tokens.byte_spans:
         added = (token.piece for token in tokens if token.byte_span is None)
@@ -90,25 +90,11 @@ def _with_joined_parts(message: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**message, "content": "\n".join(map(str, texts))} if is_text else message
 
 
-def _with_text_arguments(message: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A request has a tool call's arguments as JSON text, and a template has them parsed."""
-
-    def call(each: Any) -> Any:
-        match each:
-            case {"function": {"arguments": dict(arguments)} as function}:
-                return {**each, "function": {**function, "arguments": json.dumps(arguments)}}
-        return each
-
-    calls = message.get("tool_calls")
-    return {**message, "tool_calls": list(map(call, calls))} if isinstance(calls, list) else message
-
-
 def _chat_tokens(inquiry: Inquiry, rules: ChatRules, prompt: str) -> Tokens:
     """As `apply_chat_template` encodes a prompt, with a BOS or EOS that the server would add."""
     pipeline = inquiry.known.pipeline
-    tokens, layout = pipeline.tokenize(prompt, TEXT_ONLY), pipeline.layout(rules.adds_special)
-    at = layout.index(None) if None in layout else 0
-    first, last = ([i for i in part if i is not None] for part in (layout[:at], layout[at:]))
+    tokens = pipeline.tokenize(prompt, TEXT_ONLY)
+    first, last = pipeline.added_around(rules.adds_special)
     first = [] if tokens.ids[: len(first)] == first else first
     last = [] if tokens.ids[len(tokens) - len(last) :] == last else last
     spans = [*[None] * len(first), *tokens.byte_spans, *[None] * len(last)]
@@ -145,7 +131,7 @@ def prompt_differences(inquiry: Inquiry, box: ChatBox, outcome: ChatOutcome) -> 
             "prompt",
             "chat_template",
             setting,
-            f"{clause}: {_described(*inquiry.in_order(written))}",
+            f"{clause}: {prompt_places.what_each_writes(*inquiry.in_order(written))}",
             values,
             confirmed=found is not None,
         )
@@ -174,12 +160,6 @@ def chat_places(inquiry: Inquiry, outcome: ChatOutcome) -> Iterator[Place]:
     return differing_places(inquiry.spelling, data, outcome.tokens, outcome.reply.ids)
 
 
-def _described(a: bytes, b: bytes) -> str:
-    if a and b:
-        return f"A writes {quoted_bytes(a)} where B writes {quoted_bytes(b)}"
-    return f"only {'A' if a else 'B'} writes {quoted_bytes(a or b)}"
-
-
 def _reproducing(
     inquiry: Inquiry, box: ChatBox, outcome: ChatOutcome
 ) -> Iterator[tuple[str, tuple[str, str], str]]:
@@ -194,7 +174,7 @@ def _reproducing(
         tries.append((_TEMPLATE, source))
     for name, value in tries:
         try:
-            prompt = render_chat(pipeline, replace(chat, variables={**chat.variables, name: value}))
+            prompt = render_chat(pipeline, with_variables(chat, **{name: value}))
         except ChatError:
             continue  # So this change does not give the server's prompt.
         if not _gives_reply(inquiry, box, prompt.text, outcome.reply):

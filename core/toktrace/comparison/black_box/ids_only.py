@@ -7,12 +7,12 @@ from itertools import islice
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import model_letter
-from toktrace.comparison.black_box.alignment import differing_stretches
 from toktrace.comparison.black_box.evidence import Evidence, hunting_probes
 from toktrace.comparison.black_box.result import BoxComparison
 from toktrace.comparison.differences import Difference
 from toktrace.comparison.hunt import Counterexample, Hunt
 from toktrace.comparison.search.counterexamples import ProbeResult, SearchEffort
+from toktrace.comparison.search.id_stretches import differing_stretches
 from toktrace.pipeline.tokens import Token
 from toktrace.text.alignment import utf8_len
 

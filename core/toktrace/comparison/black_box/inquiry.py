@@ -10,7 +10,7 @@ from typing import Final, TypeVar
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import model_letter
-from toktrace.comparison.black_box.alignment import Place, differing_places, differing_stretches
+from toktrace.comparison.black_box.alignment import Place, differing_places
 from toktrace.comparison.black_box.evidence import Evidence
 from toktrace.comparison.black_box.explanation import Explanation, excerpt, explain, wrong_texts
 from toktrace.comparison.black_box.first_phase import first_phase, has_other_vocabulary
@@ -18,6 +18,7 @@ from toktrace.comparison.black_box.option_changes import with_build_details
 from toktrace.comparison.black_box.result import Behavior, as_if
 from toktrace.comparison.black_box.variants import Change, Variant
 from toktrace.comparison.differences import DeclaredPhase, Difference, Kind
+from toktrace.comparison.search.id_stretches import differing_stretches
 from toktrace.comparison.search.shrinking import shrink
 from toktrace.explain.spelling import Spelling
 from toktrace.pipeline.pipeline import Phase, Pipeline

@@ -56,14 +56,10 @@ class Variant:
             given = text
             for rewrite in self.rewrites:
                 given = rewrite(given)
-            try:
-                ids = self.pipeline.encode(given, self.flags)
-            except TokenizerError:
-                self._ids[text] = None
-            else:
-                for edit in self.edits:
-                    ids = edit(ids)
-                self._ids[text] = ids
+            ids = self.pipeline.try_encode(given, self.flags)
+            for edit in self.edits:
+                ids = None if ids is None else edit(ids)
+            self._ids[text] = ids
         return self._ids[text]
 
     def with_changes(self, changes: Iterable[Change]) -> Variant | None:

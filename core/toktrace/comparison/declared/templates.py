@@ -107,7 +107,7 @@ def _with_example(
 ) -> Declaration:
     """Both are given the same named tokens, so that only the template can be the cause."""
     from toktrace.chat import Prompt, render_chat
-    from toktrace.comparison.chat_suite import SUITE
+    from toktrace.chat.samples import SUITE
     from toktrace.comparison.prompt_places import differing_places
 
     tokens = {**b.origin.named_tokens, **a.origin.named_tokens}

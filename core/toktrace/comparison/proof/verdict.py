@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any, Literal
 
-from toktrace.base.errors import TokenizerError
 from toktrace.base.gc_control import gc_paused
 from toktrace.base.wording import listed
 from toktrace.comparison.model_probes import pieces_text
@@ -90,15 +89,8 @@ def prove(a: Pipeline, b: Pipeline, flags: EncodeFlags, splits: SplitProver | No
 
 
 def ids_differ(a: Pipeline, b: Pipeline, text: str, flags: EncodeFlags) -> bool:
-    """Also if just one of the two refuses the text."""
-
-    def ids(pipeline: Pipeline) -> list[int] | None:
-        try:
-            return pipeline.encode(text, flags)
-        except TokenizerError:
-            return None
-
-    return ids(a) != ids(b)
+    """Whether the two give a text other ids, or just one of them refuses it."""
+    return a.try_encode(text, flags) != b.try_encode(text, flags)
 
 
 def _after_trying(

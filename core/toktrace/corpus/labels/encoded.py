@@ -82,11 +82,9 @@ class TrainingEncoder:
 
     def _special_ids(self) -> tuple[list[int], list[int]]:
         """What the post-processor puts before a text, and after it."""
-        layout = self.pipeline.layout(True)
-        if layout.count(None) != 1:
+        if self.pipeline.layout(True).count(None) != 1:
             raise TokenizerError("the post-processor does not hold the text exactly once")
-        at, ids = layout.index(None), [id_ for id_ in layout if id_ is not None]
-        return ids[:at], ids[at:]
+        return self.pipeline.added_around()
 
     def encode(self, text: str, *, add_special: bool = False) -> EncodedText:
         run = self.pipeline.run(text, self.parse_special)

@@ -10,7 +10,6 @@ from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.agreement import source
 from toktrace.doctor.agreement.configs import mend_templates
 from toktrace.doctor.agreement.mender import Edit, Ground, Mender, shown
-from toktrace.doctor.file_checks.special_tokens import added_around
 from toktrace.doctor.pre_match import has_pre, match_pre
 from toktrace.formats.gguf import b9222
 from toktrace.formats.gguf.contents import NORMAL, TYPE_NAMES, UNUSED, Contents
@@ -211,7 +210,7 @@ class _GgufMender:
         """The ids that are put around a text. A GGUF can have one at each end."""
         last_role = make_plan(self._contents).last_role
         for side, (switch, role) in enumerate((("bos", "bos"), ("eos", last_role))):
-            wanted, own = (added_around(each)[side] for each in (self._a, self._mender.b))
+            wanted, own = (each.added_around()[side] for each in (self._a, self._mender.b))
             if wanted == own or len(wanted) > 1:
                 continue
             values: dict[str, Any] = {f"add_{switch}_token": bool(wanted)}
@@ -219,7 +218,7 @@ class _GgufMender:
                 values[gguf_role_key(role)] = wanted[0]
             keys = replace(self._contents.keys, **values)
             changed = _origin(self._mender.b).with_contents(replace(self._contents, keys=keys))
-            if added_around(changed)[side] == wanted:
+            if changed.added_around()[side] == wanted:
                 self._set(Ground.STATED, **values)
 
     def stops(self) -> None:

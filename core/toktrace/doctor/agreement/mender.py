@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.doctor.wording import described
-from toktrace.pipeline.flags import EncodeFlags
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.options import with_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.tricky_texts import TRICKY_TEXTS
 
-_NO_ADDED_IDS = EncodeFlags(add_special=False, parse_special=True)
 _MAX_TOKENS_TRIED = 8
 
 
@@ -68,7 +67,7 @@ class Mender:
         added = (t.content for side in (a, b) for t in side.added_tokens.tokens[:_MAX_TOKENS_TRIED])
         around = (f"a{gap}{token}{gap}b" for token in added for gap in ("", " "))
         self._texts = list(dict.fromkeys(chain(texts, around, *TRICKY_TEXTS.values())))
-        self._ids = [_ids(a, text) for text in self._texts]
+        self._ids = [a.try_encode(text, TEXT_ONLY) for text in self._texts]
         self._decodes = [_decoded(a, ids) for ids in self._ids]
         self._measured: tuple[Pipeline, _Distance] | None = None
 
@@ -103,19 +102,12 @@ class Mender:
     def _distance(self, b: Pipeline) -> _Distance:
         by_text = []
         for text, wanted in zip(self._texts, self._ids, strict=True):
-            found = _ids(b, text)
+            found = b.try_encode(text, TEXT_ONLY)
             theirs, ours = Counter(wanted or ()), Counter(found or ())
             by_text.append((found != wanted) + (theirs - ours).total() + (ours - theirs).total())
         decodes = zip(self._ids, self._decodes, strict=True)
         other_decodes = sum(_decoded(b, ids) != wanted for ids, wanted in decodes)
         return _Distance(by_text, self.a.layout(True) != b.layout(True), other_decodes)
-
-
-def _ids(pipeline: Pipeline, text: str) -> list[int] | None:
-    try:
-        return pipeline.encode(text, _NO_ADDED_IDS)
-    except TokenizerError:
-        return None
 
 
 def _decoded(pipeline: Pipeline, ids: list[int] | None) -> str | None:

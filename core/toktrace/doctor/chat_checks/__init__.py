@@ -8,9 +8,9 @@ from dataclasses import replace
 from toktrace.base.wording import clipped, listed
 from toktrace.chat import Chat, ChatFailure, template_line, with_parsed_arguments
 from toktrace.chat.arguments import argument_notes
-from toktrace.comparison.chat_suite import chat_document
+from toktrace.chat.editing import chat_document, first_messages
 from toktrace.doctor.chat_checks import content, endings, failures, markers, prefixes
-from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation, first_messages
+from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding, worst_first
 from toktrace.doctor.subject import Subject

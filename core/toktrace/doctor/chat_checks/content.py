@@ -9,15 +9,10 @@ from typing import Any, NamedTuple
 from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import quoted
 from toktrace.chat import Chat, Prompt
+from toktrace.chat.editing import first_messages, with_message
 from toktrace.chat.messages import REASONING_KEYS
-from toktrace.comparison.chat_suite import EXCHANGE, Feature, SampleChat
-from toktrace.doctor.chat_checks.renderer import (
-    ChatRenderer,
-    Observation,
-    first_messages,
-    message_label,
-    with_message,
-)
+from toktrace.chat.samples import EXCHANGE, Feature, SampleChat
+from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation, message_label
 
 _Path = tuple[str | int, ...]
 _THINK_START, _THINK_END = "<think>", "</think>"
@@ -99,7 +94,7 @@ def _has_no_effect(renderer: ChatRenderer, chat: Chat, field: Field, prompt: Pro
 
 
 def dropped(renderer: ChatRenderer) -> Iterator[Observation]:
-    if not renderer.is_users and renderer.needs_parts:
+    if not renderer.has_given_chat and renderer.needs_parts:
         yield Observation(
             "content-dropped",
             "note",
@@ -143,11 +138,11 @@ def _dropped(renderer: ChatRenderer, sample: SampleChat, field: Field) -> Observ
                 place = through, common_prefix_length(before.data, through.data)
     return Observation(
         "content-dropped",
-        "warning" if renderer.is_users else renderer.severity(sample) if is_usual else "note",
+        "warning" if renderer.has_given_chat else renderer.severity(sample) if is_usual else "note",
         f"{excuse}The prompt silently lacks {field.label}: {quoted(field.text.strip(), 40)}.",
         "Put it where the template reads it, or use a template that writes it.",
         chat,
-        field.label if renderer.is_users else field.topic,
+        field.label if renderer.has_given_chat else field.topic,
         place=None if excuse else place,
     )
 
@@ -196,6 +191,6 @@ def _repr(
         "Give it as a string, or make the template write it: a part by its text, an object with "
         "tojson, and nothing for null.",
         sample.chat,
-        label if renderer.is_users else sample.description,
+        label if renderer.has_given_chat else sample.description,
         place=(prompt, at) if prompt else None,
     )

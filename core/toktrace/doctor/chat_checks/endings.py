@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from toktrace.base.wording import listed, quoted
 from toktrace.chat import Chat, Prompt, doubled_bos
-from toktrace.comparison.chat_suite import TOOL_USE, TURNS
+from toktrace.chat.editing import first_messages
+from toktrace.chat.samples import TOOL_USE, TURNS
 from toktrace.doctor.chat_checks.content import fields_of
-from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation, first_messages
+from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation
 from toktrace.pipeline.config_keys import ConfigKey
 from toktrace.pipeline.declared import stop_ids, stop_ids_by_file
 from toktrace.pipeline.tokens import Token

@@ -6,15 +6,10 @@ import json
 from collections.abc import Iterator
 
 from toktrace.chat import Chat, ChatFailure, Prompt, with_parsed_arguments
-from toktrace.comparison.chat_suite import EXCHANGE, SampleChat
+from toktrace.chat.editing import first_messages, with_message
+from toktrace.chat.samples import EXCHANGE, SampleChat
 from toktrace.doctor.chat_checks.prefixes import first_change
-from toktrace.doctor.chat_checks.renderer import (
-    ChatRenderer,
-    Observation,
-    first_messages,
-    message_label,
-    with_message,
-)
+from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation, message_label
 from toktrace.doctor.finding import Severity
 
 _WHO_PARSES = (
@@ -41,7 +36,7 @@ def plain_failure(renderer: ChatRenderer) -> Observation | None:
 def failures(renderer: ChatRenderer) -> Iterator[Observation]:
     for sample in renderer.samples:
         failure = renderer.outcome(sample.chat)
-        if isinstance(failure, Prompt) or not failure.is_templates:
+        if isinstance(failure, Prompt) or not failure.is_template_fault:
             continue
         if _is_for_text_arguments(renderer, sample.chat):
             continue
@@ -65,7 +60,7 @@ def _failure(
         fix = "Convert such chats to a form that it reads, or use another template."
     return Observation(
         "chat-refused" if is_refusal else "chat-fails",
-        "error" if renderer.is_users else severity,
+        "error" if renderer.has_given_chat else severity,
         _message(renderer, sample, failure),
         fix,
         _shortest(renderer, sample.chat, failure),
@@ -92,7 +87,7 @@ def _empty_field(
         return None
     return Observation(
         "empty-field-fails",
-        "error" if renderer.is_users else "note",
+        "error" if renderer.has_given_chat else "note",
         f"{_message(renderer, sample, failure)} There {key} is {json.dumps(message[key])}, as many "
         "clients and datasets write it.",
         f"{change}, or make the template test its value first: {{% if message.{key} %}}.",
@@ -104,7 +99,7 @@ def _empty_field(
 
 
 def _message(renderer: ChatRenderer, sample: SampleChat, failure: ChatFailure) -> str:
-    if renderer.is_users:
+    if renderer.has_given_chat:
         return f"There is no prompt, since {_sentence(failure)}"
     excuse = renderer.excuse(sample.chat, sample.feature)
     lead = f"{excuse}On such a chat," if excuse else f"For {sample.description},"
@@ -161,7 +156,7 @@ def text_arguments(renderer: ChatRenderer) -> Iterator[Observation]:
                 severity = "note"
         yield Observation(
             "arguments-as-text",
-            severity if renderer.is_users else "note",
+            severity if renderer.has_given_chat else "note",
             f"When a tool call's arguments reach the template as JSON text, {effect} {_WHO_PARSES}",
             fix,
             chat,

@@ -17,14 +17,10 @@ from typing import NamedTuple
 from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import quoted
 from toktrace.chat import Chat, Prompt
-from toktrace.comparison.chat_suite import EXCHANGE
+from toktrace.chat.editing import first_messages
+from toktrace.chat.samples import EXCHANGE
 from toktrace.doctor.chat_checks.content import fields_of, is_written
-from toktrace.doctor.chat_checks.renderer import (
-    ChatRenderer,
-    Observation,
-    first_messages,
-    message_label,
-)
+from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation, message_label
 from toktrace.doctor.finding import Severity
 from toktrace.doctor.wording import split_as
 from toktrace.pipeline.tokens import Tokens
@@ -138,18 +134,18 @@ def _rewritten(
     added = message_label(step.chat, step.answer + (not step.adds_answer))
     return Observation(
         "history-rewritten",
-        "warning" if renderer.is_users and lost else "note",
+        "warning" if renderer.has_given_chat and lost else "note",
         f"Once {added} is added, {cause}: {change.old} becomes {change.new}. {_GATHERED}",
         fix,
         step.chat,
-        kind=None if renderer.is_users else is_reasoning,
+        kind=None if renderer.has_given_chat else is_reasoning,
         place=(step.after, change.byte_index),
     )
 
 
 def _prompt_differs(renderer: ChatRenderer, step: _Step, change: Change) -> Observation:
     is_reasoning = _is_about_reasoning(step, change)
-    is_plain = step.chat == renderer.adapted(EXCHANGE.chat) and not renderer.is_users
+    is_plain = step.chat == renderer.adapted(EXCHANGE.chat) and not renderer.has_given_chat
     severity: Severity = "warning" if is_plain and not is_reasoning else "note"
     fix = "Make the generation prompt write just what an answer starts with."
     if is_reasoning:

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.chat import Chat, ChatFailure, Prompt, render_chats, template_for
-from toktrace.comparison.chat_suite import (
-    EXCHANGE,
-    SUITE,
-    TOOL_USE,
-    Feature,
-    Message,
-    SampleChat,
+from toktrace.chat.editing import (
+    each_message,
     in_parts,
-    says,
+    new_message,
+    with_message,
     with_text_arguments,
+    with_variables,
 )
+from toktrace.chat.samples import EXCHANGE, SUITE, TOOL_USE, Feature, SampleChat
 from toktrace.doctor.finding import FixKind, Severity
 from toktrace.doctor.subject import Options, Subject
 from toktrace.pipeline.flags import TEXT_ONLY
@@ -65,7 +63,7 @@ class ChatRenderer:
         self._is_past_limit = False
 
     @property
-    def is_users(self) -> bool:
+    def has_given_chat(self) -> bool:
         return self._given is not None
 
     def outcome(self, chat: Chat) -> Prompt | ChatFailure:
@@ -92,9 +90,7 @@ class ChatRenderer:
         return template_for(self.pipeline, self._with_template(chat))
 
     def _with_template(self, chat: Chat) -> Chat:
-        if self.template is None:
-            return chat
-        return Chat(chat.messages, {**chat.variables, "chat_template": self.template})
+        return chat if self.template is None else with_variables(chat, chat_template=self.template)
 
     @cached_property
     def samples(self) -> list[SampleChat]:
@@ -136,7 +132,7 @@ class ChatRenderer:
             first, second = map(self.prompt, chats)
             return first is not None and second is not None and first.text != second.text
 
-        chats = EXCHANGE.chat, with_message(EXCHANGE.chat, 1, says("assistant", "No."))
+        chats = EXCHANGE.chat, with_message(EXCHANGE.chat, 1, new_message("assistant", "No."))
         listed = (each_message(chat, in_parts) for chat in chats)
         return not reads_answer(*chats) and reads_answer(*listed)
 
@@ -144,23 +140,6 @@ class ChatRenderer:
     def _needs_text_arguments(self) -> bool:
         as_text = each_message(TOOL_USE.chat, with_text_arguments)
         return self.prompt(TOOL_USE.chat) is None and self.prompt(as_text) is not None
-
-
-def each_message(chat: Chat, change: Callable[[Message], Message]) -> Chat:
-    return Chat(tuple(map(change, chat.messages)), chat.variables)
-
-
-def with_message(chat: Chat, index: int, message: Message) -> Chat:
-    return Chat((*chat.messages[:index], message, *chat.messages[index + 1 :]), chat.variables)
-
-
-def first_messages(chat: Chat, count: int, *, asks: bool = False) -> Chat:
-    """The start of a chat, with the generation prompt if it `asks`."""
-    ends = ("add_generation_prompt", "continue_final_message")
-    variables = {name: value for name, value in chat.variables.items() if name not in ends}
-    return Chat(
-        chat.messages[:count], variables | ({"add_generation_prompt": True} if asks else {})
-    )
 
 
 def message_label(chat: Chat, index: int) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 from toktrace.base.wording import listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.added_tokens import MAX_OPTIONS, flag_name
-from toktrace.doctor.file_checks.special_tokens import added_around
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.probing import first_mismatch
 from toktrace.doctor.subject import CONFIG, Subject
@@ -138,7 +137,7 @@ def _default_bos(subject: Subject) -> Iterator[Finding]:
     if (name := class_with_own_post_processor(subject)) is None:
         return
     defaults = {"bos": ADDS_BOS_BY_DEFAULT[name], "eos": False}
-    for (role, adds), added in zip(defaults.items(), added_around(subject.pipeline), strict=True):
+    for (role, adds), added in zip(defaults.items(), subject.pipeline.added_around(), strict=True):
         flag, id_ = f"add_{role}_token", subject.role_id(role)
         if flag not in subject.config and id_ is not None and adds != (id_ in added):
             yield report(

@@ -15,6 +15,7 @@ from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding, Severity
 from toktrace.doctor.subject import Subject
 from toktrace.engines.versions import added_token_texts, rare_texts
+from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.record import record
 from toktrace.pipeline.version_2 import NotConvertibleError, as_version_2, model_faults
 from toktrace.text.tricky_texts import TRICKY_TEXTS
@@ -71,7 +72,10 @@ def _ids_differ(old: Subject, new: Subject) -> Finding | None:
     }
     for severity, texts in tiers.items():
         for text in texts:
-            before, after = _ids(old, text), _ids(new, text)
+            before, after = (
+                old.pipeline.try_encode(text, TEXT_ONLY),
+                new.pipeline.try_encode(text, TEXT_ONLY),
+            )
             if before is None or after is None or before == after:
                 continue
             start = max(0, (first_difference(before, after) or 0) - 1)
@@ -103,7 +107,7 @@ def _first_changed_slot(old: Subject, new: Subject, text: str) -> str:
 def _decodes_differ(old: Subject, new: Subject) -> Finding | None:
     """1.0 ignores the decoder of a byte-level model. That is a warning if it loses the text."""
     for text in (old.sentence, *islice(old.added, _MAX_DECODED_TOKENS)):
-        ids = _ids(old, text) or []
+        ids = old.pipeline.try_encode(text, TEXT_ONLY) or []
         before, after = old.pipeline.decode(ids), new.pipeline.decode(ids)
         if before != after:
             is_loss = before == text and after.strip(" ") != text
@@ -119,14 +123,6 @@ def _decodes_differ(old: Subject, new: Subject) -> Finding | None:
             severity: Severity = "warning" if is_loss else "note"
             return report(_CODE, message, fix, severity, example=text, settings=("decoder",))
     return None
-
-
-def _ids(subject: Subject, text: str) -> list[int] | None:
-    """None where a text cannot be encoded, which other checks report."""
-    try:
-        return subject.ids(text)
-    except TokenizerError:
-        return None
 
 
 CHECKS = (engine_versions_differ,)

@@ -11,7 +11,6 @@ from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Options, Subject
 from toktrace.doctor.transformers_classes import class_with_own_post_processor
 from toktrace.pipeline.config_keys import role_options
-from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.post_processors import (
     BertProcessing,
     ByteLevelProcessing,
@@ -23,14 +22,6 @@ from toktrace.stages.registry import write_stages
 _USUAL_FIRST = ("<s>", "<bos>", "[BOS]", "[CLS]", "<|begin_of_text|>", "<|startoftext|>")
 
 
-def added_around(pipeline: Pipeline) -> tuple[list[int], list[int]]:
-    """The ids that the post-processor puts before the text, and after it."""
-    layout = pipeline.layout(add_special=True)
-    at = layout.index(None) if None in layout else len(layout)
-    before, after = ([i for i in side if i is not None] for side in (layout[:at], layout[at:]))
-    return before, after
-
-
 def _template(subject: Subject, before: list[int], after: list[int]) -> Options:
     """Options for a post-processor that adds just these, if that works."""
     pipeline = subject.pipeline
@@ -39,7 +30,7 @@ def _template(subject: Subject, before: list[int], after: list[int]) -> Options:
     stages = (*kept, TemplateProcessing.around(first, last))
     options = {"post_processor": write_stages("post_processor", stages)}
     return subject.first_working_fix(
-        [options], lambda c: added_around(c.pipeline) == (before, after)
+        [options], lambda c: c.pipeline.added_around() == (before, after)
     )
 
 
@@ -52,7 +43,7 @@ def _template_fix(subject: Subject, before: list[int], after: list[int]) -> str:
 def special_never_added(subject: Subject) -> Iterator[Finding]:
     if subject.origin.engine != "tokenizers" or any(_stale_ids(subject)):
         return
-    before, after = added_around(subject.pipeline)
+    before, after = subject.pipeline.added_around()
     asked = [
         role
         for role, added in (("bos", before), ("eos", after))
@@ -130,7 +121,7 @@ def nothing_is_added(subject: Subject) -> Iterator[Finding]:
     if subject.origin.engine != "tokenizers" or subject.config or subject.role("bos"):
         return
     first = next((piece for piece in _USUAL_FIRST if piece in subject.added), None)
-    if first and added_around(subject.pipeline) == ([], []):
+    if first and subject.pipeline.added_around() == ([], []):
         yield report(
             "nothing-added",
             f"There is a token {quoted(first)}, but no post_processor adds it to a text.",
@@ -143,7 +134,7 @@ def nothing_is_added(subject: Subject) -> Iterator[Finding]:
 def special_added_against_config(subject: Subject) -> Iterator[Finding]:
     if subject.origin.format != "tokenizer.json":
         return
-    for role, added in zip(("bos", "eos"), added_around(subject.pipeline), strict=True):
+    for role, added in zip(("bos", "eos"), subject.pipeline.added_around(), strict=True):
         flag = f"add_{role}_token"
         if subject.config.get(flag) is False and subject.role_id(role) in added:
             yield report(
@@ -159,7 +150,7 @@ def special_added_against_config(subject: Subject) -> Iterator[Finding]:
 
 
 def special_added_twice(subject: Subject) -> Iterator[Finding]:
-    sides = added_around(subject.pipeline)
+    sides = subject.pipeline.added_around()
     if twice := [id_ for side in sides for id_ in set(side) if side.count(id_) > 1]:
         pieces = [subject.pipeline.piece(id_) or "" for id_ in twice]
         before, after = (list(dict.fromkeys(side)) for side in sides)
@@ -257,7 +248,7 @@ def _padding_options(subject: Subject, piece: str) -> Options:
 
 def pad_equals_eos(subject: Subject) -> Iterator[Finding]:
     padding, eos = subject.stored.padding, subject.role("eos")
-    if eos is None and (after := added_around(subject.pipeline)[1]):
+    if eos is None and (after := subject.pipeline.added_around()[1]):
         eos = subject.pipeline.piece(after[-1])
     pad = subject.role("pad") or (padding and subject.pipeline.piece(padding.pad_id))
     if not eos or pad != eos:
