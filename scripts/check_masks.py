@@ -18,8 +18,8 @@ from pathlib import Path
 from transformers.utils.chat_template_utils import render_jinja_template
 
 from toktrace.chat import Chat, Prompt, has_generation_tags, render_chats
+from toktrace.chat.generation_tags import with_generation_tags
 from toktrace.chat.samples import varied_chats
-from toktrace.chat.tagging import with_generation_tags
 from toktrace.sources.resolve import open_source
 
 SAMPLE = Path(__file__).parents[1] / "sample_models/models/byte-bpe/tokenizer.json"

@@ -56,7 +56,7 @@ class SpanFinder:
         return FoundMask("derived", spans, rules.caveat)
 
     def rules(self, variables: Variables) -> tuple[TurnRules, list[str]]:
-        """With their prefixes."""
+        """The turn rules for these variables, and their header prefixes. Both are cached."""
         names = self._template.names
         read = [item for item in variables.items() if item[0] in names and item[0] not in _PER_CHAT]
         key = repr(read), bool(variables["tools"])
@@ -75,9 +75,10 @@ class SpanFinder:
         rules: TurnRules,
         prefixes: list[str],
     ) -> list[int]:
-        """By the learned headers, unless this chat's generation prompts turn out to differ.
+        """Find where the model's own text starts in each turn.
 
-        They do if a message's `/no_think` changes them, or if the template numbers its turns.
+        The learned headers serve unless this chat's generation prompts differ from them, as when a
+        message's `/no_think` changes them or the template numbers its turns.
         """
         text = rendering.text
         starts = [_start(text, turn, prefixes) for turn in turns]
@@ -148,7 +149,7 @@ def _unknown(reason: str) -> FoundMask:
 
 
 def _tagged_spans(rendering: Rendering) -> Spans:
-    """Each has the index of the last assistant's message whose turn starts no later."""
+    """The `{% generation %}` spans, each with the last answer whose turn starts no later."""
     turns = [turn for turn in reversed(rendering.turns()) if turn.role == "assistant"]
     spans: Spans = []
     index = None
@@ -191,7 +192,7 @@ def _is_at_content(rendering: Rendering, turn: Turn, start: int) -> bool:
 
 
 def _end(text: str, start: int, end: int, rules: TurnRules) -> int:
-    """Just past the end token, which may follow the turn, as the next role's marker does in GLM."""
+    """Where training ends: after the end token, which in GLM is the next role's marker."""
     for ending, untrained in rules.endings.items():
         if text.endswith(ending, start, end):
             return end - untrained

@@ -18,7 +18,7 @@ from toktrace.base.wording import clipped
 from toktrace.chat.editing import with_text_arguments
 from toktrace.chat.failure import ChatFailure
 from toktrace.chat.messages import REASONING_KEYS, Chat, with_parsed_arguments
-from toktrace.chat.sandbox import PastLimit, Refusal
+from toktrace.chat.sandbox import PastLimit, TemplateRefusal
 from toktrace.chat.template import TEMPLATE_ERRORS, Messages, Template, Variables
 
 MAX_MEMORY_BYTES = 1 << 30
@@ -38,7 +38,7 @@ def failure_of(error: Exception) -> ChatFailure:
         return ChatFailure("syntax", clipped(str(error.message), _MAX_CAUSE_CHARS), error.lineno)
     frames = traceback.walk_tb(error.__traceback__)
     lines = [line for frame, line in frames if frame.f_code.co_filename == "<template>"]
-    kind: Any = "refused" if isinstance(error, Refusal) else "error"
+    kind: Any = "refused" if isinstance(error, TemplateRefusal) else "error"
     return ChatFailure(kind, clipped(str(error), _MAX_CAUSE_CHARS), lines[-1] if lines else None)
 
 

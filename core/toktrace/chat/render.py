@@ -33,7 +33,7 @@ def has_generation_tags(source: str) -> bool:
 
 
 def render_chat(pipeline: Pipeline, chat: Chat, *, masks: bool = False) -> Prompt:
-    """With origins. Raises ChatError if there is no template, or it fails or runs past a limit."""
+    """Render one chat, with origins. Raises ChatError if the template is missing or fails."""
     (result,) = render_chats(pipeline, [chat], origins=True, masks=masks)
     if isinstance(result, Prompt):
         return result

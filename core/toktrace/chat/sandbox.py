@@ -29,7 +29,7 @@ class PastLimit(Exception):
     """The message follows "the chat template"."""
 
 
-class Refusal(Exception):
+class TemplateRefusal(Exception):
     """The template called `raise_exception`."""
 
 
@@ -79,7 +79,7 @@ class _Generation(Extension):
         return nodes.CallBlock(self.call_method("_body"), [], [], body, lineno=line)
 
     def _body(self, caller: Macro) -> str:
-        """As in transformers, a block inside a macro or a `set` starts where that is written."""
+        """Record the block's span. In a macro or a `set`, it starts where that is written."""
         assert isinstance(self.environment, Sandbox)
         text, recording = caller(), self.environment.recording
         recording.generation_spans.append((recording.size, recording.size + len(text)))
@@ -103,7 +103,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self._safe_attributes: set[tuple[type, str]] = set()
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        """Jinja's own answer, without repeating its checks, which take most of a rendering."""
+        """Look up an attribute as Jinja does, but check each one's safety only once."""
         kind = type(obj)
         if kind is dict and attribute not in _DICT_ATTRIBUTES:
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
@@ -170,7 +170,7 @@ class TrackingSandbox(Sandbox):
 
 
 class ConcatAsFilter(NodeTransformer):
-    """Jinja compiles `~` to a join that an environment cannot replace."""
+    """Turns `~` into a filter that can be tracked. Jinja compiles it to a fixed join."""
 
     def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
         self.generic_visit(node)
@@ -188,14 +188,14 @@ def _to_json(
     separators: Any = None,
     sort_keys: bool = False,
 ) -> str:
-    """Unlike Jinja's own filter, it escapes nothing for HTML and keeps the keys' order."""
+    """The `tojson` of transformers, which escapes nothing for HTML and keeps the keys' order."""
     return json.dumps(
         value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
     )
 
 
 def _raise_exception(message: object) -> NoReturn:
-    raise Refusal(message)
+    raise TemplateRefusal(message)
 
 
 def _strftime_now(format: str) -> str:

@@ -14,8 +14,8 @@ from toktrace.chat.sandbox import (
     ConcatAsFilter,
     PastLimit,
     Recording,
-    Refusal,
     Sandbox,
+    TemplateRefusal,
     TrackingSandbox,
     is_generation_block,
 )
@@ -25,7 +25,14 @@ Messages = list[dict[str, Any]]
 Variables = dict[str, Any]
 Runs = list[tuple[int, int, int]]
 TEMPLATE_ERRORS = (
-    *(Refusal, PastLimit, jinja2.TemplateError, ArithmeticError, AttributeError, LookupError),
+    *(
+        TemplateRefusal,
+        PastLimit,
+        jinja2.TemplateError,
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+    ),
     *(TypeError, ValueError, MemoryError, RecursionError),
 )
 """How a template fails on input that it was not written for."""
@@ -58,7 +65,7 @@ class Template:
         return Rendering("".join(chunks), messages, self._sandbox.recording)
 
     def attempt(self, messages: Messages, variables: Variables) -> Rendering | None:
-        """None if the template fails on this chat."""
+        """Like `render`, but None if the template fails on this chat."""
         try:
             return self.render(messages, variables)
         except TEMPLATE_ERRORS:
@@ -78,7 +85,7 @@ class Template:
     def _tracked(
         self, compiled: jinja2.Template, text: str, messages: Messages, variables: Variables
     ) -> str | None:
-        """None if the template draws at random, or relies on a value's exact type."""
+        """Render again with tracked strings. None if that gives another text, or fails."""
         try:
             again = tracked_str.concat(self._chunks(compiled, messages, variables))
         except TEMPLATE_ERRORS:
@@ -119,7 +126,7 @@ class Template:
 
 
 class _OwnedByLine(NodeTransformer):
-    """Text belongs to the line that first wrote it, which may be in a macro."""
+    """Marks each output with the number of the line that first wrote it, even in a macro."""
 
     def visit_Output(self, output: nodes.Output) -> nodes.Node:
         parts: list[tuple[nodes.Expr, int]] = []

@@ -82,7 +82,7 @@ def as_written(prompt: str, turn: str) -> tuple[str, str]:
 
 
 def learn_rules(template: Template, variables: Variables, tokens: EndTokens) -> TurnRules:
-    """Some templates read only content that is a list of parts, and some need a system message."""
+    """Learn the rules from probe chats: as text, in parts, and with a system message if needed."""
     variables = {**variables, "tools": [_TOOL] if variables["tools"] else None, "documents": None}
     for in_parts, first in product((False, True), ((), ("system",))):
         if rules := _Probes(template, variables, in_parts, first).rules(tokens):
@@ -107,7 +107,7 @@ class _Probes:
         self._has_parts, self._first = has_parts, first
 
     def rules(self, tokens: EndTokens) -> TurnRules | None:
-        """None if the template refuses the simplest chat, or its loops do not show the turns."""
+        """The rules, or None if the template refuses the simplest chat or hides its turns."""
         once = self._chat("user", "assistant")
         answered, asked = self._render(once), self._render(once[:-1], asks=True)
         if answered is None or asked is None:
@@ -154,7 +154,7 @@ class _Probes:
         return filter(None, map(self._render, chats))
 
     def _other_header(self, answered: Rendering, usual: _Answer, written: str, rest: str) -> str:
-        """`written` and `rest` are the usual header's two parts, as `as_written` gives them."""
+        """The header of an answer that follows no user. `written + rest` is the usual one."""
         answer = _answer(answered, len(answered.messages) - 1)
         if answer is None or (written and answer.lead.startswith(written)):
             return ""
@@ -181,7 +181,7 @@ def _text(index: int) -> str:
 
 
 def _answer(rendering: Rendering, index: int) -> _Answer | None:
-    """None unless the message's text is in an assistant's turn, without the user's."""
+    """Cut a rendering around one answer. None unless that has a turn without the user's text."""
     text, messages = rendering.text, rendering.messages
     others = [_text(at) for at, message in enumerate(messages) if message["role"] == "user"]
     for start, end, role, _ in rendering.turns():
@@ -214,7 +214,7 @@ def _learn_other_roles(rules: TurnRules, rendering: Rendering) -> None:
 def _learn_endings(
     rules: TurnRules, answers: Iterable[_Answer], specials: Sequence[str], prompt: str
 ) -> None:
-    """The end token is the first stop token, or else the last of the first run of special ones."""
+    """Find each turn's end token: the first stop token, or the last of a run of special ones."""
     stops, endings = list(rules.stops), {}
     for answer in answers:
         written = [piece for piece in specials if piece in answer.trailer]

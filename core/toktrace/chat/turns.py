@@ -51,7 +51,7 @@ def report_rounds(sandbox: Sandbox, tree: nodes.Template) -> None:
 
 
 def _reporting(body: list[nodes.Node], depth: int) -> Iterator[nodes.Node]:
-    """Macros and `set` blocks are left alone, since their text has no place yet."""
+    """Add the reports to a body, but not in macros or `set` blocks, whose text has no place yet."""
     for node in body:
         yield node
         if isinstance(node, nodes.For) and not node.recursive and node.find(nodes.Output):
@@ -72,7 +72,7 @@ def _reporting(body: list[nodes.Node], depth: int) -> Iterator[nodes.Node]:
 
 
 def _report(name: str, depth: int, at: nodes.Node, variable: str | None) -> nodes.Node:
-    """With a variable's value, or with None if its name is empty."""
+    """A statement that calls a reporting filter with a variable's value, or None for no name."""
     value = nodes.Name(variable, "load") if variable else nodes.Const(None)
     call = nodes.Filter(
         nodes.Const(depth), name, [] if variable is None else [value], [], None, None
@@ -85,7 +85,7 @@ def _is_message(item: Any) -> bool:
 
 
 def turns_of(recording: Recording, text: str, messages: list[dict[str, Any]]) -> list[Turn]:
-    """In order, without those that are blank.
+    """The turns of a rendering, in order, without those that are blank.
 
     Inside one message's round, a loop may write later ones, as the results of a tool call.
     """

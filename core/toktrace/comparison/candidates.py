@@ -94,7 +94,7 @@ def describe_stages(stages: Sequence[Component]) -> str:
 def version_candidates(
     pipelines: tuple[Pipeline, Pipeline], converted: tuple[Pipeline, Pipeline]
 ) -> list[CandidateCause]:
-    """For versions 1.0 and 2.0 of tokenizer.json, whose engines may differ in any phase."""
+    """Offer the file's version as a cause in every phase, if one side is 1.0 and the other 2.0."""
     if converted == pipelines:
         return []
     a, b = (
@@ -106,7 +106,7 @@ def version_candidates(
 
 
 def stage_candidates(a: Pipeline, b: Pipeline) -> list[CandidateCause]:
-    """Everything but the added tokens and the vocabulary, in the order of the phases."""
+    """List the differing settings and stages, by phase. Added tokens and pieces are left out."""
     found: list[CandidateCause] = []
     for phase in SEQUENCES[:2]:
         found += _sequence_candidates(a, b, phase)
@@ -133,7 +133,7 @@ def _spliced(pipeline: Pipeline, slot: str, start: int, stop: int, *new: Compone
 
 
 def _with_field(put: _Setter, stage: Component, name: str, value: Any) -> Pipeline:
-    """The value may come from a stage of another type, which allows None where this does not."""
+    """Set one option of a stage. A None that this option does not allow becomes an empty text."""
     own = next(each for each in stage.option_fields() if each.name == name)
     kind, is_nullable = value_type(own)
     if value is None and not is_nullable and kind != "Json":
@@ -225,13 +225,13 @@ def _sequence_candidates(a: Pipeline, b: Pipeline, phase: Phase) -> Iterator[Can
 
 
 def _is_moved_split(candidate: CandidateCause, *sides: Sequence[Component]) -> bool:
-    """ByteLevel's own split is off wherever a Split does that work, which alone means nothing."""
+    """Whether this is only ByteLevel's `use_regex` being off because a Split does that work."""
     has_split = any(stage.kind == "Split" for stages in sides for stage in stages)
     return has_split and candidate.option == "use_regex"
 
 
 def _hidden_differences(a: Component, b: Component) -> tuple[str, str]:
-    """Two stages of one type, by the fields that differ, be they options or not."""
+    """Describe two stages of one type by the fields that differ, be they options or not."""
     names = [f.name for f in fields(a) if getattr(a, f.name) != getattr(b, f.name, None)]
 
     def one(stage: Component, fallback: str) -> str:

@@ -23,7 +23,7 @@ FlagPair = tuple[EncodeFlags, EncodeFlags]
 
 
 def with_flag_differences(found: Comparison, pair: ModelPair, flags: FlagPair) -> Comparison:
-    """`found` is the comparison with only the flags that both have on."""
+    """Add what each unshared flag does to `found`, which was made with that flag off."""
     names = [name for name, a, b in zip(EncodeFlags._fields, *flags, strict=True) if a != b]
     if not names:
         return found

@@ -76,7 +76,7 @@ def counterexample(
 
 
 def _older_build_examples(pair: ModelPair, flags: EncodeFlags) -> tuple[str, ...]:
-    """Each note on an older llama.cpp that a tricky text draws, with the shortest such text."""
+    """Say where llama.cpp b9222 would give a GGUF other ids, each with its shortest probe text."""
     texts: dict[str, str] = {}
     for _, text, _ in tricky_probes():
         for note in older_build_notes(pair, text, flags):
@@ -94,7 +94,7 @@ def _text_dependent_differences(compared: TextComparison) -> list[Difference]:
 
 
 def _rank(example: Counterexample) -> tuple[bool, bool, int]:
-    """Other ids come before other decodes, and letters and digits before spaces and signs."""
+    """Sort key: other ids before other decodes, and letters and digits before spaces and signs."""
     text, difference = example
     differing = text.encode()[slice(*difference.byte_span)].decode(errors="ignore")
     is_in_a_word = any(unicodedata.category(char)[0] in "LMN" for char in differing)

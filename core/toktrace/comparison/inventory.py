@@ -90,7 +90,7 @@ def inventory(pair: ModelPair) -> Inventory:
 
 
 def unreached_ids(pair: ModelPair, listed: Inventory) -> Iterator[Difference]:
-    """An id that no text gives can still be generated, so it must decode alike in both."""
+    """Find an id that the two decode differently. A model may generate it though no text does."""
     a, b = pair.pipelines
     for piece in (*listed.vocabulary.changed, *listed.vocabulary.only[0]):
         id_ = a.id_of(piece)
@@ -129,7 +129,7 @@ def _settings(pair: ModelPair) -> Iterator[SettingDifference]:
 
 
 def _added_tokens(pair: ModelPair) -> Iterator[SettingDifference]:
-    """Thousands may differ in one way, so each way is told once."""
+    """List the added tokens that differ, grouped by how, since thousands may differ alike."""
     mine, theirs = ({t.content: t for t in side.added.values()} for side in pair.spellings)
     groups: dict[tuple[str, str, str], list[str]] = {}
     for content in mine | theirs:

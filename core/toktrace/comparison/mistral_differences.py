@@ -22,7 +22,7 @@ _MAX_PLACES = 50
 def mistral_differences(
     encoders: Sequence[ChatEncoder], chats: Sequence[EncodedChat]
 ) -> Iterator[Difference]:
-    """The first places only. Spans are in A's text."""
+    """Yield the first places where the ids differ. Spans are in A's text."""
     names = [
         f"{side} ({'mistral-common' if each.mistral else 'the template'})"
         for side, each in zip(SIDES, encoders, strict=True)

@@ -27,7 +27,7 @@ _LENGTH_OPTIONS = ("max_length", "length")
 
 
 def quick_probes(pair: ModelPair) -> Iterator[Probe]:
-    """Those whose number does not grow with the vocabulary."""
+    """The probe texts whose number does not grow with the vocabulary."""
     return chain(_first_probes(pair), mixture_probes())
 
 
@@ -38,7 +38,7 @@ def _first_probes(pair: ModelPair) -> Iterator[Probe]:
 
 
 def probes_for(pair: ModelPair, inventory: Inventory) -> Iterator[Probe]:
-    """These and the general probes, the likeliest to differ first."""
+    """Every probe text for a pair, with the likeliest to differ first."""
     yield from _first_probes(pair)
     yield from (Probe("entries that differ", text) for text in _from_listings(pair, inventory))
     if len({side.json_version for side in pair.pipelines}) > 1:
@@ -112,7 +112,7 @@ def pieces_text(spelling: Spelling, pieces: list[str]) -> str:
 
 
 def _completed(data: bytes) -> str:
-    """A piece may hold part of a character; give it the rest of one."""
+    """Decode a piece's bytes, adding bytes at its ends if it holds part of a character."""
     for lead, tail in product(
         (b"", b"\xc3", b"\xe4", b"\xe4\xb8"), (b"", b"\xa0", b"\xa0\xa0", b"\x9f\xa4\x97")
     ):

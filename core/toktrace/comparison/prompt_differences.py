@@ -34,7 +34,7 @@ _Swap = tuple[str, ...]
 def prompt_differences(
     a: Pipeline, b: Pipeline, chat: Chat, mine: Prompt, theirs: Prompt
 ) -> Iterator[Difference]:
-    """Spans are in A's prompt."""
+    """Yield each place where the prompts differ, with its cause. Spans are in A's prompt."""
 
     @cache
     def places_after(swap: _Swap) -> list[Span] | None:
@@ -68,7 +68,7 @@ def prompt_differences(
 def chat_refusal(
     refusing: Pipeline, side: int, chat: Chat, prompt: Prompt, error: str
 ) -> Difference:
-    """For a chat that one side refuses, while the other renders it as `prompt`."""
+    """Describe a chat that one side refuses, while the other renders it as `prompt`."""
     try:
         render_chat(refusing, with_variables(chat, chat_template=prompt.template))
         confirmed = True
@@ -99,7 +99,7 @@ def _shown(piece: str | None) -> str:
 
 
 def _swaps(names: list[str]) -> list[_Swap]:
-    """One at a time, then two, then all."""
+    """The sets of names to swap: each alone, then each two, then all."""
     few = (swap for size in (1, 2) for swap in combinations(names[-_MAX_COMBINED:], size))
     return list(filter(None, dict.fromkeys([*few, tuple(names)])))
 

@@ -25,7 +25,7 @@ def with_effects(subject: Subject, finding: Finding) -> Finding:
 
 
 def effects(subject: Subject, changed: Pipeline, findings: Iterable[Finding]) -> tuple[Effect, ...]:
-    """The first ordinary text that changes. If none does, one that stays, and the changed examples.
+    """Show what a fix does: the first ordinary text that it changes, or else the examples.
 
     A word that a finding is about is tried in running text first, as in `the patient`.
     """

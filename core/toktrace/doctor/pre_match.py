@@ -80,7 +80,10 @@ def has_pre(pipeline: Pipeline) -> bool:
 
 
 def match_pre(source: Pipeline, called: str, current: str | None = None) -> PreMatch:
-    """For a source that `has_pre`, and is `called` so. Of equally good names, `current` stays."""
+    """Find the best `pre` for a source that `has_pre`. Messages name the source as `called`.
+
+    Of equally good names, `current` is kept.
+    """
     return _Search(source, called, current).best()
 
 
@@ -90,7 +93,7 @@ def _steps(stages: Sequence[TextStage]) -> list[Step]:
 
 
 def _words(steps: Sequence[Step], text: str) -> list[str]:
-    """A split may come after the bytes are spelled, as Falcon's does, and cut a character."""
+    """Cut a text by these steps. A split after the bytes are spelled may cut a character."""
     words, is_spelled = [text], False
     for step in steps:
         if isinstance(step, Splitter):

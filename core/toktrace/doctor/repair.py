@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.wording import counted, listed, quoted
+from toktrace.doctor.added_tokens_decoder import with_tokens_in_config
 from toktrace.doctor.effects import effects
 from toktrace.doctor.examine import file_findings, findings, text_findings
 from toktrace.doctor.file_checks.llama_cpp import gguf_origin
 from toktrace.doctor.finding import Effect, Finding
 from toktrace.doctor.subject import Subject
-from toktrace.doctor.token_table import with_table_in_step
 from toktrace.doctor.wording import setting
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import with_options
@@ -45,7 +45,7 @@ class Repair:
 
     @property
     def is_worth_saving(self) -> bool:
-        """A copy in which nothing could be mended would only pass for repaired."""
+        """False if faults remain and nothing was changed, since a copy would pass for repaired."""
         return not self.refusal and bool(self.fixed or self.asked or not self.remaining)
 
 
@@ -58,10 +58,10 @@ def repair(
     original: Pipeline | None = None,
     why_not: Callable[[Pipeline], str | None] = lambda _: None,
 ) -> Repair:
-    """A repair is kept only if its finding goes away and no new error appears.
+    """Apply each certain fix that removes its finding and brings no new error.
 
-    Give the `original` to be told the effects of the options that were set on it. `why_not`
-    tells why a changed pipeline could not be saved, and such a repair is not made.
+    Give the `original` to be told the effects of the options that were set on it. `why_not` tells
+    why a changed pipeline could not be saved, and such a repair is not made.
     """
 
     def faults(of: Pipeline) -> list[Finding]:
@@ -78,7 +78,7 @@ def repair(
     if original is not None and pipeline.changes:
         shown = effects(Subject(original), pipeline, [f for f in faults(original) if f.options])
         asked = Change(setting(dict(pipeline.changes)), shown)
-        pipeline = with_table_in_step(original, pipeline, why_not)
+        pipeline = with_tokens_in_config(original, pipeline, why_not)
     fixed: list[tuple[Finding, Change]] = []
     failed: list[Finding] = []
     left = faults(pipeline)
@@ -88,7 +88,7 @@ def repair(
         if found is None:
             break
         finding, (changed, change) = found
-        changed = with_table_in_step(pipeline, changed, why_not)
+        changed = with_tokens_in_config(pipeline, changed, why_not)
         if why_not(changed):
             failed.append(finding)
             continue
@@ -116,7 +116,7 @@ def _applied(pipeline: Pipeline, finding: Finding) -> tuple[Pipeline, str] | Non
 
 
 def _with_model_type(pipeline: Pipeline) -> tuple[Pipeline, str]:
-    """Saving always writes the type, so only the record of the file's keys has to change."""
+    """Record that the model has a `type`, which saving always writes."""
     facts = {**pipeline.origin.facts, "model_keys": ("type", *pipeline.origin.facts["model_keys"])}
     typed = replace(pipeline, origin=replace(pipeline.origin, facts=facts))
     return typed, f"Set model.type to {quoted(pipeline.model.kind)}."

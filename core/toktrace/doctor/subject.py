@@ -118,7 +118,7 @@ class Subject:
 
     @property
     def is_clip(self) -> bool:
-        """CLIP and its kin never generate, and their classes finish the decoding in Python."""
+        """Whether it is CLIP or SigLIP, which never generate and finish decoding in Python."""
         return str(self.config.get("tokenizer_class")).startswith(("CLIP", "Siglip"))
 
     @property

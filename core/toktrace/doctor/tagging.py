@@ -6,8 +6,8 @@ from difflib import unified_diff
 from typing import NamedTuple
 
 from toktrace.chat import Chat, Prompt, has_generation_tags, render_chats, template_for
+from toktrace.chat.generation_tags import with_generation_tags
 from toktrace.chat.samples import SUITE, TURNS
-from toktrace.chat.tagging import with_generation_tags
 from toktrace.doctor.chat_checks.renderer import ChatRenderer
 from toktrace.doctor.subject import Subject
 from toktrace.pipeline.pipeline import Pipeline
@@ -30,7 +30,7 @@ class Tagging(NamedTuple):
 
 
 def tagging(pipeline: Pipeline, chat: Chat | None) -> Tagging:
-    """Of the template that this chat would use, checked on it as well as on the suite."""
+    """Add generation tags to the template that a chat uses, and check them on that chat too."""
     old = template_for(pipeline, chat or TURNS.chat)
     renderer = ChatRenderer(Subject(pipeline), old)
     chats = [*(renderer.adapted(sample.chat) for sample in SUITE), *filter(None, [chat])]

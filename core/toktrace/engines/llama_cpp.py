@@ -42,7 +42,7 @@ def open_llama_cpp(pipeline: Pipeline) -> Engine:
 
 
 def _libraries() -> Iterator[str]:
-    """In llama-cpp-python, beside the programs on PATH, or wherever the system keeps it."""
+    """Yield libllama from llama-cpp-python, from beside the programs on PATH, or the system's."""
     folders = []
     if (package := find_spec("llama_cpp")) and package.origin:
         own = os.environ.get("LLAMA_CPP_LIB_PATH") or Path(package.origin).parent / "lib"
@@ -79,7 +79,7 @@ class _LlamaCpp(Engine):
         self._folder.cleanup()
 
     def _refusal(self, reason: str) -> NoEngineError | EngineError:
-        """A build that is too old for the file has found no fault in it."""
+        """The error for a refused file: no fault of the file's if the build is too old for it."""
         self.close()
         if self._is_older and self._build.refusals:
             known = listed(self._build.refusals.values())
@@ -90,7 +90,7 @@ class _LlamaCpp(Engine):
 
 
 def _loadable(path: Path, folder: Path) -> str:
-    """Of a hub's GGUF only the keys are kept, which llama.cpp loads if it counts no tensors."""
+    """A path that llama.cpp can load. A GGUF with only its keys gets a tensor count of zero."""
     size = path.stat().st_size
     with path.open("rb") as stream:
         if read_metadata(stream, size).byte_count < size:
@@ -125,7 +125,7 @@ class _Library(_LlamaCpp):
         return self._process
 
     def _ask(self, *request: object) -> Any:
-        """A text on which llama.cpp aborts is one failed check, so it is started again."""
+        """Send a request. If llama.cpp aborts on it, the next request starts a new process."""
         process = self._process or self._start()
         try:
             return process.ask(request)
@@ -148,7 +148,7 @@ class _Library(_LlamaCpp):
 
 
 class _Program(_LlamaCpp):
-    """For a build that has no shared library. It loads the vocabulary again for every text."""
+    """Calls `llama-tokenize` for each text, where a build has no shared library."""
 
     can_decode = False
     notes = ("llama-tokenize does not decode, so only the ids are compared",)

@@ -25,7 +25,7 @@ MAX_TEMPLATES = 32
 
 
 class Companions:
-    """A file that cannot be used costs only a warning, since the tokenizer works without it."""
+    """Reads the configs and templates in a folder. One that is unusable only gives a warning."""
 
     def __init__(self, folder: Folder) -> None:
         self.configs: dict[str, Mapping[str, Any]] = {}
@@ -61,7 +61,7 @@ class Companions:
 
     @property
     def chat_templates(self) -> dict[str, str]:
-        """Template files replace the templates in JSON, as they do in transformers."""
+        """The templates by name. Template files replace those in JSON, as in transformers."""
         if self.template_files:
             return self.template_files
         for name in ("tokenizer_config.json", "chat_template.json"):

@@ -22,7 +22,7 @@ from toktrace.report.blocks import (
 from toktrace.report.diff import comparison_report
 
 if TYPE_CHECKING:
-    from toktrace.doctor.outcomes import Mending
+    from toktrace.doctor.fix_results import Mending
 
 
 def mending_report(mending: Mending) -> Iterator[Block]:

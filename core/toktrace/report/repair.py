@@ -31,7 +31,7 @@ from toktrace.report.findings import effect_rows, finding_entry, scope_blocks
 
 if TYPE_CHECKING:
     from toktrace.doctor.finding import Finding
-    from toktrace.doctor.outcomes import SavedRepair
+    from toktrace.doctor.fix_results import SavedRepair
     from toktrace.doctor.repair import Change
     from toktrace.doctor.scope import Scope
 

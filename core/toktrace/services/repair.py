@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toktrace.base.errors import TokenizerError
-from toktrace.doctor.outcomes import Mending, SavedRepair
+from toktrace.doctor.fix_results import Mending, SavedRepair
 from toktrace.formats.saving import Destination, Progress
 from toktrace.pipeline.pipeline import Pipeline
 

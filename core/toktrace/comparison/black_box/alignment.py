@@ -62,7 +62,7 @@ def _leading_count(pipeline: Pipeline, tokens: Tokens) -> int:
 def differing_places(
     spelling: Spelling, data: bytes, tokens: Tokens, theirs: list[int]
 ) -> Iterator[Place]:
-    """In the order of the text, which is `data`."""
+    """Yield each place where the black box's ids differ from `tokens`, in the order of `data`."""
     ours, start = tokens.ids, _leading_count(spelling.pipeline, tokens)
     stop = len(ours) - sum(1 for _ in takewhile(not_, reversed(tokens.byte_spans[start:])))
     before, after = added_counts(spelling, tokens, theirs)
@@ -91,7 +91,7 @@ def _moved(indexes: range, offset: int) -> range:
 
 
 def _span_of(tokens: Tokens, indexes: range, size_bytes: int) -> Span:
-    """Of these tokens or, if there are none, of the text that the known model dropped there."""
+    """The bytes of these tokens or, if there are none, of the text that was dropped there."""
     spans = tokens.byte_spans
     if own := [span for span in spans[indexes.start : indexes.stop] if span]:
         return min(span[0] for span in own), max(span[1] for span in own)
@@ -102,7 +102,7 @@ def _span_of(tokens: Tokens, indexes: range, size_bytes: int) -> Span:
 
 
 def _placed(spelling: Spelling, data: bytes, span: Span, ids: list[int]) -> Iterator[Token]:
-    """From the first piece that is not found in the text, each token gets all that is left."""
+    """Give each id the span where its piece is found. After a miss, each gets all the rest."""
     (at, end), is_lost = span, False
     for id_ in ids:
         spelled = spelling.bytes_of(id_).lower()

@@ -44,7 +44,7 @@ _LONG_TEXTS = ("1234567890" * 30, " ".join(f"The tide of {n} is in." for n in ra
 
 
 class Evidence:
-    """Each text is sent once. A black box that fails raises TokenizerError, with its name."""
+    """A black box's ids for each text, asked for once. Its failure raises a TokenizerError."""
 
     def __init__(self, box: BlackBox, flags: EncodeFlags) -> None:
         self.box = box
@@ -54,7 +54,7 @@ class Evidence:
         self.call_count = self._sent_chars = 0
 
     def ids(self, text: str) -> list[int] | None:
-        """None for a text that it refuses."""
+        """The black box's ids for a text, or None if it refuses the text."""
         if text not in self.answers and text not in self.refusals:
             try:
                 self.answers[text] = self._encode(text)
@@ -63,7 +63,7 @@ class Evidence:
         return self.answers.get(text)
 
     def _ask_again(self, text: str) -> None:
-        """A refusal counts only if it is repeated, and if a plain text is taken in between."""
+        """Retry a refused text after a plain one, to tell a refusal from a broken black box."""
         try:
             self._encode(PLAIN_TEXT)
         except RefusedError as error:
@@ -83,7 +83,7 @@ class Evidence:
             return False
 
     def shrunk(self, text: str, still_differs: Callable[[str], bool]) -> str:
-        """For a test that asks the black box. Once the calls are used up, the text stays."""
+        """Shrink a text by a test that asks the black box, until the budget of calls is spent."""
         limit_chars = self._sent_chars + _MAX_SHRINKING_CHARS
 
         def may_ask() -> bool:
@@ -92,7 +92,7 @@ class Evidence:
         return shrink(text, lambda each: may_ask() and still_differs(each))
 
     def call(self, about: str, ask: Callable[[], _Answer]) -> _Answer:
-        """`about` names the input for an error, unless it is the first."""
+        """Make one counted call. An error after the first call names its input by `about`."""
         checkpoint()
         self.call_count += 1
         try:

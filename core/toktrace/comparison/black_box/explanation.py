@@ -109,7 +109,7 @@ class _Search:
         return Explanation(best, is_complete=False)
 
     def _children(self, parent: Variant) -> list[Variant]:
-        """With one more change: those that mend the texts that are wrong, and the next nearest."""
+        """The variants with one more change that fix the wrong texts, or come nearest to that."""
         wrong = self._wrong(parent)
         scored = {text: ids for text, ids in wrong.items() if len(text) <= _MAX_SCORED_CHARS}
         texts = scored or self._excerpts
@@ -171,7 +171,7 @@ class _Search:
         return text is None
 
     def _pruned(self, variant: Variant) -> Variant:
-        """Without a change that a later one has made needless."""
+        """Drop each change that a later one has made needless."""
         for change in variant.changes if len(variant.changes) > 1 else ():
             fewer = self._known.with_changes(c for c in variant.changes if c is not change)
             if fewer and self._fits(fewer):
@@ -214,7 +214,7 @@ def _distance(variant: Variant, answers: Answers) -> int:
 
 
 def _spread(texts: Sequence[str], limit: int) -> list[str]:
-    """Evenly from the shortest to the longest."""
+    """Pick `limit` texts, evenly from the shortest to the longest."""
     ordered = sorted(texts, key=len)
     if len(ordered) <= limit:
         return ordered

@@ -19,7 +19,7 @@ _MIN_SPELLED_SHARE = 0.1
 def first_phase(
     spelling: Spelling, place: Place, size_bytes: int, names: tuple[str, str]
 ) -> tuple[Phase, str]:
-    """With what was seen. `names` are the known side's letter and the black box's."""
+    """The phase, and a clause on what was seen. `names` are the known side's and the box's."""
     known, box = names
     pipeline = spelling.pipeline
     ours, theirs = ([token.id for token in side] for side in (place.ours, place.theirs))

@@ -75,7 +75,7 @@ def inferred_changes(spelling: Spelling, variant: Variant, wrong: Mismatches) ->
 
 
 def unmatched_token_changes(pipeline: Pipeline, answers: Mismatches) -> Iterator[Change]:
-    """For a black box that lacks several added tokens: those that were typed but never given."""
+    """Try removing all the added tokens that were typed but never given by the black box."""
     typed, given = "\0".join(answers), set(chain.from_iterable(answers.values()))
     tokens = pipeline.added_tokens.tokens
     lost = [token.content for token in tokens if token.id not in given and token.content in typed]
@@ -164,7 +164,7 @@ def _renumbered(shift: int, kept: frozenset[int], ids: list[int]) -> list[int]:
 
 
 def _token_changes(pipeline: Pipeline, nearby: list[AddedToken]) -> Iterator[Change]:
-    """For the added tokens in or beside the places that differ, and then for all at once."""
+    """Try changing each added token near a difference, and then all of them at once."""
     for token in nearby:
         for option in added_token_options(pipeline, token.content):
             yield option_change("added_tokens", option, not option.value)
@@ -193,7 +193,7 @@ def _token_changes(pipeline: Pipeline, nearby: list[AddedToken]) -> Iterator[Cha
 
 
 def _new_tokens(spelling: Spelling, text: str, place: Place) -> Iterator[tuple[str, int]]:
-    """Where the black box has one id for a marker, or an id that the known model lacks."""
+    """Find texts that the black box treats as added tokens, and the known model does not."""
     for id_, piece, span in place.theirs[:_MAX_TOKENS_TRIED]:
         if spelling.pipeline.piece(id_) is None and span:
             source = text.encode()[slice(*span)].decode(errors="ignore")

@@ -48,7 +48,7 @@ def _flipped(name: str, variant: Variant) -> Variant:
 
 
 def option_changes(pipeline: Pipeline) -> Iterator[Change]:
-    """A GGUF's keys come first, since they are what can be mended in the file."""
+    """Each other value of each option. A GGUF's keys come first, since they can be saved."""
     if isinstance(pipeline.origin, GgufOrigin):
         yield from _gguf_changes(pipeline, pipeline.origin)
     for option in stage_options(pipeline):

@@ -41,7 +41,7 @@ class Blame(NamedTuple):
 def blame_candidate(
     pair: ModelPair, candidate: CandidateCause, confirmed: bool, seen: str = ""
 ) -> Blame:
-    """`seen` says what the stage did to the text."""
+    """Word a candidate as the cause of a difference. `seen` says what it did to the text."""
     a, b = candidate.values
     if candidate.option != "pattern":  # Of those, only the parts that differ are given.
         a, b = clipped(a, _VALUE_CHARS), clipped(b, _VALUE_CHARS)
@@ -89,7 +89,7 @@ def blame_by_swapping(
 
 
 def _against_byte_level(pair: ModelPair, candidate: CandidateCause, side: int) -> str:
-    """A Split that only one has, told by how it differs from the other's built-in pattern."""
+    """Describe a Split that one side has by how it differs from the other's ByteLevel pattern."""
     stages = {it.name: it.stage for it in pair.pipelines[side].members("pre_tokenizer")}
     split, others = stages.get(candidate.stages[side]), pair.pipelines[1 - side].pre_tokenizer
     if not isinstance(split, Split) or not _splits_as_gpt2(others):
@@ -119,7 +119,7 @@ def _instead(pipeline: Pipeline, candidate: CandidateCause) -> str:
 
 
 def traced_to_file(pair: ModelPair, blame: Blame) -> Blame:
-    """A GGUF and a rank file hold no stages, so name what they were made from."""
+    """Add what a stage was built from: a GGUF's `pre`, a stored token type or a preset."""
     if blame.token is not None and ABSENT in blame.values:
         return _with_stored_type(pair, blame, blame.token)
     if not is_decided_by_pre(blame.phase, blame.setting):
@@ -156,7 +156,7 @@ def traced_to_file(pair: ModelPair, blame: Blame) -> Blame:
 
 
 def _with_stored_type(pair: ModelPair, blame: Blame, content: str) -> Blame:
-    """The side that lacks an added token may hold its piece, with a type that is never matched."""
+    """If the side without an added token has it as a piece, say which type keeps it unmatched."""
     side = blame.values.index(ABSENT)
     pipeline = pair.pipelines[side]
     key, id_ = TYPE_KEYS.get(pipeline.origin.format), pipeline.id_of(content)

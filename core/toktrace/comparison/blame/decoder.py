@@ -18,7 +18,7 @@ _CONTEXT_TOKENS = 4
 
 
 class DecodingBlamer:
-    """For one text. Each change is judged on the few tokens around it, and only once."""
+    """Finds the cause of each decoding difference in one text, from the few tokens around it."""
 
     def __init__(self, pair: ModelPair, decodings: list[Decoded]) -> None:
         self._pair, self._decodings = pair, decodings

@@ -156,7 +156,7 @@ def _other_rewrite(context: DifferenceContext) -> Evidence | None:
 
 
 def _with_code_points(text: bytes, other: bytes) -> str:
-    """Texts that differ in their accents' form look alike, so those get their code points."""
+    """Quote a text, with its code points if it differs from `other` in combining accents."""
     chars = text.decode(errors="replace")
     if len(chars) > 12 or not any(
         "\u0300" <= c <= "\u036f" for c in chars + other.decode(errors="replace")
@@ -186,7 +186,7 @@ def _is_about_spaces(change: Change) -> bool:
 
 
 def _other_cut(context: DifferenceContext) -> Evidence | None:
-    """A cut matters only where the other has a token across it, or marks the edges of words."""
+    """Find a pre-tokenizer's cut that the other side lacks, and that changes the tokens."""
     start, end = context.region.byte_span
     cuts = [_cuts(context.traces[side].model_input) for side in (0, 1)]
     for side in (0, 1):

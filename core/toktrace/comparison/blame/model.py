@@ -49,7 +49,7 @@ def _missing_piece(context: DifferenceContext) -> Blame | None:
 
 
 def _other_type(context: DifferenceContext) -> Blame | None:
-    """SentencePiece matches a USER_DEFINED piece first, and a CONTROL or UNUSED one never."""
+    """Blame a piece's stored type: USER_DEFINED is matched first, CONTROL and UNUSED never."""
     pipelines = context.pair.pipelines
     keys = [TYPE_KEYS[it.origin.format] for it in pipelines if it.origin.format in TYPE_KEYS]
     for side in (0, 1) if keys else ():
@@ -101,7 +101,7 @@ def _first_other_merge(context: DifferenceContext) -> Blame | None:
 
 
 def _merges_made(context: DifferenceContext, side: int) -> list[Candidate]:
-    """In order, those that went into the region's tokens."""
+    """The merges that built the region's tokens on one side, in order."""
     spelling = context.pair.spellings[side]
     texts = [spelling.bytes_of(id_) for id_, _ in context.tokens(side)]
     return [

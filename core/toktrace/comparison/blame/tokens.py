@@ -27,7 +27,7 @@ _PHASES = ("added_tokens", "normalizer", "pre_tokenizer", "model")
 
 
 class TokenBlamer:
-    """For one text. Each region is judged in a little of the text around it, and only once."""
+    """Finds the cause of each region of one text, from a short excerpt around the region."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ def _ids(splits: tuple[TextTokens, TextTokens], region: Unmatched) -> tuple[tupl
 
 
 def _blame_without_context(pair: ModelPair) -> Blame:
-    """The difference goes away without the distant text, so no short excerpt can show it."""
+    """Guess the cause of a difference that no short excerpt shows. It is never confirmed."""
     candidates = [
         s for s in pair.candidates if s.phase in _PHASES and s.scope in ("option", "stage")
     ]
@@ -119,7 +119,7 @@ def _judge(context: DifferenceContext) -> Blame:
 def _through(
     context: DifferenceContext, candidate: CandidateCause, evidence: Evidence | None
 ) -> str:
-    """Where a whole stage gets the blame, the part of it that was seen at work."""
+    """A clause that names the option seen at work, where a whole stage gets the blame."""
     if not evidence or evidence.field in (None, "pattern") or evidence.phase != candidate.phase:
         return ""
     if candidate.scope not in ("stage", "phase"):
@@ -140,7 +140,7 @@ def _through(
 def _ranked_candidates(
     context: DifferenceContext, evidence: Evidence | None
 ) -> list[CandidateCause]:
-    """The narrowest first, and of equals those of the stage that was seen at work."""
+    """Order the candidates: the narrowest first, and then those of the stage seen at work."""
     pair, phase = context.pair, evidence.phase if evidence else "model"
     matches = context.matches(0), context.matches(1)
     contents = dict.fromkeys(content for content, _ in sorted(matches[0] ^ matches[1]))
@@ -236,7 +236,7 @@ def _changes_tokens(context: DifferenceContext, candidate: CandidateCause) -> bo
 def _unconfirmed(
     context: DifferenceContext, evidence: Evidence, candidates: list[CandidateCause]
 ) -> Blame:
-    """Later phases differ too, so no one swap is enough. The first phase gets the blame."""
+    """Blame the first phase that differs, where no single swap makes the two agree."""
     pair = context.pair
     in_phase = [candidate for candidate in candidates if candidate.phase == evidence.phase]
     seen = [candidate for candidate in in_phase if _is_seen(candidate, evidence)]

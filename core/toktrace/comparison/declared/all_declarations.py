@@ -16,7 +16,7 @@ from toktrace.pipeline.pipeline import Pipeline
 
 
 def compare_declarations(a: Pipeline, b: Pipeline, *, try_chats: bool) -> tuple[Declaration, ...]:
-    """One for each thing that at least one of the two declares."""
+    """Compare each thing that at least one of the two models declares."""
     checks = (
         special_tokens,
         compare_stop_ids,

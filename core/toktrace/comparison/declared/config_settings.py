@@ -79,7 +79,7 @@ def config_settings(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
 
 
 def _value(config: Mapping[str, Any], key: str) -> str | None:
-    """As JSON, with one spelling for values that mean the same. None if it is not set."""
+    """A config's value as JSON, with one spelling for those that mean the same. None if unset."""
     value = config.get(key)
     if key == "tokenizer_class" and isinstance(value, str):
         value = _GENERIC_CLASS if value == "PreTrainedTokenizerFast" else value.removesuffix("Fast")

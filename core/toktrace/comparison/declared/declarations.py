@@ -57,7 +57,7 @@ def compare_values(
     absence_counts: bool,
     effect: str = "",
 ) -> Declaration:
-    """None is a value that a side does not declare, which is a difference if `absence_counts`."""
+    """Compare two declared values. None is undeclared, which differs only if `absence_counts`."""
     shown = a or ABSENT, b or ABSENT
     if a == b:
         return Declaration(phase, setting, Status.SAME, *shown)

@@ -15,7 +15,7 @@ from toktrace.stages.values import format_value
 
 
 def stored_limits(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
-    """toktrace applies stored truncation and padding only when asked, but their engine always."""
+    """Compare stored truncation and padding, which tokenizers applies to every text."""
     for slot in ("truncation", "padding"):
         first, second = (_limit(getattr(side, slot)) for side in (a, b))
         if first != second:
@@ -55,7 +55,7 @@ def _pair_layout(pipeline: Pipeline) -> str:
 
 
 def special_flags(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
-    """An added token of both that is special in only one shows only under other flags."""
+    """Find the added tokens that are special in only one model, which `skip_special` shows."""
     theirs = {token.content: token.special for token in b.added_tokens.tokens}
     for is_special in (True, False):
         contents = [

@@ -33,7 +33,7 @@ def special_tokens(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
 
 
 def _named_tokens(pipeline: Pipeline) -> dict[str, str]:
-    """Quoted, by role. A GGUF's are those of its own keys, not of the configs beside it."""
+    """Each role's token, quoted. A GGUF's come from its own keys, not from configs beside it."""
     return {
         role: repr(piece)
         for role, piece in pipeline.origin.named_tokens.items()

@@ -45,7 +45,7 @@ def compare_stop_ids(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
 
 
 def _stop_ids(pipeline: Pipeline) -> _StopIds | None:
-    """None if no file of the model has a place for them."""
+    """A model's stop ids with their source. None if no file of it has a place for them."""
     if is_gguf(pipeline):
         facts = pipeline.origin.facts
         effective = frozenset(facts["stop_ids"])
@@ -61,7 +61,7 @@ def _stop_ids(pipeline: Pipeline) -> _StopIds | None:
 
 
 def _compared(a: Pipeline, b: Pipeline, mine: _StopIds, theirs: _StopIds) -> Declaration:
-    """Against configs, a GGUF is the same if each stops at all that the other declares."""
+    """Compare stop ids. Those that llama.cpp adds by spelling do not count against configs."""
     values = _shown(a, mine.effective), _shown(b, theirs.effective)
     extra = mine.effective - theirs.effective, theirs.effective - mine.effective
     only = extra
@@ -95,7 +95,7 @@ def _other_keys(a: Pipeline, b: Pipeline, read_for_stop_ids: set[str]) -> Iterat
 
 
 def _normal_form(value: Any) -> str:
-    """`2` and `[2]` mean the same, and so do `[1, 2]` and `[2, 1]`."""
+    """Write ids so that `2` and `[2]` are equal, and so are `[1, 2]` and `[2, 1]`."""
     return ", ".join(map(str, sorted(ids_in(value)))) or format_value(value)
 
 

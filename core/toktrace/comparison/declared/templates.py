@@ -68,7 +68,7 @@ def _processor_templates(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
 
 
 def _processor_template(pipeline: Pipeline) -> str | None:
-    """That of chat_template.json, unless chat_template.jinja has replaced those in JSON."""
+    """The template of chat_template.json, unless chat_template.jinja replaces it."""
     configs = own_configs(pipeline)
     in_config, source = (
         configs.get(name, {}).get("chat_template") for name in (TOKENIZER_CONFIG, _PROCESSOR_FILE)
@@ -105,7 +105,7 @@ def _excerpts(a: str, b: str, numbers: tuple[int, int]) -> Iterator[str]:
 def _with_example(
     found: Declaration, a: Pipeline, b: Pipeline, sources: tuple[str, str]
 ) -> Declaration:
-    """Both are given the same named tokens, so that only the template can be the cause."""
+    """Add the first sample chat that the templates render differently, given the same tokens."""
     from toktrace.chat import Prompt, render_chat
     from toktrace.chat.samples import SUITE
     from toktrace.comparison.prompt_places import differing_places

@@ -1,4 +1,4 @@
-"""How a template lays out a chat, learned from short chats of our own and so alike in every job."""
+"""How a template lays out a chat, learned from fixed short chats so that every process agrees."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _MAX_FORMATS = 64
 
 
 class ChatFormat:
-    """Each fact is empty if the template does not render our chats."""
+    """The headers and separators of one template. Each is empty if it renders none of our chats."""
 
     def __init__(
         self, encoder: TrainingEncoder, controls: ControlIds, variables: Mapping[str, Any]
@@ -40,7 +40,7 @@ class ChatFormat:
         return prompt if isinstance(prompt, Prompt) else None
 
     def text_of(self, chat: Chat) -> str:
-        """Empty if the template fails."""
+        """The chat's prompt, or nothing if the template fails."""
         (prompt,) = render_chats(self._encoder.pipeline, [chat], masks=False)
         return prompt.text if isinstance(prompt, Prompt) else ""
 
@@ -48,7 +48,7 @@ class ChatFormat:
         return prompt.text if (prompt := self._render(*messages, is_open=is_open)) else ""
 
     def _ids(self, text: str, start: int, end: int) -> list[int]:
-        """Of the tokens that lie wholly in these characters."""
+        """The ids of the tokens that lie wholly between two characters of a text."""
         try:
             encoded = self._encoder.encode(text)
         except TokenizerError:
@@ -146,7 +146,7 @@ class ChatFormats:
         self._known: dict[str, ChatFormat] = {}
 
     def of(self, prompt: Prompt | None) -> ChatFormat:
-        """With no prompt, that of the model's default template."""
+        """The format for a prompt's template and variables, or else for the default template."""
         given = prompt.chat.variables.items() if prompt else ()
         variables = {
             k: v for k, v in given if k not in _PER_CHAT and prompt and k in prompt.template

@@ -24,7 +24,7 @@ class Content(NamedTuple):
 
 
 def contents(messages: Sequence[Mapping[str, Any]]) -> Iterator[Content]:
-    """Reasoning is set apart from its answer, since templates treat the two differently."""
+    """Yield each text of the messages, with reasoning apart from its answer."""
     for index, message in enumerate(messages):
         role, content = str(message.get("role")), message.get("content")
         for part in content if isinstance(content, list | tuple) else [content]:
@@ -52,7 +52,7 @@ class Rendered:
         self._text, self._position = text, 0
 
     def __contains__(self, part: str) -> bool:
-        """Whole, or else as its runs of words in order."""
+        """Whether a text is there whole, or else as its runs of words in order."""
         return self._has([part.strip()], self._position) or (
             self._has(runs := _PLAIN_RUN.findall(_TAG.sub("\n", part)), self._position)
             or self._has(runs, 0)

@@ -104,7 +104,10 @@ def stop_masked(case: Case) -> Explanation:
 
 
 def _other_end_token(case: Case, stops: str, line: TemplateLine | None) -> Explanation:
-    """If EOS follows it, it is most likely listed in a generation_config.json that is not here."""
+    """Explain an answer that ends with a control token which is no stop token.
+
+    If EOS follows it, it is most likely listed in a generation_config.json that was not read.
+    """
     seq, last, origin = case.seq, case.piece(case.at), case.checker.pipeline.origin
     is_sure = "generation_config.json" in origin.configs or origin.format == "gguf"
     source = f", which {writer(line)} writes," if seq.prompt else ","

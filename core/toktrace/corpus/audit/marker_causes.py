@@ -74,7 +74,7 @@ def _marker_candidates(case: Case, name: str) -> Iterator[str]:
 
 
 def marker_fix(case: Case, name: str) -> tuple[str, dict[str, str]]:
-    """A marker that is found when it is tried. If both are missing, it replaces both."""
+    """Find a marker that removes the fault when it is tried, or two if both are missing."""
     hits = case.seq.labelled.markers
     others: list[dict[str, str]] = [{}]
     if name == "response" and case.options.instruction_marker and hits and not hits.instruction:
@@ -91,6 +91,6 @@ def marker_fix(case: Case, name: str) -> tuple[str, dict[str, str]]:
 
 
 def _shell(text: str) -> str:
-    """As bash and zsh read it: a line end needs `$'…'`."""
+    """Quote a text for bash and zsh, in `$'…'` if it holds a line end."""
     escaped = repr(f'"{text}').removeprefix("'\"").removesuffix("'")
     return f"'{text}'" if escaped == text else f"$'{escaped}'"

@@ -23,7 +23,7 @@ _ASSISTANTS_OWN = re.compile(r"think|thought|reason|channel|tool.?call|function|
 
 
 def unknown_roles(messages: Sequence[Mapping[str, Any]], template: str) -> Iterator[Symptom]:
-    """A role that the template names is known, unless it is another word for user or assistant."""
+    """Find roles that the template does not name, or that are other words for the usual ones."""
     for index, message in enumerate(messages):
         if (role := str(message.get("role"))) in ROLES:
             continue
@@ -52,7 +52,7 @@ def chat(seq: CheckedSequence) -> Iterator[Symptom]:
 
 
 def _first_trained_message(seq: CheckedSequence) -> int:
-    """Earlier messages are meant as the prompt."""
+    """The index of the first message that is meant to be trained. The rest is the prompt."""
     example, end = seq.example, seq.labelled.prompt_end
     if seq.is_last_only:
         return max((i for i, m in enumerate(seq.messages) if m["role"] == "assistant"), default=0)
@@ -152,7 +152,7 @@ def _has_values(arguments: object, rendered: Rendered) -> bool:
 
 
 def _controls(seq: CheckedSequence, parts: Sequence[Content]) -> Iterator[Symptom]:
-    """The tags of reasoning and of tool calls belong in an answer, and in the system's words."""
+    """Find control tokens typed in messages. Answers and system messages may hold their tags."""
     for id_ in sorted(seq.controls.controls.intersection(seq.ids)):
         piece = seq.controls.piece(id_)
         for part in parts:
@@ -165,7 +165,7 @@ def _controls(seq: CheckedSequence, parts: Sequence[Content]) -> Iterator[Sympto
 def _mask(
     seq: CheckedSequence, prompt: Prompt, parts: list[Content], first: int
 ) -> Iterator[Symptom]:
-    """The assistant's words must be in the trained text, and everyone else's in the rest."""
+    """Check that the assistant's words are in the trained text, and everyone else's are not."""
     encoded = seq.labelled.encoded
     if seq.rule == "all" or encoded is None:
         yield Symptom(Fault.EVERYTHING_TRAINED)
@@ -196,7 +196,7 @@ def _mask(
 
 
 def strings(seq: CheckedSequence, side: int) -> Iterator[Symptom]:
-    """Rows of plain text. They may be a rendered chat, so only a stop token is out of place."""
+    """Check a row of plain text for an empty answer, or a stop token in the wrong place."""
     example, controls = seq.example, seq.controls
     if isinstance(example, TextExample):
         answer: object = example.text

@@ -18,7 +18,7 @@ TURN_END_TOKENS = 3
 
 
 class CheckedSequence:
-    """Indexes are of the sequence before truncation."""
+    """A labelled sequence with its padding, cut and answers. Indexes are before truncation."""
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class CheckedSequence:
         return self.controls.first_solid(self.ids, range(index, stop))
 
     def tokens_at(self, start: int, end: int) -> range | None:
-        """Those that overlap a span of bytes or, if it is empty, the one that follows it."""
+        """The tokens that overlap a span of bytes or, if it is empty, the one that follows it."""
         if (encoded := self.labelled.encoded) is None or not encoded.own:
             return None
         starts, ends = encoded.edges
@@ -98,7 +98,7 @@ class CheckedSequence:
         return list(ends.values())
 
     def _without_padding(self) -> range:
-        """Where the pad token is also BOS or a stop token, the innermost one counts as that."""
+        """The tokens inside the padding. If PAD is also BOS or EOS, the innermost is kept."""
         ids, controls = self.ids, self.controls
         mask = self.ready.attention_mask if self.ready else None
         if mask and len(mask) == len(ids) and 0 in mask and 1 in mask:

@@ -119,7 +119,7 @@ def content_dropped(case: Case) -> Explanation:
 
 
 def _line_that_names(case: Case, template: str) -> TemplateLine | None:
-    """No line writes what is dropped. The first that tests for it is where to look."""
+    """The first line of the template that tests for what is dropped."""
     subject = case.symptom.subject
     sought = "</think>" if subject == "content" else re.escape(subject)
     sought = f"['\"]{sought}['\"]" if case.symptom.variant == "content" else sought

@@ -33,7 +33,7 @@ def mended(
     texts: Iterable[str],
     why_not: Callable[[Pipeline], str | None],
 ) -> Mender:
-    """`texts` are known to matter. `why_not` tells why a changed B could not be saved."""
+    """Mend B in its own format. `texts` are known to differ; `why_not` vetoes unsavable changes."""
     mender = Mender(a, b, texts, why_not)
     if file_format == "gguf":
         from toktrace.doctor.agreement.gguf import mend_gguf

@@ -9,7 +9,7 @@ from typing import Any
 from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.agreement import source
 from toktrace.doctor.agreement.configs import mend_templates
-from toktrace.doctor.agreement.mender import Edit, Ground, Mender, shown
+from toktrace.doctor.agreement.mender import Edit, KeepIf, Mender, shown
 from toktrace.doctor.pre_match import has_pre, match_pre
 from toktrace.formats.gguf import b9222
 from toktrace.formats.gguf.contents import NORMAL, TYPE_NAMES, UNUSED, Contents
@@ -76,36 +76,36 @@ class _GgufMender:
     def _contents(self) -> Contents:
         return _origin(self._mender.b).contents
 
-    def _change(self, edits: list[Edit], ground: Ground, **fields: Any) -> bool:
+    def _change(self, edits: list[Edit], keep_if: KeepIf, **fields: Any) -> bool:
         contents = replace(self._contents, **fields)
         make = partial(_origin(self._mender.b).with_contents, contents)
-        return bool(edits) and self._mender.edit(edits, make, ground)
+        return bool(edits) and self._mender.edit(edits, make, keep_if)
 
-    def _set(self, ground: Ground, note: str = "", **values: Any) -> bool:
+    def _set(self, keep_if: KeepIf, note: str = "", **values: Any) -> bool:
         keys = self._contents.keys
         edits = [
             Edit(_KEY_NAMES[name], self._shown(name, old), self._shown(name, value), note)
             for name, value in values.items()
             if (old := getattr(keys, name)) != value
         ]
-        return self._change(edits, ground, keys=replace(keys, **values))
+        return self._change(edits, keep_if, keys=replace(keys, **values))
 
     def _shown(self, name: str, value: Any) -> str:
         piece = self._mender.b.piece(value) if name.endswith("_id") and value is not None else None
         return shown(value) if piece is None else f"{value} {quoted(piece)}"
 
     def _own_id(self, id_: int | None) -> int | None:
-        """None unless B has an entry there. `bert` spells its pieces otherwise, so ids decide."""
+        """The id, if B has an entry there. Ids are used since `bert` spells pieces otherwise."""
         return id_ if id_ is not None and 0 <= id_ < len(self._contents.pieces) else None
 
     def same_keys(self) -> None:
         """From another GGUF, every key of the tokenizer is taken as it is."""
         theirs = _origin(self._a).contents.keys
         names = (f.name for key, f in FIELDS.items() if key.startswith(PREFIX))
-        self._set(Ground.STATED, **{name: getattr(theirs, name) for name in names})
+        self._set(KeepIf.SAVABLE, **{name: getattr(theirs, name) for name in names})
 
     def placeholders(self) -> None:
-        """The converter pads with `[PAD123]` where it did not see a token that was added."""
+        """Name the `[PAD123]` entries that the converter wrote for added tokens it did not see."""
         contents = self._contents
         names = {
             token.id: token.content
@@ -118,7 +118,7 @@ class _GgufMender:
             before = quoted_list(contents.pieces[id_] for id_ in names)
             edit = Edit(PREFIX + "tokens", before, quoted_list(names.values()))
             ids = {piece: id_ for id_, piece in enumerate(pieces)}
-            self._change([edit], Ground.STATED, pieces=pieces, ids=ids)
+            self._change([edit], KeepIf.SAVABLE, pieces=pieces, ids=ids)
 
     def token_types(self) -> None:
         contents, a = self._contents, self._a
@@ -152,27 +152,27 @@ class _GgufMender:
         if contents.has_unsigned_types:
             edits.append(Edit(TYPE_KEY, "uint32", "int32"))
         types = _retyped(contents, changes)
-        self._change(edits, Ground.STATED, types=types, has_unsigned_types=False)
+        self._change(edits, KeepIf.SAVABLE, types=types, has_unsigned_types=False)
 
     def merges_and_scores(self) -> None:
         a, b = self._a, self._mender.b
         if found := source.other_merges(a, b):
-            pairs, ground = found
+            pairs, keep_if = found
             ranks = {f"{left} {right}": rank for rank, (left, right) in enumerate(pairs)}
             if all(merge.count(" ") == 1 for merge in ranks):
                 edit = source.merges_edit(PREFIX + "merges", b, pairs)
-                self._change([edit], ground, merges=Merges("pair rank", ranks, " "))
+                self._change([edit], keep_if, merges=Merges("pair rank", ranks, " "))
         if scores := source.other_scores(a, b):
             old = b.model.vocabulary.scores or ()
             new = [scores.get(id_, score) for id_, score in enumerate(old)]
             edit = source.scores_edit(PREFIX + "scores", scores)
-            self._change([edit], Ground.STATED, scores=new, has_integer_scores=False)
+            self._change([edit], KeepIf.SAVABLE, scores=new, has_integer_scores=False)
         table = source.charsmap(a)
         data = bytes(table.data) if table else b""
         if self._contents.keys.model == "t5" and data != (own := self._contents.charsmap):
             sizes = (counted(len(each), "byte") for each in (own, data))
             edit = Edit(PREFIX + "precompiled_charsmap", next(sizes), f"A's {next(sizes)}")
-            self._change([edit], Ground.TRIED, charsmap=data)
+            self._change([edit], KeepIf.HARMLESS, charsmap=data)
 
     def pre(self) -> None:
         keys = self._contents.keys
@@ -182,15 +182,15 @@ class _GgufMender:
         if not has_pre(self._a):
             for name, row in PRE_TABLE.items():
                 if row.spelling is not Spelling.BYTES:
-                    self._set(Ground.NEAREST, pre=name)
+                    self._set(KeepIf.NEARER, pre=name)
             return
         match = match_pre(self._a, "A", keys.pre)
-        ground = Ground.STATED if match.matches or not is_usable else Ground.NEAREST
-        if not self._set(ground, match.sentence, pre=match.name) and not match.matches:
+        keep_if = KeepIf.SAVABLE if match.matches or not is_usable else KeepIf.NEARER
+        if not self._set(keep_if, match.sentence, pre=match.name) and not match.matches:
             self._mender.notes.append(match.sentence)
 
     def roles(self) -> None:
-        """A role that B has no key for is given one only where llama.cpp would guess."""
+        """Set BOS, EOS and the other roles to A's, where B has the key or llama.cpp would guess."""
         if is_gguf(self._a):
             return
         named, plan = self._a.origin.named_tokens, make_plan(self._contents)
@@ -202,12 +202,12 @@ class _GgufMender:
             is_needed = has_key or role in ("bos", "eos") or role in plan.table.roles
             if id_ is not None and is_needed and plan.table.roles.get(role) != id_:
                 values[field] = id_
-        self._set(Ground.STATED, **values)
+        self._set(KeepIf.SAVABLE, **values)
         if (unknown := self._own_id(self._a.model.unknown_id)) != self._mender.b.model.unknown_id:
-            self._set(Ground.TRIED, unknown_token_id=unknown)
+            self._set(KeepIf.HARMLESS, unknown_token_id=unknown)
 
     def ends(self) -> None:
-        """The ids that are put around a text. A GGUF can have one at each end."""
+        """Make B add A's ids around a text. A GGUF can add one at each end."""
         last_role = make_plan(self._contents).last_role
         for side, (switch, role) in enumerate((("bos", "bos"), ("eos", last_role))):
             wanted, own = (each.added_around()[side] for each in (self._a, self._mender.b))
@@ -219,10 +219,10 @@ class _GgufMender:
             keys = replace(self._contents.keys, **values)
             changed = _origin(self._mender.b).with_contents(replace(self._contents, keys=keys))
             if changed.added_around()[side] == wanted:
-                self._set(Ground.STATED, **values)
+                self._set(KeepIf.SAVABLE, **values)
 
     def stops(self) -> None:
-        """Besides EOS, a GGUF has two keys for ids at which a generation stops."""
+        """Put A's stop ids in the two keys that a GGUF has for them besides EOS."""
         wanted = stop_ids(self._a)
         if not wanted or is_gguf(self._a):
             return
@@ -231,18 +231,18 @@ class _GgufMender:
             missing = sorted(wanted.difference(self._mender.b.origin.facts["stop_ids"]))
             if own not in wanted:
                 id_ = next((id_ for id_ in missing if self._own_id(id_) is not None), None)
-                self._set(Ground.STATED, "A's configs list where it stops.", **{field: id_})
+                self._set(KeepIf.SAVABLE, "A's configs list where it stops.", **{field: id_})
 
     def switches(self) -> None:
         model = self._contents.keys.model
         for name in (*_SWITCHES.get(model, ()), "add_space_prefix", "clean_spaces"):
             own = getattr(self._contents.keys, name)
             for value in {True, False} - {own}:
-                if self._set(Ground.TRIED, "", **{name: value}):
+                if self._set(KeepIf.HARMLESS, "", **{name: value}):
                     break
         if model in ("gpt2", "gemma4"):
             is_first = self._contents.keys.prepend_scheme == "first"
-            self._set(Ground.TRIED, prepend_scheme="never" if is_first else "first")
+            self._set(KeepIf.HARMLESS, prepend_scheme="never" if is_first else "first")
 
 
 def _retyped(contents: Contents, changes: dict[int, tuple[str, str]]) -> list[int]:

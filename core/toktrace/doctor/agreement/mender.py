@@ -27,15 +27,15 @@ class Edit(NamedTuple):
     note: str = ""
 
 
-class Ground(Enum):
-    """When an edit is kept."""
+class KeepIf(Enum):
+    """The condition on which an edit is kept."""
 
-    STATED = auto()
-    """Always: it is A's own value."""
-    TRIED = auto()
-    """If B comes nearer to A, and no text that agreed stops agreeing."""
-    NEAREST = auto()
-    """If B comes nearer to A on the whole."""
+    SAVABLE = auto()
+    """B's format can hold it. This is for a value that A itself states."""
+    HARMLESS = auto()
+    """B comes nearer to A, and no text that agreed stops agreeing."""
+    NEARER = auto()
+    """B comes nearer to A on the whole."""
 
 
 class _Distance(NamedTuple):
@@ -54,6 +54,8 @@ def shown(value: Any) -> str:
 
 
 class Mender:
+    """Applies edits to B one at a time, and measures each by its ids on probe texts."""
+
     def __init__(
         self,
         a: Pipeline,
@@ -71,8 +73,8 @@ class Mender:
         self._decodes = [_decoded(a, ids) for ids in self._ids]
         self._measured: tuple[Pipeline, _Distance] | None = None
 
-    def edit(self, edits: Iterable[Edit], make: Callable[[], Pipeline], ground: Ground) -> bool:
-        """Go on with what `make` gives, if it can be saved and the ground for it holds."""
+    def edit(self, edits: Iterable[Edit], make: Callable[[], Pipeline], keep_if: KeepIf) -> bool:
+        """Replace B with what `make` gives, if that can be saved and meets the condition."""
         checkpoint()
         try:
             changed = make()
@@ -80,9 +82,9 @@ class Mender:
             return False  # B cannot take this value, and the comparison will show what is left.
         if changed is self.b or not set(changed.origin.refusals) <= set(self.b.origin.refusals):
             return False
-        if (ground is not Ground.STATED and not self._is_nearer(changed, ground)) or self.why_not(
-            changed
-        ):
+        if (
+            keep_if is not KeepIf.SAVABLE and not self._is_nearer(changed, keep_if)
+        ) or self.why_not(changed):
             return False
         self.b = changed
         self.edits += edits
@@ -90,14 +92,14 @@ class Mender:
 
     def set(self, options: Mapping[str, Any], edits: Iterable[Edit]) -> bool:
         """Take values that A states."""
-        return self.edit(edits, lambda: with_options(self.b, options), Ground.STATED)
+        return self.edit(edits, lambda: with_options(self.b, options), KeepIf.SAVABLE)
 
-    def _is_nearer(self, changed: Pipeline, ground: Ground) -> bool:
+    def _is_nearer(self, changed: Pipeline, keep_if: KeepIf) -> bool:
         if self._measured is None or self._measured[0] is not self.b:
             self._measured = self.b, self._distance(self.b)
         old, new = self._measured[1], self._distance(changed)
         breaks = any(now and not was for was, now in zip(old.by_text, new.by_text, strict=True))
-        return new.total < old.total and not (breaks and ground is Ground.TRIED)
+        return new.total < old.total and not (breaks and keep_if is KeepIf.HARMLESS)
 
     def _distance(self, b: Pipeline) -> _Distance:
         by_text = []

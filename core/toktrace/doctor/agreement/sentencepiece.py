@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from toktrace.doctor.agreement import source
-from toktrace.doctor.agreement.mender import Edit, Ground, Mender, shown
+from toktrace.doctor.agreement.mender import Edit, KeepIf, Mender, shown
 from toktrace.formats.sentencepiece_keys import SentencePieceOrigin, edited, model_bytes
 from toktrace.pipeline.pipeline import Pipeline
 
@@ -16,7 +16,7 @@ def mend_sentencepiece(mender: Mender) -> None:
     a = mender.a
     mender.b = replace(_origin(mender.b), data=model_bytes(mender.b)).with_pieces()
     is_alike = a.origin.engine == "sentencepiece"
-    _mend_pieces(mender, Ground.STATED if is_alike else Ground.TRIED)
+    _mend_pieces(mender, KeepIf.SAVABLE if is_alike else KeepIf.HARMLESS)
     theirs = _settings(a) if is_alike else {}
     for name, own in _settings(mender.b).items():
         if name in theirs:
@@ -27,8 +27,8 @@ def mend_sentencepiece(mender: Mender) -> None:
             value = not own if isinstance(own, bool) else own
         if value != own:
             make = partial(_with_setting, _origin(mender.b), name, value)
-            ground = Ground.STATED if name in theirs else Ground.TRIED
-            mender.edit([Edit(name, shown(own), shown(value))], make, ground)
+            keep_if = KeepIf.SAVABLE if name in theirs else KeepIf.HARMLESS
+            mender.edit([Edit(name, shown(own), shown(value))], make, keep_if)
 
 
 def _origin(pipeline: Pipeline) -> SentencePieceOrigin:
@@ -45,16 +45,17 @@ def _with_setting(origin: SentencePieceOrigin, name: str, value: Any) -> Pipelin
     return replace(origin, data=edited(origin.data, {name: value})).with_pieces()
 
 
-def _mend_pieces(mender: Mender, ground: Ground) -> None:
-    """SentencePiece matches only USER_DEFINED pieces in a text, and decodes them like any other.
+def _mend_pieces(mender: Mender, keep_if: KeepIf) -> None:
+    """Give B's pieces the types and scores of A's.
 
-    So from another format, a control piece stays one: it would no longer serve as BOS or EOS.
+    From another format, a control piece stays one: as USER_DEFINED it would be matched in text, but
+    no longer serve as BOS or EOS.
     """
     a, vocabulary = mender.a, mender.b.model.vocabulary
     stated, changes = source.token_types(a), {}
     for id_ in sorted({*stated, *vocabulary.kinds}):
         old, new = vocabulary.kinds.get(id_, "normal").upper(), stated.get(id_, "NORMAL")
-        if ground is Ground.TRIED:
+        if keep_if is KeepIf.HARMLESS:
             is_plain = old in ("NORMAL", "USER_DEFINED") and new != "BYTE"
             new = ("NORMAL" if new == "NORMAL" else "USER_DEFINED") if is_plain else old
         if old != new and a.piece(id_) == vocabulary.pieces.get(id_):
@@ -62,7 +63,7 @@ def _mend_pieces(mender: Mender, ground: Ground) -> None:
     if changes:
         edits = source.type_edits("pieces.type", list(vocabulary.pieces.values()), changes)
         types = {id_: new for id_, (_, new) in changes.items()}
-        mender.edit(edits, partial(_origin(mender.b).with_pieces, types=types), Ground.STATED)
+        mender.edit(edits, partial(_origin(mender.b).with_pieces, types=types), KeepIf.SAVABLE)
     if scores := source.other_scores(a, mender.b):
         make = partial(_origin(mender.b).with_pieces, scores=scores)
-        mender.edit([source.scores_edit("pieces.score", scores)], make, Ground.STATED)
+        mender.edit([source.scores_edit("pieces.score", scores)], make, KeepIf.SAVABLE)

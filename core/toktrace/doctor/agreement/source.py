@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from toktrace.base.memo import cached_on_owner
 from toktrace.base.wording import counted, quoted_list
 from toktrace.comparison.blame.model import SCORE_TOLERANCE
-from toktrace.doctor.agreement.mender import Edit, Ground
+from toktrace.doctor.agreement.mender import Edit, KeepIf
 from toktrace.formats.json_model_writer import ranked_pairs
 from toktrace.models.bpe import Bpe
 from toktrace.models.merging import Merges
@@ -31,7 +31,7 @@ def token_types(a: Pipeline) -> dict[int, str]:
 def type_edits(
     setting: str, pieces: Sequence[str], changes: Mapping[int, tuple[str, str]]
 ) -> Iterator[Edit]:
-    """One for each way in which types change, since a thousand tokens may change in one."""
+    """Describe changed token types, one edit for each pair of old and new type."""
     groups: dict[tuple[str, str], list[str]] = {}
     for id_, change in changes.items():
         groups.setdefault(change, []).append(pieces[id_])
@@ -56,14 +56,14 @@ def scores_edit(setting: str, scores: Mapping[int, float]) -> Edit:
     return Edit(setting, "B's own", "A's", f"For {counted(len(scores), 'piece')}.")
 
 
-def other_merges(a: Pipeline, b: Pipeline) -> tuple[list[tuple[str, str]], Ground] | None:
+def other_merges(a: Pipeline, b: Pipeline) -> tuple[list[tuple[str, str]], KeepIf] | None:
     """A's merges, if B lists others. Those that are worked out from ranks or scores are tried."""
     merges: Merges | None = getattr(a.model, "merges", None)
     if merges is None or not (isinstance(b.model, Bpe) and b.model.merges.joint):
         return None
     own, pairs = b.model.merges.pairs(), merges.pairs() if merges.joint else _ranked_pairs(a)
-    ground = Ground.STATED if merges.joint or not own else Ground.NEAREST
-    return None if pairs == own else (pairs, ground)
+    keep_if = KeepIf.SAVABLE if merges.joint or not own else KeepIf.NEARER
+    return None if pairs == own else (pairs, keep_if)
 
 
 @cached_on_owner

@@ -8,9 +8,9 @@ from functools import partial
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted_list
 from toktrace.comparison.candidates import CandidateCause, stage_candidates
+from toktrace.doctor.added_tokens_decoder import with_tokens_in_config
 from toktrace.doctor.agreement import source
-from toktrace.doctor.agreement.mender import Edit, Ground, Mender, shown
-from toktrace.doctor.token_table import with_table_in_step
+from toktrace.doctor.agreement.mender import Edit, KeepIf, Mender, shown
 from toktrace.formats.json_models import read_merges
 from toktrace.models.bpe import Bpe
 from toktrace.pipeline.pipeline import Pipeline
@@ -21,19 +21,19 @@ _MAX_EDITS = 60
 def mend_stages(mender: Mender) -> None:
     a, before = mender.a, mender.b
     is_alike = (a.origin.engine, a.json_version) == (before.origin.engine, before.json_version)
-    ground = Ground.STATED if is_alike else Ground.TRIED
+    keep_if = KeepIf.SAVABLE if is_alike else KeepIf.HARMLESS
     _mend_added_tokens(mender, is_alike=is_alike)
     for _ in range(_MAX_EDITS):
         candidates = sorted(stage_candidates(a, mender.b), key=lambda each: each.generality)
-        if not any(_swap(mender, each, ground) for each in candidates):
+        if not any(_swap(mender, each, keep_if) for each in candidates):
             break
     _mend_model(mender)
-    mender.b = with_table_in_step(before, mender.b, mender.why_not)
+    mender.b = with_tokens_in_config(before, mender.b, mender.why_not)
 
 
-def _swap(mender: Mender, candidate: CandidateCause, ground: Ground) -> bool:
+def _swap(mender: Mender, candidate: CandidateCause, keep_if: KeepIf) -> bool:
     make = candidate.edits[1]
-    if make is None or (candidate.scope == "own option" and ground is Ground.STATED):
+    if make is None or (candidate.scope == "own option" and keep_if is KeepIf.SAVABLE):
         return False
     theirs, own = candidate.values
     if candidate.scope == "own option":
@@ -41,11 +41,11 @@ def _swap(mender: Mender, candidate: CandidateCause, ground: Ground) -> bool:
     setting = candidate.setting
     if candidate.option and candidate.stages[1]:
         setting = f"{candidate.stages[1]}.{candidate.option}"
-    return mender.edit([Edit(setting, own, theirs)], make, ground)
+    return mender.edit([Edit(setting, own, theirs)], make, keep_if)
 
 
 def _mend_added_tokens(mender: Mender, *, is_alike: bool) -> None:
-    """Of another engine's tokens only `special` is taken, since it has no other flags to give."""
+    """Give B the added tokens of A. From another engine, only the flag `special` is taken."""
     a, b = mender.a, mender.b
     own = {token.content: token for token in b.added_tokens.tokens}
     vocabulary = b.model.vocabulary
@@ -81,7 +81,7 @@ def _mend_added_tokens(mender: Mender, *, is_alike: bool) -> None:
     if edits:
         in_order = tuple(sorted(tokens.values(), key=lambda token: token.id))
         added = replace(b.added_tokens, tokens=in_order)
-        mender.edit(edits, partial(replace, b, added_tokens=added), Ground.STATED)
+        mender.edit(edits, partial(replace, b, added_tokens=added), KeepIf.SAVABLE)
 
 
 def _mend_model(mender: Mender) -> None:
@@ -91,7 +91,7 @@ def _mend_model(mender: Mender) -> None:
         mender.edit([edit], partial(_with_merges, b, found[0]), found[1])
     elif (scores := source.other_scores(a, b)) and a.model.vocabulary.ids == b.model.vocabulary.ids:
         edit = source.scores_edit("model.vocab scores", scores)
-        mender.edit([edit], partial(replace, b, model=a.model), Ground.STATED)
+        mender.edit([edit], partial(replace, b, model=a.model), KeepIf.SAVABLE)
 
 
 def _with_merges(b: Pipeline, pairs: list[tuple[str, str]]) -> Pipeline:

@@ -29,14 +29,14 @@ _MAX_LINE_CHARS = 200
 
 
 def template_findings(pipeline: Pipeline, source: str | None = None) -> list[Finding]:
-    """Of this template, or else of the one that the model uses. Worst first."""
+    """Check this template, or else the model's default one, on the sample chats. Worst first."""
     if source is None and "default" not in pipeline.origin.chat_templates:
         return []
     return worst_first(_on_suite(ChatRenderer(Subject(pipeline), source)))
 
 
 def every_template(subject: Subject) -> Iterator[Finding]:
-    """`tool_use` is examined with the default one, since chats with tools select it."""
+    """Check each template of a model. `tool_use` goes with the default, as tools select it."""
     names = subject.origin.chat_templates
     if "default" in names:
         yield from _on_suite(ChatRenderer(subject))

@@ -60,7 +60,7 @@ def fields_of(chat: Chat) -> Iterator[Field]:
 
 
 def _texts(value: Any, path: _Path) -> Iterator[tuple[_Path, str]]:
-    """Not ids, types, URLs or a tool's schema, which a template may well leave out."""
+    """The texts in a value that a prompt should hold: not ids, types, URLs or schemas."""
     if isinstance(value, str):
         yield path, value
     elif isinstance(value, list | tuple):
@@ -87,7 +87,7 @@ def _replaced(value: Any, path: _Path, old: str) -> Any:
 
 
 def _has_no_effect(renderer: ChatRenderer, chat: Chat, field: Field, prompt: Prompt) -> bool:
-    """A text may be missing only because the template rewrites it, so another is tried."""
+    """Whether changing a text leaves the prompt as it is, so that it is dropped, not rewritten."""
     variables = _replaced({"messages": chat.messages, **chat.variables}, field.path, field.text)
     other = renderer.prompt(Chat(tuple(variables.pop("messages")), variables))
     return other is not None and other.text == prompt.text
@@ -114,7 +114,7 @@ def dropped(renderer: ChatRenderer) -> Iterator[Observation]:
 
 
 def _was_written(renderer: ChatRenderer, chat: Chat, field: Field) -> bool:
-    """Reasoning that is removed from earlier turns is reported as a rewritten history."""
+    """Whether reasoning is written while its turn is the last. That is a rewritten history."""
     if field.feature is not Feature.REASONING or field.message_index is None:
         return False
     prompt = renderer.prompt(first_messages(chat, field.message_index + 1))

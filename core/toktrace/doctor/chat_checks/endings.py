@@ -29,7 +29,7 @@ class _Ending(NamedTuple):
 
 
 def _ending(renderer: ChatRenderer, whole: Chat) -> _Ending | None:
-    """Of the second message."""
+    """What the template writes after a chat's second message, which is an answer."""
     chat = first_messages(whole, 2)
     texts = " ".join(field.text for field in fields_of(chat) if field.message_index == 1)
     last = re.findall(r"\w+\.?", texts)[-1]
@@ -98,7 +98,10 @@ def _eos_not_in_template(renderer: ChatRenderer, ending: _Ending) -> Observation
 def _stop_id_missing(
     renderer: ChatRenderer, ending: _Ending, closer: Token, what: str
 ) -> Iterator[Observation]:
-    """Only the first of the files decides where `generate` stops. Converters read the others."""
+    """Report each file whose stop ids lack the token that ends a turn.
+
+    Only the first of the files decides where `generate` stops. Converters read the others.
+    """
     files = stop_ids_by_file(renderer.pipeline)
     lacking = {name: ids for name, ids in files.items() if closer.id not in ids}
     if not lacking:

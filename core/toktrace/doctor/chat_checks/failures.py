@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from toktrace.chat import Chat, ChatFailure, Prompt, with_parsed_arguments
 from toktrace.chat.editing import first_messages, with_message
 from toktrace.chat.samples import EXCHANGE, SampleChat
-from toktrace.doctor.chat_checks.prefixes import first_change
+from toktrace.doctor.chat_checks.prefixes import first_divergence
 from toktrace.doctor.chat_checks.renderer import ChatRenderer, Observation, message_label
 from toktrace.doctor.finding import Severity
 
@@ -19,7 +19,7 @@ _WHO_PARSES = (
 
 
 def plain_failure(renderer: ChatRenderer) -> Observation | None:
-    """If not even one exchange is rendered, there is nothing more to examine."""
+    """Report a template that cannot render one exchange, which leaves nothing more to check."""
     chat = renderer.adapted(EXCHANGE.chat)
     if isinstance(failure := renderer.outcome(chat), Prompt):
         return None
@@ -53,7 +53,7 @@ def _failure(
     severity: Severity = "note" if is_refusal else renderer.severity(sample)
     fix = f"Correct the template{f' at line {failure.line}' if failure.line else ''}."
     if failure.message_index is not None:
-        fix = f"Change {_culprit(sample.chat, failure)}, or make the template take it."
+        fix = f"Divergence {_culprit(sample.chat, failure)}, or make the template take it."
     if is_refusal:
         fix = f"The template means to refuse it, so change {_culprit(sample.chat, failure)}."
     elif not is_supported:
@@ -73,7 +73,7 @@ def _failure(
 def _empty_field(
     renderer: ChatRenderer, sample: SampleChat, failure: ChatFailure
 ) -> Observation | None:
-    """A field that says nothing, such as `"tool_calls": []`, and whose other spelling works."""
+    """Blame a field such as `"tool_calls": []`, if the chat renders without it."""
     index, key, chat = failure.message_index, failure.key, sample.chat
     if index is None or key is None or not renderer.is_supported(sample):
         return None
@@ -149,7 +149,7 @@ def text_arguments(renderer: ChatRenderer) -> Iterator[Observation]:
         elif as_text.text == as_object.text:
             continue
         else:
-            change = first_change(renderer, as_text, as_object)
+            change = first_divergence(renderer, as_text, as_object)
             effect = f"the prompt has {change.old}, where an object gives {change.new}."
             place = as_text, change.byte_index
             if "".join(as_text.text.split()) == "".join(as_object.text.split()):

@@ -97,7 +97,7 @@ def _folded(marker: str) -> str:
 
 
 def _lookalike(renderer: ChatRenderer, marker: str, source: str) -> str | None:
-    """An added token that the template does not use. Only a clear marker may be misspelled."""
+    """The unused added token that a marker may be a misspelling of."""
     unused = {_folded(piece): piece for piece in renderer.subject.added if piece not in source}
     if not (name := _folded(marker)):
         return None
@@ -123,7 +123,7 @@ def _respelled(renderer: ChatRenderer, chat: Chat, marker: str, lookalike: str) 
 
 
 def _other_characters(marker: str, lookalike: str) -> str:
-    """Those that are hard to tell apart, such as `|` and `｜`."""
+    """A clause that names look-alike characters by code point, such as `|` and `｜`."""
     pairs = zip(marker, lookalike, strict=False) if len(marker) == len(lookalike) else ()
     for mine, theirs in pairs:
         if mine != theirs and not (mine + theirs).isascii():

@@ -30,7 +30,7 @@ _REASONING_MARKER = re.compile(r"think|thought|reason|analysis", re.IGNORECASE)
 _GATHERED = "Ids that are gathered turn by turn, as in a rollout, differ from the whole chat's."
 
 
-class Change(NamedTuple):
+class Divergence(NamedTuple):
     """Where two prompts' ids part, with what each has from there, quoted."""
 
     byte_index: int
@@ -50,18 +50,18 @@ class _Step(NamedTuple):
     adds_answer: bool
 
 
-def first_change(renderer: ChatRenderer, old: Prompt, new: Prompt) -> Change:
+def first_divergence(renderer: ChatRenderer, old: Prompt, new: Prompt) -> Divergence:
     tokens = renderer.tokens(old.text), renderer.tokens(new.text)
     byte_index = common_prefix_length(old.data, new.data)
     if new.text.startswith(old.text):
         at = common_prefix_length(tokens[0].ids, tokens[1].ids)
         rows = _pieces(tokens[0], at), _pieces(tokens[1], at)
-        return Change(max(byte_index - 1, 0), *rows, is_in_text=False)
+        return Divergence(max(byte_index - 1, 0), *rows, is_in_text=False)
     # Quoting from the start of a token keeps markers and words whole.
     spans = filter(None, tokens[0].byte_spans)
     start = next((start for start, end in spans if start <= byte_index < end), byte_index)
     first, second = (side.data[start:].decode(errors="ignore") for side in (old, new))
-    return Change(byte_index, _quoted(first), _quoted(second), is_in_text=True)
+    return Divergence(byte_index, _quoted(first), _quoted(second), is_in_text=True)
 
 
 def _pieces(tokens: Tokens, start: int) -> str:
@@ -94,10 +94,10 @@ def _is_prefix(renderer: ChatRenderer, step: _Step) -> bool:
 
 
 def prefix_breaks(renderer: ChatRenderer) -> Iterator[Observation]:
-    """Those that lose a message's text come first, since they tell the most."""
+    """Report each step at which a chat's ids change, with those that lose text first."""
     broken = [(step, _lost(step)) for step in _steps(renderer) if not _is_prefix(renderer, step)]
     for step, lost in sorted(broken, key=lambda pair: pair[1] is None):
-        change = first_change(renderer, step.before, step.after)
+        change = first_divergence(renderer, step.before, step.after)
         if step.adds_answer and not lost:
             yield _prompt_differs(renderer, step, change)
         else:
@@ -112,14 +112,14 @@ def _lost(step: _Step) -> str | None:
     return None
 
 
-def _is_about_reasoning(step: _Step, change: Change) -> bool:
+def _is_about_reasoning(step: _Step, change: Divergence) -> bool:
     lead = step.before.data[max(0, change.byte_index - _MARKER_BYTES) : change.byte_index]
     near = lead.decode(errors="ignore") + change.old + change.new
     return _REASONING_MARKER.search(near) is not None
 
 
 def _rewritten(
-    renderer: ChatRenderer, step: _Step, change: Change, lost: str | None
+    renderer: ChatRenderer, step: _Step, change: Divergence, lost: str | None
 ) -> Observation:
     is_reasoning = _is_about_reasoning(step, change)
     cause = f"the template removes {lost}" if lost else "the template rewrites what it had written"
@@ -143,7 +143,7 @@ def _rewritten(
     )
 
 
-def _prompt_differs(renderer: ChatRenderer, step: _Step, change: Change) -> Observation:
+def _prompt_differs(renderer: ChatRenderer, step: _Step, change: Divergence) -> Observation:
     is_reasoning = _is_about_reasoning(step, change)
     is_plain = step.chat == renderer.adapted(EXCHANGE.chat) and not renderer.has_given_chat
     severity: Severity = "warning" if is_plain and not is_reasoning else "note"
@@ -207,7 +207,7 @@ def unasked_generation_prompt(renderer: ChatRenderer) -> Iterator[Observation]:
 
 
 def turns_alone(renderer: ChatRenderer) -> Iterator[Observation]:
-    """Programs that encode each turn apart join its ids to those before, or to BOS."""
+    """Report a turn that has other ids when it is encoded alone, as some trainers do."""
     bos = renderer.subject.role("bos")
     opening = first_messages(renderer.samples[0].chat, 1)
     if bos and (first := renderer.prompt(opening)) and first.text.startswith(bos):

@@ -81,7 +81,7 @@ class ChatRenderer:
         return found if isinstance(found, Prompt) else None
 
     def tokens(self, text: str) -> Tokens:
-        """Without the post-processor, as `apply_chat_template` encodes."""
+        """Encode a prompt as `apply_chat_template` does, without the post-processor."""
         if text not in self._tokens:
             self._tokens[text] = self.pipeline.tokenize(text, TEXT_ONLY)
         return self._tokens[text]
@@ -116,17 +116,17 @@ class ChatRenderer:
         return next((f"The template is not written for {each.label}. " for each in lacking), "")
 
     def severity(self, sample: SampleChat) -> Severity:
-        """A fault is a warning only on a usual chat, of a kind that the template means to take."""
+        """A warning on a usual chat of a kind that the template supports, and else a note."""
         return "warning" if self.is_supported(sample) and not sample.is_unusual else "note"
 
     def adapted(self, chat: Chat) -> Chat:
-        """In the form that the template is written for, so that its other traits can be seen."""
+        """The chat in the form that the template reads: content in parts, or arguments as text."""
         chat = each_message(chat, in_parts) if self.needs_parts else chat
         return each_message(chat, with_text_arguments) if self._needs_text_arguments else chat
 
     @cached_property
     def needs_parts(self) -> bool:
-        """Some templates of multimodal models read nothing but lists of parts."""
+        """Whether the template reads content only as a list of parts, as multimodal ones may."""
 
         def reads_answer(*chats: Chat) -> bool:
             first, second = map(self.prompt, chats)

@@ -9,7 +9,7 @@ from toktrace.base.wording import listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.added_tokens import MAX_OPTIONS, flag_name
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.probing import first_mismatch
+from toktrace.doctor.other_readers import first_mismatch
 from toktrace.doctor.subject import CONFIG, Subject
 from toktrace.doctor.transformers_classes import ADDS_BOS_BY_DEFAULT, class_with_own_post_processor
 from toktrace.doctor.wording import split_as
@@ -110,7 +110,7 @@ def _specials_split(subject: Subject) -> Iterator[Finding]:
 
 
 def _prefix_space(subject: Subject) -> Iterator[Finding]:
-    """`PreTrainedTokenizerFast.__init__` of version 4 writes the config's value, or false."""
+    """Report an `add_prefix_space` that transformers 4 writes over the file's ByteLevel."""
     stages, stated = subject.pipeline.pre_tokenizer, subject.config.get("add_prefix_space", False)
     if not subject.config or len(stages) != 1 or not isinstance(stages[0], ByteLevel):
         return
@@ -133,7 +133,7 @@ def _prefix_space(subject: Subject) -> Iterator[Finding]:
 
 
 def _default_bos(subject: Subject) -> Iterator[Finding]:
-    """A flag that is missing. One that is stated is a matter for the checks of special tokens."""
+    """Report a missing `add_bos_token` or `add_eos_token` whose default differs from the file."""
     if (name := class_with_own_post_processor(subject)) is None:
         return
     defaults = {"bos": ADDS_BOS_BY_DEFAULT[name], "eos": False}

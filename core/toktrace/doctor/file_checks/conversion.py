@@ -71,7 +71,7 @@ def _pre_advice(names: list[str]) -> str:
 
 
 def split_mismatch(subject: Subject) -> Iterator[Finding]:
-    """Training never makes an entry that its own split would cut."""
+    """Report a split that cuts the vocabulary's own entries, which training never makes."""
     facts = subject.origin.facts
     is_gguf = uses_pre(subject.pipeline)
     is_missing = is_gguf and not _is_known(facts.get(PRE_KEY))

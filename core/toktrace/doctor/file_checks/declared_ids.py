@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from toktrace.base.wording import listed, quoted, quoted_list
+from toktrace.doctor.added_tokens_decoder import added_tokens_decoder
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Subject
-from toktrace.doctor.token_table import token_table
 from toktrace.pipeline.declared import configured_tokens
 from toktrace.stages.added_tokens import AddedToken
 
@@ -103,5 +103,5 @@ def _other_in_config(subject: Subject, known: set[str]) -> Iterator[Finding]:
             "Save the tokenizer again, so that both files come from one state.",
             settings=("added_tokens_decoder",),
             tokens=wrong,
-            options={"tokenizer_config.added_tokens_decoder": token_table(pipeline)},
+            options={"tokenizer_config.added_tokens_decoder": added_tokens_decoder(pipeline)},
         )

@@ -73,7 +73,7 @@ def decoding_probe(subject: Subject) -> str:
 
 
 def decoder_mismatch(subject: Subject) -> Iterator[Finding]:
-    """Ordinary text does not come back. Run only if the model's markers fit its vocabulary."""
+    """Report a decoder that does not give ordinary text back. The markers must be sound."""
     decoders = subject.pipeline.decoder
     text = decoding_probe(subject)
     if not subject.words or any(isinstance(stage, Ctc) for stage in decoders):

@@ -63,7 +63,7 @@ def _refused(causes: list[str]) -> Finding:
 
 
 def _ids_differ(old: Subject, new: Subject) -> Finding | None:
-    """A warning for everyday text, with or without added tokens, and a note for rarer text."""
+    """Report the first text with other ids in 1.0: a warning if it is common, else a note."""
     tricky = list(chain.from_iterable(TRICKY_TEXTS.values()))
     usual = [text for text in tricky if text.isascii() and "".join(text.split()).isprintable()]
     tiers: dict[Severity, list[str]] = {
@@ -105,7 +105,7 @@ def _first_changed_slot(old: Subject, new: Subject, text: str) -> str:
 
 
 def _decodes_differ(old: Subject, new: Subject) -> Finding | None:
-    """1.0 ignores the decoder of a byte-level model. That is a warning if it loses the text."""
+    """Report a text that 1.0 decodes otherwise, as it ignores a byte-level model's decoder."""
     for text in (old.sentence, *islice(old.added, _MAX_DECODED_TOKENS)):
         ids = old.pipeline.try_encode(text, TEXT_ONLY) or []
         before, after = old.pipeline.decode(ids), new.pipeline.decode(ids)

@@ -112,7 +112,7 @@ def word_length_limit(subject: Subject) -> Iterator[Finding]:
 
 
 def truncation_fix_kind(subject: Subject) -> FixKind:
-    """Truncation at a length that the configs declare too may be stored on purpose."""
+    """Removing stored truncation is only a guess if the configs declare the same length."""
     declared = [limit.tokens for limit in declared_limits(subject.origin)]
     stored = subject.stored.truncation
     return "guess" if stored and stored.max_length in declared else "repair"

@@ -9,7 +9,7 @@ from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.added_tokens import flags_set
 from toktrace.doctor.finding import Finding
-from toktrace.doctor.probing import first_mismatch
+from toktrace.doctor.other_readers import first_mismatch
 from toktrace.doctor.subject import Options, Subject
 from toktrace.stages.values import format_value
 
@@ -76,7 +76,7 @@ def _lacks_old_metaspace_key(stage: Any) -> bool:
 
 
 def javascript_differs(subject: Subject) -> Iterator[Finding]:
-    """Follows @huggingface/tokenizers 0.2, the tokenizer of transformers.js 4."""
+    """Report what @huggingface/tokenizers 0.2, as in transformers.js 4, refuses or ignores."""
     if not _is_first_format(subject):
         return
     unknown = [

@@ -9,7 +9,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding, Severity
-from toktrace.doctor.probing import first_mismatch
+from toktrace.doctor.other_readers import first_mismatch
 from toktrace.doctor.subject import CONFIG, Options, Subject
 from toktrace.doctor.transformers_classes import built_by, named_class, versions_with_class
 from toktrace.doctor.wording import described
@@ -128,9 +128,9 @@ def _why_chosen(subject: Subject, name: str) -> str:
 
 
 def _generic_options(subject: Subject) -> Options:
-    """Naming the generic class helps only where the model's type does not overrule that.
+    """The options that name the generic class, or none if the model's type would overrule it.
 
-    It has no special tokens of its own, so those that the old class took by default are named.
+    That class has no special tokens of its own, so the old class's defaults are named too.
     """
     configs = subject.origin.configs
     renamed = {**configs, CONFIG: {**subject.config, "tokenizer_class": _GENERIC_NAME}}

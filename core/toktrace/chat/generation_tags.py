@@ -120,7 +120,7 @@ class _Loop(NamedTuple):
 def with_generation_tags(
     pipeline: Pipeline, template: str | None = None, chats: Sequence[Chat] = ()
 ) -> TaggedTemplate:
-    """`template` is a name or a source. The result is checked on `chats` as well as on our own."""
+    """Add the tags to `template`, a name or a source, and check them on `chats` and our own."""
     source = template_for(pipeline, sample_chat(chat_template=template))
     if has_generation_tags(source):
         return TaggedTemplate(None, "it has generation tags already")
@@ -247,7 +247,7 @@ def _written(body: list[nodes.Node], has_written: bool = False) -> bool | None:
 
 
 def _start(usual: TurnRules, others: list[tuple[tuple[str, Any], TurnRules]]) -> str:
-    """It comes first, since a template may give its variables new values."""
+    """The tagged template's first lines, which choose the headers before any variable changes."""
     choices = [
         f"{_headers(rules)}\n    if {key} is defined and {key} == {_literal(value)} else "
         for (key, value), rules in others
@@ -261,7 +261,7 @@ def _start(usual: TurnRules, others: list[tuple[tuple[str, Any], TurnRules]]) ->
 
 
 def _headers(rules: TurnRules) -> str:
-    """A header that starts by ending the turn before is also listed without that token."""
+    """The header prefixes as a Jinja list, each also without a stop token at its start."""
     prefixes = set(rules.prefixes())
     prefixes |= {each.removeprefix(stop) for each in prefixes for stop in rules.stops}
     return _literal(sorted(filter(None, prefixes), key=lambda prefix: (-len(prefix), prefix)))
@@ -278,7 +278,7 @@ def _literal(value: Any) -> str:
 def _captured(
     source: str, loop: _Loop, tool_markers: tuple[str, str] | None, *, ends_late: bool
 ) -> str:
-    """New tags take over the old ones' outer ends, and with them their effect on whitespace."""
+    """The source with the loop's body captured, keeping its tags' control of whitespace."""
     results = ""
     if tool_markers:
         opens, closes = map(_literal, tool_markers)

@@ -35,7 +35,9 @@ _MAX_SHRUNK_CHARS = 3000
 _UNKNOWN: Final = "unknown"
 
 
-class Inquiry:
+class BoxPair:
+    """A known model beside a black box, with the changes found so far that reproduce its ids."""
+
     def __init__(self, pipeline: Pipeline, evidence: Evidence, known_side: int) -> None:
         self.evidence = evidence
         self.known = Variant(pipeline, evidence.flags)
@@ -50,7 +52,7 @@ class Inquiry:
         return self.evidence.ids(text) != self.known.ids(text)
 
     def explain(self) -> None:
-        """From all that the black box has answered so far."""
+        """Search again for changes that fit all that the black box has answered."""
         self._explanation = explain(self.spelling, self.known, self.evidence.answers)
         if not self._explanation.is_complete and self._has_other_vocabulary:
             self._explanation = Explanation(self.known, is_complete=False)  # A fit would be chance.
@@ -62,7 +64,7 @@ class Inquiry:
         }
 
     def ask_about_excerpt(self, text: str) -> None:
-        """A short text is better evidence than a long one."""
+        """Ask about the part of a long text that differs, which is quicker to score changes on."""
         if len(text) > _MAX_SHRUNK_CHARS and (ids := self.evidence.ids(text)) is not None:
             self.evidence.ids(excerpt(self.spelling, self.known, text, ids)[0])
 
@@ -79,7 +81,7 @@ class Inquiry:
         return found or [min(wrong_texts(self.known, self.evidence.answers), key=len)]
 
     def _examples_of_changes(self) -> Iterator[str]:
-        """Shrunk with no call, since the changed model stands in for the black box."""
+        """A minimal text for each change, shrunk with the changed model in place of the box."""
         variant = self._explanation.variant
         for change in sorted(variant.changes, key=lambda each: each.phase == "post_processor"):
             others = self._without[change] or self.known
@@ -116,7 +118,7 @@ class Inquiry:
             yield self.evidence.shrunk(text, is_refused)
 
     def behavior(self) -> Behavior | None:
-        """None if the ids that it gave are all the known model's."""
+        """The changes found and how well they fit, or None if no ids differ."""
         answers, (variant, _, alternatives) = self.evidence.answers, self._explanation
         if not (differing := list(wrong_texts(self.known, answers))):
             return None
@@ -134,13 +136,13 @@ class Inquiry:
         )
 
     def _still_fit(self, changes: tuple[Change, ...]) -> bool:
-        """On the examples too, which were asked about after the search."""
+        """Whether these changes also fit the texts that were asked about after the search."""
         variant, answers = self.known.with_changes(changes), self.evidence.answers
         late = dict(islice(answers.items(), self._explained_count, None))
         return variant is not None and next(wrong_texts(variant, late), None) is None
 
     def differences(self, text: str, behavior: Behavior | None = None) -> list[Difference]:
-        """Without `behavior`, nothing is marked as confirmed."""
+        """Each place where a text's ids differ, with its cause. Only `behavior` confirms one."""
         theirs = self.evidence.ids(text)
         if theirs is None or self.known.ids(text) is None:
             return [self._refusal(text)]
@@ -219,15 +221,15 @@ class Inquiry:
         *,
         confirmed: bool = False,
     ) -> Difference:
-        """`values` are the known side's and the black box's."""
+        """Make a Difference. `values` are the known side's and the black box's."""
         a, b = self.in_order(values)
         a_tokens, b_tokens = self.in_order((place.ours, place.theirs))
         span = place.byte_span
         return Difference(kind, span, phase, cause, setting, a, b, confirmed, a_tokens, b_tokens)
 
-    def in_order(self, pair: Iterable[_Item]) -> tuple[_Item, _Item]:
+    def in_order(self, both: Iterable[_Item]) -> tuple[_Item, _Item]:
         """The known side's and the black box's, as A's and B's."""
-        own, other = pair
+        own, other = both
         return (other, own) if self.known_side else (own, other)
 
     def _refusal(self, text: str) -> Difference:

@@ -13,13 +13,13 @@ from toktrace.pipeline.pipeline import Pipeline
 _KEY = "added_tokens_decoder"
 
 
-def token_table(pipeline: Pipeline) -> dict[str, Any]:
-    """As transformers would save it for these added tokens."""
+def added_tokens_decoder(pipeline: Pipeline) -> dict[str, Any]:
+    """The `added_tokens_decoder` that transformers would save for a pipeline."""
     tokens = sorted(pipeline.added_tokens.tokens, key=lambda token: token.id)
     return {str(token.id): {"content": token.content, **token.settings()} for token in tokens}
 
 
-def with_table_in_step(
+def with_tokens_in_config(
     before: Pipeline, after: Pipeline, why_not: Callable[[Pipeline], str | None]
 ) -> Pipeline:
     """Carry changes of added tokens into the config, which transformers would put over them."""
@@ -27,7 +27,7 @@ def with_table_in_step(
     is_changed = before.added_tokens != after.added_tokens
     if not (is_changed and isinstance(stated, dict) and after.origin.format == "tokenizer.json"):
         return after
-    old, new = token_table(before), token_table(after)
+    old, new = added_tokens_decoder(before), added_tokens_decoder(after)
     touched = {
         entry["content"]
         for one, other in ((old, new), (new, old))

@@ -2,8 +2,8 @@ import pytest
 
 from tests.support.chats import TEMPLATES, by_transformers, model
 from toktrace.chat import Prompt, has_generation_tags, render_chats
+from toktrace.chat.generation_tags import with_generation_tags
 from toktrace.chat.samples import varied_chats
-from toktrace.chat.tagging import with_generation_tags
 
 SPACED = """
 {# {% for x in y %} #}
