@@ -13,6 +13,7 @@ from toktrace_app.cli.command import grouped, typed_text
 from toktrace_app.cli.inputs import encoding_flag
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag, protect
+from toktrace_app.cli.weights import protect_weights, weights_flag
 
 if TYPE_CHECKING:
     from toktrace.services.audit import Audit, DatasetAudit, RowAudit
@@ -66,6 +67,8 @@ def training_flags() -> Callable[[Any], Any]:
 @model_argument()
 @corpus.paths_flag
 @training_flags()
+@weights_flag
+@click.option("--no-weights", is_flag=True, help="Do not read the weights beside the model.")
 @click.option("--row", type=click.IntRange(1), metavar="N", help="Show this row in full.")
 @format_flag(*_FORMATS)
 @output_flag()
@@ -77,6 +80,8 @@ def command(
     model: str,
     paths: tuple[str, ...],
     training: dict[str, Any],
+    weights: str | None,
+    no_weights: bool,
     row: int | None,
     format_: str | None,
     output: Output,
@@ -93,15 +98,28 @@ def command(
 
     Exits with 1 if there is an error or a warning. Ctrl+C prints what was found so far.
     """
-    from toktrace.services.audit import Audit, LabelOptions, open_dataset, template_source
+    from toktrace.services.audit import (
+        Audit,
+        LabelOptions,
+        WeightsCheck,
+        check_weights,
+        open_dataset,
+        template_source,
+    )
 
+    if no_weights and weights is not None:
+        raise click.UsageError("give --weights or --no-weights, not both")
     dataset = open_dataset(corpus.paths_or_stdin(paths, "data"), encoding)
     corpus.protect_files((file.name for file in dataset.files), "data")
     if (template := training["chat_template"]) is not None:
         protect(template, "the chat template")
         training["chat_template"] = template_source(template)
     options = LabelOptions(**training, flags=flags.encode)
-    audit = Audit(flags.load_one(model), dataset, options)
+    pipeline = flags.load_one(model)
+    with stderr.progress() as progress:
+        checked = WeightsCheck() if no_weights else check_weights(pipeline, weights, progress)
+    protect_weights(checked.untrained)
+    audit = Audit(pipeline, dataset, options, weights=checked)
     for note in dataset.notes:
         stderr.note(note)
     is_jsonl = output.path is not None and output.path.suffix.lower() == ".jsonl"

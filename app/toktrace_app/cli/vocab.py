@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -11,12 +12,13 @@ from toktrace_app.cli.command import typed_text
 from toktrace_app.cli.corpus import ManyPathsCommand
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
+from toktrace_app.cli.weights import read_untrained, weights_flag
 
 if TYPE_CHECKING:
     from toktrace.services.vocabulary import Selection
 
 _FORMATS = ("table", "json", "csv")
-_KINDS = ("normal", "special", "added", "byte", "partial", "unreachable", "unused")
+_KINDS = ("normal", "special", "added", "byte", "partial", "unreachable", "unused", "untrained")
 
 
 @click.command(
@@ -26,6 +28,7 @@ _KINDS = ("normal", "special", "added", "byte", "partial", "unreachable", "unuse
         "toktrace vocab sample:byte-bpe --only unreachable",
         "toktrace vocab sample:wordpiece --search tide",
         "toktrace vocab ./tokenizer.json --script Cyrillic -o cyrillic.csv",
+        "toktrace vocab MODEL --only untrained",
     ),
 )
 @model_argument()
@@ -45,6 +48,7 @@ _KINDS = ("normal", "special", "added", "byte", "partial", "unreachable", "unuse
     metavar="TEXT",
     help="Only entries that hold this text or have this id, the closest first.",
 )
+@weights_flag
 @format_flag(*_FORMATS)
 @output_flag()
 @model_flags(no_add_special=False)
@@ -53,6 +57,7 @@ def command(
     kinds: tuple[str, ...],
     script: str | None,
     query: str | None,
+    weights: str | None,
     format_: str | None,
     output: Output,
     flags: ModelFlags,
@@ -60,13 +65,17 @@ def command(
     """List the vocabulary, each entry with its kind, its script and how it is reached.
 
     An entry is unreachable if no text encodes to it; `toktrace why MODEL --id N` says more.
+    --only untrained reads the embeddings in the weights, and fetches them for a hub id.
     """
     from toktrace.services.basics import gc_paused
     from toktrace.services.vocabulary import Selection
 
     pipeline = flags.load_one(model)
+    wants_weights = "untrained" in kinds or weights is not None
+    untrained = read_untrained(pipeline, weights) if wants_weights else None
     with gc_paused():
         selection = Selection.whole(pipeline, flags.encode.parse_special)
+        selection = replace(selection, untrained=untrained)
         _write(selection.narrowed(kinds, script, query), output.format(format_, _FORMATS), output)
     return 0
 

@@ -21,6 +21,8 @@ from toktrace.services.audit import (
     AuditFinding,
     DatasetAudit,
     LabelOptions,
+    WeightsCheck,
+    check_weights,
     open_dataset,
     template_source,
 )
@@ -77,6 +79,7 @@ def audit(
     instruction_marker: str | None = None,
     max_length: int | None = None,
     chat_template: str | os.PathLike[str] | None = None,
+    weights: str | os.PathLike[str] | Literal[False] | None = None,
     jobs: int | None = 1,
     cluster: str | None = None,
     encoding: str | None = None,
@@ -87,6 +90,7 @@ def audit(
 
     The arguments are the flags of `toktrace audit`. `chat_template` is a file or a template's
     text. `jobs=None` uses every core, which a script must guard with `if __name__ == "__main__"`.
+    `weights=False` is `--no-weights`.
     """
     if jobs is not None and (type(jobs) is not int or jobs < 1):
         raise TokenizerError(f"jobs must be a whole number from 1 up, not {jobs!r}")
@@ -102,7 +106,9 @@ def audit(
         chat_template=None if chat_template is None else str(chat_template),
         flags=EncodeFlags(add_special, parse_special),
     )
-    run = Audit(pipeline_of(tok), open_dataset(rows, encoding), options)
+    pipeline, dataset = pipeline_of(tok), open_dataset(rows, encoding)
+    checked = WeightsCheck() if weights is False else check_weights(pipeline, weights)
+    run = Audit(pipeline, dataset, options, weights=checked)
     for note in run.dataset.notes:
         warnings.warn(note, TokenizerWarning, stacklevel=2)
     return AuditResult(run, run.run(jobs=jobs, cluster=cluster))

@@ -87,6 +87,7 @@ def _load_file(
         source=str(file.path),
         path=str(path),
         files=tuple(files),
+        root=folder.root,
         sha256=origin.sha256 or file.sha256,
         warnings=(*own_warnings, *origin.warnings, *companions.warnings),
         refusals=(*origin.refusals, *(it for it in file.warnings if isinstance(it, Refusal))),

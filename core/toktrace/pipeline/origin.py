@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import field
+from pathlib import Path
 from typing import Any
 
 from toktrace.base.component import Frozen
@@ -17,6 +18,8 @@ class Origin(Frozen):
     path: str | None = None
     files: tuple[str, ...] = ()
     """The absolute path of every file that the load read. Links are not followed."""
+    root: Path | None = None
+    """The folder outside which nothing may be read for it, if there is one."""
     is_folder: bool = False
     """Whether a folder was named, or a hub id, and not the one file."""
     sha256: str | None = None

@@ -60,12 +60,15 @@ def entry_table(selection: Selection) -> Table:
         kind: dim(kind) if kind == "normal" else Run(kind, "mark") for kind in set(columns["kind"])
     }
     how = zip(columns["reach"], columns["obstacle"], strict=True)
+    scores = ["" if n is None else f"{n:.3f}" for n in columns.get("untrained_score", ())]
     return Table(
         [
             Column("id", list(map(str, columns["id"])), "accent", is_numeric=True),
             Column("count", [f"{n:,}" for n in columns.get("count", ())], "bold", is_numeric=True),
+            Column("score", scores, "bold", is_numeric=True),
             Column("piece", [Run(piece, "", True) for piece in columns["piece"]]),
             Column("text", [Run(text, "", True) if text != piece else "" for text, piece in pairs]),
+            Column("embedding", [each or "" for each in columns.get("untrained_reason", ())]),
             Column("kind", list(map(kinds.__getitem__, columns["kind"]))),
             Column("script", columns["script"], "dim"),
             Column(
@@ -89,6 +92,14 @@ def vocabulary_figures(selection: Selection) -> Iterator[Block]:
     if selection.usage:
         rows += _usage_rows(selection.usage, selection.renyi_order)
     yield Section("The whole vocabulary", [Fields(rows)])
+    if untrained := selection.untrained:
+        count = Run(counted(len(untrained.candidates), "candidate"), "bold")
+        rows = [
+            (dim("found"), phrase(count, "; the model was not run to confirm any")),
+            (dim("weights"), untrained.weights),
+            (dim("method"), untrained.method),
+        ]
+        yield Section("Untrained tokens", [Fields(rows)])
 
 
 def _tally(counts: Mapping[str, int]) -> Text:

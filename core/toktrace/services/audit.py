@@ -17,6 +17,7 @@ from functools import partial
 from toktrace.base.errors import TokenizerError
 from toktrace.base.reading import read_text
 from toktrace.corpus.audit.checker import Checker
+from toktrace.corpus.audit.embeddings import WeightsCheck, check_weights
 from toktrace.corpus.audit.findings import AuditFinding, dataset_findings, row_findings
 from toktrace.corpus.audit.results import DatasetAudit, RowAudit
 from toktrace.corpus.audit.scope import audit_scope, trained_part
@@ -34,6 +35,8 @@ __all__ = [
     "DatasetAudit",
     "LabelOptions",
     "RowAudit",
+    "WeightsCheck",
+    "check_weights",
     "open_dataset",
     "template_source",
 ]
@@ -60,11 +63,16 @@ class Audit:
         dataset: Dataset,
         options: LabelOptions,
         *,
+        weights: WeightsCheck | None = None,
         max_row_numbers: int = MAX_ROW_NUMBERS,
     ) -> None:
-        """Raises TokenizerError for rows of no known shape, or options that do not fit them."""
+        """Raises TokenizerError for rows of no known shape, or options that do not fit them.
+
+        By default `weights` are the model's own, if they are on this machine.
+        """
         self.dataset, self._shape = dataset, dataset.shape
-        self._checker = Checker(pipeline, options, dataset.first_row)
+        weights = weights or check_weights(pipeline)
+        self._checker = Checker(pipeline, options, dataset.first_row, weights)
         self._tally, self._is_done = Tally(max_row_numbers), False
 
     def run(
@@ -90,7 +98,12 @@ class Audit:
         checker = self._checker
         self._tally, self._is_done = Tally(self._tally.max_numbers), False
         worker = partial(
-            BatchAuditor, checker.model, checker.options, checker.first_row, wants_lines=is_wanted
+            BatchAuditor,
+            checker.model,
+            checker.options,
+            checker.first_row,
+            checker.weights,
+            wants_lines=is_wanted,
         )
         with map_batches(
             worker, self.dataset, jobs=jobs, cluster=cluster, progress=progress

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from toktrace.corpus.vocabulary.selection import KINDS, Selection
@@ -26,7 +27,12 @@ def search(model: LiveModel, query: str, parse_special: bool = True) -> list[int
         else:
             script = found[2]
         query = query[found.end() :]
-    return list(Selection.whole(model.pipeline, parse_special).narrowed(kinds, script, query).ids)
+    selection = Selection.whole(model.pipeline, parse_special)
+    if "untrained" in kinds:
+        from toktrace.services.weights import untrained_tokens
+
+        selection = replace(selection, untrained=untrained_tokens(model.pipeline, is_asked=False))
+    return list(selection.narrowed(kinds, script, query).ids)
 
 
 def explain(model: LiveModel, id_: int, parse_special: bool) -> Explanation:

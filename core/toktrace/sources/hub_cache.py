@@ -34,6 +34,8 @@ class Snapshot:
         self.folder = repository / "snapshots" / commit
         self.headers = repository / ".toktrace-gguf-v1" / commit
         """The metadata of GGUF files, kept where no other program takes it for the whole file."""
+        self.embeddings = repository / ".toktrace-embeddings-v1" / commit
+        """The tensors that were fetched out of the weights."""
         self._absent = repository / ".no_exist" / commit
 
     @classmethod
@@ -91,7 +93,7 @@ class Snapshot:
                 store(_ref(self.hub_id), self.commit.encode())
 
 
-def store(path: Path, content: bytes) -> None:
+def store(path: Path, content: bytes | Iterable[bytes]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     replace_file(path, content)
 

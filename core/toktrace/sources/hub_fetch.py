@@ -1,10 +1,11 @@
-"""Download a tokenizer's files, and never a model's weights, into the hub's cache."""
+"""Download a tokenizer's files into the hub's cache, and never a whole file of weights."""
 
 from __future__ import annotations
 
 import json
+import math
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -32,7 +33,7 @@ _PROBED_NAMES = (*USUAL_NAMES, *CLASS_CONFIGS)
 def fetch(hub_id: HubId, report: Progress, timeout_seconds: float) -> tuple[Snapshot, list[str]]:
     """The snapshot, and the files that the id may mean. The first of them is in the cache."""
     with hub_http.plain_errors(hub_id.revision):
-        repository = _Repository(hub_id, report, timeout_seconds)
+        repository = Repository(hub_id, report, timeout_seconds)
         report(hub_id.repo, 0, None)
         commit, names = repository.listing()
         if not commit.isalnum():
@@ -52,7 +53,7 @@ def fetch(hub_id: HubId, report: Progress, timeout_seconds: float) -> tuple[Snap
         return snapshot, choices
 
 
-class _Repository:
+class Repository:
     """One model on the hub, at one revision."""
 
     def __init__(self, hub_id: HubId, report: Progress, timeout_seconds: float) -> None:
@@ -146,21 +147,48 @@ class _Repository:
                 report(name, done_bytes, size or None)
                 yield block
 
+    def names_in(self, folder: str, usual: Iterable[str]) -> list[str]:
+        """The files of a folder. A mirror that lists nothing is asked for the usual ones."""
+        if listing := self._api_listing():
+            return [posixpath.basename(n) for n in listing[1] if posixpath.dirname(n) == folder]
+        return [name for name in usual if self._probe(posixpath.join(folder, name))]
+
+    def open(self, name: str) -> hub_http.RemoteFile:
+        size = self._metadata(name).size or 0
+        return hub_http.RemoteFile(
+            self._url(name), name, size, lambda done_bytes: self._report(name, done_bytes, None)
+        )
+
+    def part(self, name: str, span: range, label: str) -> Iterator[bytes]:
+        """Some bytes of a file of any size. A download that is cut goes on from where it was."""
+        timeout, done = constants.HF_HUB_DOWNLOAD_TIMEOUT, 0
+        for _ in range(_RETRIES + 1):
+            with (
+                suppress(CutShortError),
+                hub_http.get(self._url(name), timeout, span[done:]) as response,
+            ):
+                to_skip = 0 if response.status_code == 206 else span[done]  # It ignores ranges.
+                for block in hub_http.body(response, name, timeout, math.inf):
+                    wanted = block[to_skip : to_skip + len(span) - done]
+                    to_skip, done = max(to_skip - len(block), 0), done + len(wanted)
+                    self._report(label, done, len(span))
+                    yield wanted
+                    if done == len(span):
+                        return
+        raise CutShortError(f"the download of {name} was cut after {done:,} bytes; try again")
+
     def kept_gguf(self, name: str, snapshot: Snapshot) -> bool:
         """Look at a file before fetching it: refuse weights, and of a GGUF keep the metadata."""
         from toktrace.formats.gguf.metadata import read_metadata
 
         if (snapshot.headers / name).exists() or (snapshot.folder / name).exists():
             return (snapshot.headers / name).exists()
-        size = self._metadata(name).size or 0
-        remote = hub_http.RemoteFile(
-            self._url(name), name, size, lambda done_bytes: self._report(name, done_bytes, None)
-        )
+        remote = self.open(name)
         try:
             if kind_of(ModelFile(Path(name), remote.read(HEAD_BYTES))) != "gguf":
                 return False
             remote.seek(0)
-            metadata = read_metadata(cast(BinaryIO, remote), size)
+            metadata = read_metadata(cast(BinaryIO, remote), remote.size)
         except UnavailableError:
             raise
         except TokenizerError as error:

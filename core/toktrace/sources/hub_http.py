@@ -48,13 +48,15 @@ def get(url: str, timeout_seconds: float, byte_range: range | None = None) -> It
         yield response
 
 
-def body(response: Any, name: str, timeout_seconds: float) -> Iterator[bytes]:
+def body(
+    response: Any, name: str, timeout_seconds: float, limit_bytes: float = MAX_FILE_BYTES
+) -> Iterator[bytes]:
     """A response's blocks. Less than a kilobyte in `timeout_seconds` is a stall."""
     size, checked_size, checked_at = 0, 0, time.monotonic()
     try:
         for block in response.iter_bytes():
             size += len(block)
-            if size > MAX_FILE_BYTES:
+            if size > limit_bytes:
                 raise too_large(name)
             if size - checked_size >= _MIN_BYTES_PER_TIMEOUT:
                 checked_size, checked_at = size, time.monotonic()
@@ -90,7 +92,7 @@ class RemoteFile:
     def __init__(self, url: str, name: str, size: int, report: Callable[[int], None]) -> None:
         self._url = url
         self._name = name
-        self._size = size
+        self.size = size
         self._report = report
         self._data = bytearray()
         self._position = 0
@@ -99,9 +101,9 @@ class RemoteFile:
         self._position = position
 
     def read(self, byte_count: int) -> bytes:
-        start, end = self._position, min(self._position + byte_count, self._size)
+        start, end = self._position, min(self._position + byte_count, self.size)
         if end > (have := len(self._data)):
-            self._extend(min(max(end, have + self._RANGE_BYTES if have else 0), self._size))
+            self._extend(min(max(end, have + self._RANGE_BYTES if have else 0), self.size))
         self._position = end
         return bytes(self._data[start:end])
 

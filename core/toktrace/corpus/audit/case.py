@@ -141,7 +141,10 @@ class Case:
         try:
             if changes:
                 checker = Checker(
-                    checker.model, replace(self.options, **changes), checker.first_row
+                    checker.model,
+                    replace(self.options, **changes),
+                    checker.first_row,
+                    checker.weights,
                 )
         except TokenizerError:
             return False

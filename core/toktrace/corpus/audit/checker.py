@@ -10,6 +10,7 @@ from toktrace.base.sequences import common_prefix_length
 from toktrace.corpus.audit import message_checks, token_checks
 from toktrace.corpus.audit.chat_format import ChatFormats
 from toktrace.corpus.audit.controls import ControlIds
+from toktrace.corpus.audit.embeddings import WeightsCheck
 from toktrace.corpus.audit.faults import Fault, Symptom, causes_only
 from toktrace.corpus.audit.sequence import CheckedSequence
 from toktrace.corpus.labels import LabelledRow, Labeller, LabelOptions
@@ -51,12 +52,17 @@ class CheckedRow(NamedTuple):
 
 
 class Checker:
-    def __init__(self, pipeline: Pipeline, options: LabelOptions, first_row: Row) -> None:
+    def __init__(
+        self, pipeline: Pipeline, options: LabelOptions, first_row: Row, weights: WeightsCheck
+    ) -> None:
         self.model, self.options, self.first_row = pipeline, options, first_row
         self.labeller = Labeller(pipeline, options, first_row)
         self.pipeline = self.labeller.pipeline
         """The model, with the chat template that is really used."""
         self.controls = ControlIds(self.pipeline)
+        self.weights = weights
+        candidates = weights.untrained.candidates if weights.untrained else ()
+        self.untrained = {c.id: c for c in candidates if c.id not in self.controls.past_embeddings}
         self.formats = ChatFormats(
             TrainingEncoder(self.pipeline, options.flags.parse_special), self.controls
         )
@@ -109,6 +115,7 @@ class Checker:
         yield from token_checks.doubled_tokens(seq)
         yield from token_checks.unknown_tokens(seq)
         yield from token_checks.new_tokens(seq)
+        yield from token_checks.untrained_tokens(seq, self.untrained)
         yield from token_checks.prompt_end(seq)
         yield from message_checks.chat(seq) if seq.prompt else message_checks.strings(seq, side)
         length = min(len(seq.ids), self.limit or len(seq.ids))

@@ -49,6 +49,7 @@ class Fault(Enum):
     NULL_PADDING = "tools-padded-with-nulls", "warning", "data"
     HISTORY_LOSES_TEXT = "history-rewritten", "warning", "content"
     ID_PAST_EMBEDDINGS = "id-out-of-range", "warning", "vocab_size"
+    UNTRAINED_TOKEN = "untrained-token", "warning", "weights"
     UNKNOWN_TOKEN = "unknown-token", "warning", "vocabulary"
     ROW_DROPPED = "row-dropped", "warning", "trainer"
     HISTORY_DIFFERS = "history-rewritten", "note", "markup"

@@ -32,6 +32,7 @@ _EXPLAINERS: dict[Fault, Callable[[Case], Explanation]] = {
     Fault.PAIR_EQUAL_WHEN_CUT: row_causes.pair_equal,
     Fault.ID_OUT_OF_RANGE: row_causes.id_out_of_range,
     Fault.ID_PAST_EMBEDDINGS: row_causes.id_past_embeddings,
+    Fault.UNTRAINED_TOKEN: row_causes.untrained_token,
     Fault.UNKNOWN_TOKEN: row_causes.unknown_token,
     Fault.NOTHING_TRAINED: label_causes.nothing_trained,
     Fault.LABELS_LENGTH: label_causes.labels_length,
@@ -186,6 +187,13 @@ def _of_note(note: Note) -> AuditFinding:
 
 def _of_whole(checker: Checker, tally: Tally) -> Iterator[AuditFinding]:
     controls = checker.controls
+    if problem := checker.weights.problem:
+        yield AuditFinding(
+            "weights-unreadable",
+            "warning" if checker.weights.is_asked else "note",
+            f"The weights cannot be read: {problem.rstrip('.')}.",
+            "Until they can, the rows are not searched for untrained tokens.",
+        )
     if checker.options.trainer == "unsloth" and tally.dropped == tally.rows and tally.lengths:
         message = f"{TRAINER_VERSIONS['unsloth']} raises when no row has a label, as here."
         yield AuditFinding("trainer-raises", "note", message, "")

@@ -196,6 +196,17 @@ def id_past_embeddings(case: Case) -> Explanation:
     )
 
 
+def untrained_token(case: Case) -> Explanation:
+    first = case.checker.untrained[case.seq.ids[case.at]]
+    return Explanation(
+        f"In {case.rows}, there are tokens whose embeddings look untrained: {case.subjects}. "
+        f"The candidate {quoted(first.piece)} scores {first.score:.2f} ({first.reason}), where the "
+        "median token has 1. Such tokens can make the loss jump, and the model garbles them.",
+        "Train the embeddings and lm_head too (with LoRA, name them in modules_to_save), or keep "
+        "these tokens out of the data. `toktrace vocab MODEL --only untrained` lists them all.",
+    )
+
+
 def unknown_token(case: Case) -> Explanation:
     source = f", for {case.subjects}" if case.subjects else ""
     return Explanation(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from toktrace.base.wording import listed
+from toktrace.base.wording import counted, listed
 from toktrace.corpus.audit.checker import Checker
 from toktrace.corpus.audit.tally import Tally
 from toktrace.corpus.labels import TRAINER_VERSIONS
@@ -46,5 +46,12 @@ def audit_scope(checker: Checker, tally: Tally) -> Scope:
         not_checked.append("a trainer's own rules (give --trainer)")
     if any(note.kind == "template-swapped" and note.fix for note in checker.labeller.notes):
         not_checked.append("the labels that TRL's own template gives")
-    not_checked += "packing", "the collator", "the model's weights (untrained embeddings)"
+    not_checked += "packing", "the collator"
+    if (untrained := checker.weights.untrained) is None:
+        not_checked.append("untrained tokens (give the model's --weights)")
+    elif untrained.reference_ids:
+        checked.append(f"untrained tokens ({counted(len(untrained.candidates), 'candidate')})")
+    else:
+        checked.append("embeddings that are as a resize left them")
+        not_checked.append("rarely seen tokens (the weights have no untrained rows to go by)")
     return Scope(checked, not_checked)

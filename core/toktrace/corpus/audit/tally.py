@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from toktrace.base.errors import TokenizerError
 from toktrace.corpus.audit.checker import CheckedRow, Checker
+from toktrace.corpus.audit.embeddings import WeightsCheck
 from toktrace.corpus.audit.faults import MAX_SUBJECTS, Fault
 from toktrace.corpus.labels import LabelOptions
 from toktrace.corpus.rows import Batch, Row
@@ -98,9 +99,16 @@ class BatchAuditor:
     """The work of one process: a batch's tally and, if wanted, its rows' labels as JSON Lines."""
 
     def __init__(
-        self, pipeline: Pipeline, options: LabelOptions, first_row: Row, *, wants_lines: bool
+        self,
+        pipeline: Pipeline,
+        options: LabelOptions,
+        first_row: Row,
+        weights: WeightsCheck,
+        *,
+        wants_lines: bool,
     ) -> None:
-        self._checker, self._wants_lines = Checker(pipeline, options, first_row), wants_lines
+        self._checker = Checker(pipeline, options, first_row, weights)
+        self._wants_lines = wants_lines
 
     def __call__(self, batch: Batch) -> tuple[Tally, str]:
         tally, rows = Tally(len(batch)), batch.rows()

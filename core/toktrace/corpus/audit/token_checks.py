@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from toktrace.base.sequences import common_prefix_length
 from toktrace.corpus.audit.faults import Fault, Symptom
@@ -95,6 +95,13 @@ def new_tokens(seq: CheckedSequence) -> Iterator[Symptom]:
             yield Symptom(
                 Fault.ID_PAST_EMBEDDINGS, one(seq.ids.index(id_)), seq.controls.piece(id_)
             )
+
+
+def untrained_tokens(seq: CheckedSequence, untrained: Mapping[int, object]) -> Iterator[Symptom]:
+    if untrained and not untrained.keys().isdisjoint(seq.ids):
+        for index in seq.body:
+            if seq.ids[index] in untrained and not (seq.labelled.is_cut and index in seq.cut):
+                yield Symptom(Fault.UNTRAINED_TOKEN, one(index), seq.controls.piece(seq.ids[index]))
 
 
 def stop_tokens(seq: CheckedSequence) -> Iterator[Symptom]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed, quoted
@@ -13,7 +13,10 @@ from toktrace.corpus.vocabulary.listing import Listing, listing_of
 from toktrace.corpus.vocabulary.usage import RENYI_ORDER, Usage
 from toktrace.pipeline.pipeline import Pipeline
 
-KINDS = ("normal", "special", "added", "byte", "partial", "unreachable", "unused")
+if TYPE_CHECKING:
+    from toktrace.weights.untrained import UntrainedTokens
+
+KINDS = ("normal", "special", "added", "byte", "partial", "unreachable", "unused", "untrained")
 _Cell = TypeVar("_Cell")
 
 
@@ -25,6 +28,7 @@ class Selection:
     """What narrowed it, in words."""
     usage: Usage | None = None
     renyi_order: float = RENYI_ORDER
+    untrained: UntrainedTokens | None = None
 
     @classmethod
     def whole(cls, pipeline: Pipeline, parse_special: bool = True) -> Selection:
@@ -52,12 +56,21 @@ class Selection:
             raise TokenizerError(
                 f"{quoted(kind)} is no kind of entry; there are {listed(KINDS, 9)}"
             )
+        if kind == "untrained":
+            return self._untrained_rows()
         if kind != "unused":
             return self.listing.of_kind(self.rows, kind)
         if self.usage is None:
             raise TokenizerError("to tell which entries are unused, count a corpus first")
         ids, counts = self.listing.ids, self.usage.counts
         return [row for row in self.rows if ids[row] not in counts]
+
+    def _untrained_rows(self) -> list[int]:
+        """The lowest score first."""
+        if self.untrained is None:
+            raise TokenizerError("to tell which entries are untrained, read the weights first")
+        row_of = dict(zip(self.ids, self.rows, strict=True))
+        return [row_of[each.id] for each in self.untrained.candidates if each.id in row_of]
 
     def most_used_first(self) -> Selection:
         counts = self.counts
@@ -93,6 +106,10 @@ class Selection:
             found["score"] = [scores[id_] if 0 <= id_ < len(scores) else None for id_ in ids]
         if self.usage:
             found["count"] = self.counts
+        if self.untrained:
+            candidates = list(map({each.id: each for each in self.untrained.candidates}.get, ids))
+            found["untrained_score"] = [each and each.score for each in candidates]
+            found["untrained_reason"] = [each and each.reason for each in candidates]
         return found
 
     def summary(self) -> dict[str, Any]:
@@ -106,4 +123,5 @@ class Selection:
             "unreachable": len(listing.obstacles),
             "obstacles": dict(Counter(listing.obstacles.values()).most_common()),
         }
+        found |= {"untrained": self.untrained.summary()} if self.untrained else {}
         return found | ({"corpus": self.usage.to_dict(self.renyi_order)} if self.usage else {})

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 import struct
 import sys
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 from toktrace.base.errors import TokenizerError
 
@@ -20,7 +19,6 @@ MAX_STRINGS = 4_000_000
 """In all arrays together. Gemma 4's tokens and merges come to 777,000."""
 
 _READ_BYTES = 2**18
-_MAX_DIMENSIONS = 16
 _TYPES = (
     *("uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "bool"),
     *("string", "array", "uint64", "int64", "float64"),
@@ -76,7 +74,7 @@ class Metadata:
 
 def read_metadata(file: BinaryIO, size_bytes: int) -> Metadata:
     """Read from the start of a seekable file, which is `size_bytes` long."""
-    cursor = _Cursor(file, size_bytes)
+    cursor = Cursor(file, size_bytes)
     if cursor.take(4) != MAGIC:
         raise TokenizerError("does not start with GGUF, so it is not a GGUF file.")
     version = cursor.scalar("uint32")
@@ -103,30 +101,7 @@ def read_metadata(file: BinaryIO, size_bytes: int) -> Metadata:
     return Metadata(version, big_endian, cursor.offset, entries, byte_spans, tensor_count)
 
 
-class TensorInfo(NamedTuple):
-    type: int
-    element_count: int
-    byte_offset: int
-    """From the start of the tensors' data, so it stays true when the keys change in length."""
-
-
-def read_tensor_infos(
-    file: BinaryIO, size_bytes: int, metadata: Metadata
-) -> tuple[list[TensorInfo], int]:
-    """The list of tensors that follows the keys, and the byte at which it ends."""
-    cursor = _Cursor(file, size_bytes, metadata.byte_count)
-    cursor.order, cursor.place = ">" if metadata.big_endian else "<", "the list of tensors"
-    infos = []
-    for _ in range(metadata.tensor_count):
-        cursor.string()
-        if (rank := cursor.scalar("uint32")) > _MAX_DIMENSIONS:
-            raise TokenizerError(f"has a tensor of {rank:,} dimensions. Download it again.")
-        element_count = math.prod(cursor.scalar("uint64") for _ in range(rank))
-        infos.append(TensorInfo(cursor.scalar("uint32"), element_count, cursor.scalar("uint64")))
-    return infos, cursor.offset
-
-
-class _Cursor:
+class Cursor:
     """Reads values through a window, checking every claimed length before it reads that far."""
 
     def __init__(self, file: BinaryIO, size_bytes: int, start: int = 0) -> None:

@@ -51,6 +51,8 @@ class GgufOrigin(KeyedOrigin):
     """`facts` has the file's single values by key, and `stop_ids` and `has_chat_template`."""
 
     contents: Contents = field(kw_only=True)
+    has_tensors: bool = False
+    """Whether the file lists any, and goes on after its keys."""
     made_control: tuple[str, ...] = ()
     """Tokens that are plain text by the file, and control tokens to llama.cpp by their spelling."""
     own_warnings: tuple[str, ...] = ()
@@ -150,6 +152,7 @@ def read(file: ModelFile) -> Pipeline:
         engine="llama.cpp",
         facts=_sizes(metadata),
         contents=contents,
+        has_tensors=metadata.tensor_count > 0 and file.size > metadata.byte_count,
     )
     pipeline, origin = _build(contents, blank)
     for warning in origin.own_warnings:

@@ -20,9 +20,10 @@ from toktrace.base.errors import TokenizerError
 from toktrace.formats.file import ModelFile, named_errors
 from toktrace.formats.gguf.contents import Contents, read_contents
 from toktrace.formats.gguf.keys import FIELDS, PREFIX, TEMPLATE_KEY, TYPE_KEY
-from toktrace.formats.gguf.metadata import MAGIC, Metadata, read_metadata, read_tensor_infos
+from toktrace.formats.gguf.metadata import MAGIC, Metadata, read_metadata
 from toktrace.formats.gguf.reader import GgufOrigin
 from toktrace.formats.gguf.stored import stored_contents
+from toktrace.formats.gguf.tensors import read_tensor_list
 from toktrace.formats.new_file import NewFile
 from toktrace.pipeline.pipeline import Pipeline
 
@@ -60,28 +61,8 @@ def layout_of(origin: GgufOrigin) -> Layout:
                     "only its metadata is here, and a repaired model needs the tensors too; "
                     "download the whole file, and name that"
                 )
-            infos, list_end = read_tensor_infos(stream, file.size, metadata)
-        alignment = metadata.number("general.alignment", "uint32")
-        alignment = gguf.GGUF_DEFAULT_ALIGNMENT if alignment is None else alignment
-        if alignment.bit_count() != 1 or (infos and alignment > file.size):
-            raise TokenizerError(f"general.alignment is {alignment:,}; the file is damaged")
-        data_start = list_end + -list_end % alignment
-        ends = (
-            data_start + it.byte_offset + _byte_count(it.type, it.element_count) for it in infos
-        )
-        if (end := max(ends, default=0)) > file.size:
-            raise TokenizerError(
-                f"is cut short: it ends at byte {file.size:,}, but its tensors run to byte "
-                f"{end:,}. Download it again."
-            )
+            _, alignment, list_end, data_start = read_tensor_list(stream, file.size, metadata)
     return Layout(file.path, metadata, alignment, list_end, data_start, file.size)
-
-
-def _byte_count(tensor_type: int, element_count: int) -> int:
-    """0 for a type that the package does not know."""
-    sizes: dict[Any, tuple[int, int]] = gguf.GGML_QUANT_SIZES
-    block_elements, block_bytes = sizes.get(tensor_type, (1, 0))
-    return element_count // block_elements * block_bytes
 
 
 def rewritten(pipeline: Pipeline) -> NewFile:

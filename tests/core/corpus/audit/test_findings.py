@@ -524,6 +524,7 @@ def test_every_code_is_documented_and_tested():
     documented = dict(re.findall(r"^\| `([a-z-]+)` \| ([a-z, ]+) \|", page, re.MULTILINE))
     assert [each for each in Fault if each.severity not in documented.get(each.code, "")] == []
     tested = {case[0] for case in CASES.values()} | {*NOTES, "unknown-token", "cannot-encode"}
+    tested.add("untrained-token")  # In tests/core/weights.
     # row-dropped is the last resort, for a drop that no other code explains. No known row gets it.
     assert {each.code for each in Fault} - tested == {"row-dropped"}
 
