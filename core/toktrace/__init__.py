@@ -10,14 +10,15 @@ from toktrace.version import __version__
 if TYPE_CHECKING:
     from toktrace.api.audit import AuditFinding, AuditResult, audit
     from toktrace.api.bpe import BpeOptions, BpeTokenizer, train_bpe
-    from toktrace.api.comparison import compare
-    from toktrace.api.diagnosis import diagnose
+    from toktrace.api.chat import ChatResult, TokenOrigin
+    from toktrace.api.comparison import Comparison, Difference, compare
+    from toktrace.api.diagnosis import Finding, Findings, diagnose
     from toktrace.api.pre_tokenizers import CompositePreTokenizer, RegexPreTokenizer
     from toktrace.api.sentencepiece import SentencePieceTokenizer
     from toktrace.api.tokenizer import Tokenizer, load
     from toktrace.api.tokens import Tokens
     from toktrace.api.trace import Trace
-    from toktrace.doctor.finding import Finding
+    from toktrace.api.why import Explanation
     from toktrace.pipeline.tokens import Token
 
 __all__ = [
@@ -25,11 +26,17 @@ __all__ = [
     "AuditResult",
     "BpeOptions",
     "BpeTokenizer",
+    "ChatResult",
+    "Comparison",
     "CompositePreTokenizer",
+    "Difference",
+    "Explanation",
     "Finding",
+    "Findings",
     "RegexPreTokenizer",
     "SentencePieceTokenizer",
     "Token",
+    "TokenOrigin",
     "Tokenizer",
     "TokenizerError",
     "TokenizerWarning",
@@ -58,9 +65,13 @@ def __getattr__(name: str) -> Any:
             from toktrace.api import trace as home
         case "audit" | "AuditFinding" | "AuditResult":
             from toktrace.api import audit as home
-        case "compare":
+        case "ChatResult" | "TokenOrigin":
+            from toktrace.api import chat as home
+        case "Explanation":
+            from toktrace.api import why as home
+        case "compare" | "Comparison" | "Difference":
             from toktrace.api import comparison as home
-        case "diagnose" | "Finding":
+        case "diagnose" | "Finding" | "Findings":
             from toktrace.api import diagnosis as home
         case "BpeOptions" | "BpeTokenizer" | "train_bpe":
             from toktrace.api import bpe as home

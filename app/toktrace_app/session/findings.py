@@ -12,7 +12,7 @@ from toktrace_app.session.notices import Notice, Remedy
 from toktrace_app.session.state import Question, Slot, State
 
 if TYPE_CHECKING:
-    from toktrace import Finding
+    from toktrace.services.findings import Finding
 
 # A longer text is examined only around the selection.
 MAX_EXAMINED_BYTES = 100_000

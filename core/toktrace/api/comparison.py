@@ -3,20 +3,49 @@
 from __future__ import annotations
 
 import json
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from toktrace.api.display import Displayed
+from toktrace.api.engine_objects import EngineObject
 from toktrace.api.tokenizer import Tokenizer, pipeline_of
-from toktrace.comparison.comparison import Comparison
+from toktrace.base.errors import TokenizerWarning
+from toktrace.comparison import comparison
+from toktrace.comparison.black_box.result import BoxComparison
+from toktrace.comparison.differences import Difference
+from toktrace.engines.objects.live import NotFollowedError, class_names
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
 from toktrace.services import diff
 from toktrace.services.black_boxes import Side, compare_sides, is_black_box
 
+if TYPE_CHECKING:
+    from toktrace.report.blocks import Block
+    from toktrace.report.limits import DisplayLimits
+
+__all__ = ["Comparison", "Difference", "compare"]
+
+
+class Comparison(Displayed, comparison.Comparison):
+    """Where two tokenizers differ, and which setting is to blame."""
+
+    def _report(self, limits: DisplayLimits) -> Iterable[Block]:
+        from toktrace.report.diff import comparison_report
+
+        return comparison_report(self)
+
+
+class _BoxComparison(Comparison, BoxComparison):
+    def _report(self, limits: DisplayLimits) -> Iterable[Block]:
+        from toktrace.report.black_box import black_box_report
+
+        return black_box_report(self)
+
 
 def compare(
-    a: Tokenizer | Callable[[str], Iterable[int]] | str,
-    b: Tokenizer | Callable[[str], Iterable[int]] | str,
+    a: Tokenizer | EngineObject | Callable[[str], Iterable[int]] | str,
+    b: Tokenizer | EngineObject | Callable[[str], Iterable[int]] | str,
     text: str | None = None,
     *,
     messages: Sequence[Mapping[str, Any]] | Mapping[str, Any] | None = None,
@@ -34,18 +63,34 @@ def compare(
     The result has `.same`, `.checked`, `.text`, `.differences` (each with `.byte_span`, `.phase`
     and `.cause`) and `.to_dict()`.
     """
-    first, second, flags = _side(a), _side(b), EncodeFlags(add_special, parse_special)
+    flags = EncodeFlags(add_special, parse_special)
+    first, second = _side(a, flags), _side(b, flags)
     if text is not None:
         if messages is not None:
             raise TypeError("give compare a text or messages, not both")
         check_text(text)
     given, is_chat = text if messages is None else json.dumps(messages), messages is not None
     if isinstance(first, Pipeline) and isinstance(second, Pipeline):
-        return diff.compare(diff.ModelPair(first, second), given, flags, is_chat=is_chat)
-    return compare_sides(first, second, given, flags, is_chat=is_chat)
+        found = diff.compare(diff.ModelPair(first, second), given, flags, is_chat=is_chat)
+        return Comparison(**vars(found))
+    return _BoxComparison(**vars(compare_sides(first, second, given, flags, is_chat=is_chat)))
 
 
-def _side(given: Any) -> Side:
-    is_box = is_black_box(given) if isinstance(given, str) else callable(given)
-    side: Side = given if is_box and not isinstance(given, Tokenizer) else pipeline_of(given)
-    return side
+def _side(given: Any, flags: EncodeFlags) -> Side:
+    """A transformers tokenizer can be called, but is no black box unless it cannot be followed."""
+    is_model = isinstance(given, Tokenizer) or class_names(given)
+    if not is_model and (is_black_box(given) if isinstance(given, str) else callable(given)):
+        box: Side = given
+        return box
+    try:
+        return pipeline_of(given, depth=1)
+    except NotFollowedError as error:
+        if (engine := error.engine) is None:
+            raise
+        warnings.warn(f"{error}; only its ids are compared", TokenizerWarning, stacklevel=3)
+
+    def encode(text: str) -> list[int]:
+        return engine.encode(text, flags)
+
+    encode.__name__ = f"{type(given).__name__}.encode"
+    return encode

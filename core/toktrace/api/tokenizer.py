@@ -5,20 +5,26 @@ from __future__ import annotations
 import operator
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from toktrace.api.display import Displayed
 from toktrace.api.tokens import Tokens, text_tokens, window_tokens
 from toktrace.base.errors import TokenizerError, TokenizerWarning
 from toktrace.pipeline.flags import EncodeFlags
-from toktrace.pipeline.pipeline import Pipeline
+from toktrace.pipeline.pipeline import Pipeline, check_text
 from toktrace.pipeline.window_options import Side, Strategy, WindowOptions
 
 if TYPE_CHECKING:
+    from toktrace.api.chat import ChatResult
+    from toktrace.api.engine_objects import EngineObject
     from toktrace.api.trace import Trace
+    from toktrace.api.why import Explanation
+    from toktrace.report.blocks import Block
+    from toktrace.report.limits import DisplayLimits
 
 
-class Tokenizer:
+class Tokenizer(Displayed):
     """Made by `load` or a builder. It never changes, can be pickled, and threads can share it."""
 
     def __init__(self, pipeline: Pipeline) -> None:
@@ -27,6 +33,11 @@ class Tokenizer:
     def __repr__(self) -> str:
         pipeline = self._pipeline
         return f"<Tokenizer {pipeline.label}: {pipeline.model.kind}, {pipeline.size:,} tokens>"
+
+    def _report(self, limits: DisplayLimits) -> Iterable[Block]:
+        from toktrace.report.model import model_report
+
+        return model_report(self._pipeline)
 
     def encode(
         self, text: str, *, add_special: bool = True, parse_special: bool = True
@@ -62,6 +73,39 @@ class Tokenizer:
         from toktrace.api.trace import Trace
 
         return Trace(self._pipeline, text, EncodeFlags(add_special, parse_special))
+
+    def chat(
+        self,
+        messages: Sequence[Mapping[str, Any]] | Mapping[str, Any],
+        *,
+        add_special: bool = False,
+        parse_special: bool = True,
+        **arguments: Any,
+    ) -> ChatResult:
+        """The prompt, its tokens, their origins and the assistant's mask.
+
+        `arguments` are those of `apply_chat_template`: `add_generation_prompt`, `tools`,
+        `chat_template`, a template's own variables and so on.
+        """
+        from toktrace.api.chat import ChatResult
+        from toktrace.services.chat_tokens import chat_tokens, chat_with
+
+        flags = EncodeFlags(add_special, parse_special)
+        found = chat_tokens(self._pipeline, chat_with(messages, arguments), flags)
+        warn(found.unapplied)
+        return ChatResult(found)
+
+    def why(self, piece_or_id: str | int, *, parse_special: bool = True) -> Explanation:
+        """How a token is reached, or why it is not. Name it by its id, its piece or its text."""
+        from toktrace.api.why import Explanation
+        from toktrace.services.why import explain_token, ids_named
+
+        pipeline, flags = self._pipeline, EncodeFlags(False, parse_special)
+        if isinstance(piece_or_id, str):
+            check_text(piece_or_id)
+            piece_or_id = ids_named(pipeline, piece_or_id, flags, id_lead="the number ")[0]
+        found = explain_token(pipeline, operator.index(piece_or_id), parse_special)
+        return Explanation(pipeline, found)
 
     def decode(self, ids: Iterable[int], *, skip_special: bool = False) -> str:
         """An id without a token is an error, or a warning where the home engine skips it."""
@@ -101,11 +145,15 @@ class Tokenizer:
 
 
 def load(
-    source: str | os.PathLike[str], *, preset: str | None = None, pattern: str | None = None
+    source: str | os.PathLike[str] | Tokenizer | EngineObject,
+    *,
+    preset: str | None = None,
+    pattern: str | None = None,
 ) -> Tokenizer:
     """Open a file, a folder, `sample:NAME`, `transformers:MODEL`, a preset's name or a hub id.
 
-    `preset` and `pattern` give a rank file what it does not hold itself.
+    Or read a transformers, tokenizers, tiktoken, sentencepiece or mistral-common object as it
+    stands now. `preset` and `pattern` give a rank file what it does not hold itself.
     """
     from toktrace.sources.resolve import open_source
 
@@ -113,9 +161,13 @@ def load(
         from toktrace.formats.presets import preset_named
 
         preset_named(preset)
-    pipeline = open_source(source, preset=preset, pattern=pattern)
+    if isinstance(source, str | bytes | os.PathLike):
+        name = os.fsdecode(source) if isinstance(source, bytes) else source
+        pipeline = open_source(name, preset=preset, pattern=pattern)
+        warn(pipeline.origin.warnings)
+    else:
+        pipeline = pipeline_of(source)
     origin = pipeline.origin
-    warn(origin.warnings)
     warn(
         f"{name} is for tiktoken rank files, so it was ignored for {origin.name} ({origin.format})"
         for name, value in (("preset", preset), ("pattern", pattern))
@@ -124,14 +176,25 @@ def load(
     return Tokenizer(pipeline)
 
 
-def pipeline_of(tokenizer: Tokenizer) -> Pipeline:
-    if not isinstance(tokenizer, Tokenizer):
-        kind = type(tokenizer).__name__
-        raise TypeError(f"expected a Tokenizer, not {kind}; use toktrace.load first")
-    return tokenizer._pipeline
+def pipeline_of(tokenizer: object, *, depth: int = 0) -> Pipeline:
+    """`depth` counts the private functions between this and the public one."""
+    if isinstance(tokenizer, Tokenizer):
+        return tokenizer._pipeline
+    from toktrace.engines.objects.reader import is_engine_object, read_object
+
+    if not is_engine_object(tokenizer):
+        is_name = isinstance(tokenizer, str | os.PathLike)
+        raise TypeError(
+            "expected a Tokenizer, or a tokenizer of transformers, tokenizers, tiktoken, "
+            f"sentencepiece or mistral-common, not {type(tokenizer).__name__}"
+            + ("; use toktrace.load first" if is_name else "")
+        )
+    pipeline = read_object(tokenizer)
+    warn(pipeline.origin.warnings, depth=depth + 1)
+    return pipeline
 
 
-def warn(messages: Iterable[str]) -> None:
+def warn(messages: Iterable[str], *, depth: int = 0) -> None:
     """Raise warnings at the line of the program that called the public function."""
     for message in messages:
-        warnings.warn(message, TokenizerWarning, stacklevel=3)
+        warnings.warn(message, TokenizerWarning, stacklevel=3 + depth)

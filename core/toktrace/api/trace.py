@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from toktrace.api.display import Displayed
 from toktrace.api.tokens import text_tokens
 from toktrace.models.word_steps import MergeSteps, UnigramSteps, WordPieceSteps, WordSteps
 from toktrace.pipeline.flags import EncodeFlags
@@ -13,6 +15,8 @@ from toktrace.services.traces import LiveTrace, TextTrace
 
 if TYPE_CHECKING:
     from toktrace.pipeline.tokens import Token
+    from toktrace.report.blocks import Block
+    from toktrace.report.limits import DisplayLimits
     from toktrace.text.alignment import Span
 
 
@@ -33,7 +37,7 @@ class Word(NamedTuple):
     """Named tuples: BPE's merges, WordPiece's lookups, or the pieces of Unigram's best path."""
 
 
-class Trace:
+class Trace(Displayed):
     """What a tokenizer did to one text. All but `tokens` is worked out when first asked for."""
 
     def __init__(self, pipeline: Pipeline, text: str, flags: EncodeFlags) -> None:
@@ -77,10 +81,12 @@ class Trace:
 
         return trace_document(self._whole)
 
-    def _repr_html_(self) -> str:
-        from toktrace.export.traces import notebook_html
+    def _report(self, limits: DisplayLimits) -> Iterable[Block]:
+        from toktrace.report.trace import Limits, brief_report, page_report
 
-        return notebook_html(self._whole)
+        if limits.is_page:
+            return page_report(self._whole, Limits(limits.tokens, limits.rows, words=50, chars=600))
+        return brief_report(self._trace, Limits(limits.tokens, limits.rows, words=0, chars=200))
 
 
 def _steps(account: WordSteps | None) -> list[Any]:

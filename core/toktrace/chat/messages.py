@@ -63,20 +63,25 @@ def read_chat(text: str) -> Chat:
         ) from None
     except (RecursionError, ValueError):
         raise TokenizerError("the chat's JSON nests too deeply, or has a huge number") from None
+    return chat_of(value)
+
+
+def chat_of(value: Any) -> Chat:
+    """The same from Python's values."""
     variables: dict[str, Any] = {}
-    if isinstance(value, dict) and "messages" in value:
+    if isinstance(value, Mapping) and "messages" in value:
         variables = dict(value)
         if isinstance(variables.get("chat_template_kwargs"), dict):  # As servers take them.
             variables |= variables.pop("chat_template_kwargs")
         value = variables.pop("messages")
-    elif isinstance(value, dict) and "role" in value:
+    elif isinstance(value, Mapping) and "role" in value:
         value = [value]
-    if not isinstance(value, list) or not value:
+    if not isinstance(value, list | tuple) or not value:
         raise TokenizerError(f"the chat must be a list of one or more messages, like {_EXAMPLE}")
     if len(value) > MAX_MESSAGES:
         raise TokenizerError(f"the chat is past the limit of {MAX_MESSAGES:,} messages")
     for index, message in enumerate(value):
-        if not isinstance(message, dict) or not isinstance(message.get("role"), str):
+        if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
             raise TokenizerError(
                 f'the chat\'s messages[{index}] must be an object with a "role", as in {_EXAMPLE}'
             )

@@ -8,6 +8,8 @@ from functools import partial
 from toktrace.comparison.candidates import ABSENT, CandidateCause, Edit, option_candidates
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken
+from toktrace.stages.token_matching import SplitSpecialTokens
+from toktrace.stages.values import format_value
 
 
 def added_token_candidates(a: Pipeline, b: Pipeline, content: str) -> list[CandidateCause]:
@@ -20,10 +22,28 @@ def added_token_candidates(a: Pipeline, b: Pipeline, content: str) -> list[Candi
     found: list[CandidateCause] = []
     if first and second:
         found += option_candidates("added_tokens", (name, name), (first, second), setters)
+        found += _splitting(a, b)
     edits = _token_edit(a, first, second), _token_edit(b, second, first)
     values = _token_state(a, first), _token_state(b, second)
     found.append(CandidateCause("added_tokens", "stage", name, values, edits))
     return [replace(candidate, token=content) for candidate in found]
+
+
+def _splitting(a: Pipeline, b: Pipeline) -> list[CandidateCause]:
+    """Where one of them is an object with `split_special_tokens`."""
+    first, second = (isinstance(side.added_tokens, SplitSpecialTokens) for side in (a, b))
+    if first == second:
+        return []
+    values, name = (format_value(first), format_value(second)), "split_special_tokens"
+    edits = partial(_with_splitting_flipped, a), partial(_with_splitting_flipped, b)
+    return [CandidateCause("added_tokens", "option", name, values, edits, option=name)]
+
+
+def _with_splitting_flipped(pipeline: Pipeline) -> Pipeline:
+    added = pipeline.added_tokens
+    if isinstance(added, SplitSpecialTokens):
+        return replace(pipeline, added_tokens=replace(added.unsplit, tokens=added.tokens))
+    return replace(pipeline, added_tokens=SplitSpecialTokens(added.tokens, added))
 
 
 def _token_edit(pipeline: Pipeline, own: AddedToken | None, other: AddedToken | None) -> Edit:

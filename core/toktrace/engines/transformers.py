@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,15 +15,14 @@ from toktrace.base.errors import TokenizerError
 from toktrace.base.gc_control import gc_paused
 from toktrace.base.wording import listed
 from toktrace.engines.base import Engine, NoEngineError, engine_errors, label_of, require
+from toktrace.engines.objects.tokenizers import backend_pipeline
 from toktrace.engines.quiet import quietly
-from toktrace.formats import tokenizer_json
 from toktrace.formats.classes.facts import FOLDER
 from toktrace.formats.companions import CLASS_CONFIGS, Companions
 from toktrace.formats.file import ModelFile, named_errors, recording_files
 from toktrace.formats.folder import Folder, by_preference
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.stages.added_tokens import AddedTokens
 
 
 class AutoTokenizerEngine(Engine):
@@ -76,15 +74,13 @@ def open_auto_tokenizer(pipeline: Pipeline) -> Engine | None:
 
 def load_pipeline(name: str) -> Pipeline:
     """From a folder, a file in one, or a hub id with an optional `@revision`."""
-    warnings: list[str] = []
     try:
         tokenizer = load_tokenizer(name)
         with engine_errors("its pipeline cannot be read back: "), gc_paused():
-            # These scores are the engine's own floats, not literals that it has yet to round.
-            document = json.loads(tokenizer.backend_tokenizer.to_str())
-            pipeline = tokenizer_json.read(document, warnings.append)
+            pipeline = backend_pipeline(tokenizer.backend_tokenizer)
     except TokenizerError as error:
         raise TokenizerError(f"transformers:{name}: {error}") from None
+    warnings = list(pipeline.origin.warnings)
     if getattr(tokenizer, "split_special_tokens", False):
         warnings.append("sets split_special_tokens; turn parse_special off for transformers' ids")
     folder = _local_folder(name)
@@ -107,14 +103,7 @@ def load_pipeline(name: str) -> Pipeline:
         files=files,
         facts={**pipeline.origin.facts, "transformers_model": name, "tokenizer_class": class_name},
     )
-    # A live tokenizer's ids are its true ones, whatever reading it from a file would make them.
-    added = (
-        token
-        if token.declared_id is None
-        else replace(token, id=token.declared_id, declared_id=None)
-        for token in pipeline.added_tokens.tokens
-    )
-    return replace(pipeline, added_tokens=AddedTokens(tuple(added)), origin=origin)
+    return replace(pipeline, origin=origin)
 
 
 def load_tokenizer(name: str) -> Any:

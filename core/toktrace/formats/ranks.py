@@ -6,6 +6,7 @@ import hashlib
 import re
 from binascii import a2b_base64
 from collections import Counter
+from dataclasses import replace
 
 from toktrace.base.errors import TokenizerError
 from toktrace.formats.classes.choice import Configs
@@ -62,29 +63,44 @@ def read(
         )
     ids = _ids(tokens, ranks, file)
     specials = chosen.special_tokens(len(ids)) if chosen else {}
-    nfc = bool(chosen and chosen.nfc)
+    is_own_file = bool(chosen and known and chosen.sha256 == known.sha256)
+    pipeline = from_ranks(
+        ids, source, specials, file, nfc=bool(chosen and chosen.nfc), may_clash=not is_own_file
+    )
+    origin = replace(
+        pipeline.origin,
+        preset=preset,
+        pattern=pattern,
+        notes=_notes(chosen, known, len(ids)),
+        facts={"preset": chosen.name} if chosen else {},
+        named_tokens=dict(chosen.named_tokens) if chosen else {},
+    )
+    ends = (_post_processor(chosen, specials),) if chosen else ()
+    return replace(pipeline, post_processor=ends, origin=origin)
+
+
+def from_ranks(
+    ids: dict[str, int],
+    pattern: str,
+    specials: dict[str, int],
+    file: ModelFile,
+    *,
+    nfc: bool = False,
+    may_clash: bool = True,
+) -> Pipeline:
+    """What a tiktoken Encoding does. `may_clash` if a special token's id may also be a rank."""
     # Of two names for one id, the first goes last, which makes it the one that the id decodes to.
     ordered = sorted(specials.items(), key=lambda special: -special[1])[::-1]
     added = tuple(AddedToken(id_, content, normalized=nfc) for content, id_ in ordered)
     model = _model(ids, file)
-    is_own_file = bool(chosen and known and chosen.sha256 == known.sha256)
-    aliases = {} if is_own_file else _clashes(specials, model.vocabulary, file)
+    aliases = _clashes(specials, model.vocabulary, file) if may_clash else {}
     return Pipeline(
         model,
         AddedTokens(added),
         (Nfc(current_tables=True),) if nfc else (),
-        byte_level_split(source),
-        (_post_processor(chosen, specials),) if chosen else (),
-        (*([Aliases(aliases)] if aliases else []), ByteLevelDecoder()),
-        origin=Origin(
-            format="tiktoken",
-            engine="tiktoken",
-            preset=preset,
-            pattern=pattern,
-            notes=_notes(chosen, known, len(ids)),
-            facts={"preset": chosen.name} if chosen else {},
-            named_tokens=dict(chosen.named_tokens) if chosen else {},
-        ),
+        byte_level_split(pattern),
+        decoder=(*([Aliases(aliases)] if aliases else []), ByteLevelDecoder()),
+        origin=Origin(format="tiktoken", engine="tiktoken"),
     )
 
 

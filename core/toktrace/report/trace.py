@@ -79,6 +79,15 @@ def _in_order(trace: ModelTrace) -> Iterator[Block]:
     yield Section(_EFFECTS_TITLE, effect_entries(trace.effects, trace.tokens))
 
 
+def brief_report(trace: ModelTrace, limits: Limits) -> Iterator[Block]:
+    """What fits a screen: the phases, the tokens, the round trip and the text's faults."""
+    yield Paragraph(model_title(trace.model, counted(len(trace.tokens), "token")))
+    yield Section("Phases", phase_entries(trace, limits.chars))
+    yield Section("Tokens", token_table(trace, settings_by_token(trace.effects), limits.rows))
+    faults = (finding_entry(each) for each in trace.findings if each.is_fault and each.byte_spans)
+    yield Section("", [round_trip_verdict(trace.round_trip, "round trip"), *faults])
+
+
 def page_report(trace: TextTrace, limits: Limits) -> Iterator[Block]:
     """For each model: its tokens, its verdict and its faults, and then the depth."""
     regions = _regions(trace)

@@ -14,13 +14,15 @@ from toktrace.report.tokens import piece_list
 __all__ = ["Explanation", "explain_token", "ids_named"]
 
 
-def ids_named(pipeline: Pipeline, typed: str, flags: EncodeFlags) -> list[int]:
+def ids_named(
+    pipeline: Pipeline, typed: str, flags: EncodeFlags, id_lead: str = "--id "
+) -> list[int]:
     """The tokens that a user may mean. If there is none, the error says what comes near."""
     if ids := find_tokens(pipeline, typed):
         return ids
     parts = [f'{pipeline.label} has no token "{clipped(typed, 80)}"']
     if typed.isascii() and typed.isdigit():
-        parts.append(f"for an id, write --id {typed[:20]}")
+        parts.append(f"for an id, write {id_lead}{typed[:20]}")
     elif tokens := pipeline.tokenize(typed, flags.text_only):
         pieces = plain(piece_list(tokens, limit=12))
         parts.append(f"that text encodes as {pieces}, and `toktrace trace` shows why")

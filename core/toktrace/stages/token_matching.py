@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import field, replace
 from functools import cached_property
 
 from toktrace.base.cancellation import checkpoint
@@ -22,6 +23,25 @@ class NeverMatchedTokens(AddedTokens):
 
     def matchers(self, normalize: Callable[[str], str]) -> tuple[Matcher | None, Matcher | None]:
         return None, None
+
+
+class SplitSpecialTokens(AddedTokens):
+    """transformers' `split_special_tokens`: every text is read as without `parse_special`."""
+
+    unsplit: AddedTokens = field(default_factory=AddedTokens)
+    """The same tokens without that setting. Its class says how they are matched."""
+
+    def matchers(self, normalize: Callable[[str], str]) -> tuple[Matcher | None, Matcher | None]:
+        early, late = replace(self.unsplit, tokens=self.tokens).matchers(normalize)
+        return early and _NotParsingSpecials(early), late and _NotParsingSpecials(late)
+
+
+class _NotParsingSpecials(Matcher):
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher = matcher
+
+    def find(self, text: str, parse_special: bool) -> list[Match]:
+        return self._matcher.find(text, False)
 
 
 class LongestFirstTokens(AddedTokens):

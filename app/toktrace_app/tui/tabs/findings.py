@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from toktrace import Finding
 from toktrace.report.findings import finding_entry, scope_blocks, verdict
+from toktrace.services.findings import Finding
 from toktrace_app.session import findings, modes, selection
 from toktrace_app.tui.intents import Intent
 from toktrace_app.tui.keys import Command

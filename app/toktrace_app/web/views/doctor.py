@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 from zlib import crc32
 
-from toktrace import Finding
 from toktrace.report.findings import finding_entry, scope_blocks, verdict
+from toktrace.services.findings import Finding
 from toktrace_app.session import findings
 from toktrace_app.session.state import Slot
 from toktrace_app.web.actions import action
