@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 import click
 
+from toktrace.services.basics import IDS_LIMIT
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import Command
 from toktrace_app.cli.inputs import Input, input_flags
@@ -60,26 +62,29 @@ def command(
     """
     from toktrace.report.pasted_ids import decoding_report, text_with_gaps
     from toktrace.report.wording import clipped
-    from toktrace.services.decoding import parse_ids, read_ids
+    from toktrace.services.decoding import parse_id_lists, read_ids
     from toktrace.services.models import model_info
 
     if ids and (input_.texts or input_.paths):
         raise click.UsageError("Give the ids once: as arguments, with -t, or with -f.")
-    text = " ".join(ids) if ids else input_.optional()
+    text = " ".join(ids) if ids else replace(input_, limit=IDS_LIMIT).optional()
     if text is None:
         raise click.UsageError(
             "There are no ids: give them after MODEL or with -f, or pipe them in."
         )
     pipeline = flags.load_one(model)
-    pasted = parse_ids(text, pipeline, column)
+    pasted, id_lists = parse_id_lists(text, pipeline, column)
     format_ = output.format(format_ or ("table" if output.is_terminal else None), _FORMATS)
     rows, notes = pasted.rows, list(pasted.notes)
     if format_ == "text" and len({row.is_labels for row in rows}) > 1:
+        id_lists = [ids for row, ids in zip(rows, id_lists, strict=True) if not row.is_labels]
         rows = [row for row in rows if not row.is_labels]
         notes.append("the labels are not in the text; --format table shows them too")
-    readings = [read_ids(pipeline, [item.id for item in row.ids], skip_special) for row in rows]
+    readings = [read_ids(pipeline, each, skip_special) for each in id_lists]
     if format_ == "json":
-        records = [{"name": row.name, **r.to_dict()} for row, r in zip(rows, readings, strict=True)]
+        from toktrace.export.pasted_ids import reading_document
+
+        records = list(map(reading_document, rows, readings))
         output.json({"model": pipeline.label, "rows": records, "notes": notes})
     elif format_ == "text":
         ending = "\n" if output.is_terminal else ""

@@ -71,7 +71,9 @@ def command(
         return repair(examination, original, output, format_)
     found, scope = examination.findings(), examination.scope
     if output.format(format_, _FORMATS) == "json":
-        rows = [each.to_dict() for each in found]
+        from toktrace.export.findings import finding_document
+
+        rows = list(map(finding_document, found))
         output.json({"model": pipeline.label, "findings": rows, **scope._asdict()})
     else:
         output.report(doctor_report(pipeline.label, found, scope))

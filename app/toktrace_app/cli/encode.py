@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from toktrace.services.basics import batches
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
@@ -36,7 +39,7 @@ def command(
     text = input_.read()
     trace = trace_model(flags.load_one(model), text, flags.encode, is_chat=input_.chat)
     if format_ == "ids":
-        output.write(" ".join(map(str, trace.ids)) + "\n")
+        output.stream(_spaced(trace.ids))
     elif format_ == "table":
         from toktrace.report.tokens import encoding_report
         from toktrace.services.basics import gc_paused
@@ -52,3 +55,9 @@ def command(
             output.csv(tokens_csv(trace))
     for warning in chat_warnings(trace):
         (stderr.warn if warning.is_fault else stderr.note)(warning.text)
+
+
+def _spaced(ids: list[int]) -> Iterator[str]:
+    for some in batches(len(ids), size=1 << 16):
+        yield (" " if some.start else "") + " ".join(map(str, ids[some]))
+    yield "\n"

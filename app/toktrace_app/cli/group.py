@@ -7,12 +7,13 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import click
 
 from toktrace import TokenizerError, TokenizerWarning
-from toktrace.services.basics import os_cause
+from toktrace.services.basics import os_cause, remembering_timeouts
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import COMMANDS
 
@@ -123,7 +124,10 @@ def _dispatch(arguments: list[str]) -> int:
         add_completion_class(BashCompletion)
         return shell_complete(root, {}, "toktrace", "_TOKTRACE_COMPLETE", instruction)
     try:
-        with root.make_context("toktrace", arguments) as ctx:
+        with root.make_context("toktrace", arguments) as ctx, ExitStack() as scopes:
+            if ctx.command.name in COMMANDS.keys() - {"serve"}:  # The apps have their own ways.
+                scopes.enter_context(stderr.showing_progress())
+                scopes.enter_context(remembering_timeouts())
             status = root.invoke(ctx)
     except click.exceptions.Exit as stop:
         status = stop.exit_code

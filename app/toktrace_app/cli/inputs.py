@@ -12,7 +12,9 @@ import click
 
 from toktrace import TokenizerError
 from toktrace.services.basics import (
+    TEXT_LIMIT,
     DecodedText,
+    SizeLimit,
     check_encoding,
     decode_text,
     read_stream,
@@ -29,6 +31,7 @@ class Input:
     paths: tuple[str, ...] = ()
     encoding: str | None = None
     chat: bool = False
+    limit: SizeLimit = TEXT_LIMIT
 
     def __post_init__(self) -> None:
         if len(self.texts) + len(self.paths) > 1:
@@ -41,13 +44,13 @@ class Input:
         if self.texts:
             # Python passes on an argument's invalid bytes as surrogates; this finds their offset.
             return _told(decode_text(_argument_bytes(self.texts[0]), "-t", self.encoding))
-        return read_file(self.paths[0], self.encoding) if self.paths else None
+        return read_file(self.paths[0], self.encoding, self.limit) if self.paths else None
 
     def optional(self) -> str | None:
         """The given text, else standard input's unless that is a terminal."""
         text = self.given()
         if text is None and sys.stdin is not None and not stderr.is_terminal(sys.stdin):
-            return read_file("-", self.encoding)
+            return read_file("-", self.encoding, self.limit)
         return text
 
     def read(self) -> str:
@@ -57,15 +60,16 @@ class Input:
         return text
 
 
-def read_file(path: str, encoding: str | None = None) -> str:
+def read_file(path: str, encoding: str | None = None, limit: SizeLimit = TEXT_LIMIT) -> str:
     """A file's text, or standard input's for `-`. -o may not name it."""
     if path != "-":
         protect(path, "the input")
-        return _told(read_text(path, encoding))
+        return _told(read_text(path, encoding, limit))
     if sys.stdin is None:
         raise TokenizerError("standard input is closed")
     protect(0, "the input")
-    return _told(read_stream(sys.stdin.buffer, "standard input", encoding))
+    with stderr.using(sys.stdin):
+        return _told(read_stream(sys.stdin.buffer, "standard input", encoding, limit))
 
 
 def _argument_bytes(argument: str) -> bytes:

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from toktrace_app.terminal.lines import Line
 
 _PAGE_WIDTH = 100
+_PAGE_CHARS = 10_000
 _ENDINGS = {".json": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
 _ENDINGS |= {".html": "html", ".htm": "html"}
 _UNPRINTABLE = re.compile(r"[^\n -~]")
@@ -70,14 +71,15 @@ class Output:
             self.write(part)
 
     def json(self, value: Any) -> None:
-        from toktrace.export.json_text import json_text
+        from toktrace.export.json_text import json_parts
 
-        self.write(json_text(value))
+        self.stream(json_parts(value))
 
-    def csv(self, text: str) -> None:
+    def csv(self, text: str | Iterable[str]) -> None:
         from toktrace.export.csv_table import SPREADSHEET_MARK
 
-        self.write(text if self.path is None else SPREADSHEET_MARK + text)
+        parts = [text] if isinstance(text, str) else text
+        self.stream(parts if self.path is None else chain([SPREADSHEET_MARK], parts))
 
     def format(self, asked: str | None, names: tuple[str, ...]) -> str:
         """The one that was asked for, else the one that the file's ending names, or the first."""
@@ -85,20 +87,29 @@ class Output:
         return asked or (by_ending if by_ending in names else names[0])
 
     def report(self, blocks: Iterable[Block]) -> None:
-        from toktrace_app.terminal.blocks import block_lines
-
-        self.lines(block_lines(blocks, self.width))
-
-    def lines(self, lines: Iterable[Line]) -> None:
         """Write a whole result. Its first rows show while the later ones are being made."""
         from toktrace_app.cli.ansi import painter
+        from toktrace_app.terminal.blocks import block_text
 
-        rows = map(painter(self.has_colour), lines)
+        self._painted(block_text(blocks, self.width, painter(self.has_colour)))
+
+    def lines(self, lines: Iterable[Line]) -> None:
+        from toktrace_app.cli.ansi import painter
+
+        self._painted(map(painter(self.has_colour).line, lines))
+
+    def _painted(self, parts: Iterable[str]) -> None:
         if self.path is not None:
-            _save(self.path, rows)
+            _save(self.path, parts)
             return
-        while page := "".join(islice(rows, 200)):
-            _send(page)
+        page, size = [], 0
+        for part in parts:
+            page.append(part)
+            if (size := size + len(part)) > _PAGE_CHARS:
+                _send("".join(page))
+                page, size = [], 0
+        if page:
+            _send("".join(page))
 
 
 def _save(path: Path, content: Content) -> None:
@@ -127,11 +138,12 @@ def orderly_exit() -> Iterator[None]:
 def _send(text: str) -> None:
     if sys.stdout is None:
         raise BrokenPipeError
-    sys.stdout.flush()
     data = memoryview(text.encode(errors="backslashreplace"))
-    while data:  # An unbuffered stream may take only a part.
-        data = data[sys.stdout.buffer.write(data) :]
-    sys.stdout.buffer.flush()
+    with stderr.using(sys.stdout):
+        sys.stdout.flush()
+        while data:  # An unbuffered stream may take only a part.
+            data = data[sys.stdout.buffer.write(data) :]
+        sys.stdout.buffer.flush()
 
 
 def _stand_in(found: re.Match[str]) -> str:

@@ -6,13 +6,17 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import IO, Any
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from typing import IO, TYPE_CHECKING, Any
 
 from toktrace.report.wording import message
-from toktrace.services.basics import bounded
+from toktrace.services.basics import bounded, with_progress
+
+if TYPE_CHECKING:
+    from toktrace_app.cli.ticker import Ticker
 
 _CLEAR_LINE = "\r\x1b[K"
+_ticker: Ticker | None = None
 
 
 class _Lossy(io.FileIO):
@@ -66,16 +70,38 @@ def error(text: str) -> None:
 def _say(label: str, colour: str, text: str) -> None:
     head = f"\x1b[1;{colour}m{label}:\x1b[0m" if has_colour(sys.stderr) else f"{label}:"
     clear = _CLEAR_LINE if _has_cursor(sys.stderr) else ""
-    print(clear + head, message(bounded(text)), file=sys.stderr, flush=True)
+    with using(sys.stderr):
+        print(clear + head, message(bounded(text)), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Around a command: on a terminal, two silent seconds bring up a line of progress."""
+    global _ticker
+    if not _has_cursor(sys.stderr) or not os.isatty(2):
+        yield
+        return
+    from toktrace_app.cli.ticker import ticking
+
+    try:
+        with ticking(2) as _ticker, with_progress(_ticker.set_step):
+            yield
+    finally:
+        _ticker = None
+
+
+def using(stream: IO[Any] | None) -> AbstractContextManager[None]:
+    """While a stream is read or written, no progress is drawn: a pager may have the screen."""
+    return _ticker.paused(restarts=is_terminal(stream)) if _ticker else nullcontext()
 
 
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int | None], None]]:
     """Gives a function of what is being read, the bytes done, and the bytes in all if known.
 
-    It keeps one line up to date on a terminal, and is silent elsewhere.
+    On a terminal its line shows at once, in place of the one that `showing_progress` draws.
     """
-    shown = ""
+    shown, own_line = "", ExitStack()
 
     def report(what: str, done_bytes: int, total_bytes: int | None) -> None:
         nonlocal shown
@@ -85,7 +111,9 @@ def progress() -> Iterator[Callable[[str, int, int | None], None]]:
         amount += f" of {total_bytes / 1e6:.1f} MB" if total_bytes else " MB" if amount else ""
         line = f"{message(what)[-56:]}…{amount}"
         if line != shown:
-            shown = line
+            is_first, shown = not shown, line
+            if is_first:
+                own_line.enter_context(using(sys.stderr))
             print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
 
     try:
@@ -93,3 +121,4 @@ def progress() -> Iterator[Callable[[str, int, int | None], None]]:
     finally:
         if shown:
             print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+        own_line.close()

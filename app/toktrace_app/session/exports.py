@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -153,7 +153,7 @@ def _active(state: State) -> tuple[Slot, Model]:
     return slot, slot.model
 
 
-def _all_tokens(state: State, slot: Slot) -> tuple[list[int], list[Span | None]]:
+def _all_tokens(state: State, slot: Slot) -> tuple[list[int], Sequence[Span | None]]:
     if slot.encoding:
         tokens = slot.encoding.tokens()
         return tokens.ids, tokens.byte_spans

@@ -17,7 +17,7 @@ from contextvars import ContextVar
 from enum import Enum, auto
 from typing import Any, Generic, NamedTuple, TypeVar, TypeVarTuple
 
-from toktrace.services.basics import with_checkpoint
+from toktrace.services.basics import remembering_timeouts, with_checkpoint
 
 T_co = TypeVar("T_co", covariant=True)
 Arguments = TypeVarTuple("Arguments")
@@ -134,5 +134,5 @@ class JobRunner:
                 raise _Cancelled
 
         checkpoint()
-        with with_checkpoint(checkpoint):
+        with with_checkpoint(checkpoint), remembering_timeouts():
             return current.function(*current.arguments)

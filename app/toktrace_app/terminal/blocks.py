@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import repeat
+from typing import Any
 
 from toktrace.report import blocks
 from toktrace.report.blocks import Bar, Block, Cell, Joined, Role, Run, Table, Text
+from toktrace.services.basics import Computed, batches
 from toktrace_app.terminal import terminal_text
-from toktrace_app.terminal.lines import Line, paragraph, rule
+from toktrace_app.terminal.lines import Line, Paint, paragraph_lines, rule
 
 _WORD = re.compile(r" *[^ ]+ *| +")
 _INDENT = 2
@@ -17,10 +20,22 @@ _COLUMN_GAP = 2
 _MIN_LABEL_CELLS = 9
 _MIN_COLUMN_CELLS = 12
 _MIN_BAR_CELLS, _MAX_BAR_CELLS = 6, 30
+_MIN_BULK_ROWS = 100
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def block_lines(report: Iterable[Block], width: int, indent: int = 0) -> Iterator[Line]:
+    for part in _parts(report, width, indent):
+        yield from (part,) if isinstance(part, Line) else part
+
+
+def block_text(report: Iterable[Block], width: int, paint: Paint) -> Iterator[str]:
+    """The same lines, painted and with their ends. A table gives many at a time."""
+    for part in _parts(report, width, 0):
+        yield from [paint.line(part)] if isinstance(part, Line) else part.painted(paint)
+
+
+def _parts(report: Iterable[Block], width: int, indent: int) -> Iterator[Line | TableLayout]:
     """Sections are set apart by an empty line."""
     is_first = True
     for block in report:
@@ -30,7 +45,7 @@ def block_lines(report: Iterable[Block], width: int, indent: int = 0) -> Iterato
         yield from _lines(block, width, indent)
 
 
-def _lines(block: Block, width: int, indent: int) -> Iterator[Line]:
+def _lines(block: Block, width: int, indent: int) -> Iterator[Line | TableLayout]:
     margin = Line().pad(indent)
     match block:
         case blocks.Paragraph():
@@ -43,11 +58,11 @@ def _lines(block: Block, width: int, indent: int) -> Iterator[Line]:
                     value, width, Line().pad(indent).extend(label).pad(indent + cells)
                 )
         case blocks.Passage():
-            yield from paragraph(block.content, width, lead=margin)
+            yield from paragraph_lines(block.content, width, lead=margin)
         case blocks.Command():
             yield margin.add(terminal_text.message(block.content))
         case blocks.Table():
-            yield from TableLayout(block, width, indent)
+            yield from [TableLayout(block, width, indent)] if block.filled_columns else []
         case blocks.TokenStrip():
             yield from wrapped(blocks.pieces(chip.label for chip in block.chips), width, margin)
         case blocks.LabelStrip():
@@ -56,18 +71,18 @@ def _lines(block: Block, width: int, indent: int) -> Iterator[Line]:
             yield from TableLayout(block.table, width, indent)
         case blocks.Entry():
             yield from wrapped(block.head, width, margin)
-            yield from block_lines(block.body, width, indent + _INDENT)
+            yield from _parts(block.body, width, indent + _INDENT)
         case blocks.Section(title=""):
-            yield from block_lines(block.body, width, indent)
+            yield from _parts(block.body, width, indent)
         case blocks.Section():
             yield margin.extend(text_line(block.title).under("bold underline"))
-            body = block_lines(block.body, width, indent + _INDENT)
+            body = _parts(block.body, width, indent + _INDENT)
             yield next(body, Line().pad(indent + _INDENT).add("none", "dim"))
             yield from body
         case blocks.Part():
             yield rule(text_line(block.title), Line(), width, focused=True)
             yield Line()
-            yield from block_lines(block.body, width, indent)
+            yield from _parts(block.body, width, indent)
 
 
 def _label_lines(strip: blocks.LabelStrip, width: int, indent: int) -> Iterator[Line]:
@@ -99,28 +114,40 @@ def text_line(text: Text, role: Role = "") -> Line:
 
 
 def _append(line: Line, text: Text, role: Role) -> Line:
-    if isinstance(text, Joined):
-        for index, part in enumerate(text.parts):
-            if index and text.separator:
-                line.extend(_separator(text.separator))
+    if not isinstance(text, Joined):
+        return line.extend(_leaf_line(text, role))
+    runs, between = line.runs, _separator(text.separator)
+    for index, part in enumerate(text.parts):
+        if index:
+            runs += between.runs
+            line.width += between.width
+        if isinstance(part, Joined):
             _append(line, part, role)
-        return line
+        else:
+            drawn = _leaf_line(part, role)
+            runs += drawn.runs
+            line.width += drawn.width
+    return line
+
+
+def _leaf_line(text: str | Run, role: Role) -> Line:
+    """It may be shared, and must not be changed."""
+    is_short = len(text if isinstance(text, str) else text.content) < 64
+    return _short_run_line(text, role) if is_short else _run_line(text, role)
+
+
+def _run_line(text: str | Run, role: Role) -> Line:
     run = Run(text) if isinstance(text, str) else text
-    is_short = len(run.content) < 64
-    return line.extend(_short_run_line(run, role) if is_short else _run_line(run, role))
-
-
-def _run_line(run: Run, role: Role) -> Line:
     if run.is_literal:
         return Line().add_text(run.content, run.role or role)
     return Line(terminal_text.message(run.content), run.role or role)
 
 
-_short_run_line = lru_cache(maxsize=1 << 14)(_run_line)  # Most of a long text's tokens are repeats.
+_short_run_line = lru_cache(maxsize=1 << 15)(_run_line)  # Most of a long text's tokens are repeats.
 
 
 def _separator(separator: str) -> Line:
-    return _short_run_line(Run(separator), "dim" if separator == "│" else "")
+    return _short_run_line(separator, "dim" if separator == "│" else "")
 
 
 def wrapped(text: Text, width: int, lead: Line) -> Iterator[Line]:
@@ -164,6 +191,9 @@ def _breakable_parts(text: Text, room: int) -> Iterator[tuple[Line, bool]]:
         for index, part in enumerate(text.parts):
             if index and text.separator:
                 yield _separator(text.separator), True
+            if isinstance(part, Run) and part.is_literal:
+                yield _leaf_line(part, ""), False
+                continue
             is_item = text.separator and len(blocks.plain(part)) < room
             if is_item and (item := text_line(part)).width < room:
                 yield item, False
@@ -201,6 +231,38 @@ class TableLayout:
                 yield Line().pad(self._indent).extend(text_line(self._table.headings[index]))
             yield self.row(index)
 
+    def painted(self, paint: Paint) -> Iterator[str]:
+        """What painting each line would give. Columns are done in bulk, and a cell only once."""
+        if self._table.headings or self._table.row_count < _MIN_BULK_ROWS:
+            yield from map(paint.line, self)
+            return
+        yield paint.line(self.header)
+        painters = [self._column_painter(place, paint) for place in range(len(self._columns))]
+        margin = repeat(paint.runs(Line().pad(self._indent)))
+        for rows in batches(self._table.row_count, "writing the table"):
+            columns = [
+                it(column.cells[rows]) for it, column in zip(painters, self._columns, strict=True)
+            ]
+            lines = map("".join, zip(margin, *columns, strict=False))
+            yield "\n".join(map(paint.trim, lines)) + "\n"
+
+    def _column_painter(self, place: int, paint: Paint) -> Callable[[Sequence[Any]], Iterable[str]]:
+        def one(cell: Cell) -> str:
+            line = Line()
+            self._add_cell(line, place, cell)
+            return paint.runs(line)
+
+        def numbers(cells: Sequence[Any]) -> Iterable[str]:
+            are_strings = set(map(type, cells)) == {str}
+            return map(template.__mod__, cells) if are_strings else map(one, cells)
+
+        column = self._columns[place]
+        if column.is_numeric:
+            width = self._widths[place] + (_COLUMN_GAP if place else 0)
+            template = paint.runs(Line(f"%{width}s", column.role))
+            return numbers
+        return partial(map, Computed(one).__getitem__)
+
     @property
     def header(self) -> Line:
         line = Line().pad(self._indent)
@@ -232,7 +294,8 @@ class TableLayout:
         widths, floors = [], []
         for column, contents in zip(self._columns, self._contents, strict=True):
             step = max(1, len(column.cells) // sample_rows) if sample_rows else 1
-            natural = max(map(contents.width, {column.title, *column.cells[::-step]}))
+            measured = column.widest or (column.cells[::-step] if step > 1 else column.cells)
+            natural = max(map(contents.width, {column.title, *measured}))
             floor = _MIN_BAR_CELLS if isinstance(column.cells[0], Bar) else _MIN_COLUMN_CELLS
             widths.append(natural if column.is_numeric else min(natural, max(room, floor)))
             floors.append(natural if column.is_numeric else min(natural, floor))

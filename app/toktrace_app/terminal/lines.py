@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
+from toktrace.services.basics import Computed
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.palette import Role
 
+_SHOWN_AS_IS = re.compile(r"[!-~¡-¬®-ɏ▁]*")
 _BREAKABLE = re.compile(r"[^ ]+ *| +")
 
 
@@ -20,11 +23,12 @@ class Line:
         self.runs: list[tuple[str, Role]] = []
         self.targets: list[tuple[int, int, object]] = []
         self.width = 0
-        self.add(shown, role)
+        if shown:
+            self.add(shown, role)
 
     @property
     def plain(self) -> str:
-        return "".join(shown for shown, _ in self.runs)
+        return "".join([shown for shown, _ in self.runs])
 
     def add(self, shown: str, role: Role = "", target: object = None) -> Line:
         if shown:
@@ -37,6 +41,8 @@ class Line:
 
     def add_text(self, text: str | bytes, role: str = "") -> Line:
         """Add text that is not yet safe, with its stand-ins dimmed."""
+        if isinstance(text, str) and _SHOWN_AS_IS.fullmatch(text):
+            return self.add(text, role)
         for shown, is_stand_in in stand_in_runs(text):
             self.add(shown, f"dim {role}" if is_stand_in else role)
         return self
@@ -44,7 +50,8 @@ class Line:
     def extend(self, other: Line) -> Line:
         shift = self.width
         self.runs += other.runs
-        self.targets += [(start + shift, end + shift, to) for start, end, to in other.targets]
+        if other.targets:
+            self.targets += [(start + shift, end + shift, to) for start, end, to in other.targets]
         self.width += other.width
         return self
 
@@ -112,6 +119,17 @@ class Line:
         return next((to for start, end, to in self.targets if start <= column < end), None)
 
 
+class Paint(NamedTuple):
+    """How lines become text."""
+
+    runs: Callable[[Line], str]
+    trim: Callable[[str], str]
+    """What is done to a whole line's text."""
+
+    def line(self, line: Line) -> str:
+        return self.trim(self.runs(line)) + "\n"
+
+
 def stand_in_runs(text: str | bytes) -> Iterator[tuple[str, bool]]:
     run, was_stand_in = "", False
     for glyph in terminal_text.glyphs(text):
@@ -134,14 +152,18 @@ def rule(left: Line, right: Line, width: int, *, focused: bool = False) -> Line:
 
 def paragraph(text: str, width: int, role: str = "", *, lead: Line | None = None) -> list[Line]:
     """Wrap prose that is not yet safe. `lead` starts the first line and indents the rest."""
-    lead = lead or Line()
-    room = max(width - lead.width, 8)
-    lines: list[Line] = []
-    for part in terminal_text.message(text, multiline=True).split("\n"):
-        for row in _wrap_words(part.split(" "), room):
-            start = Line().pad(lead.width) if lines else Line().extend(lead)
-            lines.append(start.add(row, role))
-    return lines
+    return list(paragraph_lines(text, width, role, lead=lead or Line()))
+
+
+def paragraph_lines(text: str, width: int, role: str = "", *, lead: Line) -> Iterator[Line]:
+    """As `paragraph`, one at a time."""
+    room, start = max(width - lead.width, 8), Line().extend(lead)
+    # A word is made safe alone as it is among others, and most words come again.
+    safe = Computed[str, str](terminal_text.message).__getitem__
+    for part in text.split("\n"):
+        for row in _wrap_words(map(safe, part.split(" ")), room):
+            yield start.add(row, role)
+            start = Line().pad(lead.width)
 
 
 def _wrap_words(words: Iterable[str], width: int) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from toktrace.api.display import Displayed
@@ -46,6 +47,7 @@ def diagnose(
 ) -> Findings:
     """What is wrong with a tokenizer and, given a text, what happens to that text. Worst first."""
     examination = Examination(pipeline_of(tok), text, EncodeFlags(add_special, parse_special))
-    found = Findings(Finding(**vars(each)) for each in examination.findings())
+    unpacked = (replace(it, byte_spans=tuple(it.byte_spans)) for it in examination.findings())
+    found = Findings(Finding(**vars(each)) for each in unpacked)
     found._label, found._scope = examination.pipeline.label, examination.scope
     return found

@@ -17,6 +17,10 @@ class TokenizerError(ValueError):
         super().__init__(bounded(str(message)), *args)
 
 
+class PatternTimeoutError(TokenizerError):
+    """A pattern ran out of time. Unlike a text that a model refuses, this ends a corpus's run."""
+
+
 class TokenizerWarning(UserWarning):
     """Something was assumed, or works here but sets a trap."""
 

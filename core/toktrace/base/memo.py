@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import TypeVar
 
@@ -25,3 +25,19 @@ def cached_on_owner(compute: Callable[[_Owner], _Result]) -> Callable[[_Owner], 
         return result
 
     return cached
+
+
+class Computed(dict[_Owner, _Result]):
+    """A function's results. `map(Computed(f).__getitem__, items)` runs no Python for a repeat."""
+
+    def __init__(self, compute: Callable[[_Owner], _Result]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: _Owner) -> _Result:
+        result = self[key] = self._compute(key)
+        return result
+
+
+def map_distinct(compute: Callable[[_Owner], _Result], items: Iterable[_Owner]) -> list[_Result]:
+    """`map`, for items that mostly repeat: equal ones are computed once, and share a result."""
+    return list(map(Computed(compute).__getitem__, items))

@@ -28,22 +28,37 @@ _BOMS = (
 )
 
 
+class SizeLimit(NamedTuple):
+    size_bytes: int
+    kind: str
+    """What it is for, as in `one text`."""
+
+
+TEXT_LIMIT = SizeLimit(MAX_TEXT_BYTES, "one text")
+IDS_LIMIT = SizeLimit(2 * MAX_TEXT_BYTES, "ids")
+"""Written out, the ids of an ordinary text are a little longer than the text."""
+
+
 class DecodedText(NamedTuple):
     text: str
     notice: str | None = None
     """What to tell the user, if the bytes were not taken as they are."""
 
 
-def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> DecodedText:
+def read_text(
+    path: str | os.PathLike[str], encoding: str | None = None, limit: SizeLimit = TEXT_LIMIT
+) -> DecodedText:
     """A text to tokenize, from a file."""
-    return decode_text(read_bytes(path, MAX_TEXT_BYTES, "one text"), os.fspath(path), encoding)
+    return decode_text(read_bytes(path, *limit), os.fspath(path), encoding, limit)
 
 
-def read_stream(stream: IO[bytes], name: str, encoding: str | None = None) -> DecodedText:
+def read_stream(
+    stream: IO[bytes], name: str, encoding: str | None = None, limit: SizeLimit = TEXT_LIMIT
+) -> DecodedText:
     """A text to tokenize, from a stream that may never end."""
-    data = stream.read(MAX_TEXT_BYTES + 1)
-    _check_size(name, len(data), MAX_TEXT_BYTES, "one text")
-    return decode_text(data, name, encoding)
+    data = stream.read(limit.size_bytes + 1)
+    _check_size(name, len(data), *limit)
+    return decode_text(data, name, encoding, limit)
 
 
 def read_bytes(path: str | os.PathLike[str], limit_bytes: int, kind: str) -> bytes:
@@ -71,7 +86,9 @@ def read_problem(error: Exception) -> str:
     return f"cannot be read: {os_cause(error)}"
 
 
-def decode_text(data: bytes, name: str, encoding: str | None = None) -> DecodedText:
+def decode_text(
+    data: bytes, name: str, encoding: str | None = None, limit: SizeLimit = TEXT_LIMIT
+) -> DecodedText:
     """A text to tokenize: in `encoding`, else as its BOM says, else in UTF-8."""
     notice = None
     if encoding is not None:
@@ -81,7 +98,7 @@ def decode_text(data: bytes, name: str, encoding: str | None = None) -> DecodedT
     with _decoding_errors(name, encoding, len(data)):
         text = data.decode(encoding or "utf-8")
         size = len(text.encode()) if encoding else len(data)
-    _check_size(name, size, MAX_TEXT_BYTES, "one text")
+    _check_size(name, size, *limit)
     return DecodedText(text, notice)
 
 

@@ -15,8 +15,11 @@ from toktrace.comparison.differences import Difference, TextComparison
 from toktrace.comparison.gguf_keys import older_build_notes, with_gguf_keys
 from toktrace.comparison.pair import ModelPair
 from toktrace.engines.mistral_chat import is_mistral_file
+from toktrace.pipeline.encoded import LONG_BYTES
 from toktrace.pipeline.flags import DEFAULT_FLAGS, TEXT_ONLY, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
+from toktrace.text.alignment import utf8_len
+from toktrace.text.patterns.timeouts import remembering_timeouts
 
 if TYPE_CHECKING:
     from toktrace.chat import Chat, Prompt
@@ -77,6 +80,8 @@ class Comparison:
     """Whether the ids are equal: for the text or the chat, or else for every text tried."""
     proof: Proof | None = field(default=None, repr=False)
     """Only without a text or a chat."""
+    explained_bytes: int | None = field(default=None, repr=False)
+    """Where the list of differences ends, if a long text has more. `same` is of the whole text."""
 
     @property
     def proved(self) -> bool:
@@ -100,6 +105,7 @@ class Comparison:
             **(self.inventory.to_dict() if self.inventory else {}),
             **({"hunt": self.hunt.to_dict()} if self.hunt else {}),
             **({"chats": self.chats.to_dict()} if self.chats else {}),
+            **({} if self.explained_bytes is None else {"explained_bytes": self.explained_bytes}),
             **({"proof": self.proof.to_dict()} if self.proof else {}),
         }
 
@@ -111,6 +117,7 @@ def compare(
     return compare_pair(ModelPair(a, b), given, flags)
 
 
+@remembering_timeouts()
 def compare_pair(pair: ModelPair, given: str | Chat | None, flags: EncodeFlags) -> Comparison:
     """For a caller that compares many texts, and keeps the pair for its caches."""
     if given is None:
@@ -136,6 +143,13 @@ def _on_text(pair: ModelPair, text: str, flags: EncodeFlags) -> Comparison:
     differences = with_gguf_keys(pair, text, flags, compared.differences())
     notes = tuple(older_build_notes(pair, text, flags))
     found = Comparison(compared.same, text, differences, pair.labels, token_counts=counts)
+    if (end := compared.explained_bytes) is not None:
+        found = replace(found, explained_bytes=end)
+        notes += (
+            f"The models differ in too many places to explain them all: the list is whole up to "
+            f"byte {end:,} of {utf8_len(text):,}, and other causes may show after that. "
+            f"A part of up to {LONG_BYTES >> 10} KB is explained whole.",
+        )
     return replace(found, notes=notes, same_ids=compared.tokens[0].ids == compared.tokens[1].ids)
 
 

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from itertools import compress
+from operator import ne
+from typing import Any, Literal, TypeVar
 
-from toktrace.base.cancellation import checkpoint
+from toktrace.base.cancellation import checkpoint, report_progress
 from toktrace.base.errors import TokenizerError
+from toktrace.base.sequences import first_difference
 from toktrace.base.wording import counted, quoted
 from toktrace.comparison.blame.causes import Blame
 from toktrace.comparison.blame.decoder import DecodingBlamer
@@ -21,12 +24,17 @@ from toktrace.comparison.blame.post_processor import (
 from toktrace.comparison.blame.refusals import blame_refusal
 from toktrace.comparison.blame.tokens import TokenBlamer
 from toktrace.comparison.pair import ModelPair, TextTokens, text_tokens
-from toktrace.explain.decoded import Decoded
+from toktrace.explain.decoded import Decoded, TextChange
 from toktrace.explain.regions import Unmatched
+from toktrace.pipeline.encoded import finished, is_long
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Phase
 from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.text.alignment import Span, whole_characters
+
+MAX_PLACES, MAX_JUDGED = 10_000, 1000
+"""In a long text: how many places are explained, and how many that are unlike any before them."""
+_Place = TypeVar("_Place", Unmatched, TextChange)
 
 Kind = Literal["tokens", "post_processor", "decoded", "renumbered", "refused", "prompt", "declared"]
 DeclaredPhase = Literal["chat_template", "special_tokens", "generation", "config", "unknown"]
@@ -81,6 +89,27 @@ def _difference(kind: Kind, span: Span, blame: Blame, *tokens: list[Token]) -> D
     )
 
 
+class _Budget:
+    """Ends the explaining of a long text, in which two unlike models differ at every other word."""
+
+    def __init__(self, pair: ModelPair) -> None:
+        self._pair = pair
+        self.ended_at: int | None = None
+        """The byte of the first place that was not explained, if there is one."""
+
+    def within(self, places: Iterable[_Place]) -> Iterator[_Place]:
+        """Places in the order of the text. Each should be explained before the next is taken."""
+        judged_before = self._pair.judged_count
+        for index, place in enumerate(places):
+            start = place.byte_span[0]
+            if self.ended_at is not None and start >= self.ended_at:
+                return
+            if index >= MAX_PLACES or self._pair.judged_count - judged_before >= MAX_JUDGED:
+                self.ended_at = start
+                return
+            yield place
+
+
 @dataclass(frozen=True, eq=False)
 class TextComparison:
     """One text put through both. Each part is worked out when it is first asked for."""
@@ -107,7 +136,7 @@ class TextComparison:
     @cached_property
     def tokens(self) -> list[Tokens]:
         sides = zip(self.pair.pipelines, self.splits, strict=True)
-        return [pipeline.finish(*own, self.flags.add_special) for pipeline, own in sides]
+        return [finished(pipeline, own, self.flags.add_special) for pipeline, own in sides]
 
     @cached_property
     def decodings(self) -> list[Decoded]:
@@ -129,8 +158,34 @@ class TextComparison:
         return len(a) == len(b) and all(map(self.pair.same.__getitem__, zip(a, b, strict=True)))
 
     @cached_property
+    def _budget(self) -> _Budget | None:
+        return _Budget(self.pair) if is_long(self.text) and not self.pair.lists_all else None
+
+    @property
+    def explained_bytes(self) -> int | None:
+        """After `differences`: where their list ends, if the text differs after that too."""
+        return self._budget.ended_at if self._budget else None
+
+    @cached_property
     def regions(self) -> list[Unmatched]:
-        return [] if self.splits_alike else list(self.pair.unmatched(*self.splits))
+        found = () if self.splits_alike else self.pair.unmatched(*self.splits)
+        if self._budget is None:
+            return list(found)
+        report_progress("explaining the differences")
+        regions = []
+        for region in self._budget.within(filter(self._is_kept, found)):
+            self._blamer.blame(region)
+            regions.append(region)
+        return regions
+
+    def _is_kept(self, region: Unmatched) -> bool:
+        """Whether truncation leaves some of it on either side."""
+        starts, ends = zip(self._kept(0), self._kept(1), strict=True)
+        return min(starts) <= region.byte_span[1] and region.byte_span[0] <= max(ends)
+
+    @cached_property
+    def _blamer(self) -> TokenBlamer:
+        return TokenBlamer(self.pair, self._data, self.flags.parse_special, self.splits)
 
     @cached_property
     def _post_processed(self) -> list[PostProcessed]:
@@ -172,22 +227,17 @@ class TextComparison:
 
     def split_differences(self) -> Iterator[Difference]:
         """Where the text is split differently. Neighbours with one cause are joined."""
-        blamer = TokenBlamer(self.pair, self._data, self.flags.parse_special, self.splits)
-        starts, ends = zip(self._kept(0), self._kept(1), strict=True)
         run: tuple[Unmatched, Blame] | None = None
-        for region in self.regions:
+        for region in filter(self._is_kept, self.regions):
             checkpoint()
-            start, end = region.byte_span
-            if end < min(starts) or max(ends) < start:
-                continue
-            blame = blamer.blame(region)
+            blame = self._blamer.blame(region)
             if (
                 run
                 and run[1] == blame
                 and (run[0].a.stop, run[0].b.stop) == (region.a.start, region.b.start)
             ):
                 a, b = range(run[0].a.start, region.a.stop), range(run[0].b.start, region.b.stop)
-                region = Unmatched((run[0].byte_span[0], end), a, b)
+                region = Unmatched((run[0].byte_span[0], region.byte_span[1]), a, b)
             elif run:
                 yield self._region_difference(*run)
             run = region, blame
@@ -212,7 +262,9 @@ class TextComparison:
         ends_of_spans = [end for _, end in spans]
         has_one_decoder = self.pair.pipelines[0].decoder == self.pair.pipelines[1].decoder
         blamer, last = DecodingBlamer(self.pair, self.decodings), None
-        for change in self.decodings[0].changes_to(self.decodings[1]):
+        a, b = self.decodings
+        changes = a.changes_by_window(b) if is_long(self.text) else a.changes_to(b)
+        for change in self._budget.within(changes) if self._budget else changes:
             checkpoint()
             start, end = change.byte_span
             at = bisect_left(ends_of_spans, start)
@@ -224,33 +276,46 @@ class TextComparison:
                     yield _difference("decoded", span, blame)
             last = change.byte_span
 
-    def _same_tokens(self) -> Iterator[tuple[Token, Token]]:
-        """The tokens that are the same piece in both but have other ids."""
+    def _paired(self) -> Iterator[tuple[range, range]]:
+        """The stretches between the regions, whose tokens are the same pieces one for one."""
         (a, _), (b, _) = self.splits
+        regions: Iterable[Unmatched] = self.regions
+        is_truncated = not self._kept(0) == self._kept(1) == (0, len(self._data))
+        if self._budget and is_truncated and not self.splits_alike:
+            regions = self.pair.unmatched(*self.splits)
         i = j = 0
-        for region in [*self.regions, Unmatched((0, 0), range(len(a), 0), range(len(b), 0))]:
-            for x, y in zip(range(i, region.a.start), range(j, region.b.start), strict=True):
-                if a[x] != b[y]:
-                    yield self._tokens(0, range(x, x + 1))[0], self._tokens(1, range(y, y + 1))[0]
+        for region in regions:
+            yield range(i, region.a.start), range(j, region.b.start)
             i, j = region.a.stop, region.b.stop
-        mine, theirs = self._post_processed
-        for ends in ((mine.before, theirs.before), (mine.after, theirs.after)):
-            for first, second in zip(*ends, strict=False):
-                if first.id != second.id and self.pair.same[first.id, second.id]:
-                    yield first, second
+        if self.explained_bytes is None or self.splits_alike:
+            yield range(i, len(a)), range(j, len(b))
 
     def _renumbered(self) -> Iterator[Difference]:
-        shifts: Counter[int] = Counter()
-        examples: dict[int, tuple[Token, Token]] = {}
-        for a, b in self._same_tokens():
-            shifts[b.id - a.id] += 1
-            examples.setdefault(a.id, (a, b))
+        pairs: Counter[tuple[int, int]] = Counter()
+        examples: list[tuple[Token, Token]] = []
+        (ids_a, _), (ids_b, _) = self.splits
+        for left, right in self._paired():
+            mine, theirs = ids_a[left.start : left.stop], ids_b[right.start : right.stop]
+            if (at := first_difference(mine, theirs)) is not None:
+                pairs.update(compress(zip(mine, theirs, strict=True), map(ne, mine, theirs)))
+                if not examples:
+                    examples += zip(
+                        self._tokens(0, left[at:][:1]), self._tokens(1, right[at:][:1]), strict=True
+                    )
+        one, other = self._post_processed
+        for ends in ((one.before, other.before), (one.after, other.after)):
+            for first, second in zip(*ends, strict=False):
+                if first.id != second.id and self.pair.same[first.id, second.id]:
+                    pairs[first.id, second.id] += 1
+                    examples.append((first, second))
         if not examples:
             return
-        a, b = next(iter(examples.values()))
+        shifts: Counter[int] = Counter()
+        for (x, y), count in pairs.items():
+            shifts[y - x] += count
+        a, b = examples[0]
         is_added = all(
-            x.id in self.pair.spellings[0].added or y.id in self.pair.spellings[1].added
-            for x, y in examples.values()
+            x in self.pair.spellings[0].added or y in self.pair.spellings[1].added for x, y in pairs
         )
         cause = f"{renumbering(shifts, 'token')}: {quoted(a.piece)} is {a.id} in A and {b.id} in B"
         blame = Blame("model", "model.vocab", (str(a.id), str(b.id)), cause)

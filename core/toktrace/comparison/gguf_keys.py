@@ -17,12 +17,13 @@ from typing import TYPE_CHECKING, Any
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
-from toktrace.base.memo import cached_on_owner
+from toktrace.base.memo import Computed, cached_on_owner
 from toktrace.base.wording import listed, model_letter
 from toktrace.comparison.pair import ModelPair, spans_meet, text_tokens
 from toktrace.explain.decoded import Decoded
 from toktrace.explain.regions import unmatched_tokens
 from toktrace.pipeline.declared import PRE_KEY, is_gguf, uses_pre
+from toktrace.pipeline.encoded import is_long
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import find_option, has_same_stages, with_options
 from toktrace.pipeline.pipeline import Pipeline
@@ -49,7 +50,7 @@ _PROBES = (
     ),
     *("a  b \n c\t\td\n\n\n  e", "~a ~~ `x` a/\nb", "L'été d'A"),
 )
-_NEARBY_BYTES = 300
+_NEARBY_BYTES, _CLOSE_BYTES = 300, 40
 _MAX_CAUSES = 20
 
 
@@ -114,13 +115,12 @@ class _KeySearch:
         `known` has the settings that removed earlier causes. They are tried first, since one key
         may decide several stages, and the one that is chosen is added to them.
         """
-        first = alike[0]
-        excerpt, span = _around(text, first.byte_span)
+        first, data = alike[0], text.encode()
+        excerpt, span = _around(data, first.byte_span)
         mending = [
             settings
             for settings in dict.fromkeys((*known, *self._candidates(first)))
-            if (spans := self._differing(settings, first.kind, excerpt, flags)) is not None
-            and not _touches(spans, span)
+            if self._mends(settings, first.kind, excerpt, span, flags)
         ]
         if not mending:
             return []
@@ -133,13 +133,24 @@ class _KeySearch:
         ):
             return []  # A worse split that happens to agree here.
         known.append(best)
-        left = self._differing(best, first.kind, text, flags)
+        if is_long(text):  # Each place is looked at in the text that is near it.
+            is_mended = Computed[tuple[str, Span], bool](
+                lambda near: self._mends(best, first.kind, *near, flags)
+            )
+            mended = [is_mended[_around(data, each.byte_span, _CLOSE_BYTES)] for each in alike]
+        else:
+            left = self._differing(best, first.kind, text, flags)
+            mended = [left is not None and not _touches(left, each.byte_span) for each in alike]
         return [
-            each
-            if left is None or _touches(left, each.byte_span)
-            else self._naming(each, best, breaks_others=breaks_others)
-            for each in alike
+            self._naming(each, best, breaks_others=breaks_others) if is_gone else each
+            for each, is_gone in zip(alike, mended, strict=True)
         ]
+
+    def _mends(
+        self, settings: _Settings, kind: str, text: str, span: Span, flags: EncodeFlags
+    ) -> bool:
+        left = self._differing(settings, kind, text, flags)
+        return left is not None and not _touches(left, span)
 
     def _candidates(self, difference: Difference) -> Iterator[_Settings]:
         if difference.kind == "post_processor":
@@ -290,11 +301,10 @@ def _typed(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _around(text: str, span: Span) -> tuple[str, Span]:
+def _around(data: bytes, span: Span, margin: int = _NEARBY_BYTES) -> tuple[str, Span]:
     """The part of a text that is near a span, and the span within it."""
-    data = text.encode()
-    before = data[max(0, span[0] - _NEARBY_BYTES) : span[0]].decode(errors="ignore")
-    rest = data[span[0] : span[1] + _NEARBY_BYTES].decode(errors="ignore")
+    before = data[max(0, span[0] - margin) : span[0]].decode(errors="ignore")
+    rest = data[span[0] : span[1] + margin].decode(errors="ignore")
     start = len(before.encode())
     return before + rest, (start, start + span[1] - span[0])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from toktrace.base.errors import TokenizerError
 from toktrace.comparison.added_token_candidates import added_token_candidates
@@ -14,7 +14,9 @@ from toktrace.comparison.token_equivalence import TokenEquivalence
 from toktrace.engines.versions import in_one_version
 from toktrace.explain.regions import Unmatched, unmatched_tokens
 from toktrace.explain.spelling import Spelling
-from toktrace.pipeline import runs
+from toktrace.pipeline.encoded import EncodedText
+from toktrace.pipeline.encoded import TextTokens as TextTokens
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
 
@@ -23,22 +25,17 @@ _MAX_BLAMES = 50_000
 _ORDINARY = "the tokenizers of the unhurried harbourmaster"
 
 
-class TextTokens(NamedTuple):
-    """A text's own tokens, before the post-processor."""
-
-    ids: list[int]
-    byte_spans: list[Span]
-
-
 def text_tokens(pipeline: Pipeline, text: str, parse_special: bool) -> TextTokens:
-    return TextTokens(*runs.ids_and_spans(pipeline.run(text, parse_special)))
+    return EncodedText(pipeline, text, EncodeFlags(False, parse_special)).own
 
 
 class ModelPair:
     """Keep one to compare many texts quickly. It holds both pipelines, and nothing holds it."""
 
-    def __init__(self, a: Pipeline, b: Pipeline) -> None:
-        self.pipelines = a, b
+    def __init__(self, a: Pipeline, b: Pipeline, *, lists_all: bool = False) -> None:
+        """Unless it `lists_all`, only the first differences in a long text are explained."""
+        self.pipelines, self.lists_all = (a, b), lists_all
+        self.judged_count = 0
         self.labels = a.label, b.label
         self.spellings = Spelling(a), Spelling(b)
         self.same = TokenEquivalence(*self.spellings)
@@ -69,6 +66,7 @@ class ModelPair:
             if len(self._blames) >= _MAX_BLAMES:
                 self._blames.clear()
             found = self._blames[key] = judge()
+            self.judged_count += 1
         return found
 
     def keeps_ordinary_text(self, candidate: CandidateCause, side: int) -> bool:

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from toktrace.base.errors import TokenizerError
+from toktrace.base.errors import PatternTimeoutError, TokenizerError
 from toktrace.corpus.lines import MARGIN_CHARS, Unit, line_units
 from toktrace.corpus.scripts import script_runs
 from toktrace.corpus.stats import Stats, StatsByScript
@@ -97,6 +97,8 @@ class TokenCounter:
                 into.id_counts.update(ids := added + ids[places[0] : places[-1]])
                 return len(ids)
             count = self._count(text, run, edges, ends_line, owners)
+        except PatternTimeoutError:
+            raise
         except TokenizerError:
             owners[0].failed_lines += 1
             owners[0].changed_lines += 1

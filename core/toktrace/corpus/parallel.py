@@ -21,6 +21,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.chat.worker import end_idle
 from toktrace.corpus.dataset import Dataset
 from toktrace.corpus.rows import Batch, Position
+from toktrace.text.patterns.timeouts import Timeouts, remembering_timeouts
 
 Result = TypeVar("Result")
 MakeWorker = Callable[[], Callable[[Batch], Result]]
@@ -85,10 +86,12 @@ def _map_locally(
         if len(first) == _FEW_BATCHES and jobs > 1 and not multiprocessing.current_process().daemon:
             yield from _map_in_processes(make_worker, batches, jobs)
             return
-        worker = make_worker()
+        worker, stopped = make_worker(), Timeouts()
         for batch in batches:
             checkpoint()
-            yield batch.end, worker(batch)
+            with remembering_timeouts(stopped):
+                result = worker(batch)
+            yield batch.end, result
 
 
 def _map_in_processes(
@@ -126,11 +129,12 @@ class _Process:
 
     def __init__(self, make_worker: MakeWorker[Any], is_stopped: c_bool) -> None:
         self._make_worker, self._is_stopped = make_worker, is_stopped
+        self._timeouts = Timeouts()
         self._worker: Callable[[Batch], Any] | None = None
 
     def run(self, batch: Batch) -> Any:
         """The worker is made here, so that an error in making it reaches the caller."""
-        with with_checkpoint(self._raise_if_stopped):
+        with with_checkpoint(self._raise_if_stopped), remembering_timeouts(self._timeouts):
             checkpoint()
             if self._worker is None:
                 self._worker = self._make_worker()

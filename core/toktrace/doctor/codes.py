@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from toktrace.doctor.finding import Finding, FixKind, Severity
+from toktrace.text.spans import compact
 
 MAX_EVIDENCE = 300
 """Of tokens, ids, lines or settings. A message gives the full count."""
@@ -206,7 +207,7 @@ def report(
         message,
         fix,
         example=example,
-        byte_spans=tuple(byte_spans),
+        byte_spans=compact(byte_spans),
         options=dict(options or {}),
         fix_kind=fix_kind if options else None,
         arguments=dict(arguments or {}),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from heapq import merge
+from itertools import groupby
 from typing import TYPE_CHECKING, TypeVar
 
 from toktrace.base.cancellation import checkpoint
@@ -16,8 +18,12 @@ from toktrace.doctor.file_checks.conversion import llama_cpp_pre
 from toktrace.doctor.finding import Finding, worst_first
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.text_checks.context import TextContext
+from toktrace.pipeline.encoded import EncodedText
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
+from toktrace.text.alignment import Span
+from toktrace.text.patterns.timeouts import remembering_timeouts
+from toktrace.text.spans import PackedSpans, compact
 
 if TYPE_CHECKING:
     from toktrace.chat import Prompt
@@ -67,8 +73,12 @@ def text_findings(
     prompt: Prompt | None = None,
 ) -> list[Finding]:
     """What shows in this text, worst first. Give the `prompt` if the text is a rendered chat."""
-    check_text(text)
-    context = TextContext(Subject(pipeline), text, flags, prompt)
+    return _in_text(EncodedText(pipeline, text, flags), prompt)
+
+
+def _in_text(encoded: EncodedText, prompt: Prompt | None) -> list[Finding]:
+    check_text(encoded.text)
+    context = TextContext(Subject(encoded.pipeline), encoded, prompt)
     return _run(text_checks.CHECKS, context, context.subject)
 
 
@@ -83,8 +93,13 @@ def findings(
         # This note takes a proof and says nothing of any text, so traces and the app do without.
         subject = Subject(pipeline)
         return [*file_findings(pipeline), *_run([llama_cpp_pre], subject, subject)]
-    in_text = text_findings(pipeline, text, flags, prompt)
-    return combined(file_findings(pipeline), in_text)
+    return findings_of(EncodedText(pipeline, text, flags), prompt)
+
+
+def findings_of(encoded: EncodedText, prompt: Prompt | None) -> list[Finding]:
+    """As `findings`, for a caller that has other uses for the tokens."""
+    in_text = _in_text(encoded, prompt)
+    return combined(file_findings(encoded.pipeline), in_text)
 
 
 def combined(in_file: list[Finding], in_text: list[Finding]) -> list[Finding]:
@@ -100,9 +115,14 @@ def combined(in_file: list[Finding], in_text: list[Finding]) -> list[Finding]:
             continue
         fault = faults[index]
         more = "" if symptom.code == fault.code else f" In this text: {symptom.message}"
-        spans = tuple(sorted({*fault.byte_spans, *symptom.byte_spans}))
+        spans = compact(span for span, _ in groupby(merge(*map(_in_order, (fault, symptom)))))
         faults[index] = replace(fault, message=fault.message + more, byte_spans=spans)
     return worst_first([*own, *faults.values()])
+
+
+def _in_order(finding: Finding) -> Iterable[Span]:
+    spans = finding.byte_spans
+    return spans if isinstance(spans, PackedSpans) else sorted(spans)
 
 
 def _replaces(in_chat: Finding, fault: Finding) -> bool:
@@ -121,6 +141,7 @@ def _is_symptom_of(symptom: Finding, fault: Finding) -> bool:
     return fault.code in (symptom.code, *_CAUSES.get(symptom.code, ()))
 
 
+@remembering_timeouts()
 def _run(
     checks: Iterable[Callable[[_Examined], Iterable[Finding]]],
     examined: _Examined,

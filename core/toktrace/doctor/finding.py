@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal
+
+from toktrace.text.spans import PackedSpans
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
@@ -55,7 +57,7 @@ class Finding:
     """Lines of the vocabulary file or, with a `chat`, of the chat template, counted from 1."""
     example: str | None = None
     """An input that shows it."""
-    byte_spans: tuple[tuple[int, int], ...] = ()
+    byte_spans: Sequence[tuple[int, int]] = ()
     """Where it shows in the UTF-8 bytes of the given text."""
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """A fix for `with_options`. It was tried, and it removes this finding's symptom."""
@@ -101,4 +103,4 @@ def _plain(value: Any) -> Any:
         return {each.name: _plain(getattr(value, each.name)) for each in fields(value)}
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
-    return list(map(_plain, value)) if isinstance(value, tuple | list) else value
+    return list(map(_plain, value)) if isinstance(value, tuple | list | PackedSpans) else value

@@ -19,7 +19,7 @@ from toktrace.pipeline.trace import PipelineTrace
 from toktrace.text.alignment import Span, utf8_len
 
 _WHITESPACE = {"\n": "line ends", "\r\n": "line ends", "\t": "tabs", " ": "spaces"}
-_GAP = regex.compile(r"(?<=[\p{L}\p{N}\p{M}])[^\p{L}\p{N}\p{M}]+(?=[\p{L}\p{N}])")
+_GAP = regex.compile(r"(?<=[\p{L}\p{N}\p{M}])(?! [\p{L}\p{N}])[^\p{L}\p{N}\p{M}]+(?=[\p{L}\p{N}])")
 _ZERO_WIDTH_SPACE = "\u200b"
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}]")
 _FIX = "Make it a space instead: keep it out of what is deleted, or replace it before encoding."
@@ -102,9 +102,7 @@ def joined_words_finding(subject: Subject, text: str) -> Iterator[Finding]:
     char_index = byte_index = 0
     for match in _GAP.finditer(text):
         gap, start = match[0], match.start()
-        if gap != " " and not (
-            _UNSPACED.match(text[start - 1]) or _UNSPACED.match(text[match.end()])
-        ):
+        if not (_UNSPACED.match(text[start - 1]) or _UNSPACED.match(text[match.end()])):
             byte_index += utf8_len(text[char_index:start])
             char_index = start
             places[gap].append((byte_index, byte_index + utf8_len(gap)))

@@ -11,6 +11,7 @@ from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Subject
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.tokens import Tokens
+from toktrace.text.spans import text_spans
 
 PLACEHOLDER_LIMIT = 10**9
 """From here up a value means "no limit": transformers writes 1e30, others 2**31 - 1."""
@@ -108,7 +109,7 @@ def too_long_finding(origin: Origin, tokens: Tokens) -> Iterator[Finding]:
     if not passed:
         return
     excess = len(tokens) - passed[0].tokens
-    lost = [span for span in tokens.byte_spans if span is not None][-excess:]
+    lost = text_spans(tokens.byte_spans)[-excess:]
     outcome = f"Truncating drops {counted(excess, 'token')}"
     if any(limit.is_models_own for limit in passed):
         outcome += ", and without that the model fails or reads positions that it never learned"

@@ -11,6 +11,7 @@ from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.wording import setting
+from toktrace.pipeline.encoded import EncodedText
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.stages.post_processors import ByteLevelProcessing, RobertaProcessing
 from toktrace.stages.values import format_value
@@ -40,9 +41,12 @@ def cut_offsets(subject: Subject, text: str, parse_special: bool = True) -> list
     if not trimmers:
         return []
     data, found = text.encode(), []
-    tokens = subject.pipeline.tokenize(text, EncodeFlags(False, parse_special))
-    for index, (_, piece, span) in enumerate(tokens):
-        if span is None or not (leading := _leading_spaces(piece)) or piece in subject.added:
+    tokens = EncodedText(subject.pipeline, text, EncodeFlags(False, parse_special)).tokens
+    pieces = {id_: subject.pipeline.piece(id_) or "" for id_ in set(tokens.ids)}
+    spaces = {id_: 0 if it in subject.added else _leading_spaces(it) for id_, it in pieces.items()}
+    columns = map(spaces.__getitem__, tokens.ids), tokens.byte_spans
+    for index, (leading, span) in enumerate(zip(*columns, strict=True)):
+        if not leading or span is None or (leading == 1 and data[span[0] : span[0] + 1] == b" "):
             continue
         start, end = span
         for stage in trimmers:
@@ -50,7 +54,7 @@ def cut_offsets(subject: Subject, text: str, parse_special: bool = True) -> list
             start = start if is_spared else min(start + leading, end)
         if data[span[0] : start].decode(errors="replace").strip():
             true, reported = (data[at:end].decode(errors="ignore") for at in (span[0], start))
-            found.append(Cut(piece, span, true.strip(), reported))
+            found.append(Cut(pieces[tokens.ids[index]], span, true.strip(), reported))
     return found
 
 

@@ -10,15 +10,19 @@ fuses the pieces and strips the first space, turning `▁low`, `er`, `▁it` int
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
-from toktrace.base.cancellation import checkpoint
+from toktrace.base.cancellation import batches, checkpoint
 from toktrace.base.errors import TokenizerError
-from toktrace.base.memo import cached_on_owner
+from toktrace.base.memo import Computed, cached_on_owner, map_distinct
+from toktrace.base.sequences import joined_bytes
 from toktrace.explain.mismatches import mismatches
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Tokens
@@ -26,9 +30,11 @@ from toktrace.stages.base import Decoder
 from toktrace.stages.decoders import decoder_outputs, fallback_byte
 from toktrace.text.alignment import Span, is_inside_character, utf8_len
 from toktrace.text.byte_alphabet import unspell
+from toktrace.text.spans import text_ids, text_spans
 
 _BEFORE, _AFTER = "Q", "Z"
 _MAX_CACHED_CHARS = 200
+_WINDOW_TOKENS = 512
 _TextMismatches = tuple[tuple[Span, str, str], ...]
 
 
@@ -49,15 +55,24 @@ class Decoded:
 
     pipeline: Pipeline
     ids: list[int]
-    byte_spans: list[Span]
+    byte_spans: Sequence[Span]
 
     @classmethod
     def of(cls, pipeline: Pipeline, tokens: Tokens) -> Decoded:
-        spans = list(filter(None, tokens.byte_spans))
-        if len(spans) == len(tokens):
-            return cls(pipeline, tokens.ids, spans)
-        pairs = zip(tokens.ids, tokens.byte_spans, strict=True)
-        return cls(pipeline, [id_ for id_, span in pairs if span], spans)
+        spans = text_spans(tokens.byte_spans)
+        is_all = len(spans) == len(tokens)
+        return cls(
+            pipeline, tokens.ids if is_all else text_ids(tokens.ids, tokens.byte_spans), spans
+        )
+
+    def part(self, indexes: range, byte_start: int, decoded_span: Span) -> Decoded:
+        """Some tokens, as they decode among the others. Their spans count from `byte_start`."""
+        rows, (low, high) = slice(indexes.start, indexes.stop), decoded_span
+        spans = [(start - byte_start, end - byte_start) for start, end in self.byte_spans[rows]]
+        part, data = Decoded(self.pipeline, self.ids[rows], spans), self.data[low:high]
+        ends = [min(end, high) - low for end in self.ends[rows]]
+        vars(part).update(text=data.decode(), data=data, ends=ends)
+        return part
 
     @cached_property
     def text(self) -> str:
@@ -68,7 +83,7 @@ class Decoded:
         return self.text.encode()
 
     @cached_property
-    def ends(self) -> list[int]:
+    def ends(self) -> Sequence[int]:
         """For each token, the byte of the decoded text at which its own text ends."""
         if not self.ids:
             return []
@@ -80,13 +95,14 @@ class Decoded:
             stage = decoders[index]
             if texts is not None or not stage.keeps_pieces:
                 is_fused = texts is not None and len(pieces) == 1
-                texts = texts or list(map(str.encode, pieces))
+                texts = texts or map_distinct(str.encode, pieces)
                 guesses = known.setdefault((index, is_fused), {})
                 for token_text in set(texts).difference(guesses):
                     guesses[token_text] = _guess(stage, token_text, is_fused)
                 texts = _cut_like(list(map(guesses.__getitem__, texts)), "".join(output).encode())
             pieces = output
-        return list(accumulate(map(utf8_len, pieces) if texts is None else map(len, texts)))
+        sizes = map_distinct(utf8_len, pieces) if texts is None else map(len, texts)
+        return array("i", accumulate(sizes))
 
     def changes_to(self, other: Decoded) -> list[TextChange]:
         """Diff two decodings of one input, such as before and after a setting is flipped.
@@ -96,7 +112,7 @@ class Decoded:
         """
         if self.text == other.text:
             return []
-        if self.ids and (self.text == " " + other.text or other.text == " " + self.text):
+        if self._differs_by_first_space(other):
             span = self.byte_spans[0]  # The commonest change, which needs no lining up.
             if len(self.text) < len(other.text):
                 return [TextChange(span, (0, 0), "", " ")]
@@ -108,6 +124,54 @@ class Decoded:
                 shifted = start + span[0], start + span[1]
                 found.append(TextChange((first, last), shifted, before, after))
         return found
+
+    def changes_by_window(self, other: Decoded) -> Iterator[TextChange]:
+        """As `changes_to`, for a long text: only the windows that differ are lined up."""
+        if self.text == other.text:
+            return
+        if self._differs_by_first_space(other):
+            yield from self.changes_to(other)
+            return
+        for (at, mine, theirs), (_, my_end, their_end) in pairwise(self._shared_edges(other)):
+            if self.data[mine[1] : my_end[1]] == other.data[theirs[1] : their_end[1]]:
+                continue
+            a = self.part(range(mine[0], my_end[0]), at, (mine[1], my_end[1]))
+            b = other.part(range(theirs[0], their_end[0]), at, (theirs[1], their_end[1]))
+            for (first, last), (start, end), before, after in a.changes_to(b):
+                moved = start + mine[1], end + mine[1]
+                yield TextChange((first + at, last + at), moved, before, after)
+
+    def _differs_by_first_space(self, other: Decoded) -> bool:
+        return bool(self.ids) and (self.text == " " + other.text or other.text == " " + self.text)
+
+    def _shared_edges(self, other: Decoded) -> Iterator[tuple[int, Span, Span]]:
+        """Now and then, an input byte at which both have a token's end, with each one's `_edge`."""
+        yield 0, (0, 0), (0, 0)
+        for rows in batches(len(self.ids), "comparing the decoded texts", _WINDOW_TOKENS):
+            for index in reversed(range(rows.start, rows.stop)):
+                at = self.byte_spans[index][1]
+                theirs = bisect_right(other.byte_spans, at, key=itemgetter(1)) - 1
+                if (mine := self._edge(index, at)) and (found := other._edge(theirs, at)):
+                    yield at, mine, found
+                    break
+        yield 0, (len(self.ids), len(self.data)), (len(other.ids), len(other.data))
+
+    def _edge(self, index: int, at: int) -> Span | None:
+        """If a token ends at this input byte: the next one's index, and its place in the text."""
+        spans = self.byte_spans
+        if (
+            not 0 <= index < len(spans) - 1
+            or not spans[index][1] == at <= spans[index + 1][0] < spans[index + 1][1]
+        ):
+            return None
+        end = self.ends[index]
+        if (
+            is_inside_character(self.data, end)
+            or not self.data[(self.ends[index - 1] if index else 0) : end].strip()
+        ):
+            return None
+        # A space that one decoder writes after a word, another writes before the next.
+        return index + 1, end - (self.data[end - 1] == ord(" "))
 
     def text_mismatches(self, before: str, after: str) -> _TextMismatches:
         """Each stretch in which two texts differ: its bytes in `before`, and both versions."""
@@ -184,7 +248,7 @@ def _guess(stage: Decoder, token_text: bytes, is_fused: bool) -> bytes:
 
 def _cut_like(guesses: list[bytes], actual: bytes) -> list[bytes]:
     """Cut the real output where the guesses end, allowing for those that were wrong."""
-    guessed = b"".join(guesses)
+    guessed = joined_bytes(guesses)
     if guessed == actual or not guesses:
         return guesses
     # A space that is missing at the start is the first token's, whatever spaces follow it.
@@ -192,11 +256,11 @@ def _cut_like(guesses: list[bytes], actual: bytes) -> list[bytes]:
         return [guesses[0][1:], *guesses[1:]]
     wrong = mismatches(guessed, actual)
     pending = next(wrong, None)
-    texts, shift, done = [], 0, 0
+    texts, shift, done, shared = [], 0, 0, Computed[bytes, bytes](bytes)
     for end in accumulate(map(len, guesses[:-1])):
         while pending and pending[0] < end and pending[1] <= end:
             shift, pending = pending[3] - pending[1], next(wrong, None)
         cut = min(end + shift, pending[3]) if pending else end + shift
-        texts.append(actual[done:cut])
+        texts.append(shared[actual[done:cut]])
         done = cut
     return [*texts, actual[done:]]

@@ -66,6 +66,9 @@ class Cause:
     note: str = ""
     loss_kind: LossKind = LossKind.REWRITTEN
 
+    def __hash__(self) -> int:
+        return hash(self.label)  # It is taken for each of a long text's losses.
+
     @property
     def culprit(self) -> str:
         return self.setting or f"{self.stage} ({self.kind})"

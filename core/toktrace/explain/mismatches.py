@@ -17,6 +17,7 @@ Mismatch = tuple[int, int, int, int]
 """A start and an end in the first string, then in the second."""
 
 _WINDOW = 64
+_MAX_KNOWN = 50_000
 _RESYNC_LENGTH = 12
 _COMMON_SKIPS = ((1, 0), (0, 1), (1, 1), (1, 3), (2, 0), (0, 2))
 
@@ -32,6 +33,8 @@ def mismatches(a: AnyStr, b: AnyStr) -> Iterator[Mismatch]:
             if i < len(a) or j < len(b):
                 yield i, len(a), j, len(b)
             return
+        if len(known) > _MAX_KNOWN:
+            known.clear()
         windows = a[i : i + _WINDOW], b[j : j + _WINDOW]
         skip_a, skip_b = known.get(windows) or known.setdefault(windows, _resync(*windows))
         yield i, i + skip_a, j, j + skip_b

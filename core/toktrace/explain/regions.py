@@ -94,7 +94,7 @@ def unmatched_tokens(
             continue
         checkpoint()
         first_a, first_b = i, j
-        start = end = min(a[i : i + 1] + b[j : j + 1])[0]  # type: ignore[operator]
+        start = end = min([*a[i : i + 1], *b[j : j + 1]])[0]
         while True:
             if i < count_a and (a[i][0] < end or a[i][0] == start):
                 end, i = max(end, a[i][1]), i + 1

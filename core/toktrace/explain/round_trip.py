@@ -12,19 +12,22 @@ Under BERT, "The  🤗" comes back as "the [UNK]":
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.explain.decoded import Decoded
 from toktrace.explain.loss_causes import Cause, LossCauses, LossKind
 from toktrace.pipeline import runs
+from toktrace.pipeline.encoded import TextTokens
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span, is_inside_character, utf8_len, whole_characters
+from toktrace.text.spans import PackedSpans
 
-_TRUNCATED = Cause(
+TRUNCATED = Cause(
     "post_processor", "truncation", "Truncation", "truncation.max_length", "truncated",
     loss_kind=LossKind.TRUNCATED,
 )  # fmt: skip
@@ -47,13 +50,20 @@ class Loss(NamedTuple):
         return self.cause.loss_kind
 
 
+class LossGroup(NamedTuple):
+    distinct: list[Loss]
+    """The first loss with each text, decoding and cause."""
+    byte_spans: PackedSpans
+    """Of all of them."""
+
+
 @dataclass(frozen=True)
 class RoundTrip:
     """Outside the losses, the decoded text equals the input byte for byte."""
 
     decoded: str
     """Without the tokens that the post-processor adds."""
-    losses: tuple[Loss, ...] = ()
+    losses: Sequence[Loss] = ()
 
     @property
     def is_exact(self) -> bool:
@@ -64,16 +74,27 @@ class RoundTrip:
         """How many bytes of the input do not come back as they were."""
         return sum(loss.byte_span[1] - loss.byte_span[0] for loss in self.losses)
 
-    @property
+    @cached_property
     def summary(self) -> str:
         """One line, such as `lowercased, 🤗 lost as [UNK]`. It quotes the input unescaped."""
-        groups: dict[str, list[Loss]] = {}
-        for loss in self.losses:
-            groups.setdefault(loss.cause.label, []).append(loss)
-        parts = [_summary_part(label, losses) for label, losses in groups.items()]
+        groups = self.grouped(lambda loss: loss.cause.label)
+        parts = [_summary_part(label, group.distinct) for label, group in groups.items()]
         if len(parts) > _LABELS_IN_SUMMARY:
             parts[_LABELS_IN_SUMMARY - 1 :] = [f"and {len(parts) - _LABELS_IN_SUMMARY + 1} more"]
         return ", ".join(parts) or "exact"
+
+    def grouped(self, name_of: Callable[[Loss], str]) -> dict[str, LossGroup]:
+        """The losses by a name, which does not depend on where they are."""
+        groups: dict[str, LossGroup] = {}
+        known: dict[tuple[str, str, Cause], PackedSpans] = {}
+        for loss in self.losses:
+            if (spans := known.get(loss[2:])) is None:
+                group = groups.setdefault(name_of(loss), LossGroup([], PackedSpans()))
+                group.distinct.append(loss)
+                spans = known[loss[2:]] = group.byte_spans
+            spans.starts.append(loss[0][0])
+            spans.ends.append(loss[0][1])
+        return groups
 
 
 def _summary_part(label: str, losses: list[Loss]) -> str:
@@ -86,26 +107,32 @@ def _summary_part(label: str, losses: list[Loss]) -> str:
 
 def round_trip(pipeline: Pipeline, text: str, flags: EncodeFlags = DEFAULT_FLAGS) -> RoundTrip:
     """`add_special` matters only to truncation, whose limit counts the added tokens."""
-    ids, spans = runs.ids_and_spans(pipeline.run(text, flags.parse_special))
+    own = TextTokens(*runs.ids_and_spans(pipeline.run(text, flags.parse_special)))
     data = text.encode()
-    kept = 0, len(data)
-    if pipeline.truncation and pipeline.truncation.enabled:
-        room = pipeline.truncation.kept(len(ids), pipeline.reserved(1) if flags.add_special else 0)
-        kept = _kept_span(data, spans, room)
-        ids, spans = ids[room], spans[room]
-    decoded = Decoded(pipeline, ids, spans)
+    decoded, kept = kept_decoding(pipeline, own, data, flags)
     if decoded.text == text:
         return RoundTrip(text)
     causes = LossCauses(decoded, text, data, flags.parse_special)
     return RoundTrip(decoded.text, tuple(_merged(_losses(causes, kept))))
 
 
+def kept_decoding(
+    pipeline: Pipeline, own: TextTokens, data: bytes, flags: EncodeFlags
+) -> tuple[Decoded, Span]:
+    """The decoding of the tokens that truncation leaves, and the input bytes that it leaves."""
+    ids, spans = own
+    if pipeline.truncation and pipeline.truncation.enabled:
+        room = pipeline.truncation.kept(len(ids), pipeline.reserved(1) if flags.add_special else 0)
+        return Decoded(pipeline, ids[room], spans[room]), _kept_span(data, spans, room)
+    return Decoded(pipeline, ids, spans), (0, len(data))
+
+
 def unreturned_spans(decoded: Decoded, data: bytes) -> list[Span]:
     """Where the input does not come back, without the cost of finding out why."""
-    return [(pair.start, pair.end) for pair in _differences(decoded, data, (0, len(data)))]
+    return [(pair.start, pair.end) for pair in differences(decoded, data, (0, len(data)))]
 
 
-def _kept_span(data: bytes, spans: list[Span], room: slice) -> Span:
+def _kept_span(data: bytes, spans: Sequence[Span], room: slice) -> Span:
     """The input bytes that are left when truncation keeps only the tokens in `room`."""
     kept = spans[room]
     if len(kept) == len(spans):
@@ -169,7 +196,7 @@ def _unequal_pairs(decoded: Decoded, data: bytes, kept: Span) -> Iterator[_Pair]
         yield _Pair(done, kept[1], decoded_done, len(output))
 
 
-def _differences(decoded: Decoded, data: bytes, kept: Span) -> list[_Pair]:
+def differences(decoded: Decoded, data: bytes, kept: Span) -> list[_Pair]:
     """Step 3: the smallest stretches that differ."""
     found: list[_Pair] = []
     for pair in _unequal_pairs(decoded, data, kept):
@@ -207,27 +234,35 @@ def _losses(causes: LossCauses, kept: Span) -> Iterator[Loss]:
     """Step 4, and the text that truncation cuts off."""
     data, output = causes.data, causes.decoded.data
     if kept[0]:
-        yield Loss((0, kept[0]), (0, 0), data[: kept[0]].decode(), "", _TRUNCATED)
-    for start, end, low, high, is_unknown in _differences(causes.decoded, data, kept):
-        checkpoint()
-        before, after = data[start:end].decode(), output[low:high].decode()
-        if is_unknown:
-            yield Loss((start, end), (low, high), before, after, causes.unknown(before))
-        elif len(before) > 1 and len(after) in (0, len(before)) and not before.isspace():
-            # Neighbouring characters may each have a cause of their own.
-            for index, char in enumerate(before):
-                now = after[index : index + 1]
-                end, high = start + utf8_len(char), low + utf8_len(now)
-                if char != now:
-                    cause = causes.of((start, end), char, now)
-                    yield Loss((start, end), (low, high), char, now, cause)
-                start, low = end, high
-        else:
-            cause = causes.of((start, end), before, after)
-            yield Loss((start, end), (low, high), before, after, cause)
+        yield Loss((0, kept[0]), (0, 0), data[: kept[0]].decode(), "", TRUNCATED)
+    for pair in differences(causes.decoded, data, kept):
+        yield from losses_at(causes, pair, data, output)
     if kept[1] < len(data):
         at = len(output)
-        yield Loss((kept[1], len(data)), (at, at), data[kept[1] :].decode(), "", _TRUNCATED)
+        yield Loss((kept[1], len(data)), (at, at), data[kept[1] :].decode(), "", TRUNCATED)
+
+
+def losses_at(
+    causes: LossCauses, pair: _Pair, data: bytes, output: bytes, offset: int = 0
+) -> Iterator[Loss]:
+    """The losses in one stretch that differs. `data` starts at `offset` in the text of `causes`."""
+    checkpoint()
+    start, end, low, high, is_unknown = pair
+    before, after = data[start:end].decode(), output[low:high].decode()
+    if is_unknown:
+        yield Loss((start, end), (low, high), before, after, causes.unknown(before))
+    elif len(before) > 1 and len(after) in (0, len(before)) and not before.isspace():
+        # Neighbouring characters may each have a cause of their own.
+        for index, char in enumerate(before):
+            now = after[index : index + 1]
+            end, high = start + utf8_len(char), low + utf8_len(now)
+            if char != now:
+                cause = causes.of((offset + start, offset + end), char, now)
+                yield Loss((start, end), (low, high), char, now, cause)
+            start, low = end, high
+    else:
+        cause = causes.of((offset + start, offset + end), before, after)
+        yield Loss((start, end), (low, high), before, after, cause)
 
 
 def _merged(losses: Iterator[Loss]) -> Iterator[Loss]:

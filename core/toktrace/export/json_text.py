@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
 from json.encoder import encode_basestring
 from types import GeneratorType
-from typing import Any
+from typing import Any, NamedTuple
 
-from toktrace.base.cancellation import checkpoint
+from toktrace.base.cancellation import batches, checkpoint
 
 _OPEN_LEVELS = 5
-_compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
+json_row = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 _NOT_PLAIN = re.compile(r"[^\n -~]+")
-_BATCH_PARTS = 2000
+_PART_CHARS = 100_000
+_LONG_LIST = 10_000
+
+
+class JsonRows(NamedTuple):
+    """A long list, whose rows are written in bulk: `make` gives the JSON of a slice of them."""
+
+    length: int
+    make: Callable[[slice], Iterable[str]]
 
 
 def json_text(value: Any) -> str:
@@ -23,28 +30,47 @@ def json_text(value: Any) -> str:
 
     A long list of rows may be given as a generator, so that they are never all held at once.
     """
-    parts, batches = _parts(value, ""), []
-    while batch := "".join(islice(parts, _BATCH_PARTS)):
-        checkpoint()
-        is_plain = batch.replace("\n", "").isprintable()
-        batches.append(batch if is_plain else _NOT_PLAIN.sub(_escaped, batch))
-    return "".join([*batches, "\n"])
+    return "".join(json_parts(value))
+
+
+def json_parts(value: Any) -> Iterator[str]:
+    """`json_text`, a part at a time."""
+    batch, size = [], 0
+    for part in _parts(value, ""):
+        batch.append(part)
+        if (size := size + len(part)) > _PART_CHARS:
+            checkpoint()
+            yield _safe("".join(batch))
+            batch, size = [], 0
+    yield _safe("".join(batch)) + "\n"
 
 
 def json_string(text: str) -> str:
     """One string, as `json_text` writes it."""
-    written = encode_basestring(text)
-    return written if written.isprintable() else _NOT_PLAIN.sub(_escaped, written)
+    return _safe(encode_basestring(text))
+
+
+def _safe(text: str) -> str:
+    return text if text.replace("\n", "").isprintable() else _NOT_PLAIN.sub(_escaped, text)
 
 
 def _parts(value: Any, indent: str) -> Iterator[str]:
     inner = indent + " "
-    if len(indent) > _OPEN_LEVELS or not _holds_rows(value, is_top=not indent):
-        yield _compact(value)
+    if isinstance(value, JsonRows):
+        joint = f",\n{inner}"
+        for rows in batches(value.length, "writing the rows"):
+            yield (joint if rows.start else f"[\n{inner}") + joint.join(value.make(rows))
+        yield f"\n{indent}]" if value.length else "[]"
+    elif type(value) is list and len(value) > _LONG_LIST and not _holds_rows(value):
+        for rows in batches(len(value)):
+            yield (", " if rows.start else "[") + json_row(value[rows])[1:-1]
+        yield "]"
+    elif len(indent) > _OPEN_LEVELS or not _holds_rows(value, is_top=not indent):
+        yield json_row(value)
     elif isinstance(value, dict):
         yield "{"
         for index, (key, item) in enumerate(value.items()):
-            yield f"{',' if index else ''}\n{inner}{_compact(key)}: "
+            yield f"{',' if index else ''}\n{inner}{json_row(key)}: "
             yield from _parts(item, inner)
         yield f"\n{indent}}}"
     else:
@@ -55,7 +81,7 @@ def _parts(value: Any, indent: str) -> Iterator[str]:
                 yield lead
                 yield from _parts(row, inner)
             else:
-                yield lead + _compact(row)
+                yield lead + json_row(row)
         yield "[]" if joint == "[" else f"\n{indent}]"
 
 
@@ -65,7 +91,7 @@ def _holds_rows(value: Any, is_top: bool = False) -> bool:
         return is_top or any(map(_holds_rows, value.values()))
     if isinstance(value, list):
         return bool(value) and isinstance(value[0], (list, dict))
-    return isinstance(value, GeneratorType)
+    return isinstance(value, GeneratorType | JsonRows)
 
 
 def _escaped(found: re.Match[str]) -> str:

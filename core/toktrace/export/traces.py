@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from toktrace.base.cancellation import batches
 from toktrace.base.gc_control import gc_paused
+from toktrace.base.memo import Computed
 from toktrace.export.csv_table import SPREADSHEET_MARK, Cell, csv_text
-from toktrace.export.json_text import json_text
+from toktrace.export.json_text import JsonRows, json_row, json_text
 from toktrace.report.tokens import distinct_labels, settings_by_token
 
 if TYPE_CHECKING:
@@ -80,10 +82,25 @@ def _trace_csv(trace: TextTrace) -> str:
     return csv_text(["model", *_TOKEN_COLUMNS, "changed_by", *origin], rows())
 
 
-def tokens_csv(trace: ModelTrace) -> str:
-    """What `encode` writes: a row for each token."""
-    header = [*_TOKEN_COLUMNS, *([] if trace.origins is None else ["origin"])]
-    return csv_text(header, ([*cells, *origin] for cells, origin in _token_cells(trace)))
+def tokens_csv(trace: ModelTrace) -> Iterator[str]:
+    """What `encode` writes: a row for each token, some thousands at a time."""
+    data, tokens, origins = trace.text.encode(), trace.tokens, trace.origins
+    yield csv_text([*_TOKEN_COLUMNS, *([] if origins is None else ["origin"])], [])
+    cells = Computed[Cell, str](lambda cell: csv_text([], [[cell]]).strip("\n"))
+    named = Computed[int, str](lambda id_: f"{id_},{cells[trace.model.piece(id_) or '']}")
+    for rows in batches(len(tokens), "writing the tokens"):
+        indexes = range(rows.start, rows.stop)
+        lines = [
+            f"{index},{named[id_]},{span[0]},{span[1]},{cells[data[span[0] : span[1]]]}"
+            if span
+            else f'{index},{named[id_]},"","",""'
+            for index, id_, span in zip(
+                indexes, tokens.ids[rows], tokens.byte_spans[rows], strict=True
+            )
+        ]
+        if origins:
+            lines = [f"{a},{cells[b.label]}" for a, b in zip(lines, origins[rows], strict=True)]
+        yield "\n".join(lines) + "\n"
 
 
 def _token_cells(trace: ModelTrace) -> Iterator[tuple[list[Cell], list[str]]]:
@@ -98,13 +115,28 @@ def _token_cells(trace: ModelTrace) -> Iterator[tuple[list[Cell], list[str]]]:
 def tokens_document(trace: ModelTrace) -> dict[str, Any]:
     """What `encode` writes as JSON. Its rows are made as they are written."""
 
-    def rows() -> Iterator[dict[str, Any]]:
-        for index, (id_, piece, byte_span) in enumerate(trace.tokens):
-            row = {"id": id_, "piece": piece, "byte_span": byte_span}
-            yield row | of_origin(origins[index]) if origins else row
+    def rows(at: slice) -> list[str]:
+        found = [
+            f"{heads[id_]}[{span[0]}, {span[1]}]}}" if span else f"{heads[id_]}null}}"
+            for id_, span in zip(tokens.ids[at], tokens.byte_spans[at], strict=True)
+        ]
+        if origins:
+            more = (json_row(of_origin(origin)) for origin in origins[at])
+            found = [f"{row[:-1]}, {rest[1:]}" for row, rest in zip(found, more, strict=True)]
+        return found
 
-    origins = trace.origins
+    tokens, origins = trace.tokens, trace.origins
+    heads = Computed[int, str](
+        lambda id_: (
+            f'{{"id": {id_}, "piece": {json_row(trace.model.piece(id_) or "")}, "byte_span": '
+        )
+    )
     if origins:
         from toktrace.tracefile.records import of_origin
     prompt = {} if origins is None else {"prompt": trace.text}
-    return {"model": trace.model.label, **prompt, "ids": trace.tokens.ids, "tokens": rows()}
+    return {
+        "model": trace.model.label,
+        **prompt,
+        "ids": tokens.ids,
+        "tokens": JsonRows(len(tokens), rows),
+    }

@@ -19,7 +19,10 @@ class Tokens(Sequence[Token]):
     """A sequence of `Token`. For a long text, read the `ids` and `byte_spans` lists instead."""
 
     def __init__(
-        self, ids: list[int], byte_spans: list[Span | None], piece_of: Callable[[int], str | None]
+        self,
+        ids: list[int],
+        byte_spans: Sequence[Span | None],
+        piece_of: Callable[[int], str | None],
     ) -> None:
         self.ids = ids
         self.byte_spans = byte_spans

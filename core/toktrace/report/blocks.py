@@ -105,6 +105,8 @@ class Column(NamedTuple):
     role: Role = ""
     """For the cells that are bare strings."""
     is_numeric: bool = False
+    widest: Sequence[Cell] = ()
+    """In a long column, some cells among which is the widest, so that no other is measured."""
 
 
 class Table(NamedTuple):

@@ -96,10 +96,11 @@ def verdict(comparison: Comparison) -> Paragraph:
     counts = comparison.token_counts
     if not comparison.same:
         facts = [f"{counted(counts[0], 'token')} in A, {counts[1]:,} in B"] if counts else []
-        head: Text = Run(counted(len(comparison.differences), "difference"), "error")
+        at_least = "" if comparison.explained_bytes is None else "at least "
+        head: Text = Run(at_least + counted(len(comparison.differences), "difference"), "error")
         if comparison.same_ids and {it.kind for it in comparison.differences} == {"decoded"}:
             places = counted(len(comparison.differences), "place")
-            differ = Run(f"the decodes differ in {places}", "error")
+            differ = Run(f"the decodes differ in {at_least}{places}", "error")
             head = phrase(differ, dim(" · "), Run("the ids are equal", "good"))
             facts = [counted(counts[0], "token")] if counts else []
         return Paragraph(phrase(head, dim("".join(f" · {fact}" for fact in facts))), FAIL)

@@ -26,6 +26,7 @@ from toktrace.report.blocks import (
     pieces,
 )
 from toktrace.report.chats import chat_summary
+from toktrace.text.spans import PackedSpans
 
 if TYPE_CHECKING:
     from toktrace.doctor.finding import Effect, Encoded, Finding, Severity
@@ -49,7 +50,7 @@ def finding_head(severity: Severity, code: str) -> Text:
 def finding_entry(finding: Finding) -> Entry:
     rows: list[tuple[Text, Text]] = []
     if finding.byte_spans:
-        rows.append((dim("bytes"), listed(map(span_label, finding.byte_spans), _MAX_PLACES)))
+        rows.append((dim("bytes"), _places(finding.byte_spans)))
     is_shown_below = any(effect.text == finding.example for effect in finding.effects)
     if finding.example is not None and finding.is_fault and not is_shown_below:
         rows.append((dim("example"), _text(finding.example)))
@@ -61,6 +62,13 @@ def finding_entry(finding: Finding) -> Entry:
     rows += [(label, finding.fix), *effect_rows(finding.effects)]
     head = finding_head(finding.severity, finding.code)
     return Entry(head, [Paragraph(finding.message), Fields(rows)], finding)
+
+
+def _places(spans: Sequence[tuple[int, int]]) -> str:
+    if not isinstance(spans, PackedSpans):
+        return listed(map(span_label, spans), _MAX_PLACES)
+    first = ", ".join(map(span_label, spans[:_MAX_PLACES]))
+    return f"{first} and {len(spans) - _MAX_PLACES:,} more"
 
 
 def effect_rows(effects: Iterable[Effect]) -> Iterator[tuple[Text, Text]]:

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from toktrace.base.memo import map_distinct
+from toktrace.base.sequences import LazySequence
 from toktrace.base.wording import clipped, counted
 from toktrace.report.blocks import (
     Block,
     Column,
     Paragraph,
     Passage,
+    Role,
     Run,
     Section,
     Table,
+    Text,
     literal,
 )
 from toktrace.report.tokens import model_title
 
 if TYPE_CHECKING:
-    from toktrace.explain.pasted_ids import DecodedIds, IdRow
+    from toktrace.explain.pasted_ids import DecodedIds, IdRow, ReadToken
     from toktrace.explain.pasted_ids.decoding import TokenStatus
     from toktrace.pipeline.info import ModelInfo
 
@@ -49,7 +53,7 @@ def decoding_report(
 ) -> Iterator[Block]:
     for index, (row, reading) in enumerate(zip(rows, decoded, strict=True)):
         facts = [f"row {index}" if len(rows) > 1 else "", row.name]
-        count = counted(sum(item.id is not None for item in row.ids), "id")
+        count = counted(sum(token.id is not None for token in reading.tokens), "id")
         title = Paragraph(model_title(model, *filter(None, facts), count))
         if reading.text:
             yield Section(
@@ -66,16 +70,24 @@ def _table(reading: DecodedIds) -> Table:
         instead = clipped(" ".join(map(str, canonical)), 40) or "nothing"
         labels[indexes.start : indexes.stop] = [NOT_CANONICAL] * len(indexes)
         labels[indexes.start] = Run(f"{NOT_CANONICAL.content!s}: {instead}", "warning")
-    notes = [
-        Run(f"{_MARKS.get(it.role, '')}{it.content!s}", it.role) if it else "" for it in labels
-    ]
+    notes = map_distinct(
+        lambda it: Run(f"{_MARKS.get(it.role, '')}{it.content!s}", it.role) if it else "", labels
+    )
+    distinct, indexes = set(tokens), range(len(tokens))
+
+    def column(title: str, cell: Callable[[ReadToken], Text], role: Role = "") -> Column:
+        known = {token: cell(token) for token in distinct}
+        cells = LazySequence(len(tokens), lambda at: map(known.__getitem__, tokens[at]))
+        return Column(title, cells, role, title == "id", list(known.values()))
+
+    numbers = LazySequence(len(tokens), lambda at: map(str, indexes[at]))
     return Table(
         [
-            Column("#", list(map(str, range(len(tokens)))), "dim", is_numeric=True),
-            Column("id", ["…" if t.id is None else str(t.id) for t in tokens], "accent", True),
-            Column("piece", [literal(t.piece, "bold") if t.piece else "" for t in tokens]),
-            Column("bytes", [token.data.hex(" ").upper() for token in tokens], "dim"),
-            Column("text", [literal(token.data) if token.data else "" for token in tokens]),
+            Column("#", numbers, "dim", is_numeric=True, widest=numbers[-1:]),
+            column("id", lambda it: "…" if it.id is None else str(it.id), "accent"),
+            column("piece", lambda it: literal(it.piece, "bold") if it.piece else ""),
+            column("bytes", lambda it: it.data.hex(" ").upper(), "dim"),
+            column("text", lambda it: literal(it.data) if it.data else ""),
             Column("", notes),
         ]
     )

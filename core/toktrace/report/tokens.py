@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from toktrace.base.cancellation import checkpoint
+from toktrace.base.memo import Computed
+from toktrace.base.sequences import LazySequence
 from toktrace.base.wording import counted, model_letter, span_label
 from toktrace.report.blocks import (
     CAUTION,
@@ -29,6 +31,7 @@ from toktrace.report.blocks import (
 )
 from toktrace.report.limits import left_out as left_out
 from toktrace.text.byte_alphabet import unspell
+from toktrace.text.spans import text_spans
 
 if TYPE_CHECKING:
     from toktrace.chat import TokenOrigin
@@ -40,6 +43,7 @@ if TYPE_CHECKING:
 
 _MAX_TOKENS_IN_OVERVIEW = 300
 _MAX_SOURCE_BYTES = 200
+_MANY_ROWS = 10_000
 _ORIGIN_ROLES: dict[str, Role] = {"template": "dim", "message": "good", "post-processor": "mark"}
 
 
@@ -105,27 +109,56 @@ def settings_by_token(effects: Iterable[SettingEffect]) -> dict[int, str]:
 def token_table(
     trace: ModelTrace, settings: Mapping[int, str] = {}, limit: int | None = None
 ) -> list[Block]:
-    model, data, tokens = trace.model, trace.text.encode(), trace.tokens[:limit]
+    """Its cells are made as they are drawn."""
+    model, data, ids, spans = (
+        trace.model,
+        trace.text.encode(),
+        trace.tokens.ids,
+        trace.tokens.byte_spans,
+    )
+    indexes = range(len(ids))[:limit]
+    distinct = set(ids[:limit])
+    numbers = {id_: str(id_) for id_ in distinct}
     piece_cells = {
         id_: literal(model.piece(id_) or "", "bold" if role == "token" else role)
-        for id_ in set(tokens.ids)
+        for id_ in distinct
         for role in [token_role(model, id_)]
     }
-    indexes = range(len(tokens))
-    sources = [literal(data[slice(*span)]) if span else "" for span in tokens.byte_spans]
+    sources = Computed[bytes, Run](literal)
+
+    def cells(make: Callable[[slice], Iterable[Text]]) -> Sequence[Text]:
+        return LazySequence(len(indexes), make)
+
+    def places(rows: slice) -> list[str]:
+        return [f"{span[0]}..{span[1]}" if span else span_label(None) for span in spans[rows]]
+
+    last = text_spans(spans)[-100:] if len(indexes) == len(ids) > _MANY_ROWS else ()
+    origins = trace.origins
     columns = [
-        Column("#", list(map(str, indexes)), "dim", is_numeric=True),
-        Column("id", list(map(str, tokens.ids)), "accent", is_numeric=True),
-        Column("piece", list(map(piece_cells.__getitem__, tokens.ids))),
-        Column("bytes", list(map(span_label, tokens.byte_spans)), "dim", is_numeric=True),
-        Column("text", sources),
-        Column("origin", list(map(origin_label, (trace.origins or ())[:limit]))),
+        Column("#", cells(lambda at: map(str, indexes[at])), "dim", True, [str(len(indexes) - 1)]),
+        Column(
+            "id",
+            cells(lambda at: map(numbers.__getitem__, ids[at])),
+            "accent",
+            True,
+            [*numbers.values()],
+        ),
+        Column(
+            "piece",
+            cells(lambda at: map(piece_cells.__getitem__, ids[at])),
+            widest=[*piece_cells.values()],
+        ),
+        Column("bytes", cells(places), "dim", True, list(map(span_label, last))),
+        Column(
+            "text", cells(lambda at: [sources[data[s[0] : s[1]]] if s else "" for s in spans[at]])
+        ),
+        Column("origin", cells(lambda at: map(origin_label, origins[at])) if origins else ()),
         Column("depends on", [settings.get(i, "") for i in indexes] if settings else (), "mark"),
     ]
-    more = left_out(len(trace.tokens) - len(tokens), "token")
+    more = left_out(len(ids) - len(indexes), "token")
     if not trace.has_exact_origins:
         more.append(Paragraph("The origins are approximate.", CAUTION))
-    return [Table(columns), *more] if tokens else []
+    return [Table(columns), *more] if indexes else []
 
 
 def token_strip(

@@ -2,11 +2,15 @@
 
 from typing import NamedTuple
 
-from toktrace.base.cancellation import checkpoint, with_checkpoint
+from toktrace.base.cancellation import batches, checkpoint, with_checkpoint, with_progress
 from toktrace.base.errors import bounded, os_cause
 from toktrace.base.gc_control import gc_paused
+from toktrace.base.memo import Computed
 from toktrace.base.reading import (
+    IDS_LIMIT,
+    TEXT_LIMIT,
     DecodedText,
+    SizeLimit,
     check_encoding,
     decode_text,
     marked_encoding,
@@ -16,14 +20,20 @@ from toktrace.base.reading import (
 from toktrace.base.writing import Content, would_overwrite, write_atomically
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.text.alignment import Span, utf8_len
+from toktrace.text.patterns.timeouts import remembering_timeouts
 
 __all__ = [
     "DEFAULT_FLAGS",
+    "IDS_LIMIT",
+    "TEXT_LIMIT",
+    "Computed",
     "Content",
     "DecodedText",
     "EncodeFlags",
     "Setting",
+    "SizeLimit",
     "Span",
+    "batches",
     "bounded",
     "check_encoding",
     "checkpoint",
@@ -33,8 +43,10 @@ __all__ = [
     "os_cause",
     "read_stream",
     "read_text",
+    "remembering_timeouts",
     "utf8_len",
     "with_checkpoint",
+    "with_progress",
     "would_overwrite",
     "write_atomically",
 ]

@@ -49,7 +49,7 @@ class TokenWindow:
         data: bytes,
         byte_span: Span,
         ids: list[int],
-        spans: list[Span | None],
+        spans: Sequence[Span | None],
         passage: str = "",
         passage_start: int = 0,
         *,

@@ -8,6 +8,7 @@ from dataclasses import field
 from itertools import groupby
 
 from toktrace.base.component import option
+from toktrace.base.sequences import joined_bytes
 from toktrace.stages.base import Decoder
 from toktrace.stages.decoders import ByteLevelDecoder
 from toktrace.text.byte_alphabet import unspell
@@ -35,7 +36,7 @@ class Detokenizer(Decoder):
 
     def decode(self, pieces: list[str]) -> list[str]:
         known = {piece: self.piece_bytes(piece) for piece in set(pieces)}
-        data = b"".join(map(known.__getitem__, pieces))
+        data = joined_bytes(map(known.__getitem__, pieces))
         first = pieces[0] if self.add_space_prefix and pieces else ""
         if self.drops_first_shown_space:
             first = next(filter(None, pieces), "")

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 
 from toktrace.base.component import option
+from toktrace.base.memo import map_distinct
+from toktrace.base.sequences import joined_bytes
 from toktrace.stages.base import Decoder
 from toktrace.stages.pre_tokenizers import PREPEND_SCHEMES
 from toktrace.stages.steps import check_growth
@@ -33,7 +35,9 @@ def decoder_outputs(decoders: Iterable[Decoder], pieces: list[str]) -> Iterator[
 
 
 def decoded_text(decoders: Iterable[Decoder], pieces: list[str]) -> str:
-    return "".join([pieces, *decoder_outputs(decoders, pieces)][-1])
+    for decoder in decoders:
+        pieces = decoder.decode(pieces)
+    return "".join(pieces)
 
 
 def fallback_byte(piece: str) -> int | None:
@@ -54,7 +58,7 @@ class NoDecoder(Decoder):
     kind = "None"
 
     def decode(self, pieces: list[str]) -> list[str]:
-        return pieces[:1] + [" " + piece for piece in pieces[1:]]
+        return pieces[:1] + map_distinct(" ".__add__, islice(pieces, 1, None))
 
 
 class Fuse(Decoder):
@@ -78,7 +82,7 @@ class ByteLevelDecoder(Decoder):
     def decode(self, pieces: list[str]) -> list[str]:
         data = unspell("".join(pieces)) if self.verbatim.isdisjoint(pieces) else None
         if data is None:
-            data = b"".join(map(self.piece_bytes, pieces))
+            data = joined_bytes(map_distinct(self.piece_bytes, pieces))
         return [data.decode(errors="replace")]
 
     def piece_bytes(self, piece: str) -> bytes:
@@ -103,8 +107,9 @@ class ByteFallback(Decoder):
 
     def decode(self, pieces: list[str]) -> list[str]:
         decoded: list[str] = []
-        for is_text, run in groupby(pieces, key=lambda piece: fallback_byte(piece) is None):
-            if is_text:
+        byte_pieces = {piece for piece in set(pieces) if fallback_byte(piece) is not None}
+        for are_bytes, run in groupby(pieces, key=byte_pieces.__contains__):
+            if not are_bytes:
                 decoded += run
                 continue
             data = bytes(int(piece[3:5], 16) for piece in run)
@@ -121,7 +126,7 @@ class BpeDecoder(Decoder):
     suffix: str = option("Ends a word, and becomes a space.", "</w>", affix="suffix")
 
     def decode(self, pieces: list[str]) -> list[str]:
-        spaced = [piece.replace(self.suffix, " ") for piece in pieces[:-1]]
+        spaced = map_distinct(lambda piece: piece.replace(self.suffix, " "), pieces[:-1])
         return spaced + [piece.replace(self.suffix, "") for piece in pieces[-1:]]
 
 
@@ -132,13 +137,14 @@ class WordPieceDecoder(Decoder):
     cleanup: bool = option("Drop the space before punctuation and contractions.", True)
 
     def decode(self, pieces: list[str]) -> list[str]:
-        prefix = self.prefix
-        rest = (p[len(prefix) :] if p.startswith(prefix) else " " + p for p in pieces[1:])
-        joined = [*pieces[:1], *rest]
-        if not self.cleanup:
-            return joined
-        cleaned = {piece: _clean_up(piece) for piece in set(joined)}
-        return [cleaned[piece] for piece in joined]
+        prefix, clean = self.prefix, _clean_up if self.cleanup else str
+
+        def later(piece: str) -> str:
+            return clean(piece[len(prefix) :] if piece.startswith(prefix) else " " + piece)
+
+        decoded = map_distinct(later, pieces)
+        decoded[:1] = map(clean, pieces[:1])
+        return decoded
 
 
 class MetaspaceDecoder(Decoder):
@@ -154,7 +160,7 @@ class MetaspaceDecoder(Decoder):
     split: bool = True
 
     def decode(self, pieces: list[str]) -> list[str]:
-        decoded = [piece.replace(self.replacement, " ") for piece in pieces]
+        decoded = map_distinct(lambda piece: piece.replace(self.replacement, " "), pieces)
         if pieces and self.prepend_scheme != "never":
             decoded[0] = pieces[0].replace(self.replacement, "")
         return decoded
@@ -185,7 +191,7 @@ class ReplaceDecoder(Decoder):
         split, join = self.pattern.split, self.content.join
         check_growth(self.pattern, self.content, max(pieces, key=len, default=""))
         replaced = {piece: piece and join(split(piece)[::2]) for piece in set(pieces)}
-        return [replaced[piece] for piece in pieces]
+        return list(map(replaced.__getitem__, pieces))
 
 
 class StripDecoder(Decoder):
@@ -196,7 +202,7 @@ class StripDecoder(Decoder):
     stop: int = option("How many to strip from the end of each piece.", 0, marker=True)
 
     def decode(self, pieces: list[str]) -> list[str]:
-        return [self._strip(piece) for piece in pieces]
+        return map_distinct(self._strip, pieces)
 
     def _strip(self, piece: str) -> str:
         start = min(self.start, len(piece) - len(piece.lstrip(self.content)))

@@ -9,6 +9,7 @@ from dataclasses import field
 from itertools import groupby
 
 from toktrace.base.component import option
+from toktrace.base.memo import Computed
 from toktrace.stages.base import Boundary, Decoder, Rewriter, Sides, SplitVerdict, Step, TextStage
 from toktrace.stages.steps import Substitute
 from toktrace.text.alignment import Rewritten, splice
@@ -153,7 +154,7 @@ class SentencePieceDecoder(Decoder):
     byte_pieces: frozenset[str] = frozenset()
 
     def decode(self, pieces: list[str]) -> list[str]:
-        decoded = []
+        decoded, later = [], Computed[str, str](self._text).__getitem__
         at_start = self.add_dummy_prefix or self.remove_extra_whitespaces
         for are_bytes, run in groupby(pieces, key=self.byte_pieces.__contains__):
             if are_bytes:
@@ -161,17 +162,19 @@ class SentencePieceDecoder(Decoder):
                 decoded.append(data.decode(errors="toktrace.each_byte"))
                 at_start = False
                 continue
-            for piece in run:
-                if piece in self.controls:
-                    text = ""
-                elif piece == self.unknown:
-                    text = self.unk_surface
-                else:
-                    text = (piece.removeprefix("▁") if at_start else piece).replace("▁", " ")
-                    at_start = at_start and self.remove_extra_whitespaces
-                at_start = at_start and not text
-                decoded.append(text)
+            while at_start and (piece := next(run, None)) is not None:
+                is_plain = piece not in self.controls and piece != self.unknown
+                decoded.append(self._text(piece, at_start=True))
+                at_start = not decoded[-1] and (self.remove_extra_whitespaces or not is_plain)
+            decoded += map(later, run)
         return decoded
+
+    def _text(self, piece: str, at_start: bool = False) -> str:
+        if piece in self.controls:
+            return ""
+        if piece == self.unknown:
+            return self.unk_surface
+        return (piece.removeprefix("▁") if at_start else piece).replace("▁", " ")
 
 
 class Denormalizer(Decoder):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from toktrace.pipeline import runs
+from toktrace.pipeline.encoded import EncodedText
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.info import model_info
 from toktrace.pipeline.pipeline import PHASES, NamedStage, Pipeline
@@ -36,16 +36,17 @@ class LiveTrace:
         self.pipeline, self.text, self.flags, self.prompt = pipeline, text, flags, prompt
         self.model = model_info(pipeline)
         self.has_exact_origins = prompt is None or prompt.is_exact
+        self.encoded = EncodedText(pipeline, text, flags)
         self._trace = PipelineTrace(pipeline, text, flags)
 
     @property
     def tokens(self) -> Tokens:
-        return self._trace.tokens
+        return self.encoded.tokens
 
     @property
     def ids(self) -> list[int]:
         """The tokens' ids, without the cost of their spans."""
-        return self.pipeline.encode(self.text, self.flags)
+        return self.encoded.ids
 
     @cached_property
     def origins(self) -> list[TokenOrigin] | None:
@@ -80,8 +81,7 @@ class LiveTrace:
 
     @cached_property
     def model_tokens(self) -> list[Token]:
-        ids, spans = runs.ids_and_spans(self.pipeline.run(self.text, self.flags.parse_special))
-        return list(Tokens(ids, [*spans], self.pipeline.piece))
+        return list(Tokens(*self.encoded.own, self.pipeline.piece))
 
     @property
     def words(self) -> list[Word]:
@@ -101,9 +101,9 @@ class LiveTrace:
 
     @cached_property
     def round_trip(self) -> RoundTrip:
-        from toktrace.explain.round_trip import round_trip
+        from toktrace.explain.long_round_trip import round_trip_of
 
-        return round_trip(self.pipeline, self.text, self.flags)
+        return round_trip_of(self.encoded)
 
     @cached_property
     def effects(self) -> list[SettingEffect]:
@@ -113,9 +113,9 @@ class LiveTrace:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        from toktrace.doctor.examine import findings
+        from toktrace.doctor.examine import findings_of
 
-        return findings(self.pipeline, self.text, self.flags, self.prompt)
+        return findings_of(self.encoded, self.prompt)
 
     @property
     def record(self) -> dict[str, Any]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from toktrace.base.wording import listed
 from toktrace.comparison.blame.causes import Blame, blame_by_swapping
 from toktrace.comparison.pair import ModelPair, TextTokens
+from toktrace.pipeline.encoded import finished
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.text.alignment import Span
+from toktrace.text.spans import FramedSpans, text_spans
 
 
 class PostProcessed(NamedTuple):
@@ -19,7 +21,7 @@ class PostProcessed(NamedTuple):
 
     before: list[Token]
     after: list[Token]
-    kept: list[Span]
+    kept: Sequence[Span]
     """The spans of the text's own tokens, as often as each is there."""
 
     @classmethod
@@ -27,8 +29,9 @@ class PostProcessed(NamedTuple):
         spans = tokens.byte_spans
         without_text = layout.index(None) if None in layout else len(layout)
         count = next((i for i, span in enumerate(spans) if span), without_text)
-        after = [tokens[i] for i in range(count, len(spans)) if spans[i] is None]
-        return cls(list(tokens[:count]), after, list(filter(None, spans)))
+        kept = text_spans(spans)
+        later = range(count + len(kept) if isinstance(spans, FramedSpans) else count, len(spans))
+        return cls(list(tokens[:count]), [tokens[i] for i in later if spans[i] is None], kept)
 
 
 class PostProcessorDifference(NamedTuple):
@@ -46,7 +49,7 @@ def post_processor_differences(
 ) -> Iterator[PostProcessorDifference]:
     def reprocessed(swapped: Pipeline, side: int) -> list[PostProcessed]:
         own = PostProcessed.of(
-            swapped.finish(*splits[side], add_special), swapped.layout(add_special)
+            finished(swapped, splits[side], add_special), swapped.layout(add_special)
         )
         return [processed[0], own] if side else [own, processed[1]]
 

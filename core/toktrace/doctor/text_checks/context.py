@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, count
 from typing import TYPE_CHECKING
 
 from toktrace.doctor.subject import Subject
-from toktrace.explain.round_trip import RoundTrip, round_trip
-from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
+from toktrace.explain.long_round_trip import round_trip_of
+from toktrace.explain.round_trip import RoundTrip
+from toktrace.pipeline.encoded import EncodedText, TextTokens
+from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.text.alignment import Span
+from toktrace.text.spans import text_ids, text_spans
 
 if TYPE_CHECKING:
     from toktrace.chat import Prompt
@@ -21,24 +26,36 @@ _CONTEXT_BYTES = 24
 @dataclass(frozen=True)
 class TextContext:
     subject: Subject
-    text: str
-    flags: EncodeFlags = DEFAULT_FLAGS
+    encoded: EncodedText
     prompt: Prompt | None = None
     """The chat that the text was rendered from, if it was."""
 
-    @cached_property
+    @property
+    def text(self) -> str:
+        return self.encoded.text
+
+    @property
+    def flags(self) -> EncodeFlags:
+        return self.encoded.flags
+
+    @property
     def data(self) -> bytes:
-        return self.text.encode()
+        return self.encoded.data
 
-    @cached_property
+    @property
     def tokens(self) -> Tokens:
-        return self.subject.pipeline.tokenize(self.text, self.flags)
+        return self.encoded.tokens
 
     @cached_property
-    def text_tokens(self) -> list[tuple[int, Span]]:
+    def text_tokens(self) -> TextTokens:
         """The ids and spans of the text's tokens, without the post-processor's."""
-        pairs = zip(self.tokens.ids, self.tokens.byte_spans, strict=True)
-        return [(id_, span) for id_, span in pairs if span is not None]
+        ids, spans = self.tokens.ids, self.tokens.byte_spans
+        return TextTokens(text_ids(ids, spans), text_spans(spans))
+
+    def tokens_among(self, wanted: Container[int]) -> Iterator[tuple[int, Span]]:
+        """Those of the text's tokens that have one of these ids."""
+        ids, spans = self.text_tokens
+        return ((ids[at], spans[at]) for at in compress(count(), map(wanted.__contains__, ids)))
 
     @cached_property
     def added_matches(self) -> list[tuple[Token, Span]]:
@@ -48,13 +65,13 @@ class TextContext:
         unknown = pipeline.model.unknown_id
         return [
             (Token(id_, added[id_], span), span)
-            for id_, span in self.text_tokens
-            if id_ in added and (id_ != unknown or added[id_] in self.at(span))
+            for id_, span in self.tokens_among(added)
+            if id_ != unknown or added[id_] in self.at(span)
         ]
 
-    @cached_property
+    @property
     def round_trip(self) -> RoundTrip:
-        return round_trip(self.subject.pipeline, self.text, self.flags)
+        return round_trip_of(self.encoded)
 
     def at(self, span: Span) -> str:
         """The text of a byte span, without any character that the span cuts."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,6 +20,7 @@ from toktrace.doctor.text_checks.context import TextContext
 from toktrace.doctor.wording import setting
 from toktrace.explain.loss_causes import LossKind
 from toktrace.explain.round_trip import Loss
+from toktrace.text.spans import compact
 
 _LIMIT = "model.max_input_chars_per_word"
 _CODES_BY_KIND = {
@@ -45,17 +45,18 @@ def _code(loss: Loss) -> str:
 
 
 def losses(context: TextContext) -> Iterator[Finding]:
-    groups: defaultdict[str, list[Loss]] = defaultdict(list)
-    for loss in context.round_trip.losses:
-        groups[_code(loss)].append(loss)
-    for code, group in groups.items():
+    for code, (group, spans) in context.round_trip.grouped(_code).items():
         evidence: dict[str, Any] = {
             "settings": dict.fromkeys(loss.cause.setting or loss.cause.stage for loss in group),
-            "byte_spans": [loss.byte_span for loss in group],
+            "byte_spans": spans,
             "example": context.around(group[0].byte_span),
         }
         message, fix = _DESCRIPTIONS[code](context, group, evidence)
         yield report(code, message, fix, **evidence)
+
+
+def _places(evidence: dict[str, Any]) -> str:
+    return counted(len(evidence["byte_spans"]), "place")
 
 
 def _causes(group: list[Loss]) -> str:
@@ -87,7 +88,7 @@ def _dropped(context: TextContext, group: list[Loss], evidence: dict[str, Any]) 
         unknown_token_options(subject), lambda changed: lost[0] not in changed.dropped(example)
     )
     return (
-        f"The model drops {_originals(group)} without an error ({counted(len(group), 'place')}): "
+        f"The model drops {_originals(group)} without an error ({_places(evidence)}): "
         f"the vocabulary lacks {lacks} for that, and there is no unk_token.",
         f"{setting(options)} That makes the loss visible."
         if options
@@ -101,7 +102,7 @@ def _unknown(context: TextContext, group: list[Loss], evidence: dict[str, Any]) 
     evidence.update(tokens=(piece,), ids=(id_,))
     return (
         f"The vocabulary cannot spell {_originals(group)}, so the model sees only the unknown "
-        f"token {quoted(piece)} ({counted(len(group), 'place')}).",
+        f"token {quoted(piece)} ({_places(evidence)}).",
         "Use a model that covers these characters, or one with byte fallback.",
     )
 
@@ -116,7 +117,7 @@ def _too_long(context: TextContext, group: list[Loss], evidence: dict[str, Any])
     )
     return (
         f"{quoted(word)} has {len(word):,} characters, more than {_LIMIT} ({limit}), so the whole "
-        f"word becomes the unknown token ({counted(len(group), 'place')}).",
+        f"word becomes the unknown token ({_places(evidence)}).",
         setting(options) if options else "Break the word up before encoding it.",
     )
 
@@ -134,36 +135,36 @@ def _absorbed(context: TextContext, group: list[Loss], evidence: dict[str, Any])
         evidence["severity"] = "note"
     # A template's own whitespace was absorbed in training too.
     prompt = context.prompt
-    if prompt and all(prompt.origin(loss.byte_span).kind == "template" for loss in group):
+    if prompt and all(prompt.origin(span).kind == "template" for span in evidence["byte_spans"]):
         evidence["severity"] = "note"
     return (
         f"{_causes(group)} is true, so the token absorbs the whitespace beside it: "
-        f"{_originals(group)} never reaches the model ({counted(len(group), 'place')}).",
+        f"{_originals(group)} never reaches the model ({_places(evidence)}).",
         f"Keep it if the model was trained so. Otherwise: {setting(options or flags)}",
     )
 
 
-def _normalized(_: TextContext, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
+def _normalized(_: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
     labels = listed(loss.cause.label for loss in group)
     return (
-        f"Normalizing by {_causes(group)} changes the text in {counted(len(group), 'place')} "
+        f"Normalizing by {_causes(group)} changes the text in {_places(evidence)} "
         f"({labels}), so decoding cannot return it: {_changes(group)}.",
         "Keep the normalizer if the model was trained with it, and use the tokens' spans to get "
         "the original. For exact text, train without it (in SentencePiece, the identity rule).",
     )
 
 
-def _respaced(_: TextContext, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
+def _respaced(_: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
     labels = listed(f"{loss.cause.label} by {loss.cause.culprit}" for loss in group)
     return (
-        f"The spacing comes back changed in {counted(len(group), 'place')}: {labels}.",
+        f"The spacing comes back changed in {_places(evidence)}: {labels}.",
         "Where spacing matters, use the tokens' spans to get the original text.",
     )
 
 
-def _garbled(_: TextContext, group: list[Loss], __: dict[str, Any]) -> tuple[str, str]:
+def _garbled(_: TextContext, group: list[Loss], evidence: dict[str, Any]) -> tuple[str, str]:
     return (
-        f"{_causes(group)} garbles the text in {counted(len(group), 'place')}: {_changes(group)}.",
+        f"{_causes(group)} garbles the text in {_places(evidence)}: {_changes(group)}.",
         "Use a decoder that undoes this encoding, and keep its markers out of the text.",
     )
 
@@ -192,10 +193,9 @@ def text_truncated(context: TextContext) -> Iterator[Finding]:
     limit = context.subject.stored.truncation
     if limit is None or len(context.tokens) <= limit.max_length:
         return
-    count = min(len(context.tokens) - limit.max_length, len(context.text_tokens))
-    lost = (
-        context.text_tokens[-count:] if limit.direction == "Right" else context.text_tokens[:count]
-    )
+    spans = context.text_tokens.byte_spans
+    count = min(len(context.tokens) - limit.max_length, len(spans))
+    lost = spans[-count:] if limit.direction == "Right" else spans[:count]
     if lost:
         yield report(
             "text-truncated",
@@ -203,7 +203,7 @@ def text_truncated(context: TextContext) -> Iterator[Finding]:
             f"(max_length {limit.max_length}) makes the engine drop {count:,} of them.",
             "Set truncation to null.",
             settings=("truncation",),
-            byte_spans=[(lost[0][1][0], lost[-1][1][1])],
+            byte_spans=[(lost[0][0], lost[-1][1])],
             options={"truncation": None},
             fix_kind=truncation_fix_kind(context.subject),
         )
@@ -212,7 +212,7 @@ def text_truncated(context: TextContext) -> Iterator[Finding]:
 def text_cleaned_up(context: TextContext) -> Iterator[Finding]:
     if not is_cleanup_applied(context.subject):
         return
-    if spans := [found.span() for found in _CLEANED_SPACE.finditer(context.data)]:
+    if spans := compact(found.span() for found in _CLEANED_SPACE.finditer(context.data)):
         yield report(
             "text-cleaned-up",
             f"transformers removes {counted(len(spans), 'space')} of this text when it decodes, "
@@ -225,9 +225,11 @@ def text_cleaned_up(context: TextContext) -> Iterator[Finding]:
 
 
 def nul_in_text(context: TextContext) -> Iterator[Finding]:
-    if spans := [found.span() for found in re.finditer(b"\0", context.data)]:
+    if spans := compact(found.span() for found in re.finditer(b"\0", context.data)):
         at = spans[0][0]
-        held = [id_ for id_, (start, end) in context.text_tokens if start <= at < end]
+        held = [
+            id_ for id_, (start, end) in zip(*context.text_tokens, strict=True) if start <= at < end
+        ]
         pieces = [context.subject.pipeline.piece(id_) or "" for id_ in held]
         fate = f"encodes it as {listed(map(quoted, pieces))}" if held else "drops it"
         yield report(

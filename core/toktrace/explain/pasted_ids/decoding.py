@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from itertools import groupby, islice
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
-from toktrace.base.cancellation import checkpoint
+from toktrace.base.cancellation import batches, checkpoint
 from toktrace.base.errors import TokenizerError
+from toktrace.base.memo import Computed, cached_on_owner
+from toktrace.base.sequences import common_prefix_length, joined_bytes
 from toktrace.base.wording import counted, quoted
 from toktrace.explain.mismatches import mismatches
 from toktrace.explain.spelling import Spelling
+from toktrace.pipeline.encoded import EncodedText
 from toktrace.pipeline.flags import PLAIN_TEXT
-from toktrace.pipeline.pipeline import Pipeline
+from toktrace.pipeline.pipeline import Pipeline, check_text
 
 IGNORED_LABEL = -100
 _NAMED_IN_REMARK = 5
@@ -78,26 +83,17 @@ class DecodedIds:
             found.append(Remark(f"not canonical in {counted(more, 'more place')}", rest))
         return found
 
+    @cached_property
+    def _statuses(self) -> set[TokenStatus]:
+        return set(map(attrgetter("status"), self.tokens))
+
     def _remark(self, status: TokenStatus) -> str | None:
-        indexes = [index for index, token in enumerate(self.tokens) if token.status == status]
-        if not indexes:
+        if status not in self._statuses:
             return None
+        indexes = [index for index, token in enumerate(self.tokens) if token.status == status]
         ids = list(dict.fromkeys(self.tokens[index].id for index in indexes))
         cause = _CAUSES[status].format(ids=_numbers(ids), highest=self.highest_id)
         return f"at index {_ranges(indexes)}: {cause}"
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "text": self.text,
-            "tokens": [
-                {"id": id_, "status": status, "piece": piece, "bytes": data.hex()}
-                for id_, status, piece, data in self.tokens
-            ],
-            "not_canonical": [
-                {"indexes": [at.start, at.stop], "text": text, "canonical": list(canonical)}
-                for at, text, canonical in self.non_canonical
-            ],
-        }
 
 
 _CAUSES: dict[TokenStatus, str] = {
@@ -113,7 +109,8 @@ def _numbers(ids: Sequence[int | None], limit: int = 12) -> str:
 
 
 def _ranges(indexes: list[int]) -> str:
-    runs = [[i for _, i in run] for _, run in groupby(enumerate(indexes), lambda p: p[1] - p[0])]
+    groups = groupby(enumerate(indexes), lambda pair: pair[1] - pair[0])
+    runs = [[index for _, index in run] for _, run in islice(groups, _NAMED_IN_REMARK + 1)]
     shown = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
     return ", ".join(shown[:_NAMED_IN_REMARK]) + (", …" if len(shown) > _NAMED_IN_REMARK else "")
 
@@ -136,10 +133,16 @@ def read_ids(
             after = start + len(stretch)
             runs += _non_canonical_runs(spelling, stretch, start, tokens[after : after + 1])
         start += len(stretch)
-    highest = max([max(pipeline.model.vocabulary.pieces, default=0), *spelling.added])
+    highest = _highest_id(pipeline)
     has_gaps = len(decodable) < len(tokens)
     stretches = list(_stretches(pipeline, tokens, skip_special)) if has_gaps else ()
     return DecodedIds(tokens, pipeline.decode(decodable, skip_special), runs, highest, stretches)
+
+
+@cached_on_owner
+def _highest_id(pipeline: Pipeline) -> int:
+    added = (token.id for token in pipeline.added_tokens.tokens)
+    return max([max(pipeline.model.vocabulary.pieces, default=0), *added])
 
 
 def _stretches(
@@ -169,10 +172,10 @@ def _token(spelling: Spelling, id_: int | None) -> ReadToken:
 
 def _mark_broken(tokens: list[ReadToken]) -> None:
     shares = [token.data if token.piece is not None else b" " for token in tokens]
-    text = b"".join(shares).decode(errors="surrogateescape")
+    data = joined_bytes(shares)
     # Each stray byte becomes one `?`, so the offsets stay as they are.
-    valid, end = text.encode(errors="replace"), 0
-    for index, share in enumerate(shares):
+    valid, end = data.decode(errors="surrogateescape").encode(errors="replace"), 0
+    for index, share in enumerate(shares if valid != data else ()):
         start, end = end, end + len(share)
         if valid[start:end] != share:
             tokens[index] = tokens[index]._replace(status="broken")
@@ -240,32 +243,53 @@ def _canonical(spelling: Spelling, ids: list[int]) -> list[int] | None:
     """What the ids' text encodes as, or None if that is the ids themselves."""
     pipeline = spelling.pipeline
     text = (
-        spelling.joined(ids).decode(errors="replace")
+        _joined(spelling, ids).decode(errors="replace")
         if spelling.marks_words
         else pipeline.decode(ids)
     )
-    try:
-        # A first space may be the text's own, or the one that the tokenizer puts there.
-        tried = [pipeline.encode(t, PLAIN_TEXT) for t in {text: 0, text.removeprefix(" "): 0}]
-    except TokenizerError:
-        return None
-    data = spelling.joined(ids)
-    return None if ids in tried else min(tried, key=lambda new: spelling.joined(new) != data)
+    check_text(text)
+    tried = []
+    # A first space may be the text's own, or the one that the tokenizer puts there.
+    for each in dict.fromkeys([text, text.removeprefix(" ")]):
+        try:
+            tried.append(EncodedText(pipeline, each, PLAIN_TEXT).ids)
+        except TokenizerError:
+            return None
+        if tried[-1] == ids:
+            return None
+    if len(tried) == 1:
+        return tried[0]
+    data = _joined(spelling, ids)
+    return min(tried, key=lambda new: _joined(spelling, new) != data)
+
+
+def _joined(spelling: Spelling, ids: list[int]) -> bytes:
+    """`Spelling.joined`, in bounded memory. Each batch follows the token before it."""
+    parts = []
+    for rows in batches(len(ids)):
+        before = ids[max(0, rows.start - 1) : rows.start]
+        parts.append(spelling.joined(before + ids[rows])[len(spelling.joined(before)) :])
+    return b"".join(parts)
 
 
 def _regions(spelling: Spelling, old: list[int], new: list[int]) -> Iterator[_Region]:
     """Where two sequences differ: lined up by their bytes if those are the same, else by id."""
-    old_shares, new_shares = (list(map(spelling.bytes_of, ids)) for ids in (old, new))
-    old_data, new_data = b"".join(old_shares), b"".join(new_shares)
+    shares = Computed(spelling.bytes_of).__getitem__
+    old_data, new_data = (joined_bytes(map(shares, ids)) for ids in (old, new))
     if old_data.lstrip(b" ") != new_data.lstrip(b" "):
         letters = {id_: chr(index + 1) for index, id_ in enumerate({*old, *new})}
         yield from mismatches(*("".join(map(letters.__getitem__, ids)) for ids in (old, new)))
         return
-    ends = accumulate(map(len, new_shares), initial=len(old_data) - len(new_data))
-    new_index = {end: index for index, end in enumerate(ends)}
-    start = new_start = 0
-    for end, offset in enumerate(accumulate(map(len, old_shares)), 1):
-        if (new_end := new_index.get(offset)) is not None:
+    start = new_start = end = new_end = 0
+    ahead = len(old_data) - len(new_data)  # How many bytes further the new ids have come.
+    while end < len(old):
+        if end == start and not ahead:
+            same = max(0, common_prefix_length(old, new, start, new_start) - 1)
+            start, new_start = end, new_end = start + same, new_start + same
+        end, ahead = end + 1, ahead - len(shares(old[end]))
+        while new_end < len(new) and ahead + len(shares(new[new_end])) <= 0:
+            new_end, ahead = new_end + 1, ahead + len(shares(new[new_end]))
+        if not ahead:
             if old[start:end] != new[new_start:new_end]:
                 yield start, end, new_start, new_end
             start, new_start = end, new_end

@@ -19,6 +19,7 @@ from toktrace.formats.gguf.contents import Contents
 from toktrace.formats.gguf.keys import FIELDS, PREFIX, TYPE_KEY
 from toktrace.formats.gguf.reader import GgufOrigin
 from toktrace.formats.gguf.vocabulary_types import make_plan, pre_name
+from toktrace.pipeline.encoded import EncodedText
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.options import has_same_stages, with_options
 from toktrace.pipeline.pipeline import Pipeline
@@ -204,6 +205,6 @@ def changes_in_text(pipeline: Pipeline, text: str, flags: EncodeFlags) -> list[C
 
 def _ids(pipeline: Pipeline, text: str, flags: EncodeFlags) -> list[int] | None:
     try:
-        return pipeline.encode(text, flags)
+        return EncodedText(pipeline, text, flags).ids
     except TokenizerError:
         return None  # To fail on a text is one more way to differ.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
 from typing import NoReturn, TypeVar
 
-from toktrace.base.errors import TokenizerError
+from toktrace.base.errors import PatternTimeoutError, TokenizerError
 from toktrace.text.alignment import Span
 from toktrace.text.patterns import cost, facts
 from toktrace.text.patterns.charsets import listed
@@ -14,6 +14,7 @@ from toktrace.text.patterns.dialects import DIALECTS
 from toktrace.text.patterns.matchers import GuardedMatcher, PlainMatcher
 from toktrace.text.patterns.parser import MAX_SOURCE_CHARS, parse
 from toktrace.text.patterns.scanner import PatternError
+from toktrace.text.patterns.timeouts import timeouts
 from toktrace.text.patterns.tree import (
     UNBOUNDED,
     Backreference,
@@ -54,24 +55,24 @@ class Pattern:
 
     def spans(self, text: str) -> list[Span]:
         """The matches, counted in characters, as the engine's find_iter gives them."""
-        return self._run(self._program.matcher(text).spans, text)
+        return self._run(self._matcher(text).spans, text)
 
     def split(self, text: str) -> list[str]:
         """`[gap, match, gap, ..., gap]`, which joins to the text."""
-        return self._run(self._program.matcher(text).split, text)
+        return self._run(self._matcher(text).split, text)
 
     def tile(self, text: str) -> list[str] | None:
         """The matches if none is empty and they leave no gap. None means "use `split`"."""
         if self._program.leaves_gaps:
             return None
-        found = self._run(self._program.matcher(text).matches, text)
+        found = self._run(self._matcher(text).matches, text)
         if len("".join(found)) != len(text) or (self._program.can_be_empty and not all(found)):
             return None
         return found
 
     def match_end(self, text: str) -> int | None:
         """Where the match that starts the text ends, if there is one."""
-        return self._run(self._program.matcher(text).match_end, text)
+        return self._run(self._matcher(text).match_end, text)
 
     @property
     def tree(self) -> Node:
@@ -97,14 +98,31 @@ class Pattern:
         """Whether any attempt could test a lookaround or an anchor right after consuming this."""
         return self._program.can_look_past(char)
 
+    def _matcher(self, text: str) -> PlainMatcher | GuardedMatcher:
+        program = self._program
+        if len(text) <= program.plain_length:
+            return program.plain
+        if text == program.stopped_on:
+            self._stop(text)
+        if (size := timeouts().get(self.source)) is not None:
+            raise PatternTimeoutError(
+                f"the pattern {self._shown} was not tried again: it backtracks too much, "
+                f"and was stopped on an earlier text of {size:,} characters"
+            )
+        return program.guarded
+
     def _run(self, search: Callable[[str], _Result], text: str) -> _Result:
         try:
             return search(text)
         except (TimeoutError, MemoryError):
-            raise TokenizerError(
-                f"the pattern {self._shown} was stopped: it backtracks too much "
-                f"on this text of {len(text):,} characters"
-            ) from None
+            self._stop(text)
+
+    def _stop(self, text: str) -> NoReturn:
+        self._program.stopped_on, timeouts()[self.source] = text, len(text)
+        raise PatternTimeoutError(
+            f"the pattern {self._shown} was stopped: it backtracks too much "
+            f"on this text of {len(text):,} characters"
+        ) from None
 
     @property
     def _shown(self) -> str:
@@ -137,21 +155,20 @@ class _Program:
     def __init__(self, tree: Node, *, trusted: bool) -> None:
         self.tree = tree
         self._trusted = trusted
+        self.stopped_on: str | None = None
+        """The last text on which it ran out of time."""
         self.can_be_empty = width(tree)[0] == 0
         remember = lru_cache(maxsize=4096)
         self.can_consume = remember(partial(facts.can_consume, tree))
         self.can_join = remember(partial(facts.can_join, tree))
         self.can_look_past = remember(partial(facts.can_look_past, tree))
 
-    def matcher(self, text: str) -> PlainMatcher | GuardedMatcher:
-        return self._plain if len(text) <= self._plain_length else self._guarded
-
     @cached_property
     def leaves_gaps(self) -> bool:
         return not all(map(self.can_consume, "a ."))
 
     @cached_property
-    def _plain_length(self) -> int:
+    def plain_length(self) -> int:
         if any(map(_needs_regex, walk(self.tree))):
             return -1
         if self._trusted or cost.start_at_runs(self.tree):
@@ -159,11 +176,11 @@ class _Program:
         return cost.safe_length(self.tree)
 
     @cached_property
-    def _plain(self) -> PlainMatcher:
+    def plain(self) -> PlainMatcher:
         return PlainMatcher(cost.start_at_runs(self.tree) or self.tree)
 
     @cached_property
-    def _guarded(self) -> GuardedMatcher:
+    def guarded(self) -> GuardedMatcher:
         return GuardedMatcher(self.tree)
 
 
