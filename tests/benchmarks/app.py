@@ -112,4 +112,4 @@ def launch(inputs, repeats):
         patterns = _ids_at(map(toktrace.load, paths), text[:200], 5)
         with _file(text) as file:
             command = [sys.executable, "-m", "toktrace_app", *paths, "-f", file]
-            yield Row(name, *medians(repeats, partial(_launches, command, patterns)), "ms", 2)
+            yield Row(name, *medians(repeats, partial(_launches, command, patterns)), "ms", 1.25)
