@@ -9,21 +9,25 @@ from __future__ import annotations
 
 import importlib.util
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from toktrace.base.errors import TokenizerError
 from toktrace.engines.base import (
+    EngineError,
     NoEngineError,
     engine_errors,
+    file_of,
     label_of,
     load_errors,
     require,
 )
 from toktrace.engines.version_gaps import marks_only_first, version_gaps
+from toktrace.formats.classes.facts import FOLLOWED
 from toktrace.formats.json_writer import tokenizer_text
 from toktrace.pipeline.pipeline import Pipeline
 
@@ -48,24 +52,36 @@ def is_installed() -> bool:
     return is_there and hasattr(require("tokenizers"), "CompiledTokenizer")
 
 
+def _settings(pipeline: Pipeline, module: Any) -> Any:
+    """From its own file if that holds it as it is, which is quicker than a copy made for this."""
+    origin = pipeline.origin
+    is_changed = pipeline.changes or origin.facts.keys() & {"transformers_model", FOLLOWED}
+    if origin.format == "tokenizer.json" and not is_changed:
+        with suppress(NoEngineError, EngineError), engine_errors():  # It may have old spellings.
+            return module.Tokenizer.from_file(file_of(pipeline))
+    bare = replace(pipeline, post_processor=(), decoder=(), truncation=None, padding=None)
+    try:
+        text = tokenizer_text(bare)
+    except TokenizerError as error:
+        raise NoEngineError(str(error).removeprefix(f"cannot save {bare.label}: ")) from None
+    with load_errors("tokenizers"):
+        return module.Tokenizer.from_str(text)
+
+
 class BulkEngine:
     """Raises TokenizerError if the engine cannot be given this pipeline, or trusted with it."""
 
     def __init__(self, pipeline: Pipeline, parse_special: bool) -> None:
         self.label, self._parse_special = label_of("tokenizers"), parse_special
-        bare = replace(pipeline, post_processor=(), decoder=(), truncation=None, padding=None)
-        try:
-            text = tokenizer_text(bare)
-        except TokenizerError as error:
-            raise NoEngineError(str(error).removeprefix(f"cannot save {bare.label}: ")) from None
+        module = require("tokenizers")
+        settings = _settings(pipeline, module)
         characters, doubtful_ids = version_gaps(pipeline)
         added = pipeline.added_tokens.tokens
         if pipeline.id_of(_SEPARATOR) is not None or any(_SEPARATOR in t.content for t in added):
             raise NoEngineError("it has a token for U+FDD0")
-        module = require("tokenizers")
         with load_errors("tokenizers"):
             module.set_max_threads(1)  # There is a process for each core.
-            settings = module.Tokenizer.from_str(text)
+            settings.post_processor = settings.truncation = settings.padding = None
             settings.add_tokens([module.AddedToken(_SEPARATOR, normalized=False)])
             if marks_only_first(pipeline):  # It is the same for a text without an added token.
                 settings.piece_normalizer.prepend = "always"
