@@ -23,10 +23,11 @@ test-tokenizers-1: $(VENV_1)/has-engine
 
 check: lint lint-page test test-tokenizers-1
 
+# Types are checked as for Windows, so that a name which only POSIX has is an error.
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
 
 # The page's scripts are served as they are written, so only checking them needs Node.js.

@@ -101,11 +101,12 @@ class Access:
 
     def entries(self, typed: str) -> list[tuple[str, bool]]:
         """What `typed` may be completed to, and whether each is a folder. Folders first."""
-        folder, slash, stem = typed.rpartition("/")
+        stem = os.path.basename(typed)  # noqa: PTH119 (Path drops a last slash)
+        folder = typed.removesuffix(stem)
         try:
-            with os.scandir(self.path(folder + slash or ".")) as scan:
+            with os.scandir(self.path(folder or ".")) as scan:
                 found = [
-                    (folder + slash + entry.name + ("/" if entry.is_dir() else ""), entry.is_dir())
+                    (folder + entry.name + ("/" if entry.is_dir() else ""), entry.is_dir())
                     for entry in scan
                     if entry.name.casefold().startswith(stem.casefold())
                     and (stem or not entry.name.startswith("."))

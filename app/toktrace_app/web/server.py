@@ -195,7 +195,7 @@ def serve(launch: Launch, port: int, announce: Callable[[str], None], *, is_term
 
     async def run() -> None:
         ended = asyncio.Event()
-        with suppress(NotImplementedError, AttributeError):  # Windows has only Ctrl+C.
+        if sys.platform != "win32":  # There, only Ctrl+C ends it.
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # nohup
                     asyncio.get_running_loop().add_signal_handler(number, ended.set)

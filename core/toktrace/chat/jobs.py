@@ -55,17 +55,18 @@ def _answer(
 
 def _end_after(cpu_seconds: float) -> None:
     """End this process after so much CPU time, even inside C. Zero means never."""
-    if hasattr(signal, "setitimer"):
+    if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
 
 
 def serve() -> None:
     """Answer the batches on standard input, until it closes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to act on.
-    with suppress(ImportError, OSError, ValueError):
+    if sys.platform == "linux":  # Elsewhere this limit is missing, or is not enforced.
         import resource
 
-        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     compiled, finder_of = lru_cache(maxsize=8)(_compile), lru_cache(maxsize=8)(SpanFinder)
     while request := read_frame(sys.stdin.buffer):
         wanted, end_tokens, jobs = marshal.loads(request)

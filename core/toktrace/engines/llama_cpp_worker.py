@@ -80,7 +80,7 @@ class _Vocabulary:
 
 
 def _serve() -> None:
-    replies = os.fdopen(os.dup(1), "w")
+    replies = os.fdopen(os.dup(1), "w", encoding="ascii")
     os.dup2(2, 1)  # Whatever the library prints must not pass for a reply.
     vocabulary = _Vocabulary()
     for line in sys.stdin:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -168,14 +169,20 @@ def open_file(path: Path) -> ModelFile:
     if not stat.S_ISFIFO(mode):
         kind = "a folder" if stat.S_ISDIR(mode) else "a device or a socket"
         raise TokenizerError(f"is {kind}, not a file; name the tokenizer's file")
-    # Opened without waiting, a pipe that nothing writes to is empty instead of hanging.
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    with os.fdopen(descriptor, "rb") as pipe:
-        os.set_blocking(descriptor, True)
+    with open(path, "rb", opener=_open_at_once) as pipe:
         data = pipe.read(MAX_FILE_BYTES + 1)
     if not data:
         raise TokenizerError("is an empty pipe; name the tokenizer's file")
     return ModelFile(path, data)
+
+
+def _open_at_once(path: str, flags: int) -> int:
+    """A pipe that nothing writes to is then empty instead of hanging. Windows never waits."""
+    if sys.platform == "win32":
+        return os.open(path, flags)
+    descriptor = os.open(path, flags | os.O_NONBLOCK)
+    os.set_blocking(descriptor, True)
+    return descriptor
 
 
 @contextmanager

@@ -230,6 +230,8 @@ class Destination:
             if target.exists():
                 with suppress(PermissionError):  # FAT has no modes.
                     shutil.copymode(target, written)
+            if written.is_dir() and target.is_dir():
+                target.rmdir()  # It is empty, and Windows renames nothing over a folder.
             written.replace(target)
 
     def _loaded(self, folder: Path, changed: Pipeline) -> Pipeline:

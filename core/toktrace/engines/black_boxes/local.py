@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -38,17 +39,27 @@ class Command(BlackBox):
 
     def _start(self) -> LineProcess:
         try:
-            arguments = shlex.split(self._command)
+            arguments = _words(self._command)
         except ValueError as error:
             raise NoAnswerError(f"cannot be split into words: {str(error).lower()}") from None
         if not arguments:
             raise NoAnswerError("names no command; write it as in 'exec:node port.mjs'")
         environment = {name: value for name, value in os.environ.items() if name != KEY_VARIABLE}
-        return LineProcess([os.path.expanduser(arguments[0]), *arguments[1:]], environment)  # noqa: PTH111
+        program = os.path.expanduser(arguments[0])  # noqa: PTH111
+        # On Windows, only `which` finds `npx` as npx.cmd.
+        return LineProcess([shutil.which(program) or program, *arguments[1:]], environment)
 
     def close(self) -> None:
         if self._process:
             self._process.close()
+
+
+def _words(command: str) -> list[str]:
+    """As `shlex.split`, but a backslash escapes nothing where it separates folders."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.escape = lexer.escape.replace(os.sep, "")
+    return list(lexer)
 
 
 class Function(BlackBox):
