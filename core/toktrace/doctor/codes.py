@@ -146,6 +146,10 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "vocabulary-blank-lines": _file("error warning", "vocab.txt has blank lines."),
         "vocabulary-repeats": _file("warning", "The vocabulary lists a token more than once."),
         "vocabulary-holes": _file("warning", "Some ids have no token."),
+        "vocabulary-past-embeddings": _file(
+            "warning error", "The embedding matrix in the weights has no row for some ids."
+        ),
+        "weights-unreadable": _file("note", "The weights beside the model cannot be read."),
         "offsets-cut": _both("warning", "The engine's offsets leave out a real character."),
         "engine-versions-differ": _file(
             "warning note", "tokenizers 0.23 and 1.0 differ in ids or decoding, or one refuses it."

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.wording import counted
+from toktrace.doctor.file_checks.embeddings import embeddings_at_hand
 from toktrace.doctor.length_limits import declared_limits
 from toktrace.doctor.subject import CONFIG, SELF_CONTAINED_FORMATS
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.weights.tensors import Embeddings
 
 if TYPE_CHECKING:
     from toktrace.chat import Chat
@@ -46,4 +48,7 @@ def scope(pipeline: Pipeline, *, has_text: bool, chat: Chat | None = None) -> Sc
     else:
         checked.append("this text")
         not_checked.append("the text's length (no limit is declared)")
+    if isinstance(found := embeddings_at_hand(pipeline), Embeddings) and found.input:
+        checked.append(f"the size of the embedding matrix ({found.input.row_count:,} rows)")
+        return Scope(checked, [*not_checked, "untrained tokens (vocab --only untrained)"])
     return Scope(checked, [*not_checked, "the model's weights"])

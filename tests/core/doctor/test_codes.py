@@ -12,6 +12,7 @@ from tests.core.doctor.test_formats import GGUF_FAULTS, gguf
 from tests.core.doctor.test_kinds import KINDS, TRUNCATION, add, load, put, rename
 from tests.support.cases import model_path
 from tests.support.trained import healthy, write
+from tests.support.weights import model_folder, trained
 from toktrace.chat import read_chat, render_chat
 from toktrace.doctor.codes import CODES
 from toktrace.doctor.examine import text_findings
@@ -104,6 +105,10 @@ WAYS_TO_RAISE = {
     "nothing-added": without_config,
     "control-in-message": in_chat,
     "config-unreadable": beside("config.json", "{"),
+    "weights-unreadable": beside("model.safetensors", "{"),
+    "vocabulary-past-embeddings": lambda folder: toktrace.diagnose(
+        toktrace.load(model_folder(folder, {"wte": trained(600)}))
+    ),
     "gguf-pre-changed": in_gguf({"pre": "glm4"}),
     "gguf-key-unknown": in_gguf({"tokenizer.ggml.lower_case": True}),
     "engine-versions-differ": in_family("bytes", put(decoder={"type": "Fuse"})),
