@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from aiohttp import BodyPartReader, web
+from aiohttp.http import HttpProcessingError
 
 from toktrace.services.basics import os_cause
 from toktrace.services.models import Confinement
@@ -45,7 +46,7 @@ class Drops:
         folder.mkdir(parents=True)
         try:
             first, *others = await _write_files(request, folder, size)
-        except (ValueError, OSError) as error:
+        except (ValueError, OSError, HttpProcessingError) as error:
             shutil.rmtree(folder)
             self._kept_bytes -= size
             cause = os_cause(error) if isinstance(error, OSError) else error

@@ -8,6 +8,7 @@ from itertools import islice
 import pytest
 
 from tests.core.corpus.saving import FORMATS, chat_rows
+from tests.support.random_models import EFFORT
 from toktrace import TokenizerError
 from toktrace.corpus import rows
 from toktrace.corpus.dataset import open_dataset
@@ -16,7 +17,7 @@ from toktrace.corpus.readers.any_file import read_file
 from toktrace.corpus.readers.detection import PlainText, ReadOptions
 from toktrace.corpus.shapes import example_of
 
-ROUNDS = 40
+ROUNDS = 40 * EFFORT
 ATOMS = [
     *"\"'\\,;|\t\n\r []{}:aé🤗\x85\xa0\u2028\ufeff\0",
     "\r\n",
@@ -79,7 +80,7 @@ def test_plain_text_comes_back_from_any_bookmark(tmp_path):
 @pytest.mark.parametrize("name", FORMATS)
 def test_damage_is_never_a_crash(name, tmp_path):
     rng, path = random.Random(name), tmp_path / name
-    whole = FORMATS[name](chat_rows(8))
+    whole, noticed = FORMATS[name](chat_rows(8)), 0
     for _ in range(ROUNDS):
         data = bytearray(whole)
         at = rng.randrange(len(data))
@@ -92,13 +93,15 @@ def test_damage_is_never_a_crash(name, tmp_path):
         for row in found:
             with suppress(TokenizerError):
                 example_of(row)
+        noticed += any(row.problem for row in found)
+    assert noticed > ROUNDS // 20
 
 
 @pytest.mark.parametrize("name", ["array.json", "indented.json", "a.jsonl", "jq.json"])
 def test_json_is_read_as_json_reads_it_or_has_a_bad_row(name, tmp_path):
     rng, path = random.Random(name), tmp_path / name
     written = chat_rows(8)
-    whole = FORMATS[name](written)
+    whole, compared = FORMATS[name](written), 0
     for _ in range(ROUNDS * 5):
         at = rng.randrange(len(whole))
         path.write_bytes(whole[:at] + rng.choice(ATOMS).encode() + whole[at + 1 :])
@@ -106,9 +109,11 @@ def test_json_is_read_as_json_reads_it_or_has_a_bad_row(name, tmp_path):
         if not any(row.problem or not row.data for row in found):
             assert len(found) == len(written)
             assert sum(row.value != each for row, each in zip(found, written, strict=True)) <= 1
+            compared += 1
         with suppress(ValueError):
             expected = json.loads(path.read_bytes())
             assert [row.value for row in found] == expected
+    assert compared > ROUNDS // 2
 
 
 @pytest.mark.parametrize("name", [n for n in FORMATS if n.endswith(("z", "2", "t", "zip"))])
