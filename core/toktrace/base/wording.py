@@ -51,3 +51,19 @@ def span_label(byte_span: Iterable[int] | None) -> str:
 def model_letter(index: int) -> str:
     """Models side by side are A, B, C and so on."""
     return chr(ord("A") + index)
+
+
+def shell_word(text: str) -> str:
+    r"""One argument for bash or zsh: `'a b'`, or `$'a\n'` if a character cannot be typed."""
+    import shlex
+
+    if text.isprintable():
+        return shlex.quote(text)
+    named = {"\n": r"\n", "\t": r"\t", "\\": r"\\", "'": r"\'"}
+
+    def escaped(char: str) -> str:
+        if char in named or char.isprintable():
+            return named.get(char, char)
+        return "".join(f"\\{byte:03o}" for byte in char.encode(errors="surrogatepass"))
+
+    return f"$'{''.join(map(escaped, text))}'"

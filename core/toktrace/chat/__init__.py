@@ -5,7 +5,13 @@ from toktrace.chat.control_tokens import doubled_bos, stop_tokens, typed_control
 from toktrace.chat.failure import ChatError, ChatFailure
 from toktrace.chat.messages import Chat, read_chat, sample_chat, with_parsed_arguments
 from toktrace.chat.prompt import AssistantSpan, Mask, MessagePart, Prompt, TokenOrigin
-from toktrace.chat.render import has_generation_tags, render_chat, render_chats, template_line
+from toktrace.chat.render import (
+    has_generation_tags,
+    render_chat,
+    render_chats,
+    template_line,
+    try_render,
+)
 
 __all__ = [
     "AssistantSpan",
@@ -25,6 +31,7 @@ __all__ = [
     "stop_tokens",
     "template_for",
     "template_line",
+    "try_render",
     "typed_controls",
     "with_parsed_arguments",
 ]

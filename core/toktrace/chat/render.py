@@ -43,6 +43,14 @@ def render_chat(pipeline: Pipeline, chat: Chat, *, masks: bool = False) -> Promp
     raise error
 
 
+def try_render(
+    pipeline: Pipeline, chat: Chat, *, origins: bool = False, masks: bool = False
+) -> Prompt | None:
+    """Render one chat, or give None if that fails."""
+    (result,) = render_chats(pipeline, [chat], origins=origins, masks=masks)
+    return result if isinstance(result, Prompt) else None
+
+
 def render_chats(
     pipeline: Pipeline, chats: Sequence[Chat], *, origins: bool = False, masks: bool = True
 ) -> list[Prompt | ChatFailure]:

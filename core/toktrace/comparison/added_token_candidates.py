@@ -47,7 +47,7 @@ def _with_splitting_flipped(pipeline: Pipeline) -> Pipeline:
 
 
 def _token_edit(pipeline: Pipeline, own: AddedToken | None, other: AddedToken | None) -> Edit:
-    """Take the token away or, where the vocabulary has its piece, add it."""
+    """The edit that removes a side's own token, or adds the other's if the vocabulary has it."""
     if own:
         return partial(_with_token, pipeline, own, None)
     if other is None or (id_ := pipeline.id_of(other.content)) is None:

@@ -10,8 +10,8 @@ from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.base.memo import cached_on_owner
 from toktrace.chat import Chat, ChatFailure, render_chats
+from toktrace.chat.samples import SUITE
 from toktrace.comparison.candidates import SIDES
-from toktrace.comparison.chat_suite import SUITE
 from toktrace.comparison.declared.templates import own_templates
 from toktrace.comparison.pair import ModelPair
 from toktrace.engines.base import EngineError, NoEngineError
@@ -52,7 +52,7 @@ class ChatEncoder:
                 )
 
     def encode(self, chat: Chat) -> EncodedChat | Refusal:
-        """Without the post-processor, as `apply_chat_template` encodes."""
+        """Encode a chat as `apply_chat_template` does, without the post-processor."""
         checkpoint()
         try:
             if self.mistral:
@@ -85,7 +85,11 @@ class SuiteResult(NamedTuple):
 
 
 def try_suite(pair: ModelPair) -> SuiteResult | None:
-    """None unless both can encode chats. One that only one side takes is the last resort."""
+    """Encode the sample chats with both, and shrink the first that differs.
+
+    A chat that only one side accepts counts only if no other differs. The result is None unless
+    both can encode chats.
+    """
     encoders = chat_encoders(pair)
     if not all(each.mistral or "default" in own_templates(each.pipeline) for each in encoders):
         return None
@@ -121,7 +125,7 @@ def try_suite(pair: ModelPair) -> SuiteResult | None:
 
 
 def _smaller(chat: Chat) -> Iterator[Chat]:
-    """Without its last message, its system message or one argument."""
+    """Yield the chat without its last message, its system message or one argument."""
     messages, variables = chat.messages, chat.variables
     if len(messages) > 1:
         yield Chat(messages[:-1], variables)

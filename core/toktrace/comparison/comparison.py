@@ -113,13 +113,13 @@ class Comparison:
 def compare(
     a: Pipeline, b: Pipeline, given: str | Chat | None = None, flags: EncodeFlags = DEFAULT_FLAGS
 ) -> Comparison:
-    """With nothing given, this proves the ids equal or hunts for a text, which takes seconds."""
+    """Compare on a text or a chat. With neither, prove the ids equal or find a counterexample."""
     return compare_pair(ModelPair(a, b), given, flags)
 
 
 @remembering_timeouts()
 def compare_pair(pair: ModelPair, given: str | Chat | None, flags: EncodeFlags) -> Comparison:
-    """For a caller that compares many texts, and keeps the pair for its caches."""
+    """Like `compare`, for a caller that compares many texts and keeps the pair for its caches."""
     if given is None:
         return _as_a_whole(pair, flags)
     found = _on_text(pair, given, flags) if isinstance(given, str) else _on_chat(pair, given, flags)
@@ -193,11 +193,11 @@ def _as_a_whole(pair: ModelPair, flags: EncodeFlags) -> Comparison:
 
 
 def _on_sample_chats(pair: ModelPair) -> tuple[SampleChats | None, list[str]]:
-    """With a note for each side that is a file of Mistral's."""
+    """Compare on the sample chats. The notes say how each file of Mistral's was encoded."""
     if not all(each.origin.chat_templates or is_mistral_file(each) for each in pair.pipelines):
         return None, []
+    from toktrace.chat.samples import chat_document
     from toktrace.comparison.chat_ids import chat_encoders, try_suite
-    from toktrace.comparison.chat_suite import chat_document
 
     notes = [each.note for each in chat_encoders(pair) if each.note]
     if (result := try_suite(pair)) is None:
@@ -231,7 +231,7 @@ def _on_chat(pair: ModelPair, chat: Chat, flags: EncodeFlags) -> Comparison:
 
 
 def _by_mistral_common(pair: ModelPair, encoders: Sequence[ChatEncoder], chat: Chat) -> Comparison:
-    """It gives ids and no prompt, so the other side too is encoded without its post-processor."""
+    """Compare a chat's ids where mistral-common encodes one side, which gives no prompt."""
     from toktrace.comparison.chat_ids import EncodedChat
     from toktrace.comparison.mistral_differences import mistral_differences
 
@@ -256,7 +256,7 @@ def _by_mistral_common(pair: ModelPair, encoders: Sequence[ChatEncoder], chat: C
 
 
 def _by_templates(pair: ModelPair, chat: Chat, flags: EncodeFlags) -> Comparison:
-    """Each renders its own prompt. Both then encode A's, to show how the tokenizers differ."""
+    """Compare the two prompts for a chat, and then both models' tokens for A's prompt."""
     from toktrace.comparison.prompt_differences import chat_refusal, prompt_differences
 
     a, b = pair.pipelines

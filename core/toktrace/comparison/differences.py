@@ -193,7 +193,7 @@ class TextComparison:
         return list(map(PostProcessed.of, self.tokens, layouts))
 
     def refusal(self) -> Difference | None:
-        """Where just one of the two cannot encode the text, which makes all else here raise."""
+        """The difference if just one side can encode the text. The other methods raise then."""
         found = blame_refusal(self.pair, self.text, self.flags.parse_special)
         return found and _difference("refused", *found)
 
@@ -325,7 +325,7 @@ class TextComparison:
 
 
 def renumbering(shifts: Counter[int], noun: str) -> str:
-    """Sums up how many have each difference of B's id from A's."""
+    """Describe how ids moved, from a count of each shift: `3 tokens are renumbered (...)`."""
     total, (shift, count) = shifts.total(), shifts.most_common(1)[0]
     subject = counted(total, f"{noun} is", f"{noun}s are")
     how = f"{abs(shift):,} {'higher' if shift > 0 else 'lower'} in B"

@@ -126,7 +126,7 @@ def _in_order(finding: Finding) -> Iterable[Span]:
 
 
 def _replaces(in_chat: Finding, fault: Finding) -> bool:
-    """What the user's own chat shows need not be shown on a sample chat too."""
+    """Whether a finding on the user's chat makes the same one on a sample chat needless."""
     if in_chat.code == "bos-doubled" and not in_chat.is_fault:
         return fault.code == "template-repeats-bos" and not fault.is_fault
     is_same = (in_chat.code, in_chat.lines) == (fault.code, fault.lines)

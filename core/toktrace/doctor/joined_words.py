@@ -31,7 +31,7 @@ def _is_spaced_letter(char: str) -> bool:
 
 
 def _separates(gap: str) -> bool:
-    """A soft hyphen, a joiner or a direction mark stands inside a word, and may well be deleted."""
+    """Whether a gap parts words. A soft hyphen, a joiner or a direction mark does not."""
     return any(unicodedata.category(char) != "Cf" or char == _ZERO_WIDTH_SPACE for char in gap)
 
 

@@ -9,6 +9,7 @@ from toktrace.base.wording import counted, listed
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import CONFIG, Subject
+from toktrace.pipeline.declared import text_config
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.tokens import Tokens
 from toktrace.text.spans import text_spans
@@ -58,10 +59,7 @@ def _length(value: Any) -> int | None:
 
 
 def _position_limits(config: Mapping[str, Any]) -> Iterator[Limit]:
-    for inner in ("text_config", "llm_config", "decoder"):  # Models that also see or hear.
-        if isinstance(config.get(inner), dict):
-            config = config[inner]
-            break
+    config = text_config(config)
     key = next((key for key in _POSITION_KEYS if _length(config.get(key))), None)
     if key is None:
         return
@@ -86,7 +84,7 @@ def _scaled_by_rope(config: Mapping[str, Any], positions: int) -> int:
 
 
 def truncation_past_positions(subject: Subject) -> Iterator[Finding]:
-    """`truncation=True` cuts at `model_max_length`, which may be more than the model can take."""
+    """Note a `model_max_length` that lets through more tokens than the model has positions."""
     limits = declared_limits(subject.origin)
     own = next((limit for limit in limits if limit.is_models_own), None)
     if own is None or subject.origin.engine != "tokenizers" or not subject.config:
@@ -104,7 +102,7 @@ def truncation_past_positions(subject: Subject) -> Iterator[Finding]:
 
 
 def too_long_finding(origin: Origin, tokens: Tokens) -> Iterator[Finding]:
-    """The span is what truncation on the right would cut off, leaving room for special tokens."""
+    """Warn of a text past a declared limit. The span is what truncation would cut off."""
     passed = [limit for limit in declared_limits(origin) if len(tokens) > limit.tokens]
     if not passed:
         return

@@ -32,7 +32,7 @@ def _leading_spaces(piece: str) -> int:
 
 
 def cut_offsets(subject: Subject, text: str, parse_special: bool = True) -> list[Cut]:
-    """Follows `byte_level.rs:process_offsets`, which counts the token's spaces, not the text's."""
+    """Find the tokens whose trimmed offsets miss a character, as `process_offsets` trims them."""
     trimmers = [
         stage
         for stage in subject.pipeline.post_processor
@@ -91,7 +91,7 @@ def offsets_finding(
 
 
 def offsets_cut(subject: Subject) -> Iterator[Finding]:
-    """Only a first word that takes its prefix space into its token shows it, so try several."""
+    """Look for cut offsets in several short texts, since only some first words show them."""
     texts = (f"{word} {word}, {word}" for word in subject.lexicon.words)
     if text := next((text for text in texts if cut_offsets(subject, text)), None):
         yield from offsets_finding(subject, text, parse_special=True, has_spans=False)

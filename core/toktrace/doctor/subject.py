@@ -111,10 +111,9 @@ class Subject:
         """One exchange as the chat template renders it, if there is a template and it does."""
         if "default" not in self.origin.chat_templates:
             return None
-        from toktrace.chat import Prompt, render_chats, sample_chat
+        from toktrace.chat import sample_chat, try_render
 
-        (found,) = render_chats(self.pipeline, [sample_chat()], masks=False)
-        return found if isinstance(found, Prompt) else None
+        return try_render(self.pipeline, sample_chat())
 
     @property
     def is_clip(self) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from difflib import unified_diff
 from typing import NamedTuple
 
-from toktrace.chat import Chat, Prompt, has_generation_tags, render_chats, template_for
+from toktrace.chat import Chat, Prompt, has_generation_tags, template_for, try_render
 from toktrace.chat.generation_tags import with_generation_tags
 from toktrace.chat.samples import SUITE, TURNS
 from toktrace.doctor.chat_checks.renderer import ChatRenderer
@@ -39,6 +39,5 @@ def tagging(pipeline: Pipeline, chat: Chat | None) -> Tagging:
         return Tagging(None, reason, has_generation_tags(old))
     _, _, *patch = unified_diff(old.split("\n"), new.split("\n"), n=1, lineterm="")
     turns = renderer.adapted(TURNS.chat)
-    (shown,) = render_chats(pipeline, [Chat(turns.messages, {"chat_template": new})])
-    example = shown if isinstance(shown, Prompt) else None
+    example = try_render(pipeline, Chat(turns.messages, {"chat_template": new}), masks=True)
     return Tagging(new, None, False, count, "\n".join(patch), example)

@@ -59,7 +59,7 @@ def excerpt(model: ModelInfo, shown: ShownRow) -> Iterator[Block]:
     """The tokens around the place that matters or, with no such place, at the row's end."""
     checked, side, flagged = shown
     if not checked.labelled.sequences:
-        yield from stored_value(checked, _MAX_VALUE_CHARS)
+        yield from stored_value(checked, _MAX_VALUE_CHARS, narrows=True)
         return
     sequence = checked.labelled.sequences[side]
     length = len(sequence.full_ids)
@@ -78,12 +78,12 @@ def excerpt(model: ModelInfo, shown: ShownRow) -> Iterator[Block]:
         yield label_strip(model, sequence, window, [flagged], cut)
 
 
-def stored_value(checked: CheckedRow, limit: int) -> Iterator[Block]:
-    """A row that has no tokens, as it is stored; of a chat, the message at fault if it is known."""
+def stored_value(checked: CheckedRow, limit: int, *, narrows: bool = False) -> Iterator[Block]:
+    """A row that has no tokens, as it is stored. If it `narrows`, only the message at fault."""
     value, problem = checked.row.value, checked.labelled.problem
     index = problem.failure.message_index if problem and problem.failure else None
     messages = checked.row.data.get("messages")
-    if index is not None and isinstance(messages, list) and limit == _MAX_VALUE_CHARS:
+    if index is not None and isinstance(messages, list) and narrows:
         value = messages[index]
     if value is not None:
         try:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, quoted, quoted_list
-from toktrace.chat import Chat, Prompt, render_chats, template_line
+from toktrace.chat import Chat, Prompt, template_line, try_render
 from toktrace.corpus.audit.checker import CheckedRow, Checker
 from toktrace.corpus.audit.faults import Fault, Symptom
 from toktrace.corpus.audit.sequence import CheckedSequence
@@ -91,8 +91,7 @@ class Case:
         return min(byte_index, self.byte_at(tokens.start)) if tokens else byte_index
 
     def render(self, chat: Chat) -> Prompt | None:
-        (prompt,) = render_chats(self.checker.pipeline, [chat])
-        return prompt if isinstance(prompt, Prompt) else None
+        return try_render(self.checker.pipeline, chat, masks=True)
 
     def line_at(self, byte_index: int, prompt: Prompt | None = None) -> TemplateLine | None:
         """The line of the template that wrote this byte of the row, or of another prompt."""
@@ -106,8 +105,8 @@ class Case:
         """The bytes that come from a message or, if none do, the place where they would be."""
         if index is None or self.seq.prompt is None:
             return None
-        (prompt,) = render_chats(self.checker.pipeline, [self.seq.prompt.chat], origins=True)
-        parts = prompt.parts if isinstance(prompt, Prompt) else ()
+        prompt = try_render(self.checker.pipeline, self.seq.prompt.chat, origins=True)
+        parts = prompt.parts if prompt else ()
         if own := [part.byte_span for part in parts if part.message_index == index]:
             return own[0][0], own[-1][1]
         end = max((part.byte_span[1] for part in parts if part.message_index < index), default=0)

@@ -8,7 +8,7 @@ from typing import Any
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.sequences import common_prefix_length
-from toktrace.chat import Chat, Prompt, render_chats
+from toktrace.chat import Chat, Prompt, try_render
 from toktrace.corpus.audit.controls import ControlIds
 from toktrace.corpus.labels.encoded import TrainingEncoder
 from toktrace.corpus.labels.markers import Marker
@@ -36,13 +36,11 @@ class ChatFormat:
         if not self._encoder.pipeline.origin.chat_templates:
             return None
         chat = Chat(messages, {**self._variables, "add_generation_prompt": is_open})
-        (prompt,) = render_chats(self._encoder.pipeline, [chat])
-        return prompt if isinstance(prompt, Prompt) else None
+        return try_render(self._encoder.pipeline, chat, masks=True)
 
     def text_of(self, chat: Chat) -> str:
         """The chat's prompt, or nothing if the template fails."""
-        (prompt,) = render_chats(self._encoder.pipeline, [chat], masks=False)
-        return prompt.text if isinstance(prompt, Prompt) else ""
+        return prompt.text if (prompt := try_render(self._encoder.pipeline, chat)) else ""
 
     def _text(self, *messages: Mapping[str, Any], is_open: bool = False) -> str:
         return prompt.text if (prompt := self._render(*messages, is_open=is_open)) else ""

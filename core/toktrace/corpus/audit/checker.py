@@ -95,7 +95,7 @@ class Checker:
         found: list[Symptom] = []
         all_ends: list[int] = []
         for side, seq in enumerate(sequences):
-            own = list(token_checks.ready_ids(seq))
+            own = list(token_checks.given_ids(seq))
             if not any(symptom.fault in _BROKEN_LABELS for symptom in own):
                 ends = seq.answer_ends()
                 own += self._of_text(seq, side)

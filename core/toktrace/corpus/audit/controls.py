@@ -46,7 +46,7 @@ class ControlIds:
             self._blank[id_] = _BLANK.fullmatch(self.piece(id_)) is not None
         return self._blank[id_]
 
-    def first_solid(self, ids: list[int], indexes: Iterable[int]) -> int | None:
+    def first_non_blank(self, ids: list[int], indexes: Iterable[int]) -> int | None:
         """The first of these indexes whose token is not whitespace."""
         return next((index for index in indexes if not self.is_blank(ids[index])), None)
 

@@ -16,9 +16,9 @@ def _mask_maker(case: Case) -> str:
     seq = case.seq
     if seq.rule == "markers":
         return "the search for markers"
-    if seq.ready:
+    if seq.pretokenized:
         names = ("labels", "completion_mask", "assistant_masks", "attention_mask")
-        name = next((name for name in names if getattr(seq.ready, name) is not None), None)
+        name = next((name for name in names if getattr(seq.pretokenized, name) is not None), None)
         return f"the column {name!r}" if name else "the lack of labels and masks"
     is_tagged = seq.prompt and seq.prompt.mask and seq.prompt.mask.source == "tags"
     return f"the template's {_TAGS} block" if is_tagged else "the mask"
@@ -43,7 +43,7 @@ def labels_length(case: Case) -> Explanation:
     name, seq = case.symptom.subject, case.seq
     return Explanation(
         f"In {case.rows}, a column is not as long as input_ids. {capital(case.it)} has "
-        f"{counted(len(seq.ids), 'id')} and {len(getattr(seq.ready, name)):,} in {name!r}.",
+        f"{counted(len(seq.ids), 'id')} and {len(getattr(seq.pretokenized, name)):,} in {name!r}.",
         "Truncate and pad every column together with input_ids.",
     )
 
@@ -83,7 +83,7 @@ def stop_masked(case: Case) -> Explanation:
         f"In {case.rows}, the stop token {stop} ends an answer but is masked, so the model does "
         "not learn to stop"
     )
-    if seq.ready and seq.ids[case.at] == case.controls.pad:
+    if seq.pretokenized and seq.ids[case.at] == case.controls.pad:
         return Explanation(
             f"{lead}. pad_token is that same token, so masking the padding by its id masks it too.",
             "Mask the padding by position (attention_mask), or use another pad_token.",
@@ -141,7 +141,7 @@ def stop_missing(case: Case) -> Explanation:
     if seq.prompt:
         fix = "End each assistant's turn with {{ eos_token }} in the template."
         return Explanation(f"{lead}: {writer(line)} ends the turn without one.", fix, line=line)
-    if not seq.ready:
+    if not seq.pretokenized:
         fix = "End each text with tokenizer.eos_token."
         return Explanation(f"{lead}. {case.trainer} adds none.", fix)
     if len(case.group.subjects) > 1 or case.group.count == 1:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from toktrace.base.sequences import common_prefix_length
-from toktrace.base.wording import quoted
+from toktrace.base.wording import quoted, shell_word
 from toktrace.corpus.audit.case import Case, Explanation
 
 _SPELLINGS = "{}\n", "{}\n\n", "{}", " {}", "\n{}"
@@ -85,12 +85,6 @@ def marker_fix(case: Case, name: str) -> tuple[str, dict[str, str]]:
             options = {f"{name}_marker": text, **other}
             both = {"instruction_marker": instruction, "response_marker": response, **options}
             if case.is_cured(**both):
-                flags = (f"--{k.replace('_', '-')} {_shell(v)}" for k, v in options.items())
+                flags = (f"--{k.replace('_', '-')} {shell_word(v)}" for k, v in options.items())
                 return f"Use {' '.join(flags)}.", options
     return f"Give the text that stands before each {name} in these rows as the marker.", {}
-
-
-def _shell(text: str) -> str:
-    """Quote a text for bash and zsh, in `$'…'` if it holds a line end."""
-    escaped = repr(f'"{text}').removeprefix("'\"").removesuffix("'")
-    return f"'{text}'" if escaped == text else f"$'{escaped}'"

@@ -99,7 +99,7 @@ def _limit(case: Case) -> str:
 
 
 def _longer(case: Case, message: str) -> Explanation:
-    """The length that the longest of these rows needs, tried on that row."""
+    """Advise the `max_length` that the longest of these rows needs, if that removes the fault."""
     length, positions = case.group.needed_length, case.checker.positions
     if positions and length > positions.tokens:
         fix = (

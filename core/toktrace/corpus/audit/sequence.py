@@ -38,20 +38,20 @@ class CheckedSequence:
         self.messages: Sequence[Mapping[str, Any]] = (
             self.prompt.chat.messages if self.prompt else ()
         )
-        self.ready = example if isinstance(example, IdsExample) else None
+        self.pretokenized = example if isinstance(example, IdsExample) else None
         self.cut = range(limit or len(self.ids), len(self.ids))
         """What truncation removes or, at a length that only the model's files state, would."""
         if labelled.is_cut:
             kept = common_prefix_length(labelled.input_ids, self.ids)
             self.cut = range(kept, kept + len(self.ids) - len(labelled.input_ids))
-        self.body = self._without_padding() if self.ready else range(len(self.ids))
+        self.body = self._without_padding() if self.pretokenized else range(len(self.ids))
         self.answers: list[Answer] = []
         """Those that are trained, less any padding."""
         for answer in labelled.answers:
             start, stop = answer.tokens.start, answer.tokens.stop
             tokens = range(max(start, self.body.start), min(stop, self.body.stop))
             if self.trained_count(tokens):
-                self.answers.append(answer._replace(tokens=tokens) if self.ready else answer)
+                self.answers.append(answer._replace(tokens=tokens) if self.pretokenized else answer)
 
     def trained_count(self, tokens: range) -> int:
         labels = self.labels[tokens.start : tokens.stop]
@@ -66,13 +66,13 @@ class CheckedSequence:
     def is_trained(self, index: int) -> bool:
         return 0 <= index < len(self.labels) and self.labels[index] != IGNORED
 
-    def last_solid(self, tokens: range) -> int | None:
-        return self.controls.first_solid(self.ids, reversed(tokens))
+    def last_non_blank(self, tokens: range) -> int | None:
+        return self.controls.first_non_blank(self.ids, reversed(tokens))
 
-    def next_solid(self, index: int) -> int | None:
+    def next_non_blank(self, index: int) -> int | None:
         """From this index on, within the end of a turn."""
         stop = min(len(self.ids), index + TURN_END_TOKENS)
-        return self.controls.first_solid(self.ids, range(index, stop))
+        return self.controls.first_non_blank(self.ids, range(index, stop))
 
     def tokens_at(self, start: int, end: int) -> range | None:
         """The tokens that overlap a span of bytes or, if it is empty, the one that follows it."""
@@ -92,7 +92,7 @@ class CheckedSequence:
                 while end < min(stop + TURN_END_TOKENS, self.body.stop) and self.is_trained(end):
                     end += 1
             elif self.ids[stop - 1] not in self.controls.stops:
-                after = self.next_solid(stop)
+                after = self.next_non_blank(stop)
                 end = after + 1 if after and self.ids[after] in self.controls.stops else stop
             ends[answer.tokens if answer.message_index is None else answer.message_index] = end
         return list(ends.values())
@@ -100,7 +100,7 @@ class CheckedSequence:
     def _without_padding(self) -> range:
         """The tokens inside the padding. If PAD is also BOS or EOS, the innermost is kept."""
         ids, controls = self.ids, self.controls
-        mask = self.ready.attention_mask if self.ready else None
+        mask = self.pretokenized.attention_mask if self.pretokenized else None
         if mask and len(mask) == len(ids) and 0 in mask and 1 in mask:
             start, stop = mask.index(1), len(mask) - mask[::-1].index(1)
             has_stop = stop == len(ids) or not controls.stops.isdisjoint(ids[stop - 2 : stop])

@@ -122,7 +122,7 @@ class BatchAuditor:
 
 
 def _refuse_endless_template(first_rows: list[CheckedRow]) -> None:
-    """A template that runs into its limit takes seconds for each row."""
+    """Stop the audit if the first rows all run into the template's limit, which takes seconds."""
     problems = (each.labelled.problem for each in first_rows)
     stopped = [p.message for p in problems if p and p.failure and p.failure.kind == "limit"]
     if len(stopped) == _TRIAL_ROWS:

@@ -17,9 +17,9 @@ def one(index: int) -> range:
     return range(index, index + 1)
 
 
-def ready_ids(seq: CheckedSequence) -> Iterator[Symptom]:
-    """A row's own ids against the vocabulary, and its own labels against its ids."""
-    if seq.ready is None:
+def given_ids(seq: CheckedSequence) -> Iterator[Symptom]:
+    """Check a row's own ids against the vocabulary, and its own labels against its ids."""
+    if seq.pretokenized is None:
         return
     ids, labels, known = seq.ids, seq.labels, seq.controls.known
     for name, values, allowed in (("input_ids", ids, ()), ("labels", labels, (IGNORED,))):
@@ -27,7 +27,7 @@ def ready_ids(seq: CheckedSequence) -> Iterator[Symptom]:
             at = next(index for index, value in enumerate(values) if value in strays)
             yield Symptom(Fault.ID_OUT_OF_RANGE, one(at), str(values[at]), name)
             break
-    for name, column in vars(seq.ready).items():
+    for name, column in vars(seq.pretokenized).items():
         if column is not None and len(column) != len(ids):
             yield Symptom(Fault.LABELS_LENGTH, one(min(len(column), len(ids) - 1)), name)
             return
@@ -51,7 +51,7 @@ def _is_shifted(seq: CheckedSequence, stretches: list[range], by: int) -> bool:
 
 def only_stop_trained(seq: CheckedSequence) -> Iterator[Symptom]:
     if (
-        seq.ready
+        seq.pretokenized
         and len(seq.answers) == 1
         and len(tokens := seq.answers[0].tokens) <= TURN_END_TOKENS
     ):
@@ -72,11 +72,11 @@ def doubled_tokens(seq: CheckedSequence) -> Iterator[Symptom]:
         return
     first = body.start
     if ids[first] in controls.starts:
-        second = seq.next_solid(first + 1)
+        second = seq.next_non_blank(first + 1)
         if second is not None and ids[second] == ids[first]:
             yield Symptom(Fault.BOS_DOUBLED, range(first, second + 1))
     if seq.prompt is None and ids[last := body.stop - 1] in controls.declared_stops:
-        before = seq.last_solid(range(max(first + 1, last - TURN_END_TOKENS), last))
+        before = seq.last_non_blank(range(max(first + 1, last - TURN_END_TOKENS), last))
         if before is not None and ids[before] == ids[last]:
             yield Symptom(Fault.EOS_DOUBLED, range(before, last + 1))
 
@@ -105,17 +105,17 @@ def untrained_tokens(seq: CheckedSequence, untrained: Mapping[int, object]) -> I
 
 
 def stop_tokens(seq: CheckedSequence) -> Iterator[Symptom]:
-    """Any answer's stop token may be masked. Only the last must have one."""
+    """Find an answer whose stop token is masked, or a last answer that has none."""
     ids, stops = seq.ids, seq.controls.stops
     for answer in seq.answers:
-        last = seq.last_solid(answer.tokens)
+        last = seq.last_non_blank(answer.tokens)
         if last is None:
             continue
         ending = range(max(answer.tokens.start, last + 1 - TURN_END_TOKENS), last + 1)
         found = [index for index in ending if ids[index] in stops]
         if found and ids[last] not in seq.controls.controls and found[-1] != last:
             found = []  # Text follows it, so it is not the answer's end.
-        if (after := seq.next_solid(answer.tokens.stop)) is not None and ids[after] in stops:
+        if (after := seq.next_non_blank(answer.tokens.stop)) is not None and ids[after] in stops:
             found.append(after)
         if found and not any(map(seq.is_trained, found)):
             if ids[last] not in seq.controls.controls:
@@ -123,20 +123,22 @@ def stop_tokens(seq: CheckedSequence) -> Iterator[Symptom]:
             elif _is_final(seq, answer) and not _is_call(seq):
                 yield Symptom(Fault.STOP_MISSING, one(last), variant="EOS follows")
         elif not found and _is_final(seq, answer) and _needs_stop(seq):
-            length = str(len(ids)) if seq.ready else ""
+            length = str(len(ids)) if seq.pretokenized else ""
             if ids[last] not in seq.controls.added or not _is_call(seq):
                 yield Symptom(Fault.STOP_MISSING, one(last), length)
 
 
 def _is_call(seq: CheckedSequence) -> bool:
-    """A tool call may end with a token of its own."""
+    """Whether the last message is a tool call, which may end with a token of its own."""
     return bool(seq.messages and seq.messages[-1].get("tool_calls"))
 
 
 def _needs_stop(seq: CheckedSequence) -> bool:
-    """Plain text gets its stop token from `eos_token`, so without that nothing can be told."""
+    """Whether a stop token is known, so that a missing one can be reported."""
     controls = seq.controls
-    return bool(seq.prompt or (controls.declared_stops if seq.ready else controls.eos is not None))
+    return bool(
+        seq.prompt or (controls.declared_stops if seq.pretokenized else controls.eos is not None)
+    )
 
 
 def _is_final(seq: CheckedSequence, answer: Answer) -> bool:
@@ -170,11 +172,11 @@ def prompt_end(seq: CheckedSequence) -> Iterator[Symptom]:
 
 
 def rendered_chat(seq: CheckedSequence) -> Iterator[Symptom]:
-    """A row with no messages may hold a chat all the same: the template's ids show its turns."""
+    """Check a row without messages whose ids show that it holds a rendered chat."""
     if seq.prompt is not None or (separator := seq.format.separator) is None:
         return
     for place in separator.places(seq.ids):
-        after = seq.next_solid(end := place + len(separator.core))
+        after = seq.next_non_blank(end := place + len(separator.core))
         if seq.rule == "all":
             yield Symptom(Fault.EVERYTHING_TRAINED, one(max(place - 1, 0)))
         elif seq.is_trained(place - 1) and seq.rule != "completion":
@@ -197,7 +199,7 @@ def generation_prompt(seq: CheckedSequence) -> Iterator[Symptom]:
 
 
 def markers(seq: CheckedSequence, instruction: str | None) -> Iterator[Symptom]:
-    """A sound instruction marker may start with the end of an answer, which one exchange lacks."""
+    """Find a missing marker. One exchange may lack a sound instruction marker."""
     if (hits := seq.labelled.markers) is None:
         return
     if not hits.response:

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted
@@ -29,14 +28,14 @@ _PROBES = "a  42", " It's 1234567 o'clock.\n\n3 cafe\u0301s"
 
 
 def as_auto_tokenizer(pipeline: Pipeline) -> Pipeline:
-    """A tokenizer.json that was named as a file, and not by its folder, is left as it is."""
+    """The pipeline that AutoTokenizer builds. A tokenizer.json named as a file is left alone."""
     origin = pipeline.origin
     if origin.engine in _BLIND_TO_CONTROLS:
         return _with_controls_matched(pipeline)
-    if origin.format != "tokenizer.json" or pipeline.json_version != "1.0" or not origin.path:
+    if origin.format != "tokenizer.json" or pipeline.json_version != "1.0":
         return pipeline
     subject, name = Subject(pipeline), chosen_class(origin.configs)
-    if origin.source.endswith(Path(origin.path).name) or has_own_code(subject.origin.configs):
+    if not origin.is_folder or has_own_code(origin.configs):
         return pipeline
     loaded = _with_listed_tokens(pipeline, Settings(origin.configs, default_tokens(name)))
     built = built_by(name, subject) if name else None
@@ -77,7 +76,7 @@ def loading_notes(pipeline: Pipeline, loaded: Pipeline) -> Iterator[Note]:
 
 
 def _with_controls_matched(pipeline: Pipeline) -> Pipeline:
-    """Any trainer writes `</s>` as text, and relies on transformers to match it."""
+    """Make control pieces match in text, as transformers does and every trainer relies on."""
     own = pipeline.added_tokens.tokens
     ids = sorted(pipeline.special_ids - {token.id for token in own})
     controls = [added_token(pipeline.piece(id_) or "", special=True, id_=id_) for id_ in ids]

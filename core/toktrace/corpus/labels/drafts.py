@@ -46,7 +46,7 @@ class Draft:
 def draft_examples(
     encoder: TrainingEncoder, examples: Sequence[Example], *, add_special: bool
 ) -> Iterator[list[Draft] | Problem]:
-    """`add_special` is for strings. `apply_chat_template` never adds special tokens to a chat."""
+    """Encode each example. `add_special` is for strings only, as in `apply_chat_template`."""
     sources = list(map(_sources, examples))
     prompts = _rendered(encoder, [prompt for prompt, _ in sources], masks=False)
     wholes = _rendered(encoder, [whole for _, each in sources for whole in each], masks=True)

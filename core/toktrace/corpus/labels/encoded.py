@@ -59,7 +59,7 @@ class EncodedText:
         return at, at
 
     def tokens(self, pipeline: Pipeline) -> Tokens:
-        """With true spans, for showing a row. It is too slow to call for every row."""
+        """The tokens with true spans, for showing a row. It is too slow to call for every row."""
         spans: list[Span | None] = [None] * len(self.ids)
         spans[self.own.start : self.own.stop] = zip(*self.edges, strict=True)
         return Tokens(self.ids, spans, pipeline.piece)

@@ -20,7 +20,7 @@ _RULES: dict[Trainer | None, type[Rules]] = {None: Rules, "trl": TrlRules, "unsl
 
 
 class Labeller:
-    """A trainer reads every row as it does the first, so each labeller is given that row."""
+    """Labels rows in batches. It needs the first row, by which a trainer reads all the others."""
 
     def __init__(self, pipeline: Pipeline, options: LabelOptions, first_row: Row) -> None:
         """Raises TokenizerError if the options cannot be used with this model or this shape."""
@@ -35,7 +35,7 @@ class Labeller:
         """The instruction marker, if any, and the response marker."""
 
     def label(self, rows: Sequence[Row]) -> list[LabelledRow]:
-        """One for each row, in order. What is wrong with a row is its `problem`, never an error."""
+        """Label each row, in order. What is wrong with a row is its `problem`, never an error."""
         rules, read = self._rules, list(map(self._read, rows))
         examples = [each for each in read if not isinstance(each, Problem)]
         drafted = draft_examples(rules.encoder, examples, add_special=rules.add_special)

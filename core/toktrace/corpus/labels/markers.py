@@ -66,7 +66,7 @@ class MarkerSearch:
         return MarkerHits(response, instruction)
 
     def answers(self, ids: list[int]) -> list[range]:
-        """One for each response marker that some token follows. It may be empty."""
+        """The tokens after each response marker that some token follows. A range may be empty."""
         found, position = [], 0
         ends = self._possible_ends(ids)
         index = -1
@@ -81,7 +81,7 @@ class MarkerSearch:
         return found
 
     def _possible_ends(self, ids: list[int]) -> Iterator[int]:
-        """In order. The last token is always one."""
+        """The indexes at which an answer could end, in order. The last token is always one."""
         eos_id, openers = self.turn_ends
         places = [] if eos_id is None else list(_places(ids, eos_id))
         for marker in filter(None, (*openers, self.instruction)):

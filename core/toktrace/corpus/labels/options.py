@@ -19,7 +19,7 @@ _DEFAULT_LENGTHS: dict[Trainer | None, int] = {"trl": 1024, "unsloth": 2048}
 
 @dataclass(frozen=True)
 class LabelOptions:
-    """Raises TokenizerError for a combination that the trainer does not have."""
+    """The options of a training run. Raises TokenizerError for those that a trainer lacks."""
 
     train_on: TrainOn | None = None
     """None is the trainer's default, or: the rows' own labels, else completion, else assistant."""

@@ -71,7 +71,7 @@ class Rules:
         return TrainingEncoder(pipeline, self.options.flags.parse_special)
 
     def note_missing_completion(self, shape: Shape, first: Mapping[str, object]) -> None:
-        """For a trainer, which passes over `completion_only_loss` in silence."""
+        """Note `--train-on completion` on rows without one, which trainers ignore in silence."""
         is_split = shape in (Shape.PROMPT_COMPLETION, Shape.PREFERENCE)
         has_mask = shape is Shape.IDS and "completion_mask" in first
         if self.options.train_on == "completion" and not is_split and not has_mask:
@@ -89,9 +89,9 @@ class Rules:
     def prepared(self, example: Example) -> Example:
         """With an implicit prompt taken out, and EOS after each string that ends a sequence."""
         if isinstance(example, TextExample):
-            return TextExample(self.ended(example.text))
+            return TextExample(self.with_eos(example.text))
         if isinstance(example, CompletionExample) and isinstance(example.completion, str):
-            return replace(example, completion=self.ended(example.completion))
+            return replace(example, completion=self.with_eos(example.completion))
         if isinstance(example, PreferenceExample):
             if example.prompt is None:
                 example = self.with_prompt(example)
@@ -101,7 +101,7 @@ class Rules:
                         "which must both start with the same message and then go on"
                     )
             if isinstance(example.chosen, str) and isinstance(example.rejected, str):
-                chosen, rejected = self.ended(example.chosen), self.ended(example.rejected)
+                chosen, rejected = self.with_eos(example.chosen), self.with_eos(example.rejected)
                 return replace(example, chosen=chosen, rejected=rejected)
         return example
 
@@ -113,8 +113,8 @@ class Rules:
             length -= 1
         return split_pair(pair, max(0, length))
 
-    def ended(self, text: str) -> str:
-        """With EOS, unless the text ends in a stop token or the post-processor adds one."""
+    def with_eos(self, text: str) -> str:
+        """Append EOS, unless the text ends in a stop token or the post-processor adds one."""
         if self.eos is None or self._adds_eos or text.rstrip().endswith(self._stop_pieces):
             return text
         return text + self.eos
@@ -186,14 +186,14 @@ class Rules:
         return sequence
 
     def labels(self, example: Example, draft: Draft) -> tuple[Rule, list[int]]:
-        """Before truncation."""
+        """The labels before truncation, and the rule that chose them."""
         ids, train_on = draft.ids, self.options.train_on
         if self.search:
             return "markers", self.marked(ids, self.own_labels(example, draft))
         if train_on == "all":
             return "all", ids
         if isinstance(example, IdsExample):
-            return _ready_labels(example, train_on)
+            return _given_labels(example, train_on)
         if draft.completion_start is not None:
             completion = completion_labels(draft)
             if train_on in (None, "completion") or draft.prompt is None:
@@ -201,10 +201,10 @@ class Rules:
             if isinstance(example, PreferenceExample):
                 ids = completion
         elif draft.prompt is None:
-            return ("all", ids) if train_on is None else ("assistant", only(ids, ()))
+            return ("all", ids) if train_on is None else ("assistant", labels_within(ids, ()))
         if train_on in (None, "assistant"):
-            return "assistant", only(ids, (turn.tokens for turn in draft.turns))
-        return "last", only(ids, (turn.tokens for turn in _last_turn(draft)))
+            return "assistant", labels_within(ids, (turn.tokens for turn in draft.turns))
+        return "last", labels_within(ids, (turn.tokens for turn in _last_turn(draft)))
 
     def own_labels(self, example: Example, draft: Draft) -> list[int]:
         """The labels that the marker search then narrows."""
@@ -216,10 +216,10 @@ class Rules:
     def marked(self, ids: list[int], labels: list[int]) -> list[int]:
         assert self.search
         answers = self.search.answers(ids)
-        return only(labels, answers[-1:] if self.options.train_on == "last" else answers)
+        return labels_within(labels, answers[-1:] if self.options.train_on == "last" else answers)
 
 
-def _ready_labels(example: IdsExample, train_on: TrainOn | None) -> tuple[Rule, list[int]]:
+def _given_labels(example: IdsExample, train_on: TrainOn | None) -> tuple[Rule, list[int]]:
     """By the mask that `train_on` names if the row has that, else by its labels or other masks."""
     ids, labels = example.input_ids, example.labels
     masks = [example.completion_mask, example.assistant_masks]
@@ -228,11 +228,13 @@ def _ready_labels(example: IdsExample, train_on: TrainOn | None) -> tuple[Rule, 
         labels, masks = None, [named]
     if labels is None:
         if masks == [None, None] and train_on is not None:
-            return "assistant", only(ids, ())
+            return "assistant", labels_within(ids, ())
         labels = masked(ids, [*masks, example.attention_mask])
         if masks == [None, None]:
             return "all", labels
-    return "own", only(labels, trained_ranges(labels)[-1:]) if train_on == "last" else labels
+    return "own", labels_within(
+        labels, trained_ranges(labels)[-1:]
+    ) if train_on == "last" else labels
 
 
 def _as_plain_text(chat: Chat) -> CompletionExample:
@@ -246,7 +248,7 @@ def split_pair(pair: PreferenceExample, length: int) -> PreferenceExample:
     return replace(pair, prompt=chosen[:length], chosen=chosen[length:], rejected=rejected[length:])
 
 
-def only(labels: list[int], ranges: Iterable[range]) -> list[int]:
+def labels_within(labels: list[int], ranges: Iterable[range]) -> list[int]:
     """The labels within the ranges, and -100 elsewhere."""
     kept = [IGNORED] * len(labels)
     for tokens in ranges:
@@ -263,7 +265,7 @@ def masked(ids: list[int], masks: Iterable[list[int] | None]) -> list[int]:
 
 
 def completion_labels(draft: Draft) -> list[int]:
-    return only(draft.ids, [range(draft.completion_start or 0, len(draft.ids))])
+    return labels_within(draft.ids, [range(draft.completion_start or 0, len(draft.ids))])
 
 
 def trained_ranges(labels: list[int]) -> list[range]:
@@ -284,7 +286,7 @@ def _starts_gap(text: str, index: int) -> bool:
 
 
 def _last_turn(draft: Draft) -> Sequence[Answer]:
-    """A message may have several spans, if its template has several generation tags."""
+    """The spans of the last answer, which has several if it has several generation tags."""
     last = draft.turns[-1].message_index if draft.turns else None
     return draft.turns[-1:] if last is None else [t for t in draft.turns if t.message_index == last]
 

@@ -15,8 +15,8 @@ from toktrace.corpus.labels.options import TRAINER_VERSIONS, LabelOptions
 from toktrace.corpus.labels.rules import (
     Rules,
     completion_labels,
+    labels_within,
     masked,
-    only,
     split_pair,
 )
 from toktrace.corpus.labels.trl_templates import training_template
@@ -101,10 +101,10 @@ class TrlRules(Rules):
             example = replace(example, prompt=None)
         if isinstance(example, CompletionExample) and isinstance(text := data.get("text"), str):
             # `add_eos` ends the text instead, though the text is then not used.
-            return example if self.ended(text) != text else self.prepared(example)
+            return example if self.with_eos(text) != text else self.prepared(example)
         return self.prepared(example)
 
-    def ended(self, text: str) -> str:
+    def with_eos(self, text: str) -> str:
         return text if self.eos is None or text.endswith(self.eos) else text + self.eos
 
     def with_prompt(self, pair: PreferenceExample) -> PreferenceExample:
@@ -127,7 +127,7 @@ class TrlRules(Rules):
         if draft.completion_start is not None and (self._completion_only or self._is_dpo):
             rule, labels = "completion", completion_labels(draft)
         if self._assistant_only and draft.prompt is not None:
-            rule, labels = "assistant", only(labels, self._assistant_tokens(draft))
+            rule, labels = "assistant", labels_within(labels, self._assistant_tokens(draft))
         return rule, labels
 
     def _assistant_tokens(self, draft: Draft) -> Iterator[range]:
@@ -227,7 +227,7 @@ def _renamed(row: Row) -> tuple[Mapping[str, Any], ...]:
 
 
 def _variables(data: Mapping[str, Any]) -> dict[str, Any]:
-    """Only two columns reach the template, and an empty list of tools is none."""
+    """The template's variables from the two columns that TRL passes on. No tools is None."""
     names = ("tools", _ARGUMENTS)
     variables = template_variables(
         {name: data[name] for name in names if data.get(name) is not None}

@@ -41,7 +41,7 @@ class TrainingTemplate(NamedTuple):
 
 
 def template_hash(source: str) -> str:
-    """One last line end makes no difference to Jinja, or to TRL."""
+    """Identify a template, ignoring one last line end as Jinja and TRL do."""
     data = source.removesuffix("\n").encode(errors="surrogatepass")
     return hashlib.sha256(data).hexdigest()[:16]
 
@@ -81,7 +81,7 @@ def _swapped(own: OwnTemplate) -> TrainingTemplate:
 
 
 def _installed(name: str, wanted_hash: str) -> str | None:
-    """Finding the package does not import it, which would take seconds and need torch."""
+    """Read TRL's own template if that version is installed, without importing TRL."""
     spec = importlib.util.find_spec("trl")
     for folder in (spec and spec.submodule_search_locations) or ():
         path = Path(folder, "chat_templates", name)

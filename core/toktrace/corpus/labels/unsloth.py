@@ -11,7 +11,7 @@ from toktrace.corpus.labels.drafts import Draft
 from toktrace.corpus.labels.labelled import LabelledSequence, Note, Problem, Rule
 from toktrace.corpus.labels.markers import MarkerSearch
 from toktrace.corpus.labels.options import TRAINER_VERSIONS, LabelOptions
-from toktrace.corpus.labels.rules import Rules, masked, only
+from toktrace.corpus.labels.rules import Rules, labels_within, masked
 from toktrace.corpus.labels.unsloth_markers import detect_markers, marker_search, stable_marker
 from toktrace.corpus.rows import Row
 from toktrace.corpus.shapes import (
@@ -51,7 +51,7 @@ class UnslothRules(Rules):
             self.notes.append(Note("rule", message, "Audit the formatted 'text' if it differs."))
 
     def _sees_bos(self, first_text: str) -> bool:
-        """If so, it encodes every row without special tokens, so as not to double BOS."""
+        """Whether unsloth finds BOS in the text or the template, and so adds no special tokens."""
         origin = self.encoder.pipeline.origin
         bos, templates = origin.named_tokens.get("bos_token"), origin.chat_templates
         template = templates.get("default", "") if len(templates) == 1 else ""
@@ -86,12 +86,12 @@ class UnslothRules(Rules):
         """Unlike TRL, it adds no EOS to a text."""
         return example if isinstance(example, TextExample) else super().prepared(example)
 
-    def ended(self, text: str) -> str:
+    def with_eos(self, text: str) -> str:
         return text if self.eos is None or text.endswith(self.eos) else text + self.eos
 
     def labels(self, example: Example, draft: Draft) -> tuple[Rule, list[int]]:
         if self._undetected:
-            return "markers", only(draft.ids, ())
+            return "markers", labels_within(draft.ids, ())
         labels = self.own_labels(example, draft)
         if self.search:
             return "markers", self.marked(draft.ids, labels)
@@ -108,10 +108,10 @@ class UnslothRules(Rules):
         if draft.prompt_end is None or train_on == "all":
             return draft.ids
         # It counts the prompt's own ids, whether or not the whole row starts with them.
-        return only(draft.ids, [range(len(draft.prompt_end.encoded.ids), len(draft.ids))])
+        return labels_within(draft.ids, [range(len(draft.prompt_end.encoded.ids), len(draft.ids))])
 
     def sequence(self, example: Example, draft: Draft) -> LabelledSequence:
-        """It truncates first and searches second, so a cut can change the labels before it."""
+        """Truncate first and search for markers second, so a cut can change earlier labels."""
         sequence = super().sequence(example, draft)
         if not sequence.is_cut:
             return sequence

@@ -18,7 +18,7 @@ from typing import Any
 from toktrace.base.errors import TokenizerError
 from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import quoted
-from toktrace.chat import Chat, Prompt, render_chats
+from toktrace.chat import Chat, try_render
 from toktrace.corpus.labels.encoded import TrainingEncoder
 from toktrace.corpus.labels.markers import Marker, MarkerSearch, TurnEnds
 
@@ -45,7 +45,7 @@ def marker_search(encoder: TrainingEncoder, asking: Marker, answering: Marker) -
 
 
 def stable_marker(encoder: TrainingEncoder, text: str, ids: list[int]) -> Marker:
-    """Ids that a neighbour could change are optional, if an added token is among the rest."""
+    """A marker whose edge ids are optional where a neighbouring character could change them."""
     start, end = 0, len(ids)
     for char in _NEIGHBOURS:
         end = min(end, common_prefix_length(ids, encoder.encode(text + char).ids))
@@ -63,7 +63,7 @@ def _has_added(encoder: TrainingEncoder, ids: Iterable[int]) -> bool:
 
 
 def _distinct(marker: Marker, other: Marker) -> Marker:
-    """With its right edge required, if its core alone would match the other marker too."""
+    """Require a marker's right edge, if its core alone would match the other marker too."""
     if not marker.is_at(other.core, 0):
         return marker
     return Marker([*marker.core, *marker.right], marker.left)
@@ -99,8 +99,7 @@ class _Detector:
 
     def _render(self, messages: Sequence[Mapping[str, Any]], is_open: bool = False) -> str | None:
         chat = Chat(tuple(messages), {"add_generation_prompt": is_open})
-        (prompt,) = render_chats(self._encoder.pipeline, [chat], masks=False)
-        return prompt.text if isinstance(prompt, Prompt) else None
+        return prompt.text if (prompt := try_render(self._encoder.pipeline, chat)) else None
 
     def markers(self) -> tuple[str, str]:
         opened, closed = (self._render(self._messages[:-1], is_open) for is_open in (True, False))

@@ -11,6 +11,7 @@ from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
 from toktrace.formats.classes.choice import chosen_class, default_tokens
 from toktrace.pipeline.config_keys import ConfigKey
+from toktrace.pipeline.declared import generation_value, vocab_size
 
 
 def named_token_missing(subject: Subject) -> Iterator[Finding]:
@@ -43,7 +44,7 @@ def model_config_disagrees(subject: Subject) -> Iterator[Finding]:
     for file in ("config.json", "generation_config.json"):
         for role in ("bos", "eos"):
             key, real = f"{role}_token_id", subject.role_id(role)
-            id_ = subject.origin.configs.get(file, {}).get(key)
+            id_ = generation_value(subject.origin.configs.get(file, {}), key)
             if type(id_) is int and real not in (None, id_) and id_ not in pipeline.special_ids:
                 holder = pipeline.piece(id_)
                 yield report(
@@ -63,7 +64,7 @@ def ids_past_embeddings(subject: Subject) -> Iterator[Finding]:
     origin = subject.origin
     sizes = {key: value for key, value in origin.facts.items() if key.endswith(".vocab_size")}
     if origin.engine == "tokenizers":
-        sizes["vocab_size in config.json"] = origin.configs.get("config.json", {}).get("vocab_size")
+        sizes["vocab_size in config.json"] = vocab_size(subject.pipeline)
     for name, rows in sizes.items():
         entries = subject.pipeline.entries() if type(rows) is int else ()
         if past := [(id_, piece) for id_, piece in entries if id_ >= rows]:

@@ -28,7 +28,7 @@ _PREFIX_SPACE_FIELDS = (
 
 
 def special_doubled(context: TextContext) -> Iterator[Finding]:
-    """A chat is encoded without the post-processor, so what that doubles is only a note there."""
+    """Report a doubled BOS or EOS. In a chat, one that the post-processor adds is only a note."""
     pipeline, is_chat = context.subject.pipeline, context.prompt is not None
     for role, end in _EDGES.items():
         if (pair := doubled_token(pipeline, context.tokens, role)) is None:
@@ -211,7 +211,8 @@ def space_after_special(context: TextContext) -> Iterator[Finding]:
     stage = next(placed.stage for placed in pipeline.text_stages if placed.name == name)
     flags = [option for option in subject.options(*_PREFIX_SPACE_FIELDS) if option.stage is stage]
     cause = (
-        listed(f"{option.name} is {format_value(option.value)}" for option in flags) or f"Of {name}"
+        listed(f"{option.name} is {format_value(option.value)}" for option in flags)
+        or f"{name} runs on each part of a text"
     )
     settings = [option.name for option in flags] or [str(name)]
     if pipeline.origin.format == "gguf":
