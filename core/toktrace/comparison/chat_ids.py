@@ -12,10 +12,10 @@ from toktrace.base.memo import cached_on_owner
 from toktrace.chat import Chat, ChatFailure, render_chats
 from toktrace.chat.samples import SUITE
 from toktrace.comparison.candidates import SIDES
-from toktrace.comparison.declared.templates import own_templates
 from toktrace.comparison.pair import ModelPair
 from toktrace.engines.base import EngineError, NoEngineError
 from toktrace.engines.mistral_chat import MistralChatEngine, is_mistral_file
+from toktrace.pipeline.declared import own_templates
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.tokens import Tokens
 
@@ -26,7 +26,7 @@ class EncodedChat(NamedTuple):
     tokens: Tokens
 
 
-class Refusal(NamedTuple):
+class RefusedChat(NamedTuple):
     reason: str
     is_past_limit: bool = False
 
@@ -51,7 +51,7 @@ class ChatEncoder:
                     f"{SIDES[side]}'s chats are encoded by {self.mistral.label}, with no template."
                 )
 
-    def encode(self, chat: Chat) -> EncodedChat | Refusal:
+    def encode(self, chat: Chat) -> EncodedChat | RefusedChat:
         """Encode a chat as `apply_chat_template` does, without the post-processor."""
         checkpoint()
         try:
@@ -59,10 +59,10 @@ class ChatEncoder:
                 return self._spelled(self.mistral.encode(chat.messages, chat.variables))
             (prompt,) = render_chats(self.pipeline, [chat], masks=False)
             if isinstance(prompt, ChatFailure):
-                return Refusal(prompt.description, prompt.kind == "limit")
+                return RefusedChat(prompt.description, prompt.kind == "limit")
             return EncodedChat(prompt.text, self.pipeline.tokenize(prompt.text, TEXT_ONLY))
         except TokenizerError as error:
-            return Refusal(str(error))
+            return RefusedChat(str(error))
 
     def _spelled(self, ids: list[int]) -> EncodedChat:
         parts = list(map(self.spelling.bytes_of, ids))
@@ -96,9 +96,9 @@ def try_suite(pair: ModelPair) -> SuiteResult | None:
 
     def ids_of(chat: Chat) -> list[list[int] | None]:
         outcomes = [each.encode(chat) for each in encoders]
-        if any(isinstance(each, Refusal) and each.is_past_limit for each in outcomes):
+        if any(isinstance(each, RefusedChat) and each.is_past_limit for each in outcomes):
             raise TimeoutError  # Every further chat could take seconds to fail.
-        return [None if isinstance(each, Refusal) else each.tokens.ids for each in outcomes]
+        return [None if isinstance(each, RefusedChat) else each.tokens.ids for each in outcomes]
 
     def differs_alike(ids: list[list[int] | None], like: list[list[int] | None]) -> bool:
         return ids[0] != ids[1] and [x is None for x in ids] == [x is None for x in like]

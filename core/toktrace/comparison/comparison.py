@@ -196,7 +196,7 @@ def _on_sample_chats(pair: ModelPair) -> tuple[SampleChats | None, list[str]]:
     """Compare on the sample chats. The notes say how each file of Mistral's was encoded."""
     if not all(each.origin.chat_templates or is_mistral_file(each) for each in pair.pipelines):
         return None, []
-    from toktrace.chat.samples import chat_document
+    from toktrace.chat.editing import chat_document
     from toktrace.comparison.chat_ids import chat_encoders, try_suite
 
     notes = [each.note for each in chat_encoders(pair) if each.note]

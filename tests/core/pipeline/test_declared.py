@@ -9,6 +9,7 @@ import toktrace
 from tests.support.cli import run
 from toktrace.chat import stop_tokens
 from toktrace.corpus.audit.controls import ControlIds
+from toktrace.doctor.examine import file_findings
 from toktrace.pipeline.declared import stop_ids
 from toktrace.sources.resolve import open_source
 
@@ -28,6 +29,7 @@ def test_a_multimodal_config_counts_as_its_language_models(tmp_path, part):
     assert stop_ids(pipeline) == {3}
     assert stop_tokens(pipeline) == ("[SEP]",)
     assert ControlIds(pipeline).vocab_size == 4
+    assert any("vocab_size" in each.settings for each in file_findings(pipeline))
 
 
 def test_a_size_beside_a_text_config_that_has_none_counts(tmp_path):

@@ -140,6 +140,3 @@ def _with_example(
         return found._replace(note=f"for {description}, {seen}", confirmed=True)
     tried = counted(rendered_count, "sample chat")
     return found._replace(note=f"its code differs, though {tried} gave equal prompts")
-
-
-__all__ = ["compare_sources", "named_templates", "own_templates", "templates"]

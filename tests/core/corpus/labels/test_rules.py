@@ -254,6 +254,6 @@ def test_a_class_that_changes_the_ids_is_followed_for_a_folder_only():
     origin = WITH_BOS.origin
     config = {**origin.configs["tokenizer_config.json"], "tokenizer_class": "GPT2Tokenizer"}
     origin = replace(origin, configs={"tokenizer_config.json": config})
-    for source, note_count in ((origin.source, 1), (origin.path, 0)):
-        pipeline = replace(WITH_BOS, origin=replace(origin, source=source))
+    for is_folder, note_count in ((True, 1), (False, 0)):
+        pipeline = replace(WITH_BOS, origin=replace(origin, is_folder=is_folder))
         assert len(labeller_for(pipeline, [{"text": "Hi"}]).notes) == note_count
