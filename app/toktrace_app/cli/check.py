@@ -79,7 +79,9 @@ def command(trace: Path, models: tuple[str, ...], flags: ModelFlags, output: Out
             )
             outcome = outcome._replace(notes=opened[index][1] + outcome.notes)
         name = f"{source} against {then.model.label}" if models else source
-        entries.append(replay_entry(name, len(then.tokens), outcome))
+        windows = then.windows.windows.all() if then.windows else []
+        token_count = sum(len(each.tokens) for each in windows) or len(then.tokens)
+        entries.append(replay_entry(name, token_count, outcome, len(windows)))
         has_changed |= outcome.drift is not None
     output.report(entries)
     return int(has_changed)

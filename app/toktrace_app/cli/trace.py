@@ -7,6 +7,7 @@ from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
+from toktrace_app.cli.window_flags import WindowFlags, window_flags
 
 _FORMATS = ("text", "json", "csv", "markdown", "html")
 
@@ -20,24 +21,30 @@ _FORMATS = ("text", "json", "csv", "markdown", "html")
 )
 @model_argument("models", nargs=-1, required=True, metavar="MODEL ...")
 @input_flags()
+@window_flags()
 @format_flag(*_FORMATS)
 @output_flag()
 @model_flags()
 def command(
-    models: tuple[str, ...], input_: Input, format_: str | None, output: Output, flags: ModelFlags
+    models: tuple[str, ...],
+    input_: Input,
+    windows: WindowFlags,
+    format_: str | None,
+    output: Output,
+    flags: ModelFlags,
 ) -> None:
     """Show every phase, each word's steps, the tokens and the round trip.
 
     A trace saved as JSON opens with `toktrace TRACE.json`, and `toktrace check` replays it.
     """
     from toktrace.export.traces import export_text
-    from toktrace.report.trace import full_report
+    from toktrace.report.window_trace import full_report
     from toktrace.services.basics import gc_paused
-    from toktrace.services.traces import TextTrace, chat_warnings, trace_model
+    from toktrace.services.traces import chat_warnings, trace_model, whole_trace
 
-    text = input_.read()
+    options, text = windows.options(input_), input_.read()
     traces = [trace_model(m, text, flags.encode, is_chat=input_.chat) for m in flags.load(models)]
-    trace = TextTrace(text, flags.encode, input_.chat, traces)
+    trace = whole_trace(text, traces, options)
     format_ = output.format(format_, _FORMATS)
     if format_ == "text":
         with gc_paused():

@@ -35,6 +35,7 @@ class Autosave:
         seen = (
             state.buffer.revision,
             state.theme,
+            state.pair._replace(window_index=0),
             [(s.key, s.model, s.flags) for s in state.slots],
         )
         # A start that may yet fail changes nothing on disk, and nor does reading a saved trace.
@@ -86,6 +87,9 @@ def stored_session(state: State) -> StoredSession:
         models=tuple(filter(None, (_stored_spec(state, slot) for slot in state.slots))),
         recent_models=state.recent_models,
         theme=state.theme,
+        paired_text=state.pair.other.text if state.pair.other else None,
+        is_paired_first=state.pair.is_second,
+        limits=state.pair.limits,
     )
 
 

@@ -13,7 +13,7 @@ from toktrace.report.wording import counted
 from toktrace.services.basics import Span, would_overwrite
 from toktrace.services.models import tokenizer_json
 from toktrace.services.open_models import Model
-from toktrace_app.session import audits, ids_mode, selection
+from toktrace_app.session import audits, ids_mode, pairs, selection
 from toktrace_app.session.notices import Notice
 from toktrace_app.session.state import Change, Slot, State
 
@@ -85,15 +85,20 @@ def _trace_text(
     from toktrace.export.traces import export_text
     from toktrace.services.traces import TextTrace
 
-    text, is_chat = state.buffer.text, state.mode == "chat"
-    traces, left_out = [], []
+    (text, options), is_chat = pairs.whole_input(state), state.mode == "chat"
+    traces, windows, left_out = [], [], []
     for slot in state.slots:
         try:
             if slot.model is None:
                 raise TokenizerError("it is still loading")
-            trace = slot.model.trace(text, slot.flags, is_chat=is_chat)
+            if options.is_plain:
+                trace, found = slot.model.trace(text, slot.flags, is_chat=is_chat), []
+            else:
+                found = [slot.model.windows(text, slot.flags, options, is_chat=is_chat)]
+                trace = found[0].texts[0]
             _ = trace.decoded  # A trace is worked out when it is read, and only then can fail.
             traces.append(trace)
+            windows += found
         except TokenizerError as error:
             name = f" {slot.model.info.label}" if slot.model else ""
             left_out.append(f"{state.letter(slot)}{name}: {error}")
@@ -103,7 +108,7 @@ def _trace_text(
         told = f"The export leaves out {'; '.join(left_out)}"
         post(lambda state: state.with_notice(told, "warning"))
     root = state.access.browser.typed_root if state.access.browser else None
-    whole = TextTrace(text, traces[0].flags, is_chat, traces, left_out, root)
+    whole = TextTrace(text, traces[0].flags, is_chat, traces, left_out, root, windows)
     # A CSV from the app is always a file, also when it is downloaded and so has no path.
     mark = SPREADSHEET_MARK if format_ == "csv" and saved_as is None else ""
     return mark + export_text(whole, format_, saved_as)
@@ -132,8 +137,8 @@ def copy_selected_ids(state: State) -> Copied:
     start, end = state.buffer.selected_span
     if start == end or state.is_rendered:
         return _copied_ids([slot.window.ids[selection.token_index(state, slot)]])
-    pairs = zip(*_all_tokens(state, slot), strict=True)
-    return _copied_ids([id_ for id_, span in pairs if span and span[0] < end and start < span[1]])
+    tokens = zip(*_all_tokens(state, slot), strict=True)
+    return _copied_ids([id_ for id_, span in tokens if span and span[0] < end and start < span[1]])
 
 
 def copy_ids(state: State) -> Copied:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from toktrace.services.open_models import open_saved
-from toktrace_app.session import datasets
+from toktrace_app.session import datasets, pairs
 from toktrace_app.session.access import Access
 from toktrace_app.session.buffer import Buffer
 from toktrace_app.session.launch import MAX_MODELS, Launch, Mode, ModelSpec
 from toktrace_app.session.models import new_slot
 from toktrace_app.session.notices import Remedy
-from toktrace_app.session.state import Slot, State
+from toktrace_app.session.state import Pair, Slot, State, Tab
 from toktrace_app.session.storage import StoredSession
 
 FIRST_MODELS = (ModelSpec("sample:byte-bpe"), ModelSpec("sample:wordpiece"))
@@ -26,10 +26,13 @@ def first_state(launch: Launch, stored: StoredSession) -> State:
     specs = (named or stored.models or FIRST_MODELS)[:MAX_MODELS]
     mode = stored.mode if launch.text is None and launch.mode == "text" else launch.mode
     texts = {"text": FIRST_TEXT, **stored.texts}
-    previous_text = stored.previous_text
+    previous_text, paired_text = stored.previous_text, stored.paired_text
+    is_second = stored.is_paired_first and paired_text is not None
+    if launch.text is not None and mode == "text" and is_second:  # It is given as the first text.
+        texts["text"], paired_text, is_second = paired_text or "", texts["text"], False
     if launch.text is not None:
-        if stored.texts.get(mode, launch.text) not in (launch.text, ""):
-            previous_text = stored.texts[mode]
+        if mode in stored.texts and texts[mode] not in (launch.text, ""):
+            previous_text = texts[mode]
         texts[mode] = launch.text
     dataset = launch.dataset.source if launch.dataset else None
     sources = tuple(spec.source for spec in named)
@@ -37,6 +40,9 @@ def first_state(launch: Launch, stored: StoredSession) -> State:
         buffer=Buffer.of(texts.pop(mode, "")).move(launch.caret_byte),
         mode=mode,
         inactive_buffers={other: Buffer.of(text) for other, text in texts.items()},
+        pair=Pair(
+            None if paired_text is None else Buffer.of(paired_text), is_second, stored.limits
+        ),
         previous_text=previous_text,
         other_texts=stored.other_texts,
         slots=tuple(_first_slot(spec, launch) for spec in specs),
@@ -73,6 +79,7 @@ def with_saved_trace(state: State, path: Path) -> State:
     mode: Mode = "chat" if trace.is_chat else "text"
     inactive = {**state.inactive_buffers, state.mode: state.buffer}
     replaced = inactive.pop(mode, None)
+    others = (state.pair.other.text,) if state.pair.other and state.pair.other.data else ()
     state = replace(
         state,
         buffer=Buffer.of(trace.text),
@@ -83,6 +90,9 @@ def with_saved_trace(state: State, path: Path) -> State:
             new_slot(original=model, model=model, flags=model.default_flags)
             for model in saved[:MAX_MODELS]
         ),
+        pair=pairs.of_saved_trace(trace.window_options),
+        other_texts=(*others, *state.other_texts),
+        tab=state.tab if trace.window_options.is_plain else Tab.PAIR,
         active=0,
         selected_token=None,
     )

@@ -13,6 +13,7 @@ from toktrace.services.basics import DEFAULT_FLAGS, EncodeFlags, Span
 from toktrace.services.encodings import Encoding
 from toktrace.services.open_models import LiveModel, Model, SavedModel
 from toktrace.services.token_window import TokenPlace, TokenWindow
+from toktrace.services.windows import NO_WINDOWS, WindowOptions
 from toktrace_app.session.access import Access
 from toktrace_app.session.buffer import Buffer, Revision
 from toktrace_app.session.jobs import Job
@@ -37,6 +38,7 @@ class Tab(Enum):
     OPTIONS = "Options"
     VOCABULARY = "Vocabulary"
     FIGURES = "Figures"
+    PAIR = "Pair"
 
 
 class Seek(NamedTuple):
@@ -68,6 +70,17 @@ class DatasetView(NamedTuple):
     """The finding whose rows are stepped through. With None, all flagged rows are."""
     left_mode: TextMode = "text"
     """What the editor was in, and goes back to."""
+
+
+class Pair(NamedTuple):
+    """A second text, a length limit, and the user's place among the windows that they make."""
+
+    other: Buffer | None = None
+    """The text that is not the editor's, if there are two."""
+    is_second: bool = False
+    """Whether the editor's is the second."""
+    limits: WindowOptions = NO_WINDOWS
+    window_index: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +138,7 @@ class State:
     inactive_buffers: Mapping[Mode, Buffer] = field(default_factory=dict)
     dataset: DatasetView | None = None
     """While it is the mode, `buffer` is empty and every text is an inactive one."""
+    pair: Pair = field(default_factory=Pair)
     previous_text: str | None = None
     """The last text that an example or a given text replaced."""
     other_texts: tuple[str, ...] = ()

@@ -19,6 +19,7 @@ from typing import Any, TypeVar, get_args
 
 from toktrace import TokenizerError
 from toktrace.services.basics import EncodeFlags, write_atomically
+from toktrace.services.windows import NO_WINDOWS, WindowOptions
 from toktrace_app.session.launch import ModelSpec, TextMode
 
 FORMAT = "toktrace-session"
@@ -40,6 +41,10 @@ class StoredSession:
     recent_models: tuple[str, ...] = ()
     theme: str | None = None
     other_texts: tuple[str, ...] = ()
+    paired_text: str | None = None
+    """Of a pair, the one that is not in `texts`."""
+    is_paired_first: bool = False
+    limits: WindowOptions = NO_WINDOWS
 
 
 class _NewerVersionError(Exception):
@@ -131,7 +136,8 @@ def _merged(base: StoredSession, ours: StoredSession, theirs: StoredSession) -> 
         if (kept := text(*(each.texts.get(mode) for each in (base, ours, theirs)))) is not None
     }
     previous_text = text(base.previous_text, ours.previous_text, theirs.previous_text)
-    others = [each for each in others if each not in (*texts.values(), previous_text)]
+    paired_text = text(base.paired_text, ours.paired_text, theirs.paired_text)
+    others = [each for each in others if each not in (*texts.values(), previous_text, paired_text)]
     recent = value(base.recent_models, ours.recent_models, theirs.recent_models)
     return StoredSession(
         texts,
@@ -141,6 +147,9 @@ def _merged(base: StoredSession, ours: StoredSession, theirs: StoredSession) -> 
         tuple(dict.fromkeys(recent + theirs.recent_models))[:MAX_RECENT_MODELS],
         value(base.theme, ours.theme, theirs.theme),
         tuple(dict.fromkeys(others))[:MAX_OTHER_TEXTS],
+        paired_text,
+        value(base.is_paired_first, ours.is_paired_first, theirs.is_paired_first),
+        value(base.limits, ours.limits, theirs.limits),
     )
 
 
@@ -152,6 +161,8 @@ def parse_session(stored: Any) -> StoredSession:
     if stored["mode"] not in get_args(TextMode):
         raise ValueError("unknown mode")
     texts = _checked(stored["texts"], dict)
+    limits = WindowOptions(*_checked(stored.get("limits", []), list))._replace(pair=None)
+    limits.check()
     return StoredSession(
         texts={mode: _text(texts[mode]) for mode in get_args(TextMode) if mode in texts},
         previous_text=_optional_text(stored["previous_text"]),
@@ -162,6 +173,9 @@ def parse_session(stored: Any) -> StoredSession:
         ),
         theme=_optional_text(stored["theme"]),
         other_texts=tuple(map(_text, _checked(stored.get("other_texts", []), list))),
+        paired_text=_optional_text(stored.get("paired_text")),
+        is_paired_first=_checked(stored.get("is_paired_first", False), bool),
+        limits=limits,
     )
 
 

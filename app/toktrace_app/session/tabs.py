@@ -10,7 +10,7 @@ from toktrace.report.blocks import Block
 from toktrace.services import tab_answers, vocabulary
 from toktrace.services.open_models import LiveModel
 from toktrace.services.tab_answers import DiffAnswer, WordAnswer
-from toktrace_app.session import selection
+from toktrace_app.session import pairs, selection
 from toktrace_app.session.buffer import Revision
 from toktrace_app.session.jobs import Lane, job
 from toktrace_app.session.launch import Mode
@@ -60,6 +60,8 @@ def questions(state: State) -> Iterator[Question[object]]:
             yield pipeline(state, slot)
         elif state.tab is Tab.VOCABULARY:
             yield from (matches(state, slot), chosen_entry(state, slot))
+        elif state.tab is Tab.PAIR:
+            yield from pairs.questions(state, slot)
 
 
 def why(state: State, slot: Slot) -> Question[WordAnswer]:

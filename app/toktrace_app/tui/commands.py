@@ -4,14 +4,23 @@ from __future__ import annotations
 
 from functools import partial
 
-from toktrace_app.session import datasets, exports, find_difference, models, modes, selection, tabs
+from toktrace_app.session import (
+    datasets,
+    exports,
+    find_difference,
+    models,
+    modes,
+    pairs,
+    selection,
+    tabs,
+)
 from toktrace_app.session.buffer import Buffer
 from toktrace_app.session.choices import Choice
 from toktrace_app.session.launch import Mode
 from toktrace_app.session.selection import editing
 from toktrace_app.session.state import Tab
 from toktrace_app.tui import clipboard, themes
-from toktrace_app.tui.dialogs import dataset, export, palette, picker, text
+from toktrace_app.tui.dialogs import dataset, export, pair, palette, picker, text
 from toktrace_app.tui.intents import Effect, Host, Intent, focusing, menu, notice
 from toktrace_app.tui.keys import TAB_COMMANDS, Command
 
@@ -99,6 +108,11 @@ INTENTS: dict[Command, Intent] = {
     Command.SET_OPTION: Effect(_choose_option),
     Command.BESIDE_ORIGINAL: models.put_beside_original,
     Command.RESET_OPTIONS: models.reset_options,
+    Command.OTHER_TEXT: (pairs.swap_texts, focusing("editor")),
+    Command.REMOVE_SECOND_TEXT: pairs.remove_second_text,
+    Command.SET_LIMIT: Effect(pair.choose_limit),
+    Command.PREVIOUS_WINDOW: partial(pairs.step_window, steps=-1),
+    Command.NEXT_WINDOW: partial(pairs.step_window, steps=1),
     Command.OPEN_DATASET: Effect(dataset.choose_dataset),
     Command.PREVIOUS_FLAGGED: partial(datasets.step_flagged, is_forwards=False),
     Command.NEXT_FLAGGED: partial(datasets.step_flagged, is_forwards=True),

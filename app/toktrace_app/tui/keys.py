@@ -17,6 +17,7 @@ class Group(Enum):
     TEXT = "Text"
     TOKENS = "Tokens"
     MODELS = "Models"
+    PAIR = "Pairs and windows"
     DATASET = "Datasets"
     TABS = "Tabs"
     EDITOR = "In the editor; with Shift, a move selects"
@@ -28,7 +29,7 @@ class Group(Enum):
         return self in (Group.EDITOR, Group.LIST, Group.SEARCH)
 
 
-_GENERAL, _TEXT, _TOKENS, _MODELS, _DATASET, _TABS, _EDITOR, _LIST, _SEARCH = Group
+_GENERAL, _TEXT, _TOKENS, _MODELS, _PAIR, _DATASET, _TABS, _EDITOR, _LIST, _SEARCH = Group
 _KEY_NAMES = {
     "escape": "Esc", "pagedown": "PgDn", "pageup": "PgUp",
     "left": "←", "right": "→", "up": "↑", "down": "↓",
@@ -96,6 +97,12 @@ class Command(Enum):
     BESIDE_ORIGINAL = _MODELS, "b", "Put a copy beside the original", "beside original"
     RESET_OPTIONS = _MODELS, "r", "Reset this model's options and flags", "reset"
 
+    OTHER_TEXT = _PAIR, "ctrl+t p", "Add a second text, or edit the other one", "second text"
+    REMOVE_SECOND_TEXT = _PAIR, "P", "Remove the second text"
+    SET_LIMIT = _PAIR, "w", "Set the max length, the stride or what is cut", "max length"
+    PREVIOUS_WINDOW = _PAIR, "<", "Previous window"
+    NEXT_WINDOW = _PAIR, ">", "Next window", "window"
+
     OPEN_DATASET = _DATASET, "ctrl+d d", "Open a dataset, and audit it", "dataset"
     PREVIOUS_FLAGGED = _DATASET, "F", "Previous flagged row"
     NEXT_FLAGGED = _DATASET, "f", "Next flagged row", "flagged"
@@ -116,7 +123,8 @@ class Command(Enum):
     SHOW_FINDINGS = _TABS, "5", "Show Findings"
     SHOW_OPTIONS = _TABS, "6", "Show Options"
     SHOW_VOCABULARY = _TABS, "7", "Show Vocabulary"
-    SHOW_FIGURES = _TABS, "8", "Show Figures", "tabs"
+    SHOW_FIGURES = _TABS, "8", "Show Figures"
+    SHOW_PAIR = _TABS, "9", "Show Pair", "tabs"
 
     CHAR_LEFT = _EDITOR, "left", "A character left"
     CHAR_RIGHT = _EDITOR, "right", "A character right"

@@ -43,7 +43,8 @@ def export_text(trace: TextTrace, format_: str, saved_as: Path | None = None) ->
 def _markdown(trace: TextTrace) -> str:
     """It should fit an issue tracker's box."""
     from toktrace.export.markdown import markdown_text
-    from toktrace.report.trace import Limits, page_report, reproduction
+    from toktrace.report.trace import Limits, reproduction
+    from toktrace.report.window_trace import page_report
 
     sizes, *parts = page_report(trace, Limits(tokens=200, rows=200, words=30, chars=400))
     return markdown_text(_TITLE, [sizes, *reproduction(trace, max_chars=2000), *parts])
@@ -52,7 +53,8 @@ def _markdown(trace: TextTrace) -> str:
 def _page(trace: TextTrace) -> str:
     """Past these limits a browser crawls."""
     from toktrace.export.html import html_page
-    from toktrace.report.trace import Limits, page_report
+    from toktrace.report.trace import Limits
+    from toktrace.report.window_trace import page_report
 
     report = page_report(trace, Limits(tokens=50_000, rows=2000, words=2000, chars=2000))
     return html_page(_TITLE, report, tab_title=", ".join(_labels(trace)))
@@ -60,7 +62,8 @@ def _page(trace: TextTrace) -> str:
 
 def notebook_html(trace: TextTrace) -> str:
     from toktrace.export.html import html_fragment
-    from toktrace.report.trace import Limits, page_report
+    from toktrace.report.trace import Limits
+    from toktrace.report.window_trace import page_report
 
     return html_fragment(_TITLE, page_report(trace, Limits(2000, rows=100, words=100, chars=600)))
 
@@ -71,6 +74,12 @@ def _labels(trace: TextTrace) -> list[str]:
 
 def _trace_csv(trace: TextTrace) -> str:
     """A row for each token of each model."""
+    if trace.windows:
+        from toktrace.export.windows import WINDOW_COLUMNS, window_cells
+
+        labelled = zip(_labels(trace), trace.windows, strict=True)
+        cells = ([label, *row] for label, it in labelled for row in window_cells(it.windows))
+        return csv_text(["model", *WINDOW_COLUMNS], cells)
 
     def rows() -> Iterator[list[Cell]]:
         for each, label in zip(trace.models, _labels(trace), strict=True):

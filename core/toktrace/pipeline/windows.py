@@ -47,7 +47,7 @@ def char_spans(text: str, byte_spans: Sequence[Span]) -> list[Span]:
     return [(started_before[start + 1] - 1, started_before[end]) for start, end in byte_spans]
 
 
-class EncodedText:
+class _Text:
     """The tokens of one whole text, before truncation and the post-processor."""
 
     def __init__(self, pipeline: Pipeline, text: str, parse_special: bool) -> None:
@@ -144,7 +144,7 @@ class Windows:
         self.truncation = truncation_for(pipeline, options)
         self.max_length = self.truncation.max_length if self.truncation else None
         texts = [text] if options.pair is None else [text, options.pair]
-        self.encoded = [EncodedText(pipeline, each, flags.parse_special) for each in texts]
+        self.encoded = [_Text(pipeline, each, flags.parse_special) for each in texts]
         self.texts, self.token_counts = texts, [len(text.ids) for text in self.encoded]
         self.layout, self._overflow_layout = _layouts(pipeline, len(texts), flags.add_special)
         self._ranges = self._cut()
@@ -275,7 +275,7 @@ class Window:
         padding = self.windows.pipeline.padding
         return padding is not None and padding.direction == "Left"
 
-    def _column(self, of_text: Callable[[EncodedText], Sequence[_Item]]) -> list[_Item | None]:
+    def _column(self, of_text: Callable[[_Text], Sequence[_Item]]) -> list[_Item | None]:
         column: list[_Item | None] = []
         for slot, tokens in self.stretches:
             if slot.text is None:

@@ -27,10 +27,11 @@ if TYPE_CHECKING:
     from toktrace.tracefile.replay import Replay
 
 
-def replay_entry(name: str, token_count: int, replay: Replay) -> Entry:
+def replay_entry(name: str, token_count: int, replay: Replay, window_count: int = 0) -> Entry:
     drift, notes = replay.drift, [Paragraph(dim(note)) for note in replay.notes]
     if drift is None:
         unchanged = f": unchanged, {counted(token_count, 'token')}"
+        unchanged += f" in {counted(window_count, 'window')}" if window_count else ""
         return Entry(phrase(PASS, Run(name, "bold"), unchanged), notes)
     rows: list[tuple[Text, Text]] = [
         (dim(f"{drift.phase} {when}"), pieces(map(literal, output)))

@@ -11,6 +11,7 @@ from toktrace.base.wording import model_letter
 from toktrace.pipeline.config_keys import is_beside_model, typed_value
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.info import ModelInfo
+from toktrace.pipeline.window_options import NO_WINDOWS, WindowOptions
 from toktrace.text.visible import message
 
 _PRINTF_ESCAPES = {"\n": r"\n", "\t": r"\t", "\r": r"\r", "\\": r"\\", "%": "%%"}
@@ -58,6 +59,22 @@ def model_arguments(
         words += [] if pattern is None else ["--pattern", pattern]
     words += (f"--no-{name.replace('_', '-')}" for name, on in flags._asdict().items() if not on)
     return " ".join(map(quoted, [*words, "--chat"] if is_chat else words))
+
+
+def window_arguments(options: WindowOptions, *, has_pair_file: bool) -> str:
+    """The flags that differ from the defaults, each after a space."""
+    words = []
+    for name, value in options._asdict().items():
+        if name == "pair" and has_pair_file:
+            words += ["--pair-file", "pair.txt"]
+        elif value != getattr(NO_WINDOWS, name):
+            words += [f"--{name.replace('_', '-')}", str(value)]
+    return "".join(f" {quoted(word)}" for word in words)
+
+
+def is_argument(text: str) -> bool:
+    """Whether `quoted` gives all of it to a command."""
+    return "\0" not in text and not text.endswith("\n")
 
 
 def setting_text(name: str, value: Any) -> str:

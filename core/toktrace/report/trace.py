@@ -152,12 +152,20 @@ def reproduction(trace: TextTrace, max_chars: int) -> Iterator[Block]:
     lead = f"To reproduce it with toktrace {__version__}"
     if not all(model.origin.source for model in models):
         lead += ", with the tokenizer saved as MODEL"
+    pair = trace.window_options.pair
+    has_pair_file = pair is not None and (len(pair) > max_chars or not shell.is_argument(pair))
+    if pair is not None:
+        yield Passage(clipped(pair, max_chars))
+        digest = hashlib.sha256(pair.encode()).hexdigest()
+        told = f", with the second text as pair.txt, whose SHA-256 is {digest}"
+        lead += told if has_pair_file else ""
+    windows = shell.window_arguments(trace.window_options, has_pair_file=has_pair_file)
     # One command takes one --pattern, and one set of flags.
     is_joint = len({(each.model.origin.pattern, each.flags) for each in trace.models}) == 1
     alone = [([each.model], each.flags) for each in trace.models]
     commands = [
-        f"toktrace trace {shell.model_arguments(group, flags, is_chat=trace.is_chat)} "
-        "--format markdown"
+        f"toktrace trace {shell.model_arguments(group, flags, is_chat=trace.is_chat)}"
+        f"{windows} --format markdown"
         for group, flags in ([(models, trace.flags)] if is_joint else alone)
     ]
     if len(text) <= max_chars:

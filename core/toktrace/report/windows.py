@@ -64,24 +64,23 @@ def windows_report(model: ModelInfo, windows: WindowsView) -> Iterator[Block]:
     yield from window_sections(model, windows)
 
 
-def window_sections(
-    model: ModelInfo, windows: WindowsView, most: int | None = None, rows: int | None = None
-) -> Iterator[Block]:
-    """The first `most` windows, each with a table of `rows` tokens."""
+def window_sections(model: ModelInfo, windows: WindowsView) -> Iterator[Block]:
     yield from window_cautions(windows)
-    shown = windows.count if most is None else min(most, windows.count)
-    for index in range(shown):
-        yield Section(window_title(windows, index), window_blocks(model, windows, index, rows))
-    yield from left_out(windows.count - shown, "window")
+    for index in range(windows.count):
+        yield Section(window_title(windows, index), window_blocks(model, windows, index))
 
 
 def window_blocks(
-    model: ModelInfo, windows: WindowsView, index: int, rows: int | None = None
+    model: ModelInfo,
+    windows: WindowsView,
+    index: int,
+    rows: int | None = None,
+    chips: int = _MAX_TOKENS_IN_STRIP,
 ) -> Iterator[Block]:
     """One window: its tokens in a row, how much of each text it holds, and its table."""
     window = windows[index]
     indexes = range(len(window.tokens))
-    yield from _strip(model, windows, window, indexes, _MAX_TOKENS_IN_STRIP)
+    yield from _strip(model, windows, window, indexes, chips)
     yield held_fields(windows, window)
     if indexes[:rows]:
         yield window_table(model, windows, window, indexes[:rows])

@@ -52,6 +52,11 @@ def replay_on(saved: SavedTrace, name: str, flags: EncodeFlags) -> tuple[str, Re
     """The black box's label, and how its ids compare with a trace's."""
     from toktrace.tracefile.box_replay import local_model, replay_on_box
 
+    if saved.windows:
+        raise TokenizerError(
+            f"{saved.file.path}: holds a pair or a max length, and a black box takes only one "
+            "whole text; name a model's file with --model"
+        )
     known, notes = local_model(saved), list[str]()
     with _opened(name, known, notes) as box:
         found = replay_on_box(saved, known, box, flags)

@@ -11,6 +11,7 @@ from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.pipeline.info import ModelInfo, model_info
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.pipeline.window_options import WindowOptions
 from toktrace.services.encodings import Encoding, LiveEncoding, SavedEncoding
 from toktrace.sources.resolve import Confinement, Progress, open_source
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from toktrace.doctor.finding import Finding
     from toktrace.doctor.scope import Scope
     from toktrace.tracefile.saved_trace import SavedTrace, TraceFile
-    from toktrace.tracefile.trace import ModelTrace
+    from toktrace.tracefile.trace import ModelTrace, ModelWindows
 
 
 class Model(ABC):
@@ -49,6 +50,11 @@ class Model(ABC):
     def trace(self, text: str, flags: EncodeFlags, *, is_chat: bool) -> ModelTrace: ...
 
     @abstractmethod
+    def windows(
+        self, text: str, flags: EncodeFlags, options: WindowOptions, *, is_chat: bool
+    ) -> ModelWindows: ...
+
+    @abstractmethod
     def file_findings(self) -> list[Finding]: ...
 
 
@@ -70,6 +76,13 @@ class LiveModel(Model):
         from toktrace.services.traces import trace_model
 
         return trace_model(self.pipeline, text, flags, is_chat=is_chat)
+
+    def windows(
+        self, text: str, flags: EncodeFlags, options: WindowOptions, *, is_chat: bool
+    ) -> ModelWindows:
+        from toktrace.services.traces import model_windows, trace_model
+
+        return model_windows(trace_model(self.pipeline, text, flags, is_chat=is_chat), options)
 
     def file_findings(self) -> list[Finding]:
         from toktrace.doctor.examine import file_findings
@@ -95,12 +108,24 @@ class SavedModel(Model):
 
     def trace(self, text: str, flags: EncodeFlags, *, is_chat: bool) -> SavedTrace:
         file = self._trace.file
-        if (text, flags, is_chat) != (file.text, self._trace.flags, file.is_chat):
-            name = self.info.origin.name
-            raise TokenizerError(
-                f"{name} comes from a saved trace, which holds only its own input."
-            )
-        return self._trace
+        if (flags, is_chat) == (self._trace.flags, file.is_chat):
+            if text == file.text:
+                return self._trace
+            if self._trace.second and text == file.window_options.pair:
+                return self._trace.second
+        raise self._other_input()
+
+    def windows(
+        self, text: str, flags: EncodeFlags, options: WindowOptions, *, is_chat: bool
+    ) -> ModelWindows:
+        trace = self.trace(text, flags, is_chat=is_chat)
+        if trace.windows is None or options != trace.file.window_options:
+            raise self._other_input()
+        return trace.windows
+
+    def _other_input(self) -> TokenizerError:
+        name = self.info.origin.name
+        return TokenizerError(f"{name} comes from a saved trace, which holds only its own input.")
 
     def file_findings(self) -> list[Finding]:
         """A trace lists them with those of its text, where its encoding gives them."""

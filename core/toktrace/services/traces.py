@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.pipeline.window_options import NO_WINDOWS, WindowOptions
 from toktrace.tracefile.live_trace import LiveTrace
-from toktrace.tracefile.trace import ModelTrace, TextTrace
+from toktrace.tracefile.trace import ModelTrace, ModelWindows, TextTrace
 
 if TYPE_CHECKING:
     from toktrace.chat import Prompt
@@ -17,11 +19,14 @@ if TYPE_CHECKING:
 __all__ = [
     "LiveTrace",
     "ModelTrace",
+    "ModelWindows",
     "TextTrace",
     "chat_prompt",
     "chat_warnings",
+    "model_windows",
     "trace_model",
     "trace_text",
+    "whole_trace",
 ]
 
 
@@ -37,6 +42,28 @@ def trace_model(
 ) -> LiveTrace:
     prompt = chat_prompt(pipeline, text) if is_chat else None
     return LiveTrace(pipeline, prompt.text if prompt else text, flags, prompt)
+
+
+def model_windows(first: LiveTrace, options: WindowOptions) -> ModelWindows:
+    from toktrace.tracefile.live_windows import live_windows
+
+    return live_windows(first, options)
+
+
+def whole_trace(
+    text: str, traces: Sequence[LiveTrace], options: WindowOptions = NO_WINDOWS
+) -> TextTrace:
+    """`traces` are each model's of `text` alone."""
+    whole = TextTrace(text, traces[0].flags, traces[0].prompt is not None, traces)
+    if options.is_plain:
+        return whole
+    windows = []
+    for trace in traces:
+        try:
+            windows.append(model_windows(trace, options))
+        except TokenizerError as error:
+            raise TokenizerError(f"{trace.model.label}: {error}") from None
+    return whole._replace(models=[each.texts[0] for each in windows], windows=windows)
 
 
 def trace_text(

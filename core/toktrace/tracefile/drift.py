@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from toktrace.base.sequences import first_difference
 from toktrace.pipeline.record import Change, Piece
 from toktrace.pipeline.tokens import Token
+from toktrace.pipeline.windows import WindowsView
 from toktrace.stages.values import format_value_short
 from toktrace.text.alignment import Span
 from toktrace.tracefile.trace import ModelTrace, StageInfo
@@ -29,10 +30,15 @@ class Drift(NamedTuple):
     """For a phase before the model: its pieces at that place, then and now."""
 
 
-def first_drift(was: ModelTrace, now: ModelTrace) -> Drift | None:
-    """A phase is blamed only if its difference lies where the tokens first differ."""
-    old, new = list(was.tokens), list(now.tokens)
+def first_drift(was: ModelTrace, now: ModelTrace, *, is_whole: bool = False) -> Drift | None:
+    """A phase is blamed only if its difference lies where the tokens first differ.
+
+    `is_whole` compares only the tokens before the post-processor, which truncation has not cut.
+    """
+    old, new = (list(it.model_tokens if is_whole else it.tokens) for it in (was, now))
     at = first_difference(_keys(old), _keys(new))
+    if at is None and is_whole:
+        return None
     if at is None:
         return _text_drift("decoder", "the decoded text", was.decoded, now.decoded) or _text_drift(
             "decoder",
@@ -53,6 +59,28 @@ def first_drift(was: ModelTrace, now: ModelTrace) -> Drift | None:
             outputs = _output(was, phase, place), _output(now, phase, place)
             return drift._replace(phase=phase, outputs=outputs)
     return drift
+
+
+def window_drift(was: WindowsView, now: WindowsView) -> Drift | None:
+    """For texts that still have the tokens that they had."""
+    for index in range(min(was.count, now.count)):
+        old, new, where = was[index], now[index], f"in window {index + 1:,}, "
+        if (at := first_difference(_keys(old.tokens), _keys(new.tokens))) is not None:
+            shown, before, after = slice(max(0, at - 1), at + _TOKENS_SHOWN), old.tokens, new.tokens
+            summary = where + _summary(list(before), list(after), at)
+            return Drift("post_processor", summary, before[shown], after[shown])
+        for phase, name, then, found in (
+            ("post_processor", "type id", old.type_ids, new.type_ids),
+            ("post_processor", "sequence id", old.sequence_ids, new.sequence_ids),
+            ("pre_tokenizer", "word id", old.word_ids, new.word_ids),
+        ):
+            if (at := first_difference(then, found)) is not None:
+                return Drift(
+                    phase, f"{where}token {at:,} had {name} {then[at]}, and has {found[at]}"
+                )
+    if was.count != now.count:
+        return Drift("post_processor", f"there were {was.count:,} windows, and are {now.count:,}")
+    return None
 
 
 def prompt_drift(was: str, now: str) -> Drift | None:

@@ -12,6 +12,7 @@ from typing import Any
 from toktrace.base.errors import TokenizerError
 from toktrace.base.reading import decode_document, read_bytes
 from toktrace.tracefile.records import FORMAT, VERSION, Json
+from toktrace.tracefile.window_records import text_records, to_options, window_faults
 
 _MAX_BYTES = 1 << 30
 _OUTPUT_KEYS: dict[str, set[str]] = {
@@ -22,9 +23,9 @@ _OUTPUT_KEYS: dict[str, set[str]] = {
 }
 
 
-def schema() -> Json:
+def schema(version: int = 1) -> Json:
     found: Json = json.loads(
-        files("toktrace.tracefile").joinpath("trace-v1.schema.json").read_bytes()
+        files("toktrace.tracefile").joinpath(f"trace-v{version}.schema.json").read_bytes()
     )
     return found
 
@@ -42,7 +43,8 @@ def read_trace(path: str | os.PathLike[str]) -> Json:
             f"{VERSION}; upgrade toktrace"
         )
     if fault := _schema_fault(document) or next(_inconsistencies(document), None):
-        raise TokenizerError(f"{name}: the trace is damaged: {fault}")
+        what = "the trace of version 2" if version == 2 else "the trace"
+        raise TokenizerError(f"{name}: {what} is damaged: {fault}")
     return document
 
 
@@ -69,16 +71,16 @@ def _refuse(constant: str) -> None:
 
 
 @cache
-def _validator() -> Callable[[Json], object]:
+def _validator(version: int) -> Callable[[Json], object]:
     import fastjsonschema
 
-    validate: Callable[[Json], object] = fastjsonschema.compile(schema())
+    validate: Callable[[Json], object] = fastjsonschema.compile(schema(version))
     return validate
 
 
 def _schema_fault(document: Json) -> str | None:
     try:
-        _validator()(document)
+        _validator(2 if document.get("version") == 2 else 1)(document)
     except ValueError as error:
         return str(error).removeprefix("data").lstrip(". ")
     return None
@@ -86,36 +88,48 @@ def _schema_fault(document: Json) -> str | None:
 
 def _inconsistencies(document: Json) -> Iterator[str]:
     """What a schema cannot say: that spans and places refer to something that is there."""
+    options = to_options(document)
     for number, record in enumerate(document["models"]):
         where = f"models[{number}]"
         if (record["prompt"] is not None) != document["options"]["chat"]:
             yield f"{where}.prompt does not go with options.chat"
-        texts = [document["text"], record["round_trip"]["decoded"]]
-        texts += [account["text"] for account in record["accounts"]]
-        try:
-            "".join(texts).encode()
-            size = len(
-                (document["text"] if record["prompt"] is None else record["prompt"]).encode()
-            )
-        except UnicodeEncodeError:
+        texts = [document["text"] if record["prompt"] is None else record["prompt"]]
+        texts += [] if options.pair is None else [options.pair]
+        if any(
+            text.encode(errors="ignore").decode() != text for text in (document["text"], *texts)
+        ):
             yield f"{where} has a text with a lone surrogate"
-            return
-        for key, spans in _spans(record).items():
-            if not all(start <= end <= size for start, end in spans):
-                yield f"{where}.{key} has a span outside the text"
-        outputs = [stage.get("pieces") for stage in record["phases"] if stage["phase"] == "model"]
-        if len(outputs) != 1 or outputs[0] is None or any(len(row) < 4 for row in outputs[0]):
-            yield f"{where}.phases lacks the model's output"
-        if not _has_every_output(record["phases"]):
-            yield f"{where}.phases lacks a phase, or a stage's output"
-        if any(row[3] is not None and row[3] >= len(record["accounts"]) for row in record["words"]):
-            yield f"{where}.words refers to an account that is not there"
-        changes = (change for mark in record["marks"] for change in mark["tokens"])
-        if any(change["indexes"][1] > len(record["tokens"]) for change in changes):
-            yield f"{where}.marks refers to a token that is not there"
-        for place, account in enumerate(record["accounts"]):
-            if not _is_sound(account):
-                yield f"{where}.accounts[{place}] has a step that does not fit its word"
+        if not options.is_plain:
+            yield from (f"{where} {fault}" for fault in window_faults(record, texts))
+        for text, own in zip(texts, text_records(record, options), strict=True):
+            yield from _text_faults(own, text, where)
+
+
+def _text_faults(record: Json, text: str, where: str) -> Iterator[str]:
+    texts = [text, record["round_trip"]["decoded"]]
+    texts += [account["text"] for account in record["accounts"]]
+    try:
+        "".join(texts).encode()
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        yield f"{where} has a text with a lone surrogate"
+        return
+    for key, spans in _spans(record).items():
+        if not all(start <= end <= size for start, end in spans):
+            yield f"{where}.{key} has a span outside the text"
+    outputs = [stage.get("pieces") for stage in record["phases"] if stage["phase"] == "model"]
+    if len(outputs) != 1 or outputs[0] is None or any(len(row) < 4 for row in outputs[0]):
+        yield f"{where}.phases lacks the model's output"
+    if not _has_every_output(record["phases"]):
+        yield f"{where}.phases lacks a phase, or a stage's output"
+    if any(row[3] is not None and row[3] >= len(record["accounts"]) for row in record["words"]):
+        yield f"{where}.words refers to an account that is not there"
+    changes = (change for mark in record["marks"] for change in mark["tokens"])
+    if any(change["indexes"][1] > len(record["tokens"]) for change in changes):
+        yield f"{where}.marks refers to a token that is not there"
+    for place, account in enumerate(record["accounts"]):
+        if not _is_sound(account):
+            yield f"{where}.accounts[{place}] has a step that does not fit its word"
 
 
 def _spans(record: Json) -> dict[str, list[list[int]]]:

@@ -20,7 +20,8 @@ from toktrace.stages import values
 from toktrace.text.alignment import Span, utf8_len
 
 FORMAT = "toktrace-trace"
-VERSION = 1
+VERSION = 2
+"""The newest, which only a pair of texts needs."""
 Json = dict[str, Any]
 
 

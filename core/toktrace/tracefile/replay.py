@@ -16,9 +16,17 @@ from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.options import UnknownOptionError, with_options
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.sources.resolve import Confinement
-from toktrace.tracefile.drift import Drift, changed_settings, first_drift, prompt_drift
+from toktrace.tracefile.drift import (
+    Drift,
+    changed_settings,
+    first_drift,
+    prompt_drift,
+    window_drift,
+)
 from toktrace.tracefile.live_trace import LiveTrace
+from toktrace.tracefile.live_windows import live_windows
 from toktrace.tracefile.saved_trace import SavedTrace
+from toktrace.tracefile.trace import ModelWindows
 
 
 class Replay(NamedTuple):
@@ -81,10 +89,29 @@ def replay(saved: SavedTrace, pipeline: Pipeline, flags: EncodeFlags = DEFAULT_F
     # The prompt is as it was, so a chat is from here on a text like any other.
     now = LiveTrace(pipeline, saved.text, flags.shared_with(saved.flags))
     try:
+        if saved.windows:
+            return _replay_windows(saved.windows, now, notes)
         drift = first_drift(saved, now)
         return Replay(drift, changed_settings(saved, now, drift.phase) if drift else [], notes)
     except TokenizerError as error:
         return Replay(Drift("model", f"the text can no longer be traced: {error}"), [], notes)
+
+
+def _replay_windows(was: ModelWindows, first: LiveTrace, notes: list[str]) -> Replay:
+    """Each whole text is compared first, since only that can name a phase before the model."""
+    now = live_windows(first, was.windows.options)
+    names = ("in the first text, ", "in the second text, ") if was.texts[1:] else ("",)
+    texts = list(zip(names, was.texts, now.texts, strict=True))
+    drifts = chain(
+        ((name, first_drift(old, new, is_whole=True)) for name, old, new in texts),
+        [("", window_drift(was.windows, now.windows))],
+        ((name, first_drift(old, new)) for name, old, new in texts),
+    )
+    for name, drift in drifts:
+        if drift:
+            settings = changed_settings(was.texts[0], now.texts[0], drift.phase)
+            return Replay(drift._replace(summary=name + drift.summary), settings, notes)
+    return Replay(None, [], notes)
 
 
 def _replay_template(saved: SavedTrace, pipeline: Pipeline, notes: list[str]) -> Drift | None:

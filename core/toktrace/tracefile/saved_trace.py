@@ -18,10 +18,10 @@ from toktrace.pipeline.record import Change, Piece, StageOutput
 from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.pipeline.trace import DecoderOutput, Word
 from toktrace.text.alignment import Span, utf8_len
-from toktrace.tracefile import records
+from toktrace.tracefile import records, window_records
 from toktrace.tracefile.reading import read_trace
 from toktrace.tracefile.records import Json
-from toktrace.tracefile.trace import StageInfo
+from toktrace.tracefile.trace import ModelWindows, StageInfo
 
 _ORIGIN_KEYS = ("name", "sha256", "format", "engine", "preset", "pattern")
 
@@ -42,15 +42,29 @@ class TraceFile:
         self.is_chat: bool = options["chat"]
         self.recorded_in: str | None = document.get("recorded_in")
         self.shared_folder: str | None = document.get("shared_folder")
-        self.models = [SavedTrace(self, record) for record in document["models"]]
+        self.window_options = window_records.to_options(document)
+        self.models = list(map(self._model, document["models"]))
+
+    def _model(self, record: Json) -> SavedTrace:
+        options = self.window_options
+        records_of_texts = window_records.text_records(record, options)
+        texts = self.text, options.pair or ""
+        traces = [SavedTrace(self, *each) for each in zip(records_of_texts, texts, strict=False)]
+        if not options.is_plain:
+            traces[0].windows = window_records.saved_windows(record, options, traces)
+            traces[0].second = traces[1] if traces[1:] else None
+        return traces[0]
 
 
 class SavedTrace:
     """A `ModelTrace` in which every answer is the one that was recorded."""
 
-    def __init__(self, file: TraceFile, record: Json) -> None:
+    def __init__(self, file: TraceFile, record: Json, text: str) -> None:
         self.file, self.record = file, record
-        self.text: str = file.text if record["prompt"] is None else record["prompt"]
+        self.windows: ModelWindows | None = None
+        self.second: SavedTrace | None = None
+        """The first text's trace holds these two, if the file has them."""
+        self.text: str = text if record["prompt"] is None else record["prompt"]
         options = record.get("options")
         self.flags = _flags(options) if options else file.flags
         self.has_exact_origins: bool = record.get("exact_origins", True)

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from toktrace.base.component import Frozen
+from toktrace.pipeline.window_options import NO_WINDOWS, WindowOptions
 
 if TYPE_CHECKING:
     from toktrace.chat import TokenOrigin
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
     from toktrace.pipeline.record import StageOutput
     from toktrace.pipeline.tokens import Token, Tokens
     from toktrace.pipeline.trace import DecoderOutput, Word
+    from toktrace.pipeline.windows import WindowsView
 
 
 class StageInfo(NamedTuple):
@@ -89,6 +94,17 @@ class ModelTrace(Protocol):
         """This model's part of a trace file."""
 
 
+class ModelWindows(Frozen):
+    """What one model is given for a pair or a truncated text."""
+
+    model: ModelInfo
+    windows: WindowsView
+    texts: Sequence[ModelTrace]
+    """Each text of a pair alone, or the one text with its first window for its tokens."""
+    same_cut: Mapping[str, Any] = field(default_factory=dict)
+    """For one text, the model's options that would cut it as the call's max_length did."""
+
+
 class TextTrace(NamedTuple):
     """One input under several models: the content of a trace file."""
 
@@ -102,3 +118,9 @@ class TextTrace(NamedTuple):
     """For each model that was meant to be here, its name and why it is not."""
     shared_folder: str | None = None
     """The `--root` of the server that made it, as that was typed."""
+    windows: Sequence[ModelWindows] = ()
+    """With a pair or a max length, each model's. `text` and `models` are then of the first text."""
+
+    @property
+    def window_options(self) -> WindowOptions:
+        return self.windows[0].windows.options if self.windows else NO_WINDOWS

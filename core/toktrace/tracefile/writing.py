@@ -1,4 +1,4 @@
-"""A trace as the JSON that docs/trace-format.md and trace-v1.schema.json describe."""
+"""A trace as the JSON that docs/trace-format.md and the trace-v*.schema.json files describe."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from toktrace.base.gc_control import gc_paused
 from toktrace.formats.presets import PRESETS
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.origin import Origin
-from toktrace.tracefile import records
+from toktrace.tracefile import records, window_records
 from toktrace.tracefile.records import Json
 from toktrace.tracefile.trace import ModelTrace, TextTrace
 from toktrace.version import __version__
@@ -20,16 +20,21 @@ def trace_document(trace: TextTrace, saved_as: Path | None = None) -> Json:
     """`saved_as` is where the caller will write it."""
     with gc_paused():
         models = [_with_own_flags(model, trace.flags) for model in trace.models]
+        if trace.windows:
+            models = list(map(window_records.with_windows, models, trace.windows))
+    pair = trace.window_options.pair
     is_shared = trace.shared_folder and any(model["source_is_path"] for model in models)
     return {
         "format": records.FORMAT,
-        "version": records.VERSION,
+        "version": 1 if pair is None else 2,
         "toktrace": __version__,
         "text": trace.text,
+        **({} if pair is None else {"pair": pair}),
         "options": {
             "add_special": bool(trace.flags.add_special),
             "parse_special": bool(trace.flags.parse_special),
             "chat": trace.is_chat,
+            **window_records.of_options(trace.window_options),
         },
         **_recorded_in(models, saved_as),
         **({"shared_folder": trace.shared_folder} if is_shared else {}),

@@ -158,7 +158,7 @@ def test_version_1_still_opens_and_replays(name):
         (b"\xff\xfe\xfd", "not valid JSON"),
         (b"[" * 100_000, "not valid JSON"),
         (b'{"model": {}}', "not a toktrace trace"),
-        (b'{"format": "toktrace-trace", "version": 2}', "version 2.*upgrade"),
+        (b'{"format": "toktrace-trace", "version": 3}', "version 3.*upgrade"),
         (b'{"format": "toktrace-trace", "version": 1}', "damaged.*text"),
     ],
     ids=range(7),

@@ -33,4 +33,6 @@ def current_listing(column: TabColumn) -> Listing:
             from toktrace_app.tui.tabs.vocabulary import listing
         case Tab.FIGURES:
             from toktrace_app.tui.tabs.figures import listing
+        case Tab.PAIR:
+            from toktrace_app.tui.tabs.pair import listing
     return listing(column)

@@ -200,7 +200,20 @@ def mode_tabs(state: State) -> Line:
     for mode, command in _MODES.items():
         if mode != "dataset" or state.dataset:
             line.add("" if mode == "text" else " · ", "rule")
-            line.add(mode.title(), "bold accent" if mode == state.mode else "dim", command)
+            if mode == "text" and state.pair.other:
+                line.extend(_text_tabs(state))
+            else:
+                line.add(mode.title(), "bold accent" if mode == state.mode else "dim", command)
+    return line
+
+
+def _text_tabs(state: State) -> Line:
+    line = Line()
+    for name, is_second in (("First text", False), ("Second text", True)):
+        is_own = is_second == state.pair.is_second
+        role = "bold accent" if is_own and state.mode == "text" else "dim"
+        line.add(" · " if is_second else "", "rule")
+        line.add(name, role, Command.TEXT_MODE if is_own else Command.OTHER_TEXT)
     return line
 
 

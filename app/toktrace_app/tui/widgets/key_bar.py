@@ -19,17 +19,17 @@ _Hint = Command | tuple[Command, Command]
 _ALWAYS = [Command.HELP, Command.PALETTE, Command.QUIT]
 _IN_EDITOR: list[_Hint] = [
     Command.BROWSE, Command.OPEN_MODEL, Command.NEXT_MODE, Command.EXPORT, Command.OPEN_TEXT,
-    Command.OPEN_DATASET, Command.CODE_POINT, Command.UNDO,
+    Command.OPEN_DATASET, Command.OTHER_TEXT, Command.CODE_POINT, Command.UNDO,
 ]  # fmt: skip
 _IN_MODELS: list[_Hint] = [
     Command.EDIT, (Command.PREVIOUS_TOKEN, Command.NEXT_TOKEN), Command.EXPLAIN,
-    (Command.SHOW_WHY, Command.SHOW_FIGURES), Command.NEXT_MODEL, Command.NEXT_DIFFERENCE,
+    (Command.SHOW_WHY, Command.SHOW_PAIR), Command.NEXT_MODEL, Command.NEXT_DIFFERENCE,
     Command.OPEN_MODEL, Command.SEARCH, Command.COPY_SELECTED_IDS, Command.EXPORT, Command.ZOOM,
 ]  # fmt: skip
 _FLAGGED = Command.PREVIOUS_FLAGGED, Command.NEXT_FLAGGED
 _IN_DATASET: list[_Hint] = [
     (Command.PREVIOUS_DATA_ROW, Command.NEXT_DATA_ROW), Command.EXPLAIN, Command.GO_TO_ROW,
-    (Command.PREVIOUS_TOKEN, Command.NEXT_TOKEN), (Command.SHOW_WHY, Command.SHOW_FIGURES),
+    (Command.PREVIOUS_TOKEN, Command.NEXT_TOKEN), (Command.SHOW_WHY, Command.SHOW_PAIR),
     Command.NEXT_MODEL, Command.AUDIT_OPTION, Command.EDIT, Command.ZOOM, Command.OPEN_DATASET,
 ]  # fmt: skip
 _ROWS = Command.PREVIOUS_ROW, Command.NEXT_ROW
@@ -39,7 +39,10 @@ _IN_TAB: dict[Tab, list[_Hint]] = {
     Tab.DIFF: [_ROWS, Command.HUNT],
     Tab.OPTIONS: [Command.USE_ROW, Command.BESIDE_ORIGINAL, Command.RESET_OPTIONS],
     Tab.VOCABULARY: [Command.USE_ROW, Command.SEARCH],
-}
+    Tab.PAIR: [
+        (Command.PREVIOUS_WINDOW, Command.NEXT_WINDOW), Command.SET_LIMIT, Command.OTHER_TEXT,
+    ],
+}  # fmt: skip
 _IN_ANY_TAB: list[_Hint] = [
     Command.NEXT_MODEL, (Command.PREVIOUS_TAB, Command.NEXT_TAB), Command.ZOOM, Command.EDIT,
 ]  # fmt: skip

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 from textual import events
 
@@ -21,6 +22,11 @@ from toktrace_app.tui.widgets.canvas import Canvas
 from toktrace_app.tui.widgets.holdover import Holdover
 
 _FAR = 1 << 30
+_RULE_CELLS = 4
+_SHORT_NAMES = (
+    *((Tab.VOCABULARY, "Vocab"), (Tab.FIGURES, "Figs"), (Tab.PIPELINE, "Pipe")),
+    *((Tab.ROUND_TRIP, "Trip"), (Tab.OPTIONS, "Opts"), (Tab.FINDINGS, "Find")),
+)
 
 
 class TabPane(Canvas):
@@ -60,6 +66,16 @@ class TabPane(Canvas):
         return dict(zip(slots, layout.split(self.area.width, len(slots)), strict=True))
 
     def _title(self, width: int) -> Line:
+        """Where room is short the keys go first, and then the ends of more and more names."""
+        plainer = (
+            self._names(dict(_SHORT_NAMES[:count])) for count in range(len(_SHORT_NAMES) + 1)
+        )
+        for left in chain([self._names({}, has_keys=True)], plainer):
+            if left.width + _RULE_CELLS <= width:
+                break
+        return rule(left, Line(), width, focused=self.host.view.focus == "tabs")
+
+    def _names(self, short_names: dict[Tab, str], *, has_keys: bool = False) -> Line:
         state, left = self.state, Line()
         fault_count = audits.fault_count if state.mode == "dataset" else findings.fault_count
         if state.slot and not self._has_columns:
@@ -67,13 +83,13 @@ class TabPane(Canvas):
             left.add(letter, "key", Command.NEXT_MODEL).add(" ")
         for tab, command in TAB_COMMANDS.items():
             is_shown = tab is state.tab
-            name = tab.value if width >= 80 or is_shown else tab.value[:4].strip()
+            name = tab.value if is_shown else short_names.get(tab, tab.value)
             left.add("" if tab is Tab.WHY else "  ")
-            left.add(f"{command.keys[0]} " if width >= 100 else "", "dim", command)
+            left.add(f"{command.keys[0]} " if has_keys else "", "dim", command)
             left.add(name, "key underline" if is_shown else "", command)
             if tab is Tab.FINDINGS and (total := fault_count(state)):
                 left.add(f" {total}", "bold warning", command)
-        return rule(left, Line(), width, focused=self.host.view.focus == "tabs")
+        return left
 
     def _listing(self, slot: Slot, width: int) -> Listing:
         memo = self._memos[self.state.slots.index(slot)]

@@ -13,7 +13,7 @@ from toktrace_app.web.actions import action
 from toktrace_app.web.drawing import render
 from toktrace_app.web.page import Page
 from toktrace_app.web.text_actions import activate, select_span
-from toktrace_app.web.views import audit, diff, doctor, options, stages, vocabulary, why
+from toktrace_app.web.views import audit, diff, doctor, options, pair, stages, vocabulary, why
 from toktrace_app.web.views.parts import without_answer
 
 _View = Callable[[Page, Slot], str | None]
@@ -26,6 +26,7 @@ _PURPOSES = {
     Tab.OPTIONS: "Change any setting, and see the tokens follow",
     Tab.VOCABULARY: "Search the tokens, and learn how one is reached",
     Tab.FIGURES: "What the input costs in each model",
+    Tab.PAIR: "A second text, type ids, and the windows that a max length makes",
 }
 
 
@@ -61,6 +62,7 @@ def draw(page: Page) -> str:
         training=training,
         purposes=_PURPOSES,
         shown=shown,
+        controls=pair.draw_controls(page) if shown is Tab.PAIR else "",
         fault_count=(audits if state.mode == "dataset" else findings).fault_count(state),
         columns=[(slot, _draw_column(page, slot)) for slot in slots],
     )
@@ -83,6 +85,7 @@ def _view(state: State) -> _View:
         Tab.OPTIONS: options.draw,
         Tab.VOCABULARY: vocabulary.draw,
         Tab.FIGURES: _draw_figures,
+        Tab.PAIR: pair.draw,
     }
     if state.mode == "ids":  # They went through no stage, so there is only their reading.
         views |= dict.fromkeys((Tab.WHY, Tab.PIPELINE, Tab.ROUND_TRIP), stages.draw_pasted_ids)
