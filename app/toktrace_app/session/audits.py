@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from toktrace.services.basics import EncodeFlags
 from toktrace.services.open_models import LiveModel
-from toktrace_app.session.jobs import Job, Lane, job, report_progress
+from toktrace_app.session.jobs import Job, Lane, job, publish_partial
 from toktrace_app.session.models import NEEDS_LIVE_MODEL
 from toktrace_app.session.notices import Notice, Remedy
 from toktrace_app.session.state import Question, Slot, State
@@ -80,7 +80,7 @@ def shown_row(state: State, slot: Slot) -> OpenRow | None:
 
 def _audit(state: State, slot: Slot) -> Question[Findings]:
     ready = auditor(state, slot)
-    return job(ready.run, report_progress, lane=Lane.LONG) if ready else _refusal(state, slot)
+    return job(ready.run, publish_partial, lane=Lane.LONG) if ready else _refusal(state, slot)
 
 
 def unfinished_job(state: State, slot: Slot) -> Job[object] | None:
@@ -119,3 +119,9 @@ def row_count(state: State) -> int | None:
 def fault_count(state: State) -> int:
     found = filter(None, (findings(state, slot) for slot in state.slots))
     return sum(finding.is_fault for each in found for finding in each.audit.findings)
+
+
+def why_no_findings(state: State, slot: Slot) -> Notice | None:
+    """The audit's failure, or that it was stopped. None while it runs."""
+    stopped = Notice("The audit was stopped.", remedy=Remedy.RESTART_AUDIT)
+    return failure(state, slot) or (stopped if is_stopped(state, slot) else None)

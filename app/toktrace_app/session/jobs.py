@@ -60,8 +60,8 @@ class Progress(NamedTuple):
     value: object
 
 
-def report_progress(value: object) -> None:
-    """Call this from within a job."""
+def publish_partial(value: object) -> None:
+    """From within a job, hand on a result so far."""
     _report.get()(value)
 
 

@@ -29,7 +29,7 @@ _WALL_FACTOR = 5
 _POLL_SECONDS = 0.02
 _MAX_BATCH_BYTES = 4 << 20
 _LENGTH_BYTES = 4
-_START = "from toktrace.chat.jobs import serve; serve()"
+_START = "from toktrace.chat.worker_main import serve; serve()"
 
 
 class Job(NamedTuple):
@@ -116,7 +116,7 @@ def _take_idle() -> _Worker | None:
 def run(
     jobs: Sequence[Job], wanted: Sequence[str], end_tokens: object = None
 ) -> list[dict[str, Any] | ChatFailure]:
-    """Each job's reply, with its `text` and what else is `wanted`: see jobs.py."""
+    """Each job's reply, with its `text` and what else is `wanted`: see worker_main.py."""
     results: list[dict[str, Any] | ChatFailure] = []
     while len(results) < len(jobs):
         batch, size = [], 0

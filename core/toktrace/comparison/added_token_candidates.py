@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -70,3 +71,20 @@ def _token_state(pipeline: Pipeline, token: AddedToken | None) -> str:
     if not any(placed.phase == "added_tokens" for placed in pipeline.text_stages):
         return "never matched in text"
     return "a special token" if token.special else "an added token"
+
+
+def grouped_token_changes(
+    old: Mapping[str, AddedToken], new: Mapping[str, AddedToken], *, with_ids: bool
+) -> dict[tuple[str, str, str], list[str]]:
+    """The added tokens that differ, by how: `{(".lstrip", "false", "true"): ["<mask>"]}`."""
+    groups: dict[tuple[str, str, str], list[str]] = {}
+    for content in {**old, **new}:
+        a, b = old.get(content), new.get(content)
+        changes = [("", "present", ABSENT) if a else ("", ABSENT, "present")]
+        if a and b:
+            names = ("id", *a.settings()) if with_ids else a.settings()
+            values = ((name, getattr(a, name), getattr(b, name)) for name in names)
+            changes = [(f".{n}", format_value(x), format_value(y)) for n, x, y in values if x != y]
+        for change in changes:
+            groups.setdefault(change, []).append(content)
+    return groups

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.wording import quoted
+from toktrace.comparison.added_token_candidates import grouped_token_changes
 from toktrace.comparison.blame.causes import is_decided_by_pre, pre_value
 from toktrace.comparison.blame.model import SCORE_TOLERANCE
 from toktrace.comparison.candidates import ABSENT
@@ -19,7 +20,6 @@ from toktrace.explain.spelling import Spelling
 from toktrace.pipeline.declared import PRE_KEY, uses_pre
 from toktrace.pipeline.pipeline import Phase
 from toktrace.stages.decoders import fallback_byte
-from toktrace.stages.values import format_value
 
 EXAMPLE_COUNT = 5
 _WORD_END = b"\xff\xff"
@@ -131,18 +131,7 @@ def _settings(pair: ModelPair) -> Iterator[SettingDifference]:
 def _added_tokens(pair: ModelPair) -> Iterator[SettingDifference]:
     """List the added tokens that differ, grouped by how, since thousands may differ alike."""
     mine, theirs = ({t.content: t for t in side.added.values()} for side in pair.spellings)
-    groups: dict[tuple[str, str, str], list[str]] = {}
-    for content in mine | theirs:
-        a, b = mine.get(content), theirs.get(content)
-        if a and b:
-            for key, value in a.settings().items():
-                if value != (other := getattr(b, key)):
-                    groups.setdefault(
-                        (f".{key}", format_value(value), format_value(other)), []
-                    ).append(content)
-        else:
-            key_ = ("", "present", ABSENT) if a else ("", ABSENT, "present")
-            groups.setdefault(key_, []).append(content)
+    groups = grouped_token_changes(mine, theirs, with_ids=False)
     for (option, first, second), contents in groups.items():
         more = f" and {len(contents) - 1:,} more" if len(contents) > 1 else ""
         yield SettingDifference(f"added_tokens[{contents[0]}]{option}{more}", first, second)

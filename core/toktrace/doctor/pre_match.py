@@ -24,7 +24,7 @@ from toktrace.comparison.search.shrinking import shrink
 from toktrace.doctor.wording import split_as
 from toktrace.explain.reach.whole_pieces import unreached
 from toktrace.formats.gguf.b9222 import NEW_PRE_NAMES
-from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE, Pre, Spelling
+from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE, Pre, PreSpelling
 from toktrace.models.bpe import Bpe
 from toktrace.models.merging import merge
 from toktrace.pipeline.declared import PRE_KEY
@@ -116,7 +116,7 @@ class _Search:
             name
             for name in names
             if name in PRE_TABLE
-            and PRE_TABLE[name].spelling is Spelling.BYTES
+            and PRE_TABLE[name].spelling is PreSpelling.BYTES
             and (not PRE_TABLE[name].rewrites or name == source.origin.facts.get(PRE_KEY))
         ]
         self._rows = {

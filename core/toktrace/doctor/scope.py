@@ -21,7 +21,7 @@ class Scope(NamedTuple):
 
 
 def scope(pipeline: Pipeline, *, has_text: bool, chat: Chat | None = None) -> Scope:
-    """A `chat` without a text is one that the template did not render."""
+    """List what was checked and what was not. A `chat` without a text did not render."""
     origin = pipeline.origin
     checked, not_checked = [f"the stages and vocabulary ({counted(pipeline.size, 'token')})"], []
     if origin.format in SELF_CONTAINED_FORMATS:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.wording import quoted
 from toktrace.doctor.lexicon import MARKER_SIDES, MODEL_MARKER_FIELDS, Lexicon, Marker, Side
 from toktrace.explain.spelling import Spelling
 from toktrace.pipeline.flags import TEXT_ONLY
@@ -152,6 +153,13 @@ class Subject:
 
     def round_trip(self, text: str) -> str:
         return self.pipeline.decode(self.ids(text))
+
+    def outcome(self, text: str) -> str:
+        """A clause on a text's round trip: `'a b' comes back as 'ab'`."""
+        try:
+            return f"{quoted(text)} comes back as {quoted(self.round_trip(text).strip(' '))}"
+        except TokenizerError:
+            return f"{quoted(text)} cannot be encoded"
 
     def round_trips(self, text: str) -> bool:
         """Whether a text comes back, give or take the space that many models put at one end."""

@@ -22,7 +22,7 @@ class _ModelParams(c.Structure):
 
 
 def _set_vocab_only(params: _ModelParams) -> None:
-    """It is the first of the flags, which follow some null pointers. One of them is always on."""
+    """Turn on `vocab_only`, the first of the flags, which are the first bytes that are not zero."""
     data = bytes(params.data)
     for at in range(_FIRST_FLAG_OFFSET, len(data), 8):
         if any(data[at : at + 8]):
@@ -69,7 +69,7 @@ class _Vocabulary:
         return data.decode(errors="replace")
 
     def _convert(self, function: Any, source: Any, item_type: Any, *flags: bool) -> Any:
-        """With too little room, it returns how much it needs, negated."""
+        """Call a C function that fills a buffer, again with more room if it asks for that."""
         room = len(source) + 16
         while True:
             out = (item_type * room)()

@@ -62,7 +62,7 @@ def too_long(limit_bytes: int) -> NoAnswerError:
 
 
 class LineProcess:
-    """It runs without a shell, in a process group of its own, which `close` ends."""
+    """A child that is run without a shell, in a process group of its own that `close` ends."""
 
     def __init__(self, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
         self._seconds = timeout_seconds()
@@ -87,7 +87,7 @@ class LineProcess:
         threading.Thread(target=self._exchange, daemon=True).start()
 
     def ask(self, request: object) -> Any:
-        """After an error the process is out of step, and can only be closed."""
+        """Send a request and read its reply. After an error the process can only be closed."""
         line = json.dumps(request).encode() + b"\n"
         self._requests.put(line)
         try:

@@ -12,12 +12,13 @@ from pathlib import Path
 from toktrace.base.errors import Refusal, TokenizerError
 from toktrace.base.gc_control import gc_paused
 from toktrace.base.wording import listed
-from toktrace.formats.classes.choice import Configs, chosen_class, named_tokens
+from toktrace.formats.classes.choice import chosen_class, named_tokens
 from toktrace.formats.companions import CLASS_CONFIGS, Companions
 from toktrace.formats.detection import FORMATS, json_kind_of, kind_of
 from toktrace.formats.file import ModelFile, NamedError, named_errors, open_file, recording_files
 from toktrace.formats.folder import SUBFOLDERS, Folder, by_preference, partner_names
 from toktrace.formats.registry import Request, format_of
+from toktrace.pipeline.config_keys import Configs
 from toktrace.pipeline.pipeline import Pipeline
 
 _MAX_GUESS_BYTES = 64 << 20

@@ -9,13 +9,13 @@ from collections import Counter
 from dataclasses import replace
 
 from toktrace.base.errors import TokenizerError
-from toktrace.formats.classes.choice import Configs
 from toktrace.formats.file import MAX_LINE_FILE_BYTES, ModelFile
 from toktrace.formats.presets import PRESETS, Preset, preset_named, preset_with_hash
 from toktrace.models.bpe import Bpe
 from toktrace.models.late_lookup_bpe import LateLookupBpe
 from toktrace.models.merging import Merges
 from toktrace.models.vocabulary import Vocabulary
+from toktrace.pipeline.config_keys import Configs
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken, AddedTokens

@@ -15,7 +15,6 @@ from toktrace.base.errors import Refusal, TokenizerError
 from toktrace.base.wording import quoted
 from toktrace.formats.classes import choice
 from toktrace.formats.classes.assembly import assemble, settings_for
-from toktrace.formats.classes.choice import Configs
 from toktrace.formats.classes.facts import not_followed, with_class
 from toktrace.formats.classes.guessing import guessed_recipe
 from toktrace.formats.classes.table import RECIPES
@@ -27,6 +26,7 @@ from toktrace.formats.json_models import read_merges, read_vocabulary
 from toktrace.models.bpe import Bpe
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.models.wordpiece import WordPiece
+from toktrace.pipeline.config_keys import Configs
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.registry import Warn
 from toktrace.text.unicode import WHITESPACE

@@ -14,6 +14,9 @@ from toktrace.text.unicode import WHITESPACE, contains
 
 _SPACES = re.compile(f"[{WHITESPACE}]*")
 
+MATCHING_FLAGS = ("lstrip", "rstrip", "single_word", "normalized")
+"""The options of an added token that decide where it is found in a text."""
+
 
 class AddedToken(Component):
     kind = "AddedToken"

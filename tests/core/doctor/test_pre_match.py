@@ -9,7 +9,7 @@ import toktrace
 from tests.support.cli import run
 from tests.support.repairs import SOURCE, vocabulary_gguf
 from toktrace.doctor.pre_match import Fit, match_pre
-from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE, Spelling
+from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE, PreSpelling
 
 LLAMA3 = json.loads(SOURCE.read_bytes())["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"]
 GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
@@ -35,7 +35,7 @@ def test_a_known_split_is_found_however_it_is_written(pattern, name):
 
 @pytest.mark.parametrize("name", DISTINCT_NAMES[::5])
 def test_a_rows_own_split_is_proved(tmp_path, name):
-    if PRE_TABLE[name].spelling is Spelling.BYTES:
+    if PRE_TABLE[name].spelling is PreSpelling.BYTES:
         match = match_pre(toktrace.load(vocabulary_gguf(tmp_path / "a", pre=name))._pipeline, "A")
         assert (PRE_TABLE[match.name].splits, match.fit) == (PRE_TABLE[name].splits, Fit.PROVED)
 

@@ -13,7 +13,6 @@ from toktrace.services.models import ModelInfo
 from toktrace.services.open_datasets import Findings
 from toktrace.services.training import Training
 from toktrace_app.session import audits, datasets
-from toktrace_app.session.notices import Notice, Remedy
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.blocks import text_line
 from toktrace_app.terminal.lines import Line
@@ -29,7 +28,6 @@ from toktrace_app.tui.tabs.listing import (
 )
 
 _ALL = "all flagged rows"
-_STOPPED = Notice("The audit was stopped.", remedy=Remedy.RESTART_AUDIT)
 
 
 class _Drawn(NamedTuple):
@@ -62,8 +60,7 @@ def figures_listing(column: TabColumn) -> Listing:
 
 def _without_findings(column: TabColumn) -> Listing:
     state, slot = column.state, column.slot
-    stopped = _STOPPED if audits.is_stopped(state, slot) else None
-    return column.without_answer(audits.failure(state, slot) or stopped, "Auditing…")
+    return column.without_answer(audits.why_no_findings(state, slot), "Auditing…")
 
 
 def _partial_head(found: Findings) -> list[Line]:

@@ -8,15 +8,12 @@ from toktrace.report.audit import audit_verdict, finding_entry, summary_blocks
 from toktrace.report.findings import scope_blocks
 from toktrace.services.training import Training
 from toktrace_app.session import audits, datasets
-from toktrace_app.session.notices import Notice, Remedy
 from toktrace_app.session.state import Slot, State
 from toktrace_app.web.actions import action
 from toktrace_app.web.drawing import render
 from toktrace_app.web.page import Page
 from toktrace_app.web.text_actions import activate
 from toktrace_app.web.views.parts import without_answer
-
-_STOPPED = Notice("The audit was stopped.", remedy=Remedy.RESTART_AUDIT)
 
 
 @action
@@ -62,5 +59,4 @@ def draw_figures(page: Page, slot: Slot) -> str | None:
 
 
 def _without_findings(state: State, slot: Slot) -> str | None:
-    stopped = _STOPPED if audits.is_stopped(state, slot) else None
-    return without_answer(audits.failure(state, slot) or stopped, "Auditing…")
+    return without_answer(audits.why_no_findings(state, slot), "Auditing…")

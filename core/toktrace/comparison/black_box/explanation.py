@@ -15,7 +15,7 @@ all of them, and a text that they fail joins the sample.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from toktrace.comparison.black_box.alignment import differing_places
 from toktrace.comparison.black_box.inferred_changes import inferred_changes, unmatched_token_changes
 from toktrace.comparison.black_box.option_changes import flag_changes, option_changes
 from toktrace.comparison.black_box.stage_changes import stage_changes
-from toktrace.comparison.black_box.variants import Change, Variant
+from toktrace.comparison.black_box.variants import Answers, Change, Variant
 from toktrace.explain.spelling import Spelling
 
 _MAX_CHANGES = 3
@@ -37,8 +37,6 @@ _WRONG_TEXTS = 24
 _MAX_SCORED_CHARS = 3000
 _EXCERPT_TOKENS = 40
 _MIN_MENDED_SHARE = 0.1
-
-Answers = Mapping[str, list[int]]
 
 
 class Explanation(NamedTuple):

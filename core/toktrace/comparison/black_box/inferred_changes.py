@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -13,27 +13,29 @@ from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, quoted, quoted_list
 from toktrace.comparison.black_box.alignment import Place, added_counts, differing_places
 from toktrace.comparison.black_box.option_changes import option_change
-from toktrace.comparison.black_box.variants import Change, Variant, editing_ids, editing_slot
+from toktrace.comparison.black_box.variants import (
+    Answers,
+    Change,
+    Variant,
+    editing_ids,
+    editing_slot,
+)
 from toktrace.comparison.candidates import ABSENT
 from toktrace.explain.spelling import Spelling
 from toktrace.pipeline.options import added_token_options, find_option
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Tokens
-from toktrace.stages.added_tokens import AddedToken, AddedTokens
+from toktrace.stages.added_tokens import MATCHING_FLAGS, AddedToken, AddedTokens
 from toktrace.stages.post_processors import IdTemplate, Padding, Truncation
 from toktrace.stages.values import format_value
 
-_MATCHING = ("lstrip", "rstrip", "single_word", "normalized")
 _MARKER = re.compile(r"<.+>|\[.+\]")
 _MAX_TOKENS_TRIED = 4
 _MAX_ADDED_AROUND = 8
 _MAX_PLACES = 50
 
-Mismatches = Mapping[str, list[int]]
-"""Texts that a variant gets wrong, with the black box's ids."""
 
-
-def inferred_changes(spelling: Spelling, variant: Variant, wrong: Mismatches) -> Iterator[Change]:
+def inferred_changes(spelling: Spelling, variant: Variant, wrong: Answers) -> Iterator[Change]:
     yield from _limits(variant, wrong)
     yield from _renumberings(variant, wrong)
     frames: Counter[tuple[tuple[int, ...], tuple[int, ...]]] = Counter()
@@ -74,7 +76,7 @@ def inferred_changes(spelling: Spelling, variant: Variant, wrong: Mismatches) ->
         yield Change("added_tokens", "added_tokens", values, clause, make)
 
 
-def unmatched_token_changes(pipeline: Pipeline, answers: Mismatches) -> Iterator[Change]:
+def unmatched_token_changes(pipeline: Pipeline, answers: Answers) -> Iterator[Change]:
     """Try removing all the added tokens that were typed but never given by the black box."""
     typed, given = "\0".join(answers), set(chain.from_iterable(answers.values()))
     tokens = pipeline.added_tokens.tokens
@@ -120,7 +122,7 @@ def _frame_changes(spelling: Spelling, first: list[int], last: list[int]) -> Ite
         )
 
 
-def _limits(variant: Variant, wrong: Mismatches) -> Iterator[Change]:
+def _limits(variant: Variant, wrong: Answers) -> Iterator[Change]:
     """Truncation at the black box's longest answer, and padding to its shortest."""
     lengths = [(len(variant.ids(text) or ()), len(ids), ids) for text, ids in wrong.items()]
     longest = max((theirs for ours, theirs, _ in lengths if theirs < ours), default=0)
@@ -145,7 +147,7 @@ def _limit(slot: str, stage: Truncation | Padding, value: str, clause: str) -> C
     return Change("post_processor", slot, (ABSENT, value), clause, make, replaces=slot)
 
 
-def _renumberings(variant: Variant, wrong: Mismatches) -> Iterator[Change]:
+def _renumberings(variant: Variant, wrong: Answers) -> Iterator[Change]:
     shifts: Counter[int] = Counter()
     for text, theirs in wrong.items():
         if len(ours := variant.ids(text) or []) == len(theirs):
@@ -181,7 +183,7 @@ def _token_changes(pipeline: Pipeline, nearby: list[AddedToken]) -> Iterator[Cha
         yield Change("added_tokens", "added_tokens", ("never matched", "matched"), clause, edit)
     if not nearby:
         return
-    for name in _MATCHING:
+    for name in MATCHING_FLAGS:
         for value in (True, False):
             values = format_value(not value), format_value(value)
             clause = f"{name} were {values[1]} for every added token"

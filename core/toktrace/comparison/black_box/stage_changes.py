@@ -14,8 +14,7 @@ from toktrace.comparison.black_box.variants import Change, Variant, editing, edi
 from toktrace.comparison.candidates import ABSENT, describe_stages
 from toktrace.explain.spelling import Spelling
 from toktrace.formats.gguf.b9222 import older_pre
-from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE, Pre
-from toktrace.formats.gguf.pre_table import Spelling as PreSpelling
+from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE, Pre, PreSpelling
 from toktrace.formats.presets import PRESETS
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.pipeline.slots import with_fields

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from operator import attrgetter
@@ -12,6 +12,9 @@ from toktrace.base.errors import TokenizerError
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Phase, Pipeline
 from toktrace.pipeline.slots import with_fields
+
+Answers = Mapping[str, list[int]]
+"""Texts with the ids that the black box gave for them."""
 
 
 class Order(IntEnum):

@@ -12,6 +12,7 @@ from toktrace.comparison.candidates import ABSENT, SIDES
 from toktrace.comparison.declared.declarations import Declaration, Status, compare_values
 from toktrace.pipeline.declared import TOKENIZER_CONFIG, configured_tokens, own_configs
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.added_tokens import MATCHING_FLAGS
 
 _NO_LIMIT = 10**20
 """transformers writes a `model_max_length` past this for none."""
@@ -22,7 +23,6 @@ _ELSEWHERE = re.compile(
     r"|_\w+|name_or_path|\w+_file|is_local|local_files_only|backend"
 )
 """Keys that are compared apart from the settings, and those that only tell where a file was."""
-_TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized", "special")
 
 
 class _Setting(NamedTuple):
@@ -100,6 +100,8 @@ def _token_overrides(pipeline: Pipeline, config: Mapping[str, Any]) -> set[str]:
             ):
                 found.add(f"{content!r} as a new token")
             continue
-        changed = (f for f in _TOKEN_FLAGS if entry.get(f) not in (None, getattr(token, f)))
+        changed = (
+            f for f in (*MATCHING_FLAGS, "special") if entry.get(f) not in (None, getattr(token, f))
+        )
         found.update(f"{content!r} with {flag}={entry[flag]}" for flag in changed)
     return found

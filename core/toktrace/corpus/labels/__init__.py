@@ -1,6 +1,6 @@
 """Rows of a dataset as the ids and labels that a trainer would make of them."""
 
-from toktrace.corpus.labels.encoded import EncodedText
+from toktrace.corpus.labels.encoded import TrainingText
 from toktrace.corpus.labels.labelled import (
     IGNORED,
     Answer,
@@ -16,11 +16,11 @@ __all__ = [
     "IGNORED",
     "TRAINER_VERSIONS",
     "Answer",
-    "EncodedText",
     "LabelOptions",
     "LabelledRow",
     "LabelledSequence",
     "Labeller",
     "Note",
     "Problem",
+    "TrainingText",
 ]

@@ -9,7 +9,7 @@ from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.base.sequences import common_prefix_length
 from toktrace.chat import Chat, ChatFailure, Prompt, render_chats
-from toktrace.corpus.labels.encoded import EncodedText, TrainingEncoder
+from toktrace.corpus.labels.encoded import TrainingEncoder, TrainingText
 from toktrace.corpus.labels.labelled import Answer, Problem, PromptEnd
 from toktrace.corpus.shapes import (
     ChatExample,
@@ -28,7 +28,7 @@ class Draft:
     """One sequence of a row, before it has labels."""
 
     ids: list[int]
-    encoded: EncodedText | None = None
+    encoded: TrainingText | None = None
     prompt: Prompt | None = None
     turns: tuple[Answer, ...] = ()
     """The assistant's turns, if it is a chat."""
@@ -99,7 +99,7 @@ def _rendered(
 def _drafts(
     encoder: TrainingEncoder, prompt: object, texts: Sequence[object], add_special: bool
 ) -> list[Draft]:
-    def encode(source: object) -> EncodedText:
+    def encode(source: object) -> TrainingText:
         if isinstance(source, Prompt):
             return encoder.encode(source.text)
         return encoder.encode(str(source), add_special=add_special)

@@ -18,7 +18,7 @@ _MAX_CHAR_BYTES = 4
 
 
 @dataclass(slots=True)
-class EncodedText:
+class TrainingText:
     """A text with its ids. The tokens' places are worked out when they are first asked for."""
 
     text: str
@@ -86,20 +86,20 @@ class TrainingEncoder:
             raise TokenizerError("the post-processor does not hold the text exactly once")
         return self.pipeline.added_around()
 
-    def encode(self, text: str, *, add_special: bool = False) -> EncodedText:
+    def encode(self, text: str, *, add_special: bool = False) -> TrainingText:
         run = self.pipeline.run(text, self.parse_special)
         ids = memoryview(run).cast("i")[0::2].tolist()
         if GAP in ids:
             ids = [id_ for id_ in ids if id_ != GAP]
         if not add_special:
-            return EncodedText(text, ids, range(len(ids)), run)
+            return TrainingText(text, ids, range(len(ids)), run)
         before, after = self._special_ids()
         if after and ids[-1:] == after[-1:]:
             after = after if self.pipeline.post_processor[-1].doubles_last_token else after[:-1]
         own = range(len(before), len(before) + len(ids))
-        return EncodedText(text, before + ids + after, own, run)
+        return TrainingText(text, before + ids + after, own, run)
 
-    def masked_tokens(self, encoded: EncodedText, byte_span: Span) -> range:
+    def masked_tokens(self, encoded: TrainingText, byte_span: Span) -> range:
         """The tokens whose offsets overlap a span, as in `apply_chat_template`'s assistant mask.
 
         The offsets are those of `tokenizers`, which differ from true spans only for a token that is
@@ -116,7 +116,7 @@ class TrainingEncoder:
             first += 1
         return range(first + encoded.own.start, last + encoded.own.start)
 
-    def _offsets(self, encoded: EncodedText, index: int) -> Span:
+    def _offsets(self, encoded: TrainingText, index: int) -> Span:
         """In bytes. Follows `byte_level.rs:process_offsets`, which counts in characters."""
         starts, ends = encoded.edges
         start, end = starts[index], ends[index]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from toktrace.chat import ChatFailure, Prompt
-    from toktrace.corpus.labels.encoded import EncodedText
+    from toktrace.corpus.labels.encoded import TrainingText
     from toktrace.corpus.shapes import Example
     from toktrace.text.alignment import Span
 
@@ -52,7 +52,7 @@ class Answer(NamedTuple):
 class PromptEnd(NamedTuple):
     """The prompt encoded alone, as at inference, beside the prompt with its completion."""
 
-    encoded: EncodedText
+    encoded: TrainingText
     shared: int
     """How many of its ids the whole row starts with. Fewer than all is a fault."""
 
@@ -75,7 +75,7 @@ class LabelledSequence:
     rule: Rule
     answers: tuple[Answer, ...] = ()
     """The assistant's turns, or the completion. With neither, the stretches that are trained."""
-    encoded: EncodedText | None = None
+    encoded: TrainingText | None = None
     """The text and each token's place in it. None for a row of ready ids."""
     prompt: Prompt | None = None
     """For a chat: its messages, template and mask. It has no origins."""

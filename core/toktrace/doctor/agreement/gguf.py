@@ -14,7 +14,7 @@ from toktrace.doctor.pre_match import has_pre, match_pre
 from toktrace.formats.gguf import b9222
 from toktrace.formats.gguf.contents import NORMAL, TYPE_NAMES, UNUSED, Contents
 from toktrace.formats.gguf.keys import FIELDS, PREFIX, TYPE_KEY
-from toktrace.formats.gguf.pre_table import PRE_TABLE, Spelling
+from toktrace.formats.gguf.pre_table import PRE_TABLE, PreSpelling
 from toktrace.formats.gguf.reader import GgufOrigin
 from toktrace.formats.gguf.stored import stored_contents
 from toktrace.formats.gguf.vocabulary_types import make_plan
@@ -181,7 +181,7 @@ class _GgufMender:
         is_usable = keys.pre in PRE_TABLE
         if not has_pre(self._a):
             for name, row in PRE_TABLE.items():
-                if row.spelling is not Spelling.BYTES:
+                if row.spelling is not PreSpelling.BYTES:
                     self._set(KeepIf.NEARER, pre=name)
             return
         match = match_pre(self._a, "A", keys.pre)

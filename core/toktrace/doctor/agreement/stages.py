@@ -7,10 +7,11 @@ from functools import partial
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted_list
+from toktrace.comparison.added_token_candidates import grouped_token_changes
 from toktrace.comparison.candidates import CandidateCause, stage_candidates
 from toktrace.doctor.added_tokens_decoder import with_tokens_in_config
 from toktrace.doctor.agreement import source
-from toktrace.doctor.agreement.mender import Edit, KeepIf, Mender, shown
+from toktrace.doctor.agreement.mender import Edit, KeepIf, Mender
 from toktrace.formats.json_models import read_merges
 from toktrace.models.bpe import Bpe
 from toktrace.pipeline.pipeline import Pipeline
@@ -60,20 +61,7 @@ def _mend_added_tokens(mender: Mender, *, is_alike: bool) -> None:
                 tokens[token.content] = replace(token, declared_id=None)
         elif token.content in own:
             tokens[token.content] = own[token.content]
-    groups: dict[tuple[str, str, str], list[str]] = {}
-    for content in {**own, **tokens}:
-        old, new = own.get(content), tokens.get(content)
-        if old and new:
-            names = ("id", *old.settings())
-            changes = [
-                (f".{name}", shown(getattr(old, name)), shown(getattr(new, name)))
-                for name in names
-                if getattr(old, name) != getattr(new, name)
-            ]
-        else:
-            changes = [("", "present", "absent") if old else ("", "absent", "present")]
-        for change in changes:
-            groups.setdefault(change, []).append(content)
+    groups = grouped_token_changes(own, tokens, with_ids=True)
     edits = [
         Edit(f"added_tokens{name}", old_value, new_value, f"For {quoted_list(contents)}.")
         for (name, old_value, new_value), contents in groups.items()

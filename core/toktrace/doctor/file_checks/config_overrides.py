@@ -16,12 +16,12 @@ from toktrace.doctor.wording import split_as
 from toktrace.formats.classes.choice import has_own_code
 from toktrace.formats.companions import content_of
 from toktrace.pipeline.declared import TOKEN_LIST_KEYS, configured_tokens
+from toktrace.stages.added_tokens import MATCHING_FLAGS
 from toktrace.stages.pre_tokenizers import ByteLevel
 from toktrace.stages.values import format_value
 
 _CODE = "config-overrides-file"
 _SAVE_AGAIN = "Load the folder with AutoTokenizer and save it again, so that the files agree."
-_MATCHING_FLAGS = ("lstrip", "rstrip", "single_word", "normalized")
 
 
 def config_overrides_file(subject: Subject) -> Iterator[Finding]:
@@ -76,7 +76,7 @@ def _flags_changed(subject: Subject) -> Iterator[Finding]:
     texts = []
     for _, content, entry in configured_tokens(subject.config):
         if token := subject.added.get(content):
-            for flag in _MATCHING_FLAGS:
+            for flag in MATCHING_FLAGS:
                 if entry.get(flag) is (not getattr(token, flag)) and len(changes) < MAX_OPTIONS:
                     changes[flag_name(token, flag)] = entry[flag]
                     texts += [

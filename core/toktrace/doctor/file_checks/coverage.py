@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import character, counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.file_checks.decoding import decoders_for
@@ -48,13 +47,6 @@ def _lost_bytes(subject: Subject, symbols: dict[int, list[str]]) -> dict[int, st
             if (char := next(lost_chars, None)) is not None:
                 lost[byte] = char
     return lost
-
-
-def _outcome(subject: Subject, text: str) -> str:
-    try:
-        return f"{quoted(text)} comes back as {quoted(subject.round_trip(text).strip(' '))}"
-    except TokenizerError:
-        return f"{quoted(text)} cannot be encoded"
 
 
 def unknown_token_options(subject: Subject) -> Iterator[Options]:
@@ -103,7 +95,7 @@ def _byte_symbols_missing(subject: Subject) -> Iterator[Finding]:
         "byte-symbols-missing",
         f"The ByteLevel vocabulary lacks the symbols of {counted(len(lost), 'byte')} "
         f"({listed((f'0x{byte:02X}' for byte in lost), 8)}). Such a byte {fate}: "
-        f"{_outcome(subject, text)}.",
+        f"{subject.outcome(text)}.",
         "Train with initial_alphabet=ByteLevel.alphabet(). For a trained model, add the symbols "
         "to the vocabulary and resize the embeddings, or keep those characters out of the input.",
         "error" if is_ordinary and not has_unknown else "warning",
@@ -126,7 +118,7 @@ def _byte_fallback_incomplete(subject: Subject) -> Iterator[Finding]:
         "byte-fallback-incomplete",
         f"model.byte_fallback is true, but the vocabulary lacks {amount} of the 256 byte tokens "
         f"({listed(BYTE_PIECES[byte] for byte in lost)}), so {character(char)} cannot be spelled: "
-        f"{_outcome(subject, text)}.{no_unknown}",
+        f"{subject.outcome(text)}.{no_unknown}",
         "Add the tokens <0x00> to <0xFF> to model.vocab itself, since added tokens do not count, "
         "and resize the embeddings.",
         settings=("model.byte_fallback",),
@@ -138,7 +130,7 @@ def _byte_fallback_incomplete(subject: Subject) -> Iterator[Finding]:
 def _without_bytes(subject: Subject) -> Iterator[Finding]:
     char = subject.rare_letter
     text = f"{subject.word}{char} {subject.word}"
-    outcome = _outcome(subject, text)
+    outcome = subject.outcome(text)
     names = tuple(option.name for option in subject.options("unk_token", "unk_id"))
     if options := _byte_fallback_fix(subject, text):
         yield report(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding, Severity
@@ -150,16 +149,13 @@ def _garbled(subject: Subject, rebuilt: Subject) -> str | None:
     text = subject.sentence
     if not subject.covers(text) or not subject.round_trips(text):
         return None
-    try:
-        decoded = rebuilt.round_trip(text).strip(" ")
-    except TokenizerError:
-        return f"{quoted(text)} cannot be encoded"
-    return None if decoded == text else f"{quoted(text)} comes back as {quoted(decoded)}"
+    is_kept = rebuilt.covers(text) and rebuilt.round_trips(text)
+    return None if is_kept else rebuilt.outcome(text)
 
 
 def _replaced(subject: Subject, built: dict[str, Any]) -> str:
     replaced = [
-        f"{slot} {described(built[slot])} for {was}"
+        f"{slot} {described(built[slot])} in place of {was}"
         for slot in ("normalizer", "pre_tokenizer", "decoder")
         if (was := described(write_stages(slot, getattr(subject.pipeline, slot))))
         != described(built[slot])

@@ -22,7 +22,7 @@ from toktrace.stages.pre_tokenizers import ByteLevel, Split
 from toktrace.text.patterns import Pattern
 
 
-class Spelling(Enum):
+class PreSpelling(Enum):
     """How a vocabulary's pieces write text."""
 
     BYTES = auto()
@@ -44,7 +44,7 @@ class Pre:
     ignore_merges: bool = False
     add_bos: Literal["no", "by default", "always"] = "no"
     has_default_bos: bool = True
-    spelling: Spelling = Spelling.BYTES
+    spelling: PreSpelling = PreSpelling.BYTES
     whole_newline_runs: bool = False
     rewrites: tuple[tuple[str, str] | TextStage, ...] = ()
     """Patterns with their replacements, which come before the splits."""
@@ -59,7 +59,7 @@ class Pre:
 
     def pre_tokenizer(self) -> tuple[TextStage, ...]:
         splits = [Split(Pattern(s, "llama_cpp")) if isinstance(s, str) else s for s in self.splits]
-        spell = [ByteLevel(False, False, False)] if self.spelling is Spelling.BYTES else []
+        spell = [ByteLevel(False, False, False)] if self.spelling is PreSpelling.BYTES else []
         return (*splits, *spell)
 
 
@@ -172,7 +172,7 @@ _K2_HORIZON = _any_of(
 _ZONOS3 = _any_of(_THREE_DIGITS, r" ?[^\s\p{L}\p{N}]{2,}[\r\n/]*", r" +(?!\S)")
 _SOPRANO = Pre(
     (_DIGIT, r"\s+|[\p{L}\p{N}_]+|[^\p{L}\p{N}_\s]+"),
-    spelling=Spelling.VERBATIM,
+    spelling=PreSpelling.VERBATIM,
     rewrites=((r"\s+", " "), ("\u0130", "i\u0307"), SimpleLowercase()),
 )
 _LLAMA3_PRE = Pre((_LLAMA3,), ignore_merges=True, add_bos="by default")
@@ -250,13 +250,13 @@ _ROWS = {
         (_LINES,),
         clean_spaces=False,
         add_bos="always",
-        spelling=Spelling.MARKED,
+        spelling=PreSpelling.MARKED,
         whole_newline_runs=True,
     ),
-    "mmbert": Pre((_LINES, LineMetaspace()), spelling=Spelling.MARKED, whole_newline_runs=True),
-    "sarvam-moe": Pre((_LINES,), clean_spaces=False, spelling=Spelling.MARKED),
-    "domyn-small": Pre((_LINES,), spelling=Spelling.MARKED),
-    "whitespace": Pre((r"\S+",), spelling=Spelling.RAW),
+    "mmbert": Pre((_LINES, LineMetaspace()), spelling=PreSpelling.MARKED, whole_newline_runs=True),
+    "sarvam-moe": Pre((_LINES,), clean_spaces=False, spelling=PreSpelling.MARKED),
+    "domyn-small": Pre((_LINES,), spelling=PreSpelling.MARKED),
+    "whitespace": Pre((r"\S+",), spelling=PreSpelling.RAW),
     "soprano": _SOPRANO,
 }
 

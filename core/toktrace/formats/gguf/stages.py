@@ -6,7 +6,7 @@ import re
 
 from toktrace.formats.gguf.contents import BYTE, NORMAL, Contents
 from toktrace.formats.gguf.keys import PREFIX, or_default
-from toktrace.formats.gguf.pre_table import Spelling
+from toktrace.formats.gguf.pre_table import PreSpelling
 from toktrace.formats.gguf.token_table import TokenTable
 from toktrace.formats.gguf.vocabulary_types import Plan
 from toktrace.pipeline.pipeline import Pipeline
@@ -25,9 +25,9 @@ def make_stages(contents: Contents, plan: Plan) -> Pipeline:
         # Only llama and t5 add this space, but decoding drops one for the key in every type.
         or_default(keys.add_space_prefix, plan.add_space_prefix),
         or_default(keys.clean_spaces, plan.clean_spaces),
-        plan.spelling in (Spelling.BYTES, Spelling.RAW),
+        plan.spelling in (PreSpelling.BYTES, PreSpelling.RAW),
         _fixed_pieces(contents, plan),
-        keeps_marks=plan.spelling is Spelling.VERBATIM,
+        keeps_marks=plan.spelling is PreSpelling.VERBATIM,
         drops_first_shown_space=plan.prepends_first,
     )
     return Pipeline(
@@ -95,7 +95,7 @@ def _fixed_pieces(contents: Contents, plan: Plan) -> dict[str, bytes]:
             digits = _HEX_DIGITS.findall(data[3:5])[0]
             fixed[piece] = bytes([int(digits or b"0", 16)])
         elif table.types[token_id] == NORMAL or plan.decodes_unused:
-            is_verbatim = plan.spelling is Spelling.VERBATIM
+            is_verbatim = plan.spelling is PreSpelling.VERBATIM
             fixed[piece] = data if is_verbatim else data.replace("▁".encode(), b" ")
         else:
             fixed[piece] = b""

@@ -13,7 +13,7 @@ from toktrace.base.reading import MAX_TEXT_BYTES
 from toktrace.base.wording import quoted
 from toktrace.formats.gguf.contents import BYTE, UNUSED, USER_DEFINED, Contents
 from toktrace.formats.gguf.keys import COMMIT, PREFIX, PREPEND_SCHEMES, or_default
-from toktrace.formats.gguf.pre_table import PRE_TABLE, Pre, Spelling
+from toktrace.formats.gguf.pre_table import PRE_TABLE, Pre, PreSpelling
 from toktrace.formats.gguf.token_table import TokenTable
 from toktrace.models.base import Model
 from toktrace.models.late_lookup_bpe import LateLookupBpe
@@ -61,7 +61,7 @@ class Plan:
     """Default ids that suit almost no model, and so say nothing about this one."""
     add_space_prefix: bool = False
     clean_spaces: bool = False
-    spelling: Spelling = Spelling.MARKED
+    spelling: PreSpelling = PreSpelling.MARKED
     prepends_first: bool = False
     decodes_unused: bool = False
 
@@ -157,12 +157,12 @@ def _ranked_bpe(contents: Contents) -> Plan:
 
 
 def _bpe_model(merges: Merges, table: TokenTable, pre: Pre) -> Model:
-    has_unknown = pre.spelling is Spelling.VERBATIM
+    has_unknown = pre.spelling is PreSpelling.VERBATIM
     return LateLookupBpe(
         table.vocabulary(),
         merges,
         unk_token=table.unknown_piece() if has_unknown else None,
-        byte_fallback=pre.spelling in (Spelling.MARKED, Spelling.RAW),
+        byte_fallback=pre.spelling in (PreSpelling.MARKED, PreSpelling.RAW),
         ignore_merges=pre.ignore_merges,
         whole_newline_runs=pre.whole_newline_runs,
     )
@@ -174,7 +174,7 @@ def _bpe_text_stages(
     """The normalizer and the pre-tokenizer."""
     normalizer: list[TextStage] = []
     pre_tokenizer = pre.pre_tokenizer()
-    if pre.spelling is Spelling.MARKED:
+    if pre.spelling is PreSpelling.MARKED:
         normalizer.append(Replace(Pattern.literal(" "), "▁"))
     if contents.keys.prepend_scheme == "first":
         normalizer.append(PrependMark())
@@ -271,7 +271,7 @@ def _plamo2(contents: Contents) -> Plan:
         exact_sums=True,
     )
     return Plan(
-        table, model, (DropByteOrderMark(),), spelling=Spelling.VERBATIM, decodes_unused=True
+        table, model, (DropByteOrderMark(),), spelling=PreSpelling.VERBATIM, decodes_unused=True
     )
 
 
