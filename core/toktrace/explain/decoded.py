@@ -152,7 +152,14 @@ class Decoded:
                 at = self.byte_spans[index][1]
                 theirs = bisect_right(other.byte_spans, at, key=itemgetter(1)) - 1
                 if (mine := self._edge(index, at)) and (found := other._edge(theirs, at)):
-                    yield at, mine, found
+                    # A space that one decoder writes after a word, another writes before the next.
+                    a, b = (
+                        self.data[mine[1] - 1 : mine[1] + 1],
+                        other.data[found[1] - 1 : found[1] + 1],
+                    )
+                    here = mine[1] - (a[:1] == b[1:] == b" " != b[:1])
+                    there = found[1] - (b[:1] == a[1:] == b" " != a[:1])
+                    yield at, (mine[0], here), (found[0], there)
                     break
         yield 0, (len(self.ids), len(self.data)), (len(other.ids), len(other.data))
 
@@ -170,8 +177,7 @@ class Decoded:
             or not self.data[(self.ends[index - 1] if index else 0) : end].strip()
         ):
             return None
-        # A space that one decoder writes after a word, another writes before the next.
-        return index + 1, end - (self.data[end - 1] == ord(" "))
+        return index + 1, end
 
     def text_mismatches(self, before: str, after: str) -> _TextMismatches:
         """Each stretch in which two texts differ: its bytes in `before`, and both versions."""

@@ -21,9 +21,10 @@ from toktrace.base.cancellation import checkpoint, report_progress
 from toktrace.base.memo import Computed
 from toktrace.models.base import GAP
 from toktrace.pipeline import runs
-from toktrace.pipeline.cuts import CONTEXT_CHARS, can_be_cut, find_cut
+from toktrace.pipeline.cuts import CONTEXT_CHARS, can_be_cut, carries_total, find_cut
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
+from toktrace.pipeline.running_total import encode_block
 from toktrace.pipeline.tokens import Tokens
 from toktrace.text.alignment import Span, utf8_len
 from toktrace.text.spans import FramedSpans, PackedSpans
@@ -31,6 +32,8 @@ from toktrace.text.spans import FramedSpans, PackedSpans
 LONG_BYTES = 512 << 10
 """Past this a text is long: its spans are packed, and reports go into depth on a part of it."""
 BLOCK_CHARS = 128 << 10
+_MAX_UNCUT_CHARS = 4 << 20
+"""A Unigram model that carries a total is quicker on a whole text, but takes 30 times its size."""
 _STRETCH_BYTES = 1 << 19
 
 
@@ -117,30 +120,47 @@ def finished(pipeline: Pipeline, own: TextTokens, add_special: bool) -> Tokens:
     return pipeline.finish(ids, spans if isinstance(spans, list) else list(spans), add_special)
 
 
-def cut_after(pipeline: Pipeline, text: str, start: int) -> int:
+def cut_after(pipeline: Pipeline, text: str, start: int, *, with_total: bool = False) -> int:
     """A cut past character `start`, or else the text's end. Each try goes twice as far."""
     if not can_be_cut(replace(pipeline, truncation=None, padding=None), add_special=False):
         return len(text)
     distance = 0
     while start + distance < len(text):
-        if (cut := find_cut(pipeline, text, start + distance, len(text))) is not None:
+        cut = find_cut(pipeline, text, start + distance, len(text), with_total=with_total)
+        if cut is not None:
             return cut
         distance = 2 * distance + 500
     return len(text)
 
 
 def _block_runs(pipeline: Pipeline, text: str, parse_special: bool) -> Iterator[runs.Run]:
-    start = 0
+    with_total = len(text) > _MAX_UNCUT_CHARS and carries_total(pipeline)
+    start, total = 0, 0.0
     while start < len(text):
         report_progress(f"encoding with {pipeline.label}", start / len(text) or None)
         checkpoint()
-        end = cut_after(pipeline, text, start + BLOCK_CHARS)
-        first = max(0, start - CONTEXT_CHARS)
-        run = pipeline.run(text[first : end + CONTEXT_CHARS], parse_special)
-        context = utf8_len(text[first:start]), utf8_len(text[end : end + CONTEXT_CHARS])
-        yield _without_context(run, *context)
+        end = cut_after(pipeline, text, start + BLOCK_CHARS, with_total=with_total)
+        before, after = text[max(0, start - CONTEXT_CHARS) : start], text[end : end + CONTEXT_CHARS]
+        context = "".join((before, text[start:end], after))
+        if with_total:
+            low, high = utf8_len(before), utf8_len(context) - utf8_len(after)
+            ids, spans, total, _ = encode_block(
+                pipeline, context, (low, high + (not after)), total, parse_special=parse_special
+            )
+            yield _run_of(ids, spans, (low, high))
+        else:
+            run = pipeline.run(context, parse_special)
+            yield _without_context(run, utf8_len(before), utf8_len(after))
         start = end
-    report_progress("", None)
+    report_progress("")
+
+
+def _run_of(ids: list[int], spans: list[Span], byte_span: Span) -> runs.Run:
+    flat, done = array("i"), byte_span[0]
+    for id_, (start, end) in zip(ids, spans, strict=True):
+        flat.extend((id_, end - start) if start == done else (GAP, start - done, id_, end - start))
+        done = end
+    return flat.tobytes() + runs.single(GAP, byte_span[1] - done)
 
 
 def _without_context(run: runs.Run, before_bytes: int, after_bytes: int) -> runs.Run:
