@@ -82,10 +82,12 @@ def _trace_text(
     state: State, post: Callable[[Change], None] | None, format_: str, saved_as: Path | None
 ) -> str:
     from toktrace.export.csv_table import SPREADSHEET_MARK
-    from toktrace.export.traces import export_text
+    from toktrace.export.traces import check_size, export_text
     from toktrace.services.traces import TextTrace
 
     (text, options), is_chat = pairs.whole_input(state), state.mode == "chat"
+    model_count = sum(slot.model is not None for slot in state.slots)
+    check_size(text + (options.pair or ""), model_count, format_)
     traces, windows, left_out = [], [], []
     for slot in state.slots:
         try:

@@ -71,7 +71,9 @@ def compare(
         check_text(text)
     given, is_chat = text if messages is None else json.dumps(messages), messages is not None
     if isinstance(first, Pipeline) and isinstance(second, Pipeline):
-        found = diff.compare(diff.ModelPair(first, second), given, flags, is_chat=is_chat)
+        found = diff.compare(
+            diff.ModelPair(first, second, lists_all=True), given, flags, is_chat=is_chat
+        )
         return Comparison(**vars(found))
     return _BoxComparison(**vars(compare_sides(first, second, given, flags, is_chat=is_chat)))
 

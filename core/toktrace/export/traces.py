@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.cancellation import batches
+from toktrace.base.errors import TokenizerError
 from toktrace.base.gc_control import gc_paused
 from toktrace.base.memo import Computed
 from toktrace.export.csv_table import SPREADSHEET_MARK, Cell, csv_text
 from toktrace.export.json_text import JsonRows, json_row, json_text
 from toktrace.report.tokens import distinct_labels, settings_by_token
+from toktrace.text.alignment import utf8_len
 
 if TYPE_CHECKING:
     from toktrace.tracefile.trace import ModelTrace, TextTrace
@@ -24,12 +26,26 @@ FORMATS = {
 }
 """Each format's file ending and media type."""
 
+MAX_WHOLE_TRACE_BYTES = 1 << 20
 _TITLE = "Tokenizer trace"
 _TOKEN_COLUMNS = ("index", "id", "piece", "byte_start", "byte_end", "text")
 
 
+def check_size(text: str, model_count: int, format_: str) -> None:
+    """A JSON or CSV trace says everything about every token, which takes 1,000 times the text."""
+    size_bytes = utf8_len(text) * model_count
+    if format_ in ("json", "csv") and size_bytes > MAX_WHOLE_TRACE_BYTES:
+        times = f", counted once for each of {model_count} models" if model_count > 1 else ""
+        raise TokenizerError(
+            f"a {format_.upper()} trace holds up to {MAX_WHOLE_TRACE_BYTES >> 20} MB of text, and "
+            f"this is {size_bytes:,} bytes{times}; trace a part of it, save the trace as HTML or "
+            f"Markdown, or get the tokens alone with `toktrace encode --format {format_}`"
+        )
+
+
 def export_text(trace: TextTrace, format_: str, saved_as: Path | None = None) -> str:
     """`saved_as` is where the caller will write it."""
+    check_size(trace.text + (trace.window_options.pair or ""), len(trace.models), format_)
     with gc_paused():
         if format_ == "json":
             from toktrace.tracefile.writing import trace_document

@@ -61,6 +61,14 @@ class PipelineTrace:
         """Every word. Their tokens together are the model's output."""
         return [word for piece in self.model_input for word in self._words(piece, None)]
 
+    @cached_property
+    def first_words(self) -> list[Word]:
+        """Without the words of a piece that has come before, since they would be the same."""
+        firsts: dict[tuple[str, int | None], Piece] = {}
+        for piece in self.model_input:
+            firsts.setdefault((piece.text, piece.added_id), piece)
+        return [word for piece in firsts.values() for word in self._words(piece, None)]
+
     def words_in(self, start: int, end: int) -> list[Word]:
         """The words that overlap a byte span or, if it is empty, that touch it."""
         touching = [

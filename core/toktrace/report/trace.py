@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
+from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import clipped, counted, model_letter, span_label
 from toktrace.explain.regions import differing_regions
 from toktrace.report import shell
 from toktrace.report.blocks import (
+    CAUTION,
     Block,
     Column,
     Command,
@@ -41,13 +44,15 @@ from toktrace.report.tokens import (
 )
 from toktrace.report.words import distinct_words, word_entries
 from toktrace.stages.values import format_value
-from toktrace.text.alignment import Span
+from toktrace.text.alignment import Span, utf8_len
+from toktrace.text.spans import text_spans
 from toktrace.tracefile.trace import ModelTrace, TextTrace
 from toktrace.version import __version__
 
 _REGIONS_TITLE = "Where the models split differently"
 _EFFECTS_TITLE = "Settings that change this result"
 _MAX_STEPS = 100
+_MAX_OF_LONG_TEXT = 2000
 
 
 class Limits(NamedTuple):
@@ -67,23 +72,52 @@ def full_report(trace: TextTrace) -> Iterator[Block]:
         yield Part(phrase(letter, title), _in_order(each))
     if (regions := _regions(trace)) is not None:
         table = _region_table(trace.models, regions) if regions else Paragraph(dim("nowhere"))
-        yield Part(Run(_REGIONS_TITLE, "bold"), [table])
+        yield Part(Run(_REGIONS_TITLE + _in_opening(trace.models[0]), "bold"), [table])
 
 
 def _in_order(trace: ModelTrace) -> Iterator[Block]:
-    yield Section("Phases", phase_entries(trace))
-    yield Section("Steps for each word", word_entries(distinct_words(trace.words)))
-    yield Section("Tokens", token_table(trace, settings_by_token(trace.effects)))
-    trip = trace.round_trip
-    yield Section("Round trip", [round_trip_verdict(trip), *loss_blocks(trip)])
-    yield Section(_EFFECTS_TITLE, effect_entries(trace.effects, trace.tokens))
+    opening, within = trace.opening, _in_opening(trace)
+    settings, token_count = _settings(trace)
+    yield from _opening_note(trace)
+    yield Section(f"Phases{within}", phase_entries(opening))
+    yield Section(f"Steps for each word{within}", word_entries(distinct_words(opening.first_words)))
+    yield Section("Tokens", token_table(trace, settings, token_count))
+    trip, most = trace.round_trip, _MAX_OF_LONG_TEXT if within else None
+    yield Section("Round trip", [round_trip_verdict(trip), *loss_blocks(trip, most, most)])
+    yield Section(_EFFECTS_TITLE + within, effect_entries(opening.effects, opening.tokens))
+
+
+def _in_opening(trace: ModelTrace) -> str:
+    """For the title of what is only about the start of a long text."""
+    opening = trace.opening
+    return "" if opening is trace else f", in the first {text_size(opening.text)[1]}"
+
+
+def _opening_note(trace: ModelTrace) -> Iterator[Block]:
+    if trace.opening is not trace:
+        yield Paragraph(
+            f"The text is long, so only its first {text_size(trace.opening.text)[1]} are traced "
+            "in depth, as a text of their own. The count of tokens, the round trip and any "
+            "findings are of all of it, and `toktrace encode` lists every token.",
+            CAUTION,
+        )
+
+
+def _settings(trace: ModelTrace) -> tuple[dict[int, str], int | None]:
+    """What each token depends on and, if that is known for only the first few, for how many."""
+    opening = trace.opening
+    settings = settings_by_token(opening.effects)
+    if opening is trace:
+        return settings, None
+    shared = common_prefix_length(opening.tokens.ids, trace.tokens.ids)
+    return {at: names for at, names in settings.items() if at < shared}, shared or _MAX_OF_LONG_TEXT
 
 
 def brief_report(trace: ModelTrace, limits: Limits) -> Iterator[Block]:
     """What fits a screen: the phases, the tokens, the round trip and the text's faults."""
     yield Paragraph(model_title(trace.model, counted(len(trace.tokens), "token")))
-    yield Section("Phases", phase_entries(trace, limits.chars))
-    yield Section("Tokens", token_table(trace, settings_by_token(trace.effects), limits.rows))
+    yield Section(f"Phases{_in_opening(trace)}", phase_entries(trace.opening, limits.chars))
+    yield Section("Tokens", token_table(trace, _settings(trace)[0], limits.rows))
     faults = (finding_entry(each) for each in trace.findings if each.is_fault and each.byte_spans)
     yield Section("", [round_trip_verdict(trace.round_trip, "round trip"), *faults])
 
@@ -95,9 +129,8 @@ def page_report(trace: TextTrace, limits: Limits) -> Iterator[Block]:
     has_one_set = all(each.flags == trace.flags for each in trace.models)
     facts += flags_off(trace.flags) if has_one_set else []
     if regions is not None:
-        facts.append(
-            f"cut differently in {counted(len(regions), 'place')}" if regions else "cut alike"
-        )
+        cuts = f"cut differently in {counted(len(regions), 'place')}" if regions else "cut alike"
+        facts.append(cuts + _in_opening(trace.models[0]))
     yield Paragraph(dim(" · ".join(facts)))
     yield from (Paragraph(Run(f"Left out: {told}", "warning")) for told in trace.left_out)
     labels = distinct_labels([each.model.label for each in trace.models])
@@ -108,16 +141,23 @@ def page_report(trace: TextTrace, limits: Limits) -> Iterator[Block]:
         yield Part(title, _result_first(each, regions or (), limits))
     if regions:
         table = _region_table(trace.models, regions[: limits.rows])
-        yield Part(_REGIONS_TITLE, [table, *left_out(len(regions) - limits.rows, "place")])
+        yield Part(
+            _REGIONS_TITLE + _in_opening(trace.models[0]),
+            [table, *left_out(len(regions) - limits.rows, "place")],
+        )
 
 
 def _result_first(trace: ModelTrace, regions: Sequence[Span], limits: Limits) -> Iterator[Block]:
-    settings, trip = settings_by_token(trace.effects), trace.round_trip
-    yield from token_strip(trace, settings, regions, limits.tokens)
+    opening, within, trip = trace.opening, _in_opening(trace), trace.round_trip
+    settings, token_count = _settings(trace)
+    yield from _opening_note(trace)
+    yield from token_strip(
+        trace, settings, regions, min(limits.tokens, token_count or limits.tokens)
+    )
     yield round_trip_verdict(trip, "round trip")
     yield from (finding_entry(each) for each in trace.findings if each.severity != "note")
     notes = [finding_entry(each) for each in trace.findings if each.severity == "note"]
-    words = distinct_words(trace.words)
+    words = distinct_words(opening.first_words)
     steps = [
         *word_entries(words[: limits.words], _MAX_STEPS),
         *left_out(len(words) - limits.words, "word"),
@@ -127,9 +167,13 @@ def _result_first(trace: ModelTrace, regions: Sequence[Span], limits: Limits) ->
         Section("The prompt that the chat template makes", prompt),
         Section("Tokens and ids", token_table(trace, settings, limits.rows)),
         Section("Changes in the round trip", loss_blocks(trip, limits.rows, limits.chars)),
-        Section(f"Steps for {counted(len(words), 'distinct word')}", steps, is_detail=True),
-        Section("Phases", [*phase_entries(trace, limits.chars)], is_detail=True),
-        Section(_EFFECTS_TITLE, [*effect_entries(trace.effects, trace.tokens)], is_detail=True),
+        Section(f"Steps for {counted(len(words), 'distinct word')}{within}", steps, is_detail=True),
+        Section(f"Phases{within}", [*phase_entries(opening, limits.chars)], is_detail=True),
+        Section(
+            _EFFECTS_TITLE + within,
+            [*effect_entries(opening.effects, opening.tokens)],
+            is_detail=True,
+        ),
         Section(counted(len(notes), "note"), notes, is_detail=True),
         Section("Source", [_source(trace)], is_detail=True),
     ]
@@ -183,7 +227,17 @@ def _regions(trace: TextTrace) -> list[Span] | None:
     models = trace.models
     if len(models) < 2 or len({each.text for each in models}) > 1:
         return None
-    return differing_regions(models[0].text.encode(), [each.tokens.byte_spans for each in models])
+    if (opening := models[0].opening) is models[0]:
+        return differing_regions(opening.text.encode(), [each.tokens.byte_spans for each in models])
+    # The tokens are the whole text's, so the one across the opening's end is taken in as well.
+    size = utf8_len(opening.text)
+    spans = [list(_spans_before(each, 2 * size)) for each in models]
+    found = differing_regions(models[0].text[: 2 * size].encode()[: 2 * size], spans)
+    return [region for region in found if region[0] < size]
+
+
+def _spans_before(trace: ModelTrace, byte: int) -> Iterator[Span]:
+    return takewhile(lambda span: span[0] < byte, text_spans(trace.tokens.byte_spans))
 
 
 def _region_table(models: Sequence[ModelTrace], regions: Sequence[Span]) -> Table:
@@ -193,7 +247,8 @@ def _region_table(models: Sequence[ModelTrace], regions: Sequence[Span]) -> Tabl
         Column("text", [literal(data[start:end]) for start, end in regions]),
     ]
     for index, trace in enumerate(models):
-        own = [(token.byte_span, token) for token in trace.tokens if token.byte_span]
+        own_tokens = ((token.byte_span, token) for token in trace.tokens if token.byte_span)
+        own = list(takewhile(lambda it: it[0][0] < regions[-1][1], own_tokens))
         cells: list[Text] = []
         at = 0
         for start, end in regions:

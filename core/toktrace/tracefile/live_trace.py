@@ -13,7 +13,7 @@ from toktrace.pipeline.tokens import Token, Tokens
 from toktrace.pipeline.trace import DecoderOutput, PipelineTrace, Word
 from toktrace.stages import values
 from toktrace.stages.decoders import decoder_outputs
-from toktrace.tracefile.trace import StageInfo
+from toktrace.tracefile.trace import ModelTrace, StageInfo
 
 if TYPE_CHECKING:
     from toktrace.chat import Prompt, TokenOrigin
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from toktrace.explain.round_trip import RoundTrip
     from toktrace.explain.setting_effects import SettingEffect
     from toktrace.pipeline.record import StageOutput
+
+_OPENING_BYTES = 32 << 10
 
 
 class LiveTrace:
@@ -86,6 +88,22 @@ class LiveTrace:
     @property
     def words(self) -> list[Word]:
         return self._trace.words
+
+    @property
+    def first_words(self) -> list[Word]:
+        return self._trace.first_words
+
+    @property
+    def opening(self) -> ModelTrace:
+        return self._opening if self.encoded.is_long else self
+
+    @cached_property
+    def _opening(self) -> LiveTrace:
+        head = self.encoded.data[:_OPENING_BYTES].decode(errors="ignore")
+        whole_words = head.rpartition(" ")[0].rstrip()
+        return LiveTrace(
+            self.pipeline, whole_words if 2 * len(whole_words) > len(head) else head, self.flags
+        )
 
     def words_in(self, start: int, end: int) -> list[Word]:
         return self._trace.words_in(start, end)

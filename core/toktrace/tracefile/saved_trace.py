@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -137,6 +138,14 @@ class SavedTrace:
             )
             words.append(Word(text, (start, end), list(islice(tokens, token_count)), account))
         return words
+
+    @property
+    def first_words(self) -> Sequence[Word]:
+        return self.words
+
+    @property
+    def opening(self) -> SavedTrace:
+        return self
 
     def words_in(self, start: int, end: int) -> list[Word]:
         touching = [w for w in self.words if w.byte_span[0] <= end and start <= w.byte_span[1]]

@@ -70,6 +70,14 @@ class ModelTrace(Protocol):
     @property
     def words(self) -> Sequence[Word]: ...
 
+    @property
+    def first_words(self) -> Sequence[Word]:
+        """`words`, perhaps without some that come again."""
+
+    @property
+    def opening(self) -> ModelTrace:
+        """What to show in depth: this, or the trace of the start of a long text, on its own."""
+
     def words_in(self, start: int, end: int) -> Sequence[Word]:
         """The words that overlap a byte span or, if it is empty, that touch it."""
 
