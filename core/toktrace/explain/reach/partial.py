@@ -8,9 +8,11 @@ Trying every token that fits, on both sides, tries every way in which the piece 
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterator
-from functools import cached_property
-from itertools import chain, islice
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from toktrace.explain.reach.whole_pieces import stay_apart
@@ -18,7 +20,9 @@ from toktrace.explain.spelling import Spelling
 from toktrace.text.byte_alphabet import spell
 
 _CONTINUATIONS = bytes(range(0x80, 0xC0))
-_MAX_ENDS = 64
+_MAX_STARTS = 6000
+_MAX_ALIKE = 3
+_Likeness = tuple[str, int, bool]
 
 
 class _Part(NamedTuple):
@@ -33,42 +37,52 @@ class Completions:
         self._spelling, self._model = spelling, spelling.pipeline.model
 
     def texts(self, piece: str, data: bytes) -> Iterator[str]:
-        """Each end is varied in turn, since what stands at the other one rarely matters."""
-        seen: list[tuple[bytes, Iterator[bytes]]] = []
-        for started in self._started(piece, data):
-            ends = self._finished(piece, started)
-            first = next(ends, None)
-            if first is None and data.lstrip(_CONTINUATIONS):
-                return  # Its last character is the same after any start.
-            if first is not None:
-                yield first.decode()
-                seen += [(started, ends)] if len(seen) < _MAX_ENDS else []
-        for _, ends in seen:
-            yield from map(bytes.decode, ends if len(seen) == 1 else islice(ends, _MAX_ENDS))
-
-    def _started(self, first: str, data: bytes) -> Iterator[bytes]:
-        """`data`, after tokens that begin its first character."""
+        """Starts and ends in pairs, the first of each first. Few are given that are alike."""
         leading = _leading(data)
-        if not leading:
-            yield from [data] if _unfinished(data) is not None else []
-        elif leading < 4 and _unfinished(data[leading:]) is not None:
-            for piece, more in self._open_ended:
-                whole = more + data
-                is_valid = _unfinished(whole[_leading(whole) :]) is not None
-                if is_valid and stay_apart(self._model, piece, first):
-                    yield from self._started(piece, whole)
+        starts = _varied(islice(self._starts(piece, data, b""), _MAX_STARTS), data[:leading])
+        if leading == len(data):  # What can end its character depends on how that starts.
+            for start in starts:
+                ends = self._ends(piece, _unfinished(start + data) or b"", Counter())
+                yield from ((start + data + end).decode() for end in islice(ends, _MAX_ALIKE))
+            return
+        ends = self._ends(piece, _unfinished(data[leading:]) or b"", Counter())
+        known_starts: list[bytes] = []
+        known_ends: list[bytes] = []
+        for new_start, new_end in zip_longest(starts, ends):
+            pairs = [] if new_start is None else [(new_start, end) for end in known_ends]
+            known_starts += [] if new_start is None else [new_start]
+            pairs += [] if new_end is None else [(start, new_end) for start in known_starts]
+            known_ends += [] if new_end is None else [new_end]
+            if not pairs:
+                return
+            yield from ((start + data + end).decode() for start, end in pairs)
 
-    def _finished(self, last: str, data: bytes) -> Iterator[bytes]:
-        """`data`, before tokens that end its last character."""
-        unfinished = _unfinished(data)
+    def _starts(self, first: str, data: bytes, start: bytes) -> Iterator[bytes]:
+        """Tokens that can stand before `first`, and begin the first character of `start + data`."""
+        leading = _leading(start + data)
+        if not leading:
+            yield start
+        elif leading < 4:
+            for piece, more in self._open_ended:
+                if fits_utf8(more + start + data) and stay_apart(self._model, piece, first):
+                    yield from self._starts(piece, data, more + start)
+
+    def _ends(self, last: str, unfinished: bytes, seen: Counter[_Likeness]) -> Iterator[bytes]:
+        """Tokens that can stand after `last`, and end the character that is `unfinished`."""
         if not unfinished:
-            yield data
-        elif not self._spelling.ends_word(last):
-            for piece, more in self._continuing:
-                if _unfinished(unfinished + more) is not None and stay_apart(
-                    self._model, last, piece
-                ):
-                    yield from self._finished(piece, data + more)
+            yield b""
+            return
+        for piece, more in () if self._spelling.ends_word(last) else self._continuing:
+            rest = _unfinished(unfinished + more)
+            if rest is None:
+                continue
+            text = (unfinished + more).decode(errors="ignore")
+            kinds = [_likeness(text[0], len(text) > 1 or bool(rest))] if text else _kinds(rest)
+            if any(seen[k] < _MAX_ALIKE for k in kinds) and stay_apart(self._model, last, piece):
+                ends = self._ends(piece, rest, Counter() if text else seen)
+                for end in islice(ends, _MAX_ALIKE if text else None):
+                    seen.update(kinds if text else ())
+                    yield more + end
 
     @cached_property
     def _parts(self) -> list[_Part]:
@@ -90,6 +104,33 @@ class Completions:
         starting = [p for p in parts if _unfinished(p.data[_leading(p.data) :])]
         starting.sort(key=lambda part: (len(part.data), part.data < b"\xc3"))
         return [*starting, *(part for part in parts if _leading(part.data) == len(part.data))]
+
+
+def _likeness(char: str, has_more: bool) -> _Likeness:
+    """The stages are taken to treat neighbouring characters of one category alike."""
+    code = ord(char)
+    block = code if code < 0x800 else code >> 7 << 7 if code < 0x10000 else code >> 16 << 16
+    return unicodedata.category(char), block, has_more
+
+
+@cache
+def _kinds(start: bytes) -> list[_Likeness]:
+    """Of the characters that start with these two or three bytes."""
+    missing = (4 if start[0] >= 0xF0 else 3) - len(start)
+    first = ord((start + b"\x80" * missing).decode())
+    chars = map(chr, range(first, first + 64**missing))
+    examples = {unicodedata.category(char): char for char in chars}
+    return [_likeness(char, False) for char in examples.values()]
+
+
+def _varied(starts: Iterable[bytes], leading: bytes) -> Iterator[bytes]:
+    seen: Counter[_Likeness] = Counter()
+    for start in starts:
+        text = (start + leading).decode(errors="ignore")
+        kind = _likeness(text[-1], len(text) > 1) if text else ("", start[0] if start else 0, False)
+        seen[kind] += 1
+        if seen[kind] <= _MAX_ALIKE:
+            yield start
 
 
 def characters_with(byte: int) -> Iterator[str]:

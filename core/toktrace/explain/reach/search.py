@@ -26,7 +26,7 @@ Obstacle = Literal[
 RARE_CHARACTERS = "🤗𓀀ꙮ\U0010fffd~"
 _MAX_TRIES = 6000
 _MAX_STEMS = 1500
-_MAX_MISSES_PER_CHARACTER_KIND = 40
+_COMPLETIONS_AT_ONCE = 4
 _NEIGHBOURS = (*"axqz1.-(\n", " ", "q ", "Z", "é", "я", "中")
 # One of each kind that patterns and normalizers tell apart. Marks make a longer grapheme.
 _FRAMES = (
@@ -141,20 +141,23 @@ class Search:
         return Outcome(None, self._stage_obstacle(text) if is_built else never)
 
     def _of_partial(self, id_: int, piece: str, data: bytes) -> Outcome:
-        whole = data.decode(errors="ignore")
-        if not all(map(self._arrives, whole)):
-            return Outcome(None, "rewritten")
-        # A stage that splits or rewrites does so for every completion, so few of a kind are tried.
-        misses: dict[tuple[str, str], int] = {}
-        for text in islice(self._completions.texts(piece, data), _MAX_TRIES):
-            kind = _kind(text[0]), _kind(text[-1])
-            misses[kind] = misses.get(kind, 0) + 1
-            if misses[kind] > _MAX_MISSES_PER_CHARACTER_KIND:
-                continue
-            around = text, f"{text}q", f"q{text}", f"{text}.", f".{text}", text * 2
-            if example := self.first_giving(id_, around):
+        texts = self._completions.texts(piece, data)
+        first = next(texts, None)
+        if first is None:
+            return Outcome(None, "no-context")
+        if example := self.first_giving(id_, [first]):
+            return Outcome(example)
+        inner, bare = data.decode(errors="ignore"), self.spelling.unmarked(piece)
+        spelled = self.spelling.spelled(inner)
+        if inner and not any(spelled in word for word in self._words_around(inner)):
+            return Outcome(None, self._stage_obstacle(inner))
+        rest = islice(chain([first], texts), _MAX_TRIES)
+        while batch := list(islice(rest, _COMPLETIONS_AT_ONCE)):
+            framed = [it for t in batch for it in (t, f"{t}q", f"q{t}", f"{t}.", f".{t}", t * 2)]
+            is_held = any(bare in word for word in self._words(framed))
+            if is_held and (example := self.first_giving(id_, framed)):
                 return Outcome(example)
-        return Outcome(None, "split" if misses else "no-context")
+        return Outcome(None, "split")
 
     def _in_context(
         self, id_: int, text: str, fits: Callable[[str], bool], *, is_checked: bool
@@ -163,7 +166,8 @@ class Search:
         if not is_checked and not all(map(self._arrives, text)):
             return None
         near = f"a{text}", f"{text}a", f"{self.loner}{text}", f"{self.loner}{text}{self.loner}"
-        if example := self.first_giving(id_, near):
+        unjoined = f"{text}q", f"{text}ꙮ", f"{text}⁂", f"ꙮ{text}"
+        if example := self.first_giving(id_, (*unjoined, *near) if self.spelling.suffix else near):
             return example
         words = set(filter(fits, self._words_around(text)))
         if not words:
@@ -193,8 +197,11 @@ class Search:
         return (before + text + after for before, after in frames)
 
     def _words_around(self, text: str) -> list[str]:
+        return self._words(self._framed(text))
+
+    def _words(self, texts: Iterable[str]) -> list[str]:
         try:
-            joined = "q\n".join(["", *self._framed(text), ""])
+            joined = "q\n".join(["", *texts, ""])
             return model_words(self.pipeline, joined, self.parse_special)
         except TokenizerError:
             return []
@@ -276,12 +283,6 @@ class Search:
 
 def _or(example: str | None, obstacle: Obstacle) -> Outcome:
     return Outcome(example, obstacle if example is None else None)
-
-
-def _kind(char: str) -> str:
-    import unicodedata
-
-    return unicodedata.category(char)
 
 
 def _printable_first(chars: Iterable[str]) -> Iterator[str]:

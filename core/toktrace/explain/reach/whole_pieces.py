@@ -13,6 +13,7 @@ from toktrace.models.renumbered import Renumbered
 from toktrace.models.scored_bpe import ScoredBpe
 from toktrace.models.unigram import Unigram
 from toktrace.models.wordlevel import UnitLookup
+from toktrace.text.literals import Literals
 
 _ROUNDING = 1e-3
 _MAX_RIVAL_PIECES = 5
@@ -69,33 +70,46 @@ def _affixes(model: Bpe | ScoredBpe) -> tuple[str, str]:
 def _perhaps_outscored(model: Unigram) -> Iterator[str]:
     """The pieces that several others may add up to, found without a Viterbi search for each.
 
-    `abc` at -9 is safe from `a` at -6 if no piece that ends in `c` scores more than -4.
+    If pieces add up to `abcd` at -12, the first or the last of them scores -6 or more. Few pieces
+    score that well, so only they are taken off its ends. This needs scores of at most zero.
     """
-    scores, unknown = model.scores, model.unknown_score
-    ranked = sorted(scores, key=scores.__getitem__)
-    best_ending = {piece[-1:]: scores[piece] for piece in ranked}
-    # With a score above zero, more pieces may add up to more, and nothing can be ruled out early.
-    is_bounded = max(unknown, *best_ending.values(), 0) <= 0
-    score_of = scores.get
+    scores, lowest = model.scores, min(model.scores.values(), default=0) - _ROUNDING
+    frequent = {piece: score for piece, score in scores.items() if score >= lowest / 2}
+    positive = Literals(piece for piece, score in frequent.items() if score > 0)
+    heads: dict[str, list[tuple[float, str]]] = {}
+    tails: dict[str, list[tuple[float, str]]] = {}
+    for piece in sorted(frequent, key=frequent.__getitem__, reverse=True):
+        heads.setdefault(piece[:1], []).append((frequent[piece], piece))
+        tails.setdefault(piece[-1:], []).append((frequent[piece], piece))
+
+    def makes(text: str, needed: float, room: int) -> bool:
+        return not room or scores.get(text, -math.inf) >= needed or has_rival(text, needed, room - 1)
 
     def has_rival(text: str, needed: float, room: int) -> bool:
-        last = best_ending.get(text[-1], unknown)
-        least = needed - max(last, unknown) if is_bounded else -math.inf
-        for end in range(1, len(text)):
-            head = score_of(text[:end], unknown if end == 1 else None)
-            if head is None or head < least:
-                continue
-            rest = text[end:]
-            if not room or head + score_of(rest, unknown) >= needed:
+        for score, head in heads.get(text[0], ()):
+            if score + score < needed:
+                break
+            rest = text.removeprefix(head)
+            if rest and rest != text and makes(rest, needed - score, room):
                 return True
-            if has_rival(rest, needed - head, room - 1):
+        for score, tail in tails.get(text[-1], ()):
+            if score + score < needed:
+                break
+            rest = text.removesuffix(tail)
+            if rest and rest != text and makes(rest, needed - score, room):
                 return True
         return False
 
+    has_positive = bool(positive)
     for index, (piece, score) in enumerate(scores.items()):
         if not index % 1024:
             checkpoint()
-        if len(piece) > 1 and has_rival(piece, score - _ROUNDING, _MAX_RIVAL_PIECES):
+        needed = score - _ROUNDING
+        if len(piece) > 1 and (
+            needed <= model.unknown_score
+            or (has_positive and next(positive.find(piece), None))
+            or has_rival(piece, needed, _MAX_RIVAL_PIECES)
+        ):
             yield piece
 
 
