@@ -6,6 +6,7 @@ No cell is cut. A column is as wide as nearly all of its cells, and a longer one
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 from rich.cells import get_character_cell_size
 
@@ -16,12 +17,13 @@ from toktrace_app.terminal.terminal_text import message, visible
 
 _BATCH_ROWS = 4096
 _SAMPLE_ROWS = 2000
+_PEEKED_ROWS = 64
 _MAX_PADDED_CELLS = 24
 _GAP = "  "
 
 
 def long_table_lines(table: Table) -> Iterator[Line]:
-    """Every cell must be a string or one `Run`."""
+    """Every cell must be a string or one `Run`, and every number a string."""
     columns = table.filled_columns
     widths = [_width(column) for column in columns]
     if not columns:
@@ -42,18 +44,17 @@ def _lines(columns: Sequence[Column], widths: Sequence[int], rows: slice) -> Ite
 
 
 def _runs(column: Column, width: int, rows: slice) -> list[tuple[str, Role]]:
-    cells = column.cells[rows]
-    distinct = list(dict.fromkeys(cells))
-    shown = _shown(distinct)
-    gap = _GAP if width else ""
+    cells, gap = column.cells[rows], _GAP if width else ""
     if column.is_numeric:
-        padded = [text.rjust(width) + gap for text in shown]
-    else:
-        used = zip(shown, _cell_widths(shown), strict=True)
-        padded = [f"{text}{' ' * (width - cell_count)}{gap}" for text, cell_count in used]
+        return list(zip(map(f"%{width}s{gap}".__mod__, cells), repeat(column.role)))
+    is_varied = len(set(cells[:_PEEKED_ROWS])) > _PEEKED_ROWS // 2
+    distinct = cells if is_varied else list(set(cells))
+    shown = _shown(distinct)
+    used = zip(shown, _cell_widths(shown), strict=True)
+    padded = [f"{text}{' ' * (width - cell_count)}{gap}" for text, cell_count in used]
     roles = [cell.role or column.role if type(cell) is Run else column.role for cell in distinct]
     runs: list[tuple[str, Role]] = list(zip(padded, roles, strict=True))
-    if len(distinct) == len(cells):
+    if is_varied:
         return runs
     return list(map(dict(zip(distinct, runs, strict=True)).__getitem__, cells))
 

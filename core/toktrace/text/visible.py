@@ -48,6 +48,7 @@ class GlyphRenderer:
     def __init__(self, char_width: Callable[[str], int]) -> None:
         self._char_width = char_width
         self._glyph = lru_cache(maxsize=16384)(self._new_glyph)
+        self._plain = {" "}
         self._mask = Kinds(self._mask_letter)
 
     def visible(self, text: str | bytes) -> str:
@@ -90,13 +91,18 @@ class GlyphRenderer:
         """Whether nothing in it but a space has a stand-in."""
         if text.isascii():
             return text.isprintable()
+        if self._plain.issuperset(text):
+            return True
         mask = text.translate(self._mask)
         return not (("s" in mask or "m" in mask) and _NEEDS_STAND_IN.search(mask))
 
     def _mask_letter(self, char: str) -> str:
         if char == " ":
             return char
-        return "m" if self._is_mark(char) else "s" if self._glyph(char).is_stand_in else "p"
+        if self._glyph(char).is_stand_in:
+            return "m" if self._is_mark(char) else "s"
+        self._plain.add(char)
+        return "p"
 
     def _is_mark(self, char: str) -> bool:
         return char >= "\u0300" and self._glyph(char).shown == _MARK_BASE + char

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.base.memo import cached_on_owner
 from toktrace.base.wording import listed, quoted
-from toktrace.corpus.scripts import COMMON, script_runs
+from toktrace.corpus.scripts import COMMON, NAMES, script_index
 from toktrace.explain.entry_kinds import kinds_and_texts
 from toktrace.explain.reach.census import unreachable
 from toktrace.explain.reach.search import Obstacle
@@ -27,6 +27,7 @@ Reach = Literal[
 ]  # fmt: skip
 _WORD_MARKERS = "▁Ġ# "
 _BATCH = 8192
+_FIRST_LETTER = ord("0")
 
 
 def listing_of(pipeline: Pipeline, parse_special: bool = True) -> Listing:
@@ -73,10 +74,10 @@ class Listing:
             if kind == "special":
                 found.append("")
             elif isinstance(text, str):
-                found.append(_script_names(frozenset(text.translate(_SCRIPT_LETTERS))) or COMMON)
+                found.append(_script_names(text.translate(_SCRIPT_LETTERS)) or COMMON)
             else:
                 letters = text.decode(errors="ignore").translate(_SCRIPT_LETTERS)
-                found.append(_script_names(frozenset(letters)))
+                found.append(_script_names(letters))
         return found
 
     @cached_property
@@ -166,19 +167,15 @@ class Listing:
         return found
 
 
-_SCRIPT_NAMES: list[str] = [COMMON]
-
-
 def _script_letter(char: str) -> str:
-    name = script_runs(char)[0][1]
-    if name not in _SCRIPT_NAMES:
-        _SCRIPT_NAMES.append(name)
-    return chr(_SCRIPT_NAMES.index(name))
+    """Stands for the character's script in a mask."""
+    index = None if char.isspace() else script_index(char)
+    return "." if index is None else chr(_FIRST_LETTER + index)
 
 
 _SCRIPT_LETTERS = Kinds(_script_letter)
 
 
-@cache
-def _script_names(letters: frozenset[str]) -> str:
-    return "+".join(sorted(_SCRIPT_NAMES[ord(letter)] for letter in letters if ord(letter)))
+@lru_cache(maxsize=1 << 14)
+def _script_names(mask: str) -> str:
+    return "+".join(sorted(NAMES[ord(letter) - _FIRST_LETTER] for letter in set(mask) - {"."}))

@@ -83,7 +83,9 @@ def _perhaps_outscored(model: Unigram) -> Iterator[str]:
         tails.setdefault(piece[-1:], []).append((frequent[piece], piece))
 
     def makes(text: str, needed: float, room: int) -> bool:
-        return not room or scores.get(text, -math.inf) >= needed or has_rival(text, needed, room - 1)
+        return (
+            not room or scores.get(text, -math.inf) >= needed or has_rival(text, needed, room - 1)
+        )
 
     def has_rival(text: str, needed: float, room: int) -> bool:
         for score, head in heads.get(text[0], ()):
