@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from toktrace.api.tokenizer import Tokenizer, load
     from toktrace.api.tokens import Tokens
     from toktrace.api.trace import Trace
+    from toktrace.api.vocabulary import Vocabulary, VocabularyEntry, VocabularyUsage
     from toktrace.api.why import Explanation
     from toktrace.pipeline.tokens import Token
 
@@ -42,6 +43,9 @@ __all__ = [
     "TokenizerWarning",
     "Tokens",
     "Trace",
+    "Vocabulary",
+    "VocabularyEntry",
+    "VocabularyUsage",
     "__version__",
     "audit",
     "compare",
@@ -67,6 +71,8 @@ def __getattr__(name: str) -> Any:
             from toktrace.api import audit as home
         case "ChatResult" | "TokenOrigin":
             from toktrace.api import chat as home
+        case "Vocabulary" | "VocabularyEntry" | "VocabularyUsage":
+            from toktrace.api import vocabulary as home
         case "Explanation":
             from toktrace.api import why as home
         case "compare" | "Comparison" | "Difference":

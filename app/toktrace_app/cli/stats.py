@@ -8,17 +8,8 @@ import click
 
 from toktrace.report.wording import counted, listed
 from toktrace_app.cli import stderr
-from toktrace_app.cli.corpus import (
-    ManyPathsCommand,
-    cluster_flag,
-    engine_flag,
-    jobs_flag,
-    paths_flag,
-    paths_or_stdin,
-    progress_bar,
-    protect_files,
-)
-from toktrace_app.cli.inputs import encoding_flag
+from toktrace_app.cli.corpus import ManyPathsCommand
+from toktrace_app.cli.counting_flags import CountingFlags, counting_flags
 from toktrace_app.cli.models import ModelFlags, model_argument, model_flags
 from toktrace_app.cli.output import Output, format_flag, output_flag
 
@@ -37,15 +28,7 @@ _FORMATS = ("table", "json", "csv")
     ),
 )
 @model_argument("models", nargs=-1, required=True)
-@paths_flag
-@click.option("--field", metavar="NAME", help="Count this field or column, as text or a.b.0.")
-@click.option("--chat", is_flag=True, help="Count each record as a chat, in each model's template.")
-@encoding_flag
-@click.option(
-    "--add-special/--no-add-special",
-    default=False,
-    help="Count BOS, EOS and the like for each line. Off by default.",
-)
+@counting_flags()
 @click.option(
     "--top",
     type=click.IntRange(0, 1000),
@@ -53,23 +36,13 @@ _FORMATS = ("table", "json", "csv")
     metavar="N",
     help="List this many lines where the models differ most; 5 by default.",
 )
-@engine_flag
-@jobs_flag
-@cluster_flag
 @format_flag(*_FORMATS)
 @output_flag()
 @model_flags(no_add_special=False)
 def command(
     models: tuple[str, ...],
-    paths: tuple[str, ...],
-    field: str | None,
-    chat: bool,
-    encoding: str | None,
-    add_special: bool,
+    counting: CountingFlags,
     top: int,
-    engine: str,
-    jobs: int | None,
-    cluster: str | None,
     format_: str | None,
     output: Output,
     flags: ModelFlags,
@@ -80,24 +53,8 @@ def command(
     whole. Records come from JSON, CSV, Parquet or Arrow. Exits with 1 if a file or a record had to
     be skipped.
     """
-    from toktrace.services.stats import Corpus
-
-    paths = paths_or_stdin(paths, "corpus")
-    corpus = Corpus(paths, stderr.warn, field=field, as_chat=chat, encoding=encoding)
-    protect_files(corpus.file_names, "corpus")
-    for note in corpus.notes:
-        stderr.note(note)
-    pipelines, encode_flags = flags.load(models), flags.encode._replace(add_special=add_special)
-    with progress_bar("records" if field or chat else "lines") as progress:
-        report = corpus.count(
-            pipelines,
-            encode_flags,
-            max_divergent_lines=top,
-            engine=engine,
-            jobs=jobs,
-            cluster=cluster,
-            progress=progress,
-        )
+    corpus = counting.open()
+    report = counting.count(corpus, flags.load(models), flags.encode, max_divergent_lines=top)
     _write(report, corpus.skipped, output.format(format_, _FORMATS), output)
     return 1 if corpus.skipped else 0
 

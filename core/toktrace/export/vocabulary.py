@@ -18,13 +18,13 @@ _BATCH_ROWS = 8192
 def vocabulary_document(selection: Selection) -> dict[str, Any]:
     columns = _exported_columns(selection)
     rows = zip(*columns.values(), strict=True)
-    return selection.summary() | {"entries": [dict(zip(columns, r, strict=True)) for r in rows]}
+    return _head(selection, ()) | {"entries": [dict(zip(columns, r, strict=True)) for r in rows]}
 
 
 def vocabulary_json(selection: Selection, skipped: Sequence[str] = ()) -> Iterator[str]:
     """The text of `vocabulary_document`, with one entry a line."""
     columns = _exported_columns(selection)
-    head = selection.summary() | ({"skipped": list(skipped)} if selection.usage else {})
+    head = _head(selection, skipped)
     yield json_text(head).removesuffix("\n}\n") + ',\n "entries": ['
     template = "\n  {" + ", ".join(f'"{name}": %s' for name in columns) + "}"
     for index, rows in enumerate(_batches(columns, json_string, "null")):
@@ -37,6 +37,11 @@ def vocabulary_csv(selection: Selection) -> Iterator[str]:
     yield ",".join(columns) + "\n"
     for rows in _batches(columns, quoted_cell, '""'):
         yield "\n".join(map(",".join, rows)) + "\n"
+
+
+def _head(selection: Selection, skipped: Sequence[str]) -> dict[str, Any]:
+    head = {"format": "toktrace-vocab", "version": 1, **selection.summary()}
+    return head | ({"skipped": list(skipped)} if selection.usage else {})
 
 
 def _exported_columns(selection: Selection) -> dict[str, Sequence[Any]]:

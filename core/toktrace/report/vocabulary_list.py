@@ -25,7 +25,7 @@ from toktrace.report.tokens import model_title
 
 if TYPE_CHECKING:
     from toktrace.corpus.vocabulary.selection import Selection
-    from toktrace.corpus.vocabulary.usage import Usage
+    from toktrace.corpus.vocabulary.usage import VocabularyUsage
 
 OBSTACLES = {
     "unmerged": "no merges build it",
@@ -46,7 +46,8 @@ _MAX_SCRIPTS = 8
 def vocabulary_title(selection: Selection) -> Paragraph:
     """`gpt2 · byte-level BPE · 13 of 50,257 entries · unreachable`."""
     size = counted(len(selection.listing.ids), "entry", "entries")
-    shown = f"{len(selection.rows):,} of {size}" if selection.filters else size
+    is_whole = len(selection.rows) == len(selection.listing.ids)
+    shown = size if is_whole else f"{len(selection.rows):,} of {size}"
     return Paragraph(model_title(model_info(selection.listing.pipeline), shown, *selection.filters))
 
 
@@ -107,7 +108,7 @@ def _tally(counts: Mapping[str, int]) -> Text:
     return Joined(parts, ", ") if parts else dim("none")
 
 
-def _usage_rows(usage: Usage, order: float) -> list[tuple[Text, Text]]:
+def _usage_rows(usage: VocabularyUsage, order: float) -> list[tuple[Text, Text]]:
     used = f": {usage.used:,} used and {usage.unused:,} unused"
     rows: list[tuple[Text, Text]] = [
         (dim("corpus"), counted(usage.tokens, "token")),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed, quoted
 from toktrace.corpus.vocabulary.listing import Listing, listing_of
-from toktrace.corpus.vocabulary.usage import RENYI_ORDER, Usage
+from toktrace.corpus.vocabulary.usage import RENYI_ORDER, VocabularyUsage
 from toktrace.pipeline.pipeline import Pipeline
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Selection:
     rows: Sequence[int]
     filters: tuple[str, ...] = ()
     """What narrowed it, in words."""
-    usage: Usage | None = None
+    usage: VocabularyUsage | None = None
     renyi_order: float = RENYI_ORDER
     untrained: UntrainedTokens | None = None
 
@@ -60,9 +60,7 @@ class Selection:
             return self._untrained_rows()
         if kind != "unused":
             return self.listing.of_kind(self.rows, kind)
-        if self.usage is None:
-            raise TokenizerError("to tell which entries are unused, count a corpus first")
-        ids, counts = self.listing.ids, self.usage.counts
+        ids, counts = self.listing.ids, self._counted("to tell which entries are unused").counts
         return [row for row in self.rows if ids[row] not in counts]
 
     def _untrained_rows(self) -> list[int]:
@@ -72,10 +70,20 @@ class Selection:
         row_of = dict(zip(self.ids, self.rows, strict=True))
         return [row_of[each.id] for each in self.untrained.candidates if each.id in row_of]
 
-    def most_used_first(self) -> Selection:
-        counts = self.counts
-        order = sorted(range(len(counts)), key=counts.__getitem__, reverse=True)
-        return replace(self, rows=[self.rows[at] for at in order]) if counts else self
+    def sorted_by(self, key: str) -> Selection:
+        """By `id`, or by `count` with the most used first."""
+        if key not in ("id", "count"):
+            raise TokenizerError(f"entries are sorted by 'id' or 'count', not {quoted(key)}")
+        rows = sorted(self.rows)
+        if key == "count":
+            ids, count_of = self.listing.ids, self._counted("to sort by count").counts.get
+            rows.sort(key=lambda row: -count_of(ids[row], 0))
+        return replace(self, rows=rows)
+
+    def _counted(self, purpose: str) -> VocabularyUsage:
+        if self.usage is None:
+            raise TokenizerError(f"{purpose}, count a corpus first, with `counted` or -f")
+        return self.usage
 
     def picked(self, column: Sequence[_Cell]) -> Sequence[_Cell]:
         """These rows of one of the listing's columns."""

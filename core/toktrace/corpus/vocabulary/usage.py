@@ -12,7 +12,7 @@ RENYI_ORDER = 2.5
 
 
 @dataclass(frozen=True)
-class Usage:
+class VocabularyUsage:
     """What a corpus makes of a whole vocabulary."""
 
     counts: Mapping[int, int] = field(repr=False)
