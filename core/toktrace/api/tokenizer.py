@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from toktrace.api.chat import ChatResult
     from toktrace.api.engine_objects import EngineObject
     from toktrace.api.trace import Trace
+    from toktrace.api.vocabulary import Vocabulary
     from toktrace.api.why import Explanation
     from toktrace.report.blocks import Block
     from toktrace.report.limits import DisplayLimits
@@ -106,6 +107,14 @@ class Tokenizer(Displayed):
             piece_or_id = ids_named(pipeline, piece_or_id, flags, id_lead="the number ")[0]
         found = explain_token(pipeline, operator.index(piece_or_id), parse_special)
         return Explanation(pipeline, found)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """Every entry in the order of the ids, with its kind, its script and how it is reached."""
+        from toktrace.api.vocabulary import Vocabulary
+        from toktrace.services.vocabulary import Selection
+
+        return Vocabulary(Selection.whole(self._pipeline))
 
     def decode(self, ids: Iterable[int], *, skip_special: bool = False) -> str:
         """An id without a token is an error, or a warning where the home engine skips it."""

@@ -185,8 +185,8 @@ class Vocabulary(Displayed, Sequence[VocabularyEntry]):
             raise TokenizerError(
                 f"the corpus must be paths or dicts, not one {type(source).__name__}"
             )
-        rest = iter([source] if isinstance(source, str | os.PathLike) else source)
-        first = list(islice(rest, 1))
+        rest: Iterator[Any] = iter([source] if isinstance(source, str | os.PathLike) else source)
+        first: list[Any] = list(islice(rest, 1))
         if first and isinstance(first[0], str | os.PathLike):
             paths = list(map(os.fspath, chain(first, rest)))
             files = Corpus(paths, notes.append, field=field, as_chat=chat, encoding=encoding)

@@ -1,4 +1,4 @@
-"""Which of a tokenizer's new tokens save tokens, which damage the text, and which are never used."""
+"""Which new tokens save tokens, which damage the text, and which are never used."""
 
 from __future__ import annotations
 

@@ -60,7 +60,8 @@ def usage_of(selection: Selection, counts: Counts, warn: Callable[[str], None]) 
 
 def count_rows(job: CountingJob, rows: Iterable[Mapping[str, Any]], jobs: int | None) -> Counts:
     """As `stats` counts the records of a file."""
-    from toktrace.corpus.batch_stats import BatchCounter, Counts
+    from toktrace.corpus.batch_counter import BatchCounter
+    from toktrace.corpus.batch_stats import Counts
     from toktrace.corpus.dataset import IterableDataset
     from toktrace.corpus.parallel import map_batches
 

@@ -110,7 +110,13 @@ def _likeness(char: str, has_more: bool) -> _Likeness:
     """The stages are taken to treat neighbouring characters of one category alike."""
     code = ord(char)
     block = code if code < 0x800 else code >> 7 << 7 if code < 0x10000 else code >> 16 << 16
-    return unicodedata.category(char), block, has_more
+    return _category(char), block, has_more
+
+
+def _category(char: str) -> str:
+    """Most of U+FA00 to U+FA3F is normalized to other characters, but not all."""
+    is_kept = unicodedata.is_normalized("NFKD", char)
+    return unicodedata.category(char) + ("" if is_kept else " decomposed")
 
 
 @cache
@@ -119,7 +125,7 @@ def _kinds(start: bytes) -> list[_Likeness]:
     missing = (4 if start[0] >= 0xF0 else 3) - len(start)
     first = ord((start + b"\x80" * missing).decode())
     chars = map(chr, range(first, first + 64**missing))
-    examples = {unicodedata.category(char): char for char in chars}
+    examples = {_category(char): char for char in chars}
     return [_likeness(char, False) for char in examples.values()]
 
 
