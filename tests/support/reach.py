@@ -7,7 +7,7 @@ from toktrace.explain.reach.search import search_for
 
 
 def wrongly_listed(pipeline, encode, texts):
-    """Pieces called reachable that the engine never gave, and pieces called unreachable that it did.
+    """Pieces called reachable that the engine never gave, and unreachable ones that it gave.
 
     The engine encodes the long texts of the census, an example for every other reachable entry, and
     `texts`. The pipeline must be new, so that its census is not yet cached.
