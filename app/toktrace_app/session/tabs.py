@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from toktrace.report.blocks import Block
-from toktrace.services import tab_answers, vocabulary
+from toktrace.services import tab_answers
 from toktrace.services.open_models import LiveModel
 from toktrace.services.tab_answers import DiffAnswer, WordAnswer
 from toktrace_app.session import pairs, selection
@@ -134,6 +134,8 @@ def options(slot: Slot) -> tuple[list[Option], dict[str, Option]] | Notice:
 def matches(state: State, slot: Slot) -> Question[list[int]]:
     if slot.saved:
         return NEEDS_LIVE_MODEL
+    from toktrace.services import vocabulary
+
     return job(vocabulary.search, slot.live, state.query, lane=Lane.TAB) if slot.live else None
 
 
@@ -142,6 +144,8 @@ def chosen_entry(state: State, slot: Slot) -> Question[Explanation]:
     if slot.live is None or not isinstance(ids, list) or not ids:
         return None
     id_ = ids[min(state.chosen_match, len(ids) - 1) if slot is state.slot else 0]
+    from toktrace.services import vocabulary
+
     return job(vocabulary.explain, slot.live, id_, slot.flags.parse_special, lane=Lane.TAB)
 
 

@@ -10,7 +10,9 @@ from collections.abc import Callable
 
 from textual import events
 from textual.app import App
+from textual.reactive import Reactive
 from textual.screen import Screen
+from textual.theme import Theme
 
 from toktrace_app.session.store import Store
 from toktrace_app.tui import compat, themes
@@ -23,15 +25,19 @@ class ToktraceApp(App[None]):
     TITLE = "toktrace"
     CSS = "Toast { width: 76; max-width: 95%; padding: 0 1; }"
     ENABLE_COMMAND_PALETTE = False
+    theme: Reactive[str] = Reactive(themes.DARK.name)
+    """Changing it from Textual's own default would parse all the styles a second time."""
 
     def __init__(self, store: Store, on_change: Callable[[], None] = lambda: None) -> None:
         # Otherwise Textual turns the terminal's own colours into black on black.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         compat.install_paste_parser()
-        self.register_theme(themes.DARK)
-        self.register_theme(themes.LIGHT)
         self.theme = themes.usable(self, store.state.theme)
         self.inspector = Inspector(store, on_change)
+
+    @property
+    def available_themes(self) -> dict[str, Theme]:
+        return {**super().available_themes, **themes.OWN}
 
     def get_default_screen(self) -> Screen[None]:
         return self.inspector

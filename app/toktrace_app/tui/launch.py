@@ -33,7 +33,6 @@ def _run(launch: Launch) -> int:
     from toktrace_app.session.storage import SessionFile
     from toktrace_app.session.store import Store
 
-    sys.setswitchinterval(_SWITCH_SECONDS)
     file = SessionFile()
     if launch.browser is not None:
         file.path = None
@@ -52,6 +51,7 @@ def _run(launch: Launch) -> int:
     if store.state.fatal_error is None:
         autosave = Autosave(store, file)
         app = ToktraceApp(store, autosave.check)
+        sys.setswitchinterval(_SWITCH_SECONDS)
         gc.freeze()
         gc.enable()
         try:

@@ -39,6 +39,7 @@ LIGHT = Theme(
     error="#c42434",
     success="#167a40",
 )
+OWN = {DARK.name: DARK, LIGHT.name: LIGHT}
 TERMINAL_COLOURS = "ansi-dark"
 
 
@@ -59,5 +60,5 @@ def palette_for(theme: Theme, no_colour: bool) -> Palette:
 
 
 def toggle_light(state: State) -> State:
-    theme = {DARK.name: DARK, LIGHT.name: LIGHT, **BUILTIN_THEMES}.get(state.theme or "", DARK)
+    theme = (OWN | BUILTIN_THEMES).get(state.theme or "", DARK)
     return replace(state, theme=LIGHT.name if theme.dark else DARK.name)

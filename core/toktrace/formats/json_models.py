@@ -12,7 +12,6 @@ from toktrace.models.base import Model
 from toktrace.models.bpe import Bpe
 from toktrace.models.merging import Merges
 from toktrace.models.unigram import UNKNOWN_PENALTY, Unigram
-from toktrace.models.version_2 import BpeV2, WordPieceV2
 from toktrace.models.vocabulary import APART, Vocabulary
 from toktrace.models.wordlevel import WordLevel
 from toktrace.models.wordpiece import WordPiece
@@ -22,7 +21,6 @@ from toktrace.stages.values import Version, format_value_short, from_json, value
 MAX_ID = (1 << 31) - 1
 _ALL_BUT_SEPARATORS = bytes(set(range(256)) - set(b" \0"))
 _TYPES: dict[str, type[Model]] = {each.kind: each for each in (Bpe, WordPiece, WordLevel, Unigram)}
-_TYPES_IN_2: dict[str, type[Model]] = {each.kind: each for each in (BpeV2, WordPieceV2)}
 
 
 def read_model(value: Any, warn: Warn, version: Version = "1.0") -> Model:
@@ -37,8 +35,8 @@ def read_model(value: Any, warn: Warn, version: Version = "1.0") -> Model:
     if "type" in value and not value["type"]:
         written = format_value_short(value["type"])
         warn(Refusal(f"model.type is {written}, which tokenizers refuses; took {kind}"))
-    model_type = _TYPES_IN_2.get(kind, _TYPES[kind]) if version == "2.0" else _TYPES[kind]
-    if model_type is BpeV2 and "byte_level" in value and value["byte_level"] is None:
+    model_type = _type_in_version_2(kind) if version == "2.0" else _TYPES[kind]
+    if (kind, version) == ("BPE", "2.0") and value.get("byte_level", False) is None:
         warn(Refusal("model.byte_level is null, which tokenizers refuses; took false"))
     settings = {}
     for field in model_type.option_fields():
@@ -51,7 +49,7 @@ def read_model(value: Any, warn: Warn, version: Version = "1.0") -> Model:
             warn(Refusal(f"model.{field.name} is missing or null, which tokenizers refuses"))
     if kind == "Unigram":
         return _unigram(value.get("vocab"), settings)
-    vocabulary = read_vocabulary(value.get("vocab"), "model.vocab", warn)
+    vocabulary, joined = _vocabulary_and_text(value.get("vocab"), "model.vocab", warn)
     if kind != "BPE":
         return model_type(vocabulary, **settings)
     if 0 < (settings.get("dropout") or 0) < 1 and version == "1.0":
@@ -60,8 +58,17 @@ def read_model(value: Any, warn: Warn, version: Version = "1.0") -> Model:
     merges, skipped = value.get("merges"), 0
     if isinstance(merges, list) and merges and str(merges[0]).startswith("#version"):
         merges, skipped = merges[1:], 1  # The header of a merges.txt, which the engine skips.
-    ranks = read_merges(merges, vocabulary, prefix, lambda i: f"model.merges[{i + skipped}]")
-    return (BpeV2 if version == "2.0" else Bpe)(vocabulary, ranks, **settings)
+    ranks = read_merges(
+        merges, vocabulary, prefix, lambda i: f"model.merges[{i + skipped}]", joined
+    )
+    assert issubclass(model_type, Bpe)
+    return model_type(vocabulary, ranks, **settings)
+
+
+def _type_in_version_2(kind: str) -> type[Model]:
+    from toktrace.models.version_2 import BpeV2, WordPieceV2
+
+    return BpeV2 if kind == "BPE" else WordPieceV2 if kind == "WordPiece" else _TYPES[kind]
 
 
 def _kind_by_shape(value: dict[str, Any]) -> str:
@@ -74,6 +81,10 @@ def _kind_by_shape(value: dict[str, Any]) -> str:
 
 
 def read_vocabulary(value: Any, place: str, warn: Warn) -> Vocabulary:
+    return _vocabulary_and_text(value, place, warn)[0]
+
+
+def _vocabulary_and_text(value: Any, place: str, warn: Warn) -> tuple[Vocabulary, bytes]:
     if not isinstance(value, dict):
         raise TokenizerError(f"{place} must map pieces to ids, not be {format_value_short(value)}")
     ids = list(value.values())
@@ -85,15 +96,16 @@ def read_vocabulary(value: Any, place: str, warn: Warn) -> Vocabulary:
             f"{place} gives {piece!r:.80} the id {format_value_short(value[piece])}; "
             f"an id is a whole number from 0 to {MAX_ID:,}"
         )
-    _check_pieces(value, place)
+    joined = _joined_pieces(value, place)
     if not are_in_order and (shared := len(ids) - len(set(ids))):
         warn(f"{place} repeats {shared} of its ids; the engine decodes those unpredictably")
-    return Vocabulary(value)
+    return Vocabulary(value), joined
 
 
-def _check_pieces(pieces: Iterable[str], place: str) -> None:
+def _joined_pieces(pieces: Iterable[str], place: str) -> bytes:
+    """In UTF-8 with NULs between them, or an error if a piece has no such form."""
     try:
-        "".join(pieces).encode()
+        return "\0".join(pieces).encode()
     except (UnicodeEncodeError, TypeError):
         raise TokenizerError(f"{place} has a piece that is not valid Unicode text") from None
 
@@ -103,26 +115,27 @@ def read_merges(
     vocabulary: Vocabulary,
     prefix: str | None,
     place: Callable[[int], str] = "model.merges[{}]".format,
+    joined_pieces: bytes = b"",
 ) -> Merges:
     """From `"a b"` strings or from pairs. Of two equal merges the later one counts."""
     if not isinstance(value, list):
         raise TokenizerError(f"model.merges must be a list, not {format_value_short(value)}")
     prefix = prefix or ""
-    if _are_valid_lines(value, vocabulary, prefix):
+    if _are_valid_lines(value, vocabulary, prefix, joined_pieces):
         return Merges("pair rank", dict(zip(value, count())), " ", len(prefix))
     if prefix or not _are_valid_pairs(value, vocabulary):
         value = [_checked(each, vocabulary, prefix, place(i)) for i, each in enumerate(value)]
     return Merges("pair rank", dict(zip(map(APART.join, value), count())), APART, len(prefix))
 
 
-def _are_valid_lines(merges: list[Any], vocabulary: Vocabulary, prefix: str) -> bool:
+def _are_valid_lines(merges: list[Any], vocabulary: Vocabulary, prefix: str, pieces: bytes) -> bool:
     """Check in bulk that the parts and the result of each `"a b"` merge are in the vocabulary.
 
     A batch `["t h", "th e"]` is joined as `t h␀th e`. Splitting that gives the parts, and dropping
     the spaces gives the results, `th␀the`. A trainer lists those in the vocabulary in this order,
     so one `find` usually checks them all. After False, `_checked` finds the merge at fault.
     """
-    pieces = "\0".join(vocabulary.ids).encode()
+    pieces = pieces or "\0".join(vocabulary.ids).encode()
     if pieces.count(0) >= len(vocabulary.ids):
         pieces = "\0".join(piece for piece in vocabulary.ids if "\0" not in piece).encode()
     joint, are_known = b" " + prefix.encode(), set(pieces.split(b"\0")).issuperset
@@ -195,7 +208,7 @@ def _unigram(entries: Any, settings: dict[str, Any]) -> Unigram:
         raise TokenizerError(
             f"model.vocab[{index}] must be [piece, score], not {format_value_short(entries[index])}"
         )
-    _check_pieces(pieces, "model.vocab")
+    _joined_pieces(pieces, "model.vocab")
     vocabulary = Vocabulary(dict(zip(pieces, count())), pieces=pieces, scores=scores)
     unknown_score = min(scores, default=0.0) - UNKNOWN_PENALTY
     return Unigram(vocabulary, dict(zip(pieces, scores, strict=True)), unknown_score, **settings)

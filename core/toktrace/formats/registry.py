@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.component import Frozen
 from toktrace.formats.classes.choice import chosen_class
@@ -16,8 +16,10 @@ from toktrace.formats.companions import CLASS_CONFIGS, Companions
 from toktrace.formats.detection import json_kind_of, kind_of, refuse_stand_in
 from toktrace.formats.file import ModelFile
 from toktrace.formats.folder import Folder
-from toktrace.formats.new_file import NewFile
 from toktrace.pipeline.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from toktrace.formats.new_file import NewFile
 
 _CHARACTERS_CLASS = "Wav2Vec2CTCTokenizer"
 
@@ -71,6 +73,7 @@ def _read_tokenizer_json(request: Request) -> Pipeline:
 
 def _write_tokenizer_json(pipeline: Pipeline) -> NewFile:
     from toktrace.formats.json_writer import tokenizer_text
+    from toktrace.formats.new_file import NewFile
 
     return NewFile.of(tokenizer_text(pipeline).encode())
 
@@ -89,6 +92,7 @@ def _read_sentencepiece(request: Request) -> Pipeline:
 
 
 def _write_sentencepiece(pipeline: Pipeline) -> NewFile:
+    from toktrace.formats.new_file import NewFile
     from toktrace.formats.sentencepiece_keys import model_bytes
 
     return NewFile.of(model_bytes(pipeline))

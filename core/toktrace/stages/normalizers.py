@@ -2,33 +2,43 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import ClassVar
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, ClassVar
 
 from toktrace.base.component import option
 from toktrace.stages.base import Boundary, Rewriter, Sides, SplitVerdict, Step, TextStage
 from toktrace.stages.steps import EachCharacter, Prefix, SpellBytes, Substitute, rewritten_sides
-from toktrace.text import characters, normal_forms
+from toktrace.text import characters
 from toktrace.text.alignment import NO_EDITS, Edits, Rewritten, splice, utf8_len
 from toktrace.text.charsmap import Charsmap
 from toktrace.text.patterns import Pattern
 from toktrace.text.unicode import WHITESPACE, Tables
 
+if TYPE_CHECKING:
+    from toktrace.text.normal_forms import Form
+
 
 class NormalForm(TextStage, Rewriter):
-    kind: ClassVar[normal_forms.Form]
+    kind: ClassVar[Form]
 
     current_tables: bool = False
     """Use Python's Unicode tables, not the older ones that `tokenizers` was built with."""
     unicode_tables: Tables = "tokenizers"
 
     def rewrite(self, text: str) -> Rewritten:
-        return normal_forms.normalize(
-            text, self.kind, current=self.current_tables, tables=self.unicode_tables
-        )
+        return self._normalize(text)
+
+    @cached_property
+    def _normalize(self) -> Callable[[str], Rewritten]:
+        from toktrace.text.normal_forms import normalize
+
+        tables, current = self.unicode_tables, self.current_tables
+        return partial(normalize, form=self.kind, current=current, tables=tables)
 
     def can_split_between(self, left: str, right: str) -> SplitVerdict:
-        inert = normal_forms.is_inert
+        from toktrace.text.normal_forms import is_inert as inert
+
         start = next((at for at, char in enumerate(left) if inert(char)), len(left))
         end = next((at for at in range(len(right) - 1, 0, -1) if inert(right[at])), 0)
         if not inert(right[0]):

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from toktrace.report.wording import model_letter
-from toktrace.services import names
 from toktrace_app.session import models
 from toktrace_app.session.choices import Choice, model_choices
 from toktrace_app.session.launch import MAX_MODELS, ModelSpec
@@ -30,6 +29,8 @@ def choose_model(host: Host) -> None:
 
 
 def _choose_preset(host: Host, spec: ModelSpec) -> None:
+    from toktrace.services import names  # It imports every option of every format.
+
     presets = {Choice("automatic", "for a published file, known by its hash"): None} | {
         Choice(name): name for name in names.presets()
     }
