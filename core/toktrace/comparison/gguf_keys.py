@@ -7,7 +7,6 @@ agrees with A on the most other texts is reported, as `--set B:tokenizer.ggml.pr
 
 from __future__ import annotations
 
-import json
 import shlex
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator
@@ -22,6 +21,7 @@ from toktrace.base.wording import listed, model_letter
 from toktrace.comparison.pair import ModelPair, spans_meet, text_tokens
 from toktrace.explain.decoded import Decoded
 from toktrace.explain.regions import unmatched_tokens
+from toktrace.pipeline.config_keys import setting_text
 from toktrace.pipeline.declared import PRE_KEY, is_gguf, uses_pre
 from toktrace.pipeline.encoded import is_long
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
@@ -277,7 +277,7 @@ class _KeySearch:
         flags = shlex.join(
             word
             for it, value in options
-            for word in ("--set", f"{letter}:{it.name}={_typed(value)}")
+            for word in ("--set", f"{letter}:{it.name}={setting_text(it.name, value)}")
         )
         caveat = ", though other texts then differ" if breaks_others else ""
         seen = found.seen or found.cause
@@ -295,10 +295,6 @@ def _probe_words(pipeline: Pipeline) -> list[list[str]]:
         if isinstance(step, Splitter):
             cut = [[word for text in texts for word in step.split(text).words] for texts in cut]
     return cut
-
-
-def _typed(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _around(data: bytes, span: Span, margin: int = _NEARBY_BYTES) -> tuple[str, Span]:

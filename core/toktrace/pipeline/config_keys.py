@@ -80,3 +80,12 @@ def typed_value(name: str, text: str) -> Any:
     except (ValueError, RecursionError):
         return text
     return text if template_name(name) and not isinstance(value, str | None) else value
+
+
+def setting_text(name: str, value: Any) -> str:
+    """What to type after `--set NAME=` for a value that is given as JSON."""
+    if isinstance(value, str) and not (is_beside_model(name) and typed_value(name, value) != value):
+        is_plain = value.isprintable() and value.lower() not in ("null", "none")
+        if name.endswith(".pattern") or (is_plain and not value.startswith('"')):
+            return value
+    return json.dumps(value)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import shlex
 from collections.abc import Sequence
-from typing import Any
 
-from toktrace.base.wording import model_letter
-from toktrace.pipeline.config_keys import is_beside_model, typed_value
+from toktrace.base.wording import model_letter, shell_word
+from toktrace.pipeline.config_keys import setting_text
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.info import ModelInfo
 from toktrace.pipeline.window_options import NO_WINDOWS, WindowOptions
@@ -20,6 +18,8 @@ _PRINTF_ESCAPES = {"\n": r"\n", "\t": r"\t", "\r": r"\r", "\\": r"\\", "%": "%%"
 def quoted(argument: str) -> str:
     if message(argument) == argument:
         return shlex.quote(argument)
+    if argument.endswith("\n"):  # `$(...)` would drop that.
+        return shell_word(argument)
     return f'"$({_printf(argument)})"'
 
 
@@ -75,12 +75,3 @@ def window_arguments(options: WindowOptions, *, has_pair_file: bool) -> str:
 def is_argument(text: str) -> bool:
     """Whether `quoted` gives all of it to a command."""
     return "\0" not in text and not text.endswith("\n")
-
-
-def setting_text(name: str, value: Any) -> str:
-    """What to type after `--set NAME=` for a value that is given as JSON."""
-    if isinstance(value, str) and not (is_beside_model(name) and typed_value(name, value) != value):
-        is_plain = value.isprintable() and value.lower() not in ("null", "none")
-        if name.endswith(".pattern") or (is_plain and not value.startswith('"')):
-            return value
-    return json.dumps(value)

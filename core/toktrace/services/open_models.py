@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toktrace.base.errors import TokenizerError
+from toktrace.pipeline.config_keys import setting_text
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.pipeline.info import ModelInfo, model_info
@@ -34,8 +35,6 @@ class Model(ABC):
     @property
     def typed_changes(self) -> tuple[tuple[str, str], ...]:
         """The `--set` names and values that make this model from its file."""
-        from toktrace.report.shell import setting_text
-
         return tuple((name, setting_text(name, value)) for name, value in self.info.changes)
 
     @abstractmethod

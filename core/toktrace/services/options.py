@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from toktrace.base.memo import cached_on_owner
 from toktrace.pipeline import options
+from toktrace.pipeline.config_keys import setting_text
 from toktrace.pipeline.options import Option
-from toktrace.report.shell import setting_text
 from toktrace.services.open_models import LiveModel, Model
 from toktrace.stages import values
 from toktrace.stages.values import format_value_short

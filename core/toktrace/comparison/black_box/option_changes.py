@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -15,6 +14,7 @@ from toktrace.explain.flips import other_values
 from toktrace.formats.gguf.b9222 import older_build, with_older_stages
 from toktrace.formats.gguf.pre_table import DISTINCT_NAMES, PRE_TABLE
 from toktrace.formats.gguf.reader import GgufOrigin
+from toktrace.pipeline.config_keys import setting_text
 from toktrace.pipeline.declared import PRE_KEY, uses_pre
 from toktrace.pipeline.options import Option, find_option, stage_options, with_options
 from toktrace.pipeline.pipeline import PHASES, Phase, Pipeline
@@ -71,7 +71,7 @@ def option_change(phase: Phase, option: Option, value: Any) -> Change:
         editing(partial(with_options, settings={option.name: value})),
         Order.FILE_KEY if is_key else Order.OPTION,
         replaces=option.name,
-        typed=f"{option.name}={value if isinstance(value, str) else json.dumps(value)}",
+        typed=f"{option.name}={setting_text(option.name, value)}",
     )
 
 
