@@ -14,7 +14,7 @@ from tests.tokenizers_1.test_random_pipelines import read
 from toktrace.corpus import batch_encoder
 from toktrace.corpus.text_batch import TextBatch
 from toktrace.engines.bulk import BulkEngine
-from toktrace.engines.versions import RECENT_TEXTS
+from toktrace.engines.version_probes import RECENT_TEXTS
 from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
 from toktrace.pipeline.options import with_options
 from toktrace.sources.resolve import open_source

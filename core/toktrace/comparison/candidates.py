@@ -19,6 +19,7 @@ from toktrace.comparison.pattern_parts import differing_parts, written
 from toktrace.explain.flips import other_values
 from toktrace.pipeline.options import stage_options
 from toktrace.pipeline.pipeline import PHASES, Phase, Pipeline
+from toktrace.pipeline.version_2 import as_version_2
 from toktrace.stages.decoders import NoDecoder
 from toktrace.stages.piece_normalizers import NoPrefixSpace
 from toktrace.stages.values import format_value, from_json, value_type
@@ -303,3 +304,13 @@ def _lined_up(
             else:
                 yield from ((range(k, k + 1), there[:0]) for k in here)
                 yield from ((here[:0], range(k, k + 1)) for k in there)
+
+
+def in_one_version(a: Pipeline, b: Pipeline) -> tuple[Pipeline, Pipeline]:
+    """If they are of versions 1.0 and 2.0, both as 2.0, so that their settings can be compared."""
+    if a.json_version == b.json_version or {a.origin.format, b.origin.format} != {"tokenizer.json"}:
+        return a, b
+    try:
+        return (as_version_2(a), b) if a.json_version == "1.0" else (a, as_version_2(b))
+    except TokenizerError:
+        return a, b

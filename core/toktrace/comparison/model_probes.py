@@ -15,7 +15,7 @@ from toktrace.comparison.search.probes import (
     mixture_probes,
     tricky_probes,
 )
-from toktrace.engines.versions import rare_texts
+from toktrace.engines.version_probes import rare_texts
 from toktrace.explain.spelling import Spelling
 from toktrace.pipeline.options import stage_options
 

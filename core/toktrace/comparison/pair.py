@@ -9,9 +9,13 @@ from typing import Any, TypeVar
 
 from toktrace.base.errors import TokenizerError
 from toktrace.comparison.added_token_candidates import added_token_candidates
-from toktrace.comparison.candidates import CandidateCause, stage_candidates, version_candidates
+from toktrace.comparison.candidates import (
+    CandidateCause,
+    in_one_version,
+    stage_candidates,
+    version_candidates,
+)
 from toktrace.comparison.token_equivalence import TokenEquivalence
-from toktrace.engines.versions import in_one_version
 from toktrace.explain.regions import Unmatched, unmatched_tokens
 from toktrace.explain.spelling import Spelling
 from toktrace.pipeline.encoded import EncodedText

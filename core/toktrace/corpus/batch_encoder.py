@@ -13,7 +13,7 @@ from toktrace.corpus.stats import SAMPLE_CHARS, EngineUse
 from toktrace.corpus.text_batch import TextBatch, offsets
 from toktrace.engines.base import EngineError
 from toktrace.engines.bulk import BatchIds, BulkEngine, is_installed
-from toktrace.engines.versions import added_token_texts
+from toktrace.engines.version_probes import added_token_texts
 from toktrace.models.base import GAP
 from toktrace.pipeline import runs
 from toktrace.pipeline.pipeline import Pipeline

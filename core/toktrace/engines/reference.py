@@ -29,7 +29,7 @@ _OPENERS: dict[str, Callable[[Pipeline], Engine]] = {
 
 
 def open_engine(pipeline: Pipeline) -> Engine:
-    """Raises NoEngineError where none can be called, and EngineError if it refuses the model."""
+    """Open the home engine. Raises NoEngineError if it is absent, EngineError if it refuses."""
     name = pipeline.origin.engine
     try:
         if engine := open_auto_tokenizer(pipeline):

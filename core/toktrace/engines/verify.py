@@ -52,7 +52,7 @@ class Verification(NamedTuple):
 
     @property
     def is_undecided(self) -> bool:
-        """A later version's results verify nothing. An older build's are followed too."""
+        """Whether a later version of the engine gave other results, which verify nothing."""
         return bool(self.version_changes) and self.engine.converted is not None
 
     @property
@@ -66,7 +66,7 @@ def run_checks(
     text: str | None = None,
     flags: EncodeFlags = DEFAULT_FLAGS,
 ) -> Iterator[Check]:
-    """On a text with these flags; without one, on the probes, with the flags off as well."""
+    """Check a text with these flags or, without one, the probes with the flags on and off."""
     if text is not None:
         check_text(text)
         yield from _text_checks(pipeline, engine, text, flags)

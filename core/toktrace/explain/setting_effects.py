@@ -162,7 +162,7 @@ def _token_changes(current: _Encoded, changed: _Encoded) -> Iterator[TokenChange
 
 
 def _as_one_change(current: _Encoded, changed: _Encoded) -> Iterator[TokenChange]:
-    """For when the text has no tokens to line up by, or a template repeats them."""
+    """Give all as one change, where the text has no tokens or a template repeats them."""
     for change in _trimmed_change(
         current, range(len(current.tokens)), changed, range(len(changed.tokens))
     ):

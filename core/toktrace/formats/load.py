@@ -34,7 +34,7 @@ def load_path(
     root: Path | None = None,
     as_folder: bool = False,
 ) -> Pipeline:
-    """With a `root`, nothing outside that folder is read.
+    """Load a model's file or folder. With a `root`, nothing outside that folder is read.
 
     With `as_folder`, a file stands for its folder, and is read as the folder's class says.
     """
@@ -59,7 +59,7 @@ def _load_file(
     as_folder: bool,
     configs: Configs | None = None,
 ) -> Pipeline:
-    """`configs` stand in for those of the folder."""
+    """Read one file and record its origin. `configs` stand in for those of the folder."""
     with recording_files() as files:
         file.record()
         companions = Companions(folder)
@@ -162,7 +162,7 @@ def _candidates(folder: Folder) -> tuple[Folder, list[str]]:
 
 
 def _is_gguf_without_vocabulary(folder: Folder, path: Path) -> bool:
-    """An adapter, a projector or an importance matrix, under a name that does not say so."""
+    """Whether it is an adapter, a projector or the like, under a name that does not say so."""
     from toktrace.formats.gguf.metadata import read_metadata
 
     with suppress(TokenizerError, OSError):
@@ -182,7 +182,7 @@ def _inner_folders(folder: Folder) -> list[Folder]:
 
 
 def _recognised_by_content(folder: Folder) -> list[str]:
-    """For a folder in which no file has a usual name. A list of words is too weak a sign."""
+    """The files that look like a tokenizer, where none has a usual name. Word lists do not."""
     names = []
     for file in folder.heads():
         with suppress(TokenizerError, OSError):

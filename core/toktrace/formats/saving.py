@@ -144,7 +144,7 @@ class Destination:
         }
 
     def _needs_model_file(self, changed: Pipeline) -> bool:
-        """In a folder, the model's own file is copied as it is unless it has changed."""
+        """Whether the model's own file must be written. A folder's unchanged one is copied."""
         if not self.is_folder:
             return True
         unchanged = self.original
@@ -235,7 +235,7 @@ class Destination:
             written.replace(target)
 
     def _loaded(self, folder: Path, changed: Pipeline) -> Pipeline:
-        """A lone file is taken with the original's configs, whose faults it has not mended."""
+        """Load what was written. A lone file keeps the original's configs, with their faults."""
         written, known = folder / self._place.name, changed.origin
 
         def renamed(texts: tuple[str, ...]) -> Iterator[str]:

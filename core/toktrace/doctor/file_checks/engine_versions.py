@@ -14,7 +14,7 @@ from toktrace.base.wording import listed, quoted
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding, Severity
 from toktrace.doctor.subject import Subject
-from toktrace.engines.versions import added_token_texts, rare_texts
+from toktrace.engines.version_probes import added_token_texts, rare_texts
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.record import record
 from toktrace.pipeline.version_2 import NotConvertibleError, as_version_2, model_faults

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from toktrace.base.errors import TokenizerError
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.pipeline.version_2 import as_version_2
 from toktrace.stages.added_tokens import AddedToken
 
 RECENT_TEXTS = (
@@ -37,13 +35,3 @@ def rare_texts(pipeline: Pipeline) -> Iterator[str]:
     yield from RECENT_TEXTS
     if token := next((each for each in pipeline.added_tokens.tokens if each.single_word), None):
         yield from (f"{token.content}\u07fd", f"{token.content}\u0558")
-
-
-def in_one_version(a: Pipeline, b: Pipeline) -> tuple[Pipeline, Pipeline]:
-    """If they are of versions 1.0 and 2.0, both as 2.0, so that their settings can be compared."""
-    if a.json_version == b.json_version or {a.origin.format, b.origin.format} != {"tokenizer.json"}:
-        return a, b
-    try:
-        return (as_version_2(a), b) if a.json_version == "1.0" else (a, as_version_2(b))
-    except TokenizerError:
-        return a, b  # tokenizers 1.0 refuses the older one, so the stages are compared as they are.
