@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import os
-import textwrap
 import warnings
 from collections.abc import Iterable
 from typing import Any, Literal
 
+from toktrace.api.display import Displayed
+from toktrace.api.engine_objects import EngineObject
 from toktrace.api.tokenizer import Tokenizer, pipeline_of
 from toktrace.base.errors import TokenizerError, TokenizerWarning
-from toktrace.export.audits import audit_document, audit_html, row_document
+from toktrace.corpus.audit import findings
+from toktrace.export.audits import audit_document, row_document
 from toktrace.pipeline.flags import EncodeFlags
-from toktrace.report.audit import audit_verdict, row_list
-from toktrace.report.blocks import phrase, plain
+from toktrace.report.audit import audit_report, row_list
+from toktrace.report.blocks import Block, Entry, Fields, Paragraph
 from toktrace.report.findings import finding_head
-from toktrace.report.wording import message
+from toktrace.report.limits import DisplayLimits
 from toktrace.services.audit import (
     Audit,
-    AuditFinding,
     DatasetAudit,
     LabelOptions,
     WeightsCheck,
@@ -30,13 +31,22 @@ from toktrace.services.audit import (
 __all__ = ["AuditFinding", "AuditResult", "audit"]
 
 
-class AuditResult:
+class AuditFinding(findings.AuditFinding, Displayed):
+    """One cause, and the rows that it affects. docs/audit.md lists the codes."""
+
+    def _report(self, limits: DisplayLimits) -> Iterable[Block]:
+        rows = [("rows", row_list(self.rows, self.count)), ("fix", self.fix)]
+        body: list[Block] = [Paragraph(self.message), Fields([row for row in rows if row[1]])]
+        return [Entry(finding_head(self.severity, self.code), body)]
+
+
+class AuditResult(Displayed):
     """What `audit` found. docs/audit.md describes the findings and the summary."""
 
     def __init__(self, audit: Audit, result: DatasetAudit) -> None:
         self._audit, self._result = audit, result
         self.rows = result.rows
-        self.findings = result.findings
+        self.findings = [AuditFinding(**vars(each)) for each in result.findings]
         """Worst first."""
         self.summary = result.summary
 
@@ -53,24 +63,12 @@ class AuditResult:
         """One row's text, ids, labels and findings. Rows are numbered from 1."""
         return row_document(self._audit.row(number))
 
-    def __repr__(self) -> str:
-        verdict = audit_verdict(self._result)
-        lines = [message(plain(phrase(verdict.lead, verdict.text)))]
-        for each in self.findings:
-            rows = f"  rows {row_list(each.rows, each.count)}" if each.count else ""
-            lines += "", plain(finding_head(each.severity, each.code)) + rows
-            for text in filter(None, (each.message, each.fix and f"Fix: {each.fix}")):
-                lines += textwrap.wrap(
-                    message(text), 98, initial_indent="  ", subsequent_indent="  "
-                )
-        return "\n".join(lines)
-
-    def _repr_html_(self) -> str:
-        return audit_html(self._result, is_fragment=True)
+    def _report(self, limits: DisplayLimits) -> Iterable[Block]:
+        return audit_report(self._result, is_page=limits.is_page)
 
 
 def audit(
-    tok: Tokenizer,
+    tok: Tokenizer | EngineObject,
     rows: str | os.PathLike[str] | Iterable[Any],
     *,
     train_on: Literal["all", "assistant", "last", "completion"] | None = None,

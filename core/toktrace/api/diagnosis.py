@@ -13,6 +13,7 @@ from toktrace.pipeline.flags import EncodeFlags
 from toktrace.services.doctor import Examination
 
 if TYPE_CHECKING:
+    from toktrace.api.engine_objects import EngineObject
     from toktrace.doctor.scope import Scope
     from toktrace.report.blocks import Block
     from toktrace.report.limits import DisplayLimits
@@ -43,7 +44,11 @@ class Findings(Displayed, list[Finding]):
 
 
 def diagnose(
-    tok: Tokenizer, text: str | None = None, *, add_special: bool = True, parse_special: bool = True
+    tok: Tokenizer | EngineObject,
+    text: str | None = None,
+    *,
+    add_special: bool = True,
+    parse_special: bool = True,
 ) -> Findings:
     """What is wrong with a tokenizer and, given a text, what happens to that text. Worst first."""
     examination = Examination(pipeline_of(tok), text, EncodeFlags(add_special, parse_special))

@@ -51,13 +51,11 @@ def _sequence_document(model: ModelInfo, sequence: LabelledSequence | None) -> d
     }
 
 
-def audit_html(audit: DatasetAudit, *, is_fragment: bool = False) -> str:
-    from toktrace.export.html import html_fragment, html_page
+def audit_html(audit: DatasetAudit) -> str:
+    from toktrace.export.html import html_page
     from toktrace.report.audit import audit_report
 
     title, blocks = f"Audit for {audit.model.label}", audit_report(audit, is_page=True)
-    if is_fragment:
-        return html_fragment(title, blocks)
     return html_page(title, blocks, tab_title=f"audit of {audit.name}")
 
 

@@ -14,6 +14,7 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.version_2 import NotConvertibleError, model_faults
 from toktrace.stages.added_tokens import AddedTokens, AddedTokensV2
 from toktrace.stages.byte_level_specials import respellings
+from toktrace.stages.clean_up import CleanUpSpaces
 from toktrace.stages.composite import Composite
 from toktrace.stages.decoders import ByteLevelDecoder, ReplaceDecoder
 from toktrace.stages.normalizers import NormalForm, Precompiled, Replace
@@ -99,6 +100,8 @@ def in_version_1(stage: Component) -> list[Component]:
         before = [stage.bos] if stage.bos and stage.add_bos_token else []
         after = [stage.eos] if stage.eos and stage.add_eos_token else []
         return [TemplateProcessing.around(before, after)] if before or after else []
+    if type(stage) is CleanUpSpaces:
+        return stage.equivalent()
     if type(stage) is Composite:
         return [Split(pattern) for pattern in oniguruma.guarded(stage.parsed)]
     if type(stage) is Split:

@@ -38,7 +38,7 @@ def test_the_library_gives_the_commands_json():
     status, out, _ = run("audit", MODEL, "-f", SAMPLE, "--max-length", 128, "--format", "json")
     result = toktrace.audit(toktrace.load(MODEL), SAMPLE, max_length=128)
     assert (status, json.loads(out)) == (1, result.to_dict())
-    assert "answer-cut  rows 7" in str(result) and "<svg" in result._repr_html_()
+    assert "answer-cut  1 of" in str(result) and "<svg" in result._repr_html_()
 
 
 @pytest.mark.parametrize("format_", ["json", "rows"])

@@ -25,10 +25,11 @@ def results(text):
     other = toktrace.load("sample:wordpiece")
     chat = [{"role": "user", "content": text}, {"role": "assistant", "content": text}]
     findings = toktrace.diagnose(other, text)
+    audit = toktrace.audit(tok, [{"messages": chat}], max_length=8)
     return [
         *(tok, tok.tokenize(text), tok.trace(text), tok.chat(chat), tok.why(" the")),
         *(toktrace.compare(tok, other, text), toktrace.compare(tok, tok.encode, text)),
-        *(findings, findings[0], toktrace.audit(tok, [{"messages": chat}], max_length=8)),
+        *(findings, findings[0], audit, audit.findings[0]),
     ]
 
 

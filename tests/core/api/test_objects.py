@@ -70,8 +70,10 @@ CHANGES = {
 @pytest.mark.parametrize("sample", ["byte-bpe", "wordpiece"])
 def test_a_transformers_tokenizer_is_followed_through_every_change(sample):
     obj = fast(sample)
-    for change in CHANGES.values():
-        change(obj)
+    changes = list(CHANGES.values())
+    for some in (changes[:5], changes[5:]):
+        for change in some:
+            change(obj)
         assert_follows(obj)
 
 
@@ -147,6 +149,40 @@ def test_compare_blames_the_change_and_takes_no_object_for_a_function(change, se
     (difference,) = toktrace.compare(fast(), changed, "a<new>b</s>").differences
     assert (difference.setting, difference.confirmed) == (setting, True)
     assert not toktrace.compare(fast(), changed).same_ids
+
+
+def test_cleaning_up_spaces_is_blamed_by_name_and_saved(tmp_path):
+    obj, text = fast("wordpiece"), "it ' s here , is n't it ?"
+    CHANGES["clean_up"](obj)
+    result = toktrace.compare(fast("wordpiece"), obj, text)
+    assert "clean_up_tokenization_spaces" in result.differences[0].cause
+    toktrace.load(obj).save(tmp_path / "saved.json")
+    saved, ids = tokenizers.Tokenizer.from_file(str(tmp_path / "saved.json")), obj.encode(text)
+    assert saved.decode(ids, skip_special_tokens=False) == obj.decode(ids)
+
+
+def test_a_users_own_class_that_looks_up_characters():
+    pieces = ["<unk>", *"tide "]
+
+    class Letters(transformers.PythonBackend):
+        vocab_size = len(pieces)
+
+        def get_vocab(self):
+            return {piece: id_ for id_, piece in enumerate(pieces)} | self.added_tokens_encoder
+
+        def _tokenize(self, text):
+            return list(text)
+
+        def _convert_token_to_id(self, token):
+            return pieces.index(token) if token in pieces else 0
+
+        def _convert_id_to_token(self, index):
+            return pieces[index]
+
+    obj = Letters(unk_token="<unk>", special_tokens_pattern="none")
+    obj.add_tokens(["<new>"])
+    with pytest.warns(toktrace.TokenizerWarning, match="Letters: toktrace does not run its own"):
+        assert_follows(obj)
 
 
 def test_a_processor_gives_its_tokenizer_and_its_own_template():

@@ -11,6 +11,7 @@ from toktrace.doctor.finding import Finding, Severity
 from toktrace.doctor.subject import CONFIG, Options, Subject
 from toktrace.doctor.wording import setting
 from toktrace.models.bpe import Bpe
+from toktrace.stages.clean_up import cleaned_up
 from toktrace.stages.decoders import Ctc, NoDecoder
 from toktrace.stages.values import format_value
 
@@ -146,13 +147,6 @@ def prefix_space_mismatch(subject: Subject) -> Iterator[Finding]:
         example=text,
         options=options,
     )
-
-
-def cleaned_up(text: str) -> str:
-    """`PreTrainedTokenizerBase.clean_up_tokenization`."""
-    for tail in (".", "?", "!", ",", "' ", "n't", "'m", "'s", "'ve", "'re"):
-        text = text.replace(" " + tail, tail.strip())
-    return text
 
 
 def is_cleanup_applied(subject: Subject) -> bool:

@@ -25,7 +25,7 @@ from toktrace.models.wordpiece import WordPiece
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.base import Decoder, PostProcessor, TextStage
-from toktrace.stages.decoders import Fuse, ReplaceDecoder
+from toktrace.stages.decoders import Fuse, NoDecoder, ReplaceDecoder
 from toktrace.stages.normalizers import BertNormalizer, Nfc
 from toktrace.stages.post_processors import TemplateProcessing
 from toktrace.stages.pre_tokenizers import BertPreTokenizer, FixedLength, Split
@@ -46,8 +46,6 @@ def _replacing(regex: str, content: str) -> Decoder:
     return ReplaceDecoder(Pattern(regex), content)
 
 
-SPACED = (_replacing(r"\A(?=[\s\S])", " "), Fuse(), _replacing(r"\A ", ""))
-"""`" ".join(tokens)`, which is also what `tokenizers` does with no decoder."""
 STRIPPED = _replacing(rf"\A{_PYTHON_SPACE}+|{_PYTHON_SPACE}+\z", "")
 _AT_SPACES = Split(Pattern(f"{_PYTHON_SPACE}+"), "Removed")
 
@@ -117,13 +115,13 @@ def _guesses(tokenizer: Any, ids: dict[str, int], added: PythonAddedTokens) -> I
             WordPiece(Vocabulary(dict(tokenizer.vocab)), unknown, "##", longest),
             added,
             *_basic_tokenizer(tokenizer),
-            decoder=(*SPACED, _replacing(" ##", ""), STRIPPED),
+            decoder=(NoDecoder(), Fuse(), _replacing(" ##", ""), STRIPPED),
         )
     else:
         for cutter in (_AT_SPACES, FixedLength(1)):
-            for decoder in (SPACED, (Fuse(),)):
+            for decoder in (NoDecoder(), Fuse()):
                 model = WordLevel(Vocabulary(ids), unknown)
-                yield Pipeline(model, pre_tokenizer=(cutter,), decoder=decoder)
+                yield Pipeline(model, pre_tokenizer=(cutter,), decoder=(decoder,))
 
 
 def _basic_tokenizer(tokenizer: Any) -> tuple[tuple[TextStage, ...], tuple[TextStage, ...]]:

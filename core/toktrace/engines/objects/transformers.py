@@ -15,6 +15,7 @@ from toktrace.engines.objects.live import ObjectEngine, Reading, class_names, sh
 from toktrace.formats.classes.choice import Configs, named_tokens
 from toktrace.formats.folder import Folder
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.clean_up import CleanUpSpaces
 from toktrace.stages.decoders import Fuse, ReplaceDecoder
 from toktrace.text.patterns import Pattern
 
@@ -97,7 +98,8 @@ def _pipelines(tokenizer: Any, backend: Any) -> Iterator[Pipeline]:
         found = python_pipelines(tokenizer)
     for pipeline in found:
         pipeline = tokenizers.with_specials_split(pipeline, tokenizer.split_special_tokens)
-        yield _with_settings(_with_clean_up(pipeline) if cleans_up else pipeline, tokenizer)
+        decoder = (*pipeline.decoder, CleanUpSpaces()) if cleans_up else pipeline.decoder
+        yield _with_settings(replace(pipeline, decoder=decoder), tokenizer)
 
 
 def _with_suffix_as_space(pipeline: Pipeline) -> Pipeline:
@@ -107,16 +109,6 @@ def _with_suffix_as_space(pipeline: Pipeline) -> Pipeline:
     suffix = getattr(pipeline.model, "end_of_word_suffix", None)
     more = (Fuse(), ReplaceDecoder(Pattern.literal(suffix), " "), STRIPPED) if suffix else ()
     return replace(pipeline, decoder=(*pipeline.decoder, *more))
-
-
-def _with_clean_up(pipeline: Pipeline) -> Pipeline:
-    from toktrace.engines.objects.python_backend import SPACED
-    from toktrace.formats.classes.assembly import CLEAN_UP
-    from toktrace.formats.classes.recipe import built_stages
-    from toktrace.formats.classes.settings import Settings
-
-    clean_up = built_stages(CLEAN_UP, Settings({}, {}))
-    return replace(pipeline, decoder=(*(pipeline.decoder or SPACED), *clean_up))
 
 
 def _with_settings(pipeline: Pipeline, tokenizer: Any) -> Pipeline:

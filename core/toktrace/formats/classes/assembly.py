@@ -9,25 +9,17 @@ from typing import Any
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted
 from toktrace.formats.classes.choice import Configs, default_tokens, table
-from toktrace.formats.classes.recipe import Recipe, Stages, built_stages
+from toktrace.formats.classes.recipe import Recipe, built_stages
 from toktrace.formats.classes.settings import Entry, Settings, added_token, text_of, wrong_value
-from toktrace.formats.classes.table import rewriting_decoded
 from toktrace.formats.tokenizer_json import numbered
 from toktrace.models.base import Model
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken
-from toktrace.stages.decoders import Fuse
+from toktrace.stages.clean_up import CleanUpSpaces
 from toktrace.stages.post_processors import RobertaProcessing, TemplateProcessing
 from toktrace.stages.registry import Warn
 
-CLEAN_UP: Stages = (
-    Fuse(),
-    rewriting_decoded(" (?=[.?!,])", ""),
-    rewriting_decoded(" ' ", "'"),
-    rewriting_decoded(" (?=n't|'m|'s|'ve|'re)", ""),
-)
-"""What `clean_up_tokenization_spaces` does to a decoded text."""
 _CLEANS_BPE = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
 
 
@@ -50,7 +42,7 @@ def assemble(
     decoder = recipe.decoder
     may_clean = model.kind == "Unigram" or (model.kind == "BPE" and settings.flag(_CLEANS_BPE))
     if may_clean and settings.flag("clean_up_tokenization_spaces"):
-        decoder += CLEAN_UP
+        decoder += (CleanUpSpaces(),)
     pipeline = Pipeline(
         model,
         numbered(_added_tokens(recipe, settings, extras), model.vocabulary),

@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed, quoted
 from toktrace.formats import sentencepiece
-from toktrace.formats.classes.assembly import CLEAN_UP, warn_of_splitting
+from toktrace.formats.classes.assembly import warn_of_splitting
 from toktrace.formats.classes.choice import Configs, default_tokens
 from toktrace.formats.classes.numbering import language_codes, sentinels
-from toktrace.formats.classes.recipe import built_stages
 from toktrace.formats.classes.settings import Entry, Settings, added_token, text_of, wrong_value
 from toktrace.formats.file import ModelFile, named_errors
 from toktrace.formats.folder import Folder
@@ -32,6 +31,7 @@ from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages import python_backend as stages
 from toktrace.stages.added_tokens import AddedToken
+from toktrace.stages.clean_up import CleanUpSpaces
 from toktrace.stages.normalizers import Replace
 from toktrace.stages.post_processors import AddSpecial
 from toktrace.stages.pre_tokenizers import ByteLevel, FixedLength
@@ -55,10 +55,10 @@ def build(class_name: str, file: ModelFile, folder: Folder, configs: Configs) ->
     settings = Settings(configs, {**default_tokens(class_name), **python_class.defaults})
     pipeline = python_class.build(file, folder, settings)
     warn_of_splitting(settings, file.warn)
-    clean_up = CLEAN_UP[1:] if settings.flag("clean_up_tokenization_spaces") else ()
+    clean_up = (CleanUpSpaces(),) if settings.flag("clean_up_tokenization_spaces") else ()
     return replace(
         pipeline,
-        decoder=(*pipeline.decoder, *built_stages(clean_up, settings)),
+        decoder=(*pipeline.decoder, *clean_up),
         origin=replace(pipeline.origin, engine="transformers", named_tokens=settings.named),
     )
 
