@@ -13,7 +13,7 @@ from toktrace.report.wording import span_label
 from toktrace_app.session import audits, selection, token_annotations
 from toktrace_app.session.state import Slot, State, Tab
 from toktrace_app.session.token_annotations import Verdict
-from toktrace_app.tui.widgets.token_facts import Chips, TokenFacts
+from toktrace_app.tokens.facts import Chips, TokenFacts
 from toktrace_app.web import token_markup
 from toktrace_app.web.actions import action
 from toktrace_app.web.drawing import render

@@ -13,7 +13,7 @@ from toktrace.report.blocks import Run
 from toktrace.report.tokens import token_label
 from toktrace.services.models import ModelInfo
 from toktrace.services.token_window import OMITTED_ID, TokenWindow
-from toktrace_app.tui.widgets.token_facts import Chips, TokenFacts
+from toktrace_app.tokens.facts import Chips, TokenFacts
 from toktrace_app.web import clusters
 from toktrace_app.web.drawing import render
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from toktrace.base.errors import TokenizerError
 from toktrace.base.sequences import first_difference
 from toktrace.chat import Chat, read_chat
+from toktrace.comparison.black_box.answers import BoxAnswers
 from toktrace.comparison.black_box.chats import is_plain
 from toktrace.comparison.black_box.comparison import compare_with_box
-from toktrace.comparison.black_box.evidence import Evidence
 from toktrace.comparison.black_box.result import BoxComparison
 from toktrace.engines.black_boxes.base import BlackBox, ChatBox
 from toktrace.pipeline.flags import EncodeFlags
@@ -47,7 +47,7 @@ def replay_on_box(
     flags = flags.shared_with(saved.flags)
     notes = [_ONLY_IDS]
     notes += (f"it cannot turn {name} off" for name in box.always_on if not getattr(flags, name))
-    evidence = Evidence(box, flags)
+    evidence = BoxAnswers(box, flags)
     ids = evidence.ids(saved.text)
     if ids is None:
         return Replay(

@@ -16,11 +16,11 @@ from toktrace_app.session.token_annotations import TokenAnnotations, Verdict
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.blocks import text_line
 from toktrace_app.terminal.lines import Line, paragraph, rule
+from toktrace_app.tokens.facts import Chips, TokenFacts
 from toktrace_app.tui.intents import Host, Intent, focusing
 from toktrace_app.tui.keys import TAB_COMMANDS, Command, worded
 from toktrace_app.tui.widgets.canvas import Canvas
 from toktrace_app.tui.widgets.holdover import Holdover
-from toktrace_app.tui.widgets.token_facts import Chips, TokenFacts
 from toktrace_app.tui.widgets.token_rows import TokenRows
 from toktrace_app.tui.widgets.token_table import token_table
 
@@ -74,7 +74,7 @@ class ModelPane(Canvas):
         if is_roomy:
             lines.append(last := Line(" ").extend(summary))
             if slot.row:
-                from toktrace_app.tui.widgets.token_masks import legend
+                from toktrace_app.tokens.masks import legend
 
                 if last.width + (key := legend()).width + 4 <= width:
                     last.pad(width - key.width - 2).extend(key)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from toktrace_app.terminal.lines import Line
-from toktrace_app.tui.widgets.token_facts import TokenFacts
+from toktrace_app.tokens.facts import TokenFacts
 
 if TYPE_CHECKING:
-    from toktrace_app.tui.widgets.token_masks import TokenMasks
+    from toktrace_app.tokens.masks import TokenMasks
 
 
 class TokenRows:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from toktrace_app.terminal import terminal_text
 from toktrace_app.terminal.blocks import text_line
 from toktrace_app.terminal.lines import Line
-from toktrace_app.tui.widgets.token_facts import TokenFacts
+from toktrace_app.tokens.facts import TokenFacts
 
 if TYPE_CHECKING:
-    from toktrace_app.tui.widgets.token_masks import TokenMasks
+    from toktrace_app.tokens.masks import TokenMasks
 
 _ID_WIDTH = 6
 _MIN_ROWS = 3

@@ -11,7 +11,7 @@ from typing import Final, TypeVar
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import model_letter
 from toktrace.comparison.black_box.alignment import Place, differing_places
-from toktrace.comparison.black_box.evidence import Evidence
+from toktrace.comparison.black_box.answers import BoxAnswers
 from toktrace.comparison.black_box.explanation import Explanation, excerpt, explain, wrong_texts
 from toktrace.comparison.black_box.first_phase import first_phase, has_other_vocabulary
 from toktrace.comparison.black_box.option_changes import with_build_details
@@ -38,7 +38,7 @@ _UNKNOWN: Final = "unknown"
 class BoxPair:
     """A known model beside a black box, with the changes found so far that reproduce its ids."""
 
-    def __init__(self, pipeline: Pipeline, evidence: Evidence, known_side: int) -> None:
+    def __init__(self, pipeline: Pipeline, evidence: BoxAnswers, known_side: int) -> None:
         self.evidence = evidence
         self.known = Variant(pipeline, evidence.flags)
         self.known_side = known_side

@@ -9,8 +9,8 @@ from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed, model_letter, quoted
 from toktrace.chat import Chat, render_chat
 from toktrace.comparison.black_box import chats
+from toktrace.comparison.black_box.answers import BoxAnswers, hunting_probes
 from toktrace.comparison.black_box.box_pair import BoxPair
-from toktrace.comparison.black_box.evidence import Evidence, hunting_probes
 from toktrace.comparison.black_box.ids_only import compare_ids
 from toktrace.comparison.black_box.result import BoxComparison
 from toktrace.comparison.differences import Difference
@@ -40,7 +40,7 @@ def compare_with_box(
             flags = flags._replace(**dict.fromkeys(forced, True))
             letter = model_letter(side)
             notes.append(f"{letter} cannot turn {listed(forced)} off, so it is on for both.")
-    evidence = [Evidence(box, flags) for box in boxes.values()]
+    evidence = [BoxAnswers(box, flags) for box in boxes.values()]
     known = a if isinstance(a, Pipeline) else b
     if isinstance(known, Pipeline):
         pair = BoxPair(known, evidence[0], known_side=int(0 in boxes))

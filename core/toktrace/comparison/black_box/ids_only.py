@@ -7,7 +7,7 @@ from itertools import islice
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import model_letter
-from toktrace.comparison.black_box.evidence import Evidence, hunting_probes
+from toktrace.comparison.black_box.answers import BoxAnswers, hunting_probes
 from toktrace.comparison.black_box.result import BoxComparison
 from toktrace.comparison.differences import Difference
 from toktrace.comparison.hunt import Counterexample, Hunt
@@ -20,7 +20,7 @@ _MAX_PLACES = 10_000
 _NO_CAUSE = "Neither side is a model, so no piece, span or cause is known. Compare each with one."
 
 
-def compare_ids(a: Evidence, b: Evidence, text: str | None) -> BoxComparison:
+def compare_ids(a: BoxAnswers, b: BoxAnswers, text: str | None) -> BoxComparison:
     def differs(each: str) -> bool:
         return a.ids(each) != b.ids(each)
 
@@ -49,7 +49,7 @@ def compare_ids(a: Evidence, b: Evidence, text: str | None) -> BoxComparison:
     )
 
 
-def _differences(a: Evidence, b: Evidence, text: str) -> Iterator[Difference]:
+def _differences(a: BoxAnswers, b: BoxAnswers, text: str) -> Iterator[Difference]:
     first, second, span = a.ids(text), b.ids(text), (0, utf8_len(text))
     if first is None and second is None:
         raise TokenizerError(f"neither can encode the text: {a.refusals[text]}; {b.refusals[text]}")

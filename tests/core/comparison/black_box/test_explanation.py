@@ -14,7 +14,7 @@ import tokenizers
 
 import toktrace
 from toktrace import TokenizerError
-from toktrace.comparison.black_box.evidence import MAX_CALLS
+from toktrace.comparison.black_box.answers import MAX_CALLS
 from toktrace.sources.samples import sample_folder
 
 CASES = Path(__file__).parents[3] / "cases"

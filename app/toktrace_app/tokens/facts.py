@@ -1,4 +1,4 @@
-"""What a model pane's rows of tokens and its table both say of a token."""
+"""Each token's chip, and its selection, links and marks, for any front to draw."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from toktrace_app.session.token_annotations import TokenAnnotations
 from toktrace_app.terminal import terminal_text
 
 if TYPE_CHECKING:
-    from toktrace_app.tui.widgets.token_masks import TokenMasks
+    from toktrace_app.tokens.masks import TokenMasks
 
 T = TypeVar("T")
 _MAX_CHIP_WIDTH = 36
@@ -69,9 +69,9 @@ class TokenFacts:
         self.linked = set(slot.window.overlapping(span)) if span and is_same_text else set()
         self.masks: TokenMasks | None = None
         if slot.row:
-            from toktrace_app.tui.widgets import token_masks
+            from toktrace_app.tokens import masks
 
-            self.masks = token_masks.TokenMasks(slot.row, slot.window)
+            self.masks = masks.TokenMasks(slot.row, slot.window)
             self.linked = self.linked if state.selected_token else {self.cursor}
         edit = state.buffer.last_edit
         edited_at = edit.new_end if edit else 0

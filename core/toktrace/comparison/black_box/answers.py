@@ -43,7 +43,7 @@ _FOREIGN_MARKERS = (
 _LONG_TEXTS = ("1234567890" * 30, " ".join(f"The tide of {n} is in." for n in range(1200)))
 
 
-class Evidence:
+class BoxAnswers:
     """A black box's ids for each text, asked for once. Its failure raises a TokenizerError."""
 
     def __init__(self, box: BlackBox, flags: EncodeFlags) -> None:
