@@ -12,8 +12,8 @@ import click
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import Command
 from toktrace_app.cli.output import protect
+from toktrace_app.cli.ticker import bar
 
-_BAR_CELLS = 24
 _REDRAW_SECONDS = 0.1
 
 
@@ -76,8 +76,7 @@ def progress_bar(noun: str = "rows") -> Iterator[Callable[[float | None, int], N
             nonlocal drawn_at
             if monotonic() - drawn_at >= _REDRAW_SECONDS:
                 drawn_at = monotonic()
-                bar = ("█" * int((share or 0) * _BAR_CELLS)).ljust(_BAR_CELLS, "░")
                 done = f"{row_count:,} {noun}"
-                report(done if share is None else f"{bar} {share:4.0%} {done}", 0, None)
+                report(done if share is None else f"{bar(share)} {done}", 0, None)
 
         yield advance

@@ -288,7 +288,8 @@ class TableLayout:
         elif place == len(self._columns) - 1:
             line.pad(start).extend(content)
         else:
-            line.pad(start).extend(content.clipped_to_show("linked", cells)).pad(start + cells)
+            fitted = content if content.width <= cells else content.clipped_to_show("linked", cells)
+            line.pad(start).extend(fitted).pad(start + cells)
 
     def _fitted_widths(self, room: int, sample_rows: int | None) -> list[int]:
         widths, floors = [], []

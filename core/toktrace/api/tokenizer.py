@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from toktrace.api.display import Displayed
 from toktrace.api.tokens import Tokens, text_tokens, window_tokens
 from toktrace.base.errors import TokenizerError, TokenizerWarning
+from toktrace.pipeline.encoded import LONG_BYTES, EncodedText
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
 from toktrace.pipeline.window_options import Side, Strategy, WindowOptions
@@ -44,7 +45,10 @@ class Tokenizer(Displayed):
         self, text: str, *, add_special: bool = True, parse_special: bool = True
     ) -> list[int]:
         """The ids. `add_special` runs the post-processor; `parse_special` matches typed tokens."""
-        return self._pipeline.encode(text, EncodeFlags(add_special, parse_special))
+        flags = EncodeFlags(add_special, parse_special)
+        if isinstance(text, str) and len(text) > LONG_BYTES:  # In blocks, to bound the memory.
+            return EncodedText(self._pipeline, text, flags).ids
+        return self._pipeline.encode(text, flags)
 
     def tokenize(
         self,

@@ -33,10 +33,21 @@ class SizeLimit(NamedTuple):
     kind: str
     """What it is for, as in `one text`."""
 
+    def check(self, *texts: str | None, instead: str) -> None:
+        size = sum(len(text.encode(errors="surrogatepass")) for text in texts if text)
+        if size > self.size_bytes:
+            raise TokenizerError(
+                f"the text has {size:,} bytes, past the limit of {self.size_bytes >> 20} MB for "
+                f"{self.kind}; {instead}"
+            )
+
 
 TEXT_LIMIT = SizeLimit(MAX_TEXT_BYTES, "one text")
 IDS_LIMIT = SizeLimit(2 * MAX_TEXT_BYTES, "ids")
 """Written out, the ids of an ordinary text are a little longer than the text."""
+ENGINE_LIMIT = SizeLimit(10 << 20, "one call of a real engine or a black box")
+"""An engine may take 200 times the text's size in memory."""
+WINDOWS_LIMIT = SizeLimit(16 << 20, "a pair or a max length")
 
 
 class DecodedText(NamedTuple):

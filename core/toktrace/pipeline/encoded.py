@@ -24,7 +24,6 @@ from toktrace.pipeline import runs
 from toktrace.pipeline.cuts import CONTEXT_CHARS, can_be_cut, carries_total, find_cut
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
-from toktrace.pipeline.running_total import encode_block
 from toktrace.pipeline.tokens import Tokens
 from toktrace.text.alignment import Span, utf8_len
 from toktrace.text.spans import FramedSpans, PackedSpans
@@ -143,6 +142,8 @@ def _block_runs(pipeline: Pipeline, text: str, parse_special: bool) -> Iterator[
         before, after = text[max(0, start - CONTEXT_CHARS) : start], text[end : end + CONTEXT_CHARS]
         context = "".join((before, text[start:end], after))
         if with_total:
+            from toktrace.pipeline.running_total import encode_block
+
             low, high = utf8_len(before), utf8_len(context) - utf8_len(after)
             ids, spans, total, _ = encode_block(
                 pipeline, context, (low, high + (not after)), total, parse_special=parse_special

@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.reading import ENGINE_LIMIT
 from toktrace.base.wording import counted
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
@@ -36,6 +37,7 @@ def compare_sides(
     from toktrace.chat import read_chat
     from toktrace.comparison.black_box.comparison import compare_with_box
 
+    ENGINE_LIMIT.check(text, instead="split the text, and compare on each part")
     given = read_chat(text) if is_chat and text is not None else text
     known = next((side for side in (a, b) if isinstance(side, Pipeline)), None)
     notes: list[str] = []

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.reading import WINDOWS_LIMIT
 from toktrace.base.wording import listed
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
@@ -47,6 +48,7 @@ def trace_model(
 def model_windows(first: LiveTrace, options: WindowOptions) -> ModelWindows:
     from toktrace.tracefile.live_windows import live_windows
 
+    WINDOWS_LIMIT.check(first.text, options.pair, instead="split the text, or encode it whole")
     return live_windows(first, options)
 
 

@@ -8,29 +8,23 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from toktrace.base.errors import TokenizerError
+from toktrace.base.reading import ENGINE_LIMIT
 from toktrace.engines.base import EngineError
 from toktrace.engines.reference import open_engine
 from toktrace.engines.verify import Verification, run_checks
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
-from toktrace.text.alignment import utf8_len
 from toktrace.text.patterns.timeouts import remembering_timeouts
 
 __all__ = ["EngineError", "verify"]
 
-MAX_VERIFIED_BYTES = 10 << 20
 _STDERR = 2
 
 
 @remembering_timeouts()
 def verify(pipeline: Pipeline, text: str | None, flags: EncodeFlags) -> Verification:
     """Without a text, built-in probes are used. Raises EngineError if the model is refused."""
-    if text is not None and utf8_len(text) > MAX_VERIFIED_BYTES:
-        raise TokenizerError(
-            f"verify takes up to {MAX_VERIFIED_BYTES >> 20} MB of text, since an engine may need "
-            "200 times as much memory; split the text, and verify each part"
-        )
+    ENGINE_LIMIT.check(text, instead="split the text, and verify each part")
     with _without_native_messages(), closing(open_engine(pipeline)) as engine:
         checks = list(run_checks(pipeline, engine, text, flags))
     return Verification(pipeline, engine, checks, on_probes=text is None)

@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.cli import run
 from tests.support.long_texts import TEXT, as_long
+from toktrace.base.reading import SizeLimit
 from toktrace.export import traces
-from toktrace.services import verify
 from toktrace.text.patterns import matchers
 from toktrace.tracefile import live_trace
 
@@ -63,11 +63,19 @@ def test_a_whole_trace_has_a_limit_of_its_own(format_, monkeypatch):
     assert f"encode --format {format_}" in result.err
 
 
-def test_verify_has_a_limit_of_its_own(monkeypatch):
-    monkeypatch.setattr(verify, "MAX_VERIFIED_BYTES", 5)
-    result = run("verify", MODEL, "-t", "the tide")
-    assert result.status == 2
-    assert "verify each part" in result.err
+@pytest.mark.parametrize(
+    ("limit", "command"),
+    [
+        ("verify.ENGINE_LIMIT", ["verify", MODEL]),
+        ("black_boxes.ENGINE_LIMIT", ["diff", MODEL, "ids:1 2"]),
+        ("traces.WINDOWS_LIMIT", ["encode", MODEL, "--max-length", "8"]),
+    ],
+)
+def test_other_lower_limits_say_what_to_do(limit, command, monkeypatch):
+    monkeypatch.setattr(f"toktrace.services.{limit}", SizeLimit(5, "this"))
+    result = run(*command, "-t", "the tide")
+    assert (result.status, result.out) == (2, "")
+    assert "8 bytes, past the limit of 0 MB for this; split the text" in result.err
 
 
 @pytest.mark.parametrize("command", ["stats", "audit"])
