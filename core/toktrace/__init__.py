@@ -55,7 +55,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def _public_name(name: str) -> Any:
     """Import each name when it is first used, so that loading a model pays for nothing else."""
     home: object
     match name:
@@ -89,6 +89,10 @@ def __getattr__(name: str) -> Any:
             raise AttributeError(f"module 'toktrace' has no attribute {name!r}")
     value = globals()[name] = getattr(home, name)
     return value
+
+
+if not TYPE_CHECKING:  # A type checker that saw this would pass any misspelled name.
+    __getattr__ = _public_name
 
 
 def __dir__() -> list[str]:

@@ -76,14 +76,6 @@ def _page(trace: TextTrace) -> str:
     return html_page(_TITLE, report, tab_title=", ".join(_labels(trace)))
 
 
-def notebook_html(trace: TextTrace) -> str:
-    from toktrace.export.html import html_fragment
-    from toktrace.report.trace import Limits
-    from toktrace.report.window_trace import page_report
-
-    return html_fragment(_TITLE, page_report(trace, Limits(2000, rows=100, words=100, chars=600)))
-
-
 def _labels(trace: TextTrace) -> list[str]:
     return distinct_labels([each.model.label for each in trace.models])
 

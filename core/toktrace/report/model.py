@@ -38,11 +38,11 @@ def _rows(pipeline: Pipeline) -> Iterator[tuple[str, Text]]:
         more = [dim(f"{len(added) - len(shown):,} more, then")] if len(added) > len(shown) else []
         yield "added_tokens", Joined((*more, *shown), "  ")
     yield from (_stages(pipeline, phase) for phase in ("normalizer", "pre_tokenizer"))
-    layout = (
+    layout = tuple(
         dim("text") if id_ is None else literal(pipeline.piece(id_) or str(id_), "special")
         for id_ in pipeline.layout(add_special=True)
     )
-    yield "post_processor", Joined(tuple(layout), " ")
+    yield "post_processor", Joined(layout, " ") if layout[1:] else dim("adds nothing")
     yield _stages(pipeline, "decoder")
     for name in ("truncation", "padding"):
         if (limit := getattr(pipeline, name)) and limit.enabled:

@@ -185,6 +185,34 @@ def test_a_users_own_class_that_looks_up_characters():
         assert_follows(obj)
 
 
+def test_a_models_own_class_around_tiktoken():
+    ranks = {bytes([byte]): byte for byte in range(256)} | {b"ti": 256}
+
+    class Wrapping(transformers.PythonBackend):
+        vocab_size = 258
+
+        def __init__(self):
+            self.model = tiktoken.Encoding(
+                "own", pat_str=r"\w+|\W", mergeable_ranks=ranks, special_tokens={"<tool>": 257}
+            )
+            super().__init__(special_tokens_pattern="none")
+
+        def get_vocab(self):
+            return {str(id_): id_ for id_ in range(258)}
+
+        def _tokenize(self, text):
+            return list(map(str, self.model.encode(text, allowed_special="all")))
+
+        def _convert_token_to_id(self, token):
+            return int(token)
+
+        def _decode(self, token_ids, skip_special_tokens=False, **_):
+            return self.model.decode([i for i in token_ids if i < 257 or not skip_special_tokens])
+
+    with pytest.warns(toktrace.TokenizerWarning, match="the two agree on"):
+        assert_follows(Wrapping())
+
+
 def test_a_processor_gives_its_tokenizer_and_its_own_template():
     class Processor(transformers.ProcessorMixin):
         def __init__(self):

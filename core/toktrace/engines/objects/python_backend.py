@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from toktrace.engines.objects.live import class_names, shallow_copy
+from toktrace.engines.objects.tiktoken import encoding_pipeline
 from toktrace.formats import sentencepiece
 from toktrace.formats.classes import python_classes
 from toktrace.formats.file import ModelFile
@@ -65,11 +66,14 @@ def python_pipelines(tokenizer: Any) -> Iterator[Pipeline]:
     if known := _known_class(tokenizer):
         yield _of_known_class(tokenizer, known)
         return
+    ends = _post_processor(tokenizer)
+    for value in vars(tokenizer).values():  # A model's own class often wraps tiktoken.
+        if "tiktoken.Encoding" in class_names(value):
+            yield replace(encoding_pipeline(value), post_processor=ends)
     ids = dict(tokenizer.get_vocab())
     added = PythonAddedTokens(tuple(_added_tokens(tokenizer, ids)))
     for pipeline in _guesses(tokenizer, ids, added):
         origin = replace(pipeline.origin, name="", format="transformers", engine="transformers")
-        ends = _post_processor(tokenizer)
         yield replace(pipeline, added_tokens=added, post_processor=ends, origin=origin)
 
 

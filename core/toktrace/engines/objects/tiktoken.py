@@ -21,10 +21,10 @@ def read(encoding: Any) -> Reading:
         lambda text, _: encoding.encode(text, allowed_special="all"),
         lambda ids, skip: encoding.decode([it for it in ids if not (skip and it in special_ids)]),
     )
-    return Reading(lambda: [_pipeline(encoding)], engine)
+    return Reading(lambda: [encoding_pipeline(encoding)], engine)
 
 
-def _pipeline(encoding: Any) -> Pipeline:
+def encoding_pipeline(encoding: Any) -> Pipeline:
     ranked, specials = encoding._mergeable_ranks, encoding._special_tokens
     ids = dict(zip(map(spell, ranked), ranked.values(), strict=True))
     file = ModelFile(Path(), b"")
