@@ -8,14 +8,14 @@ import warnings
 
 import toktrace
 import toktrace_app
-from tests.benchmarks import app, audit, comparing, encoding, page, processes
+from tests.benchmarks import app, audit, comparing, encoding, page, processes, running_total
 from tests.benchmarks.inputs import Inputs, folder_argument
 
 PARTS = {
     part.__name__: part
     for part in (
         *(app.keys, app.launch, page.page_keys),
-        *(encoding.editing, processes.loading, encoding.throughput),
+        *(encoding.editing, running_total.unigram_keys, processes.loading, encoding.throughput),
         *(processes.memory, processes.scaling, encoding.ids, audit.audit, comparing.proving),
     )
 }

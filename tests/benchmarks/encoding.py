@@ -13,13 +13,13 @@ from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.incremental import IncrementalEncoding
 from toktrace.sources.resolve import open_source
 
-# Cold on English and code, cold on Japanese, and warm.
+# Cold on English, on code and on Japanese, and warm.
 LIMITS = {
-    "gpt2": (1, 2, 0.33),
-    "bert-base-uncased": (1, 2, 0.33),
-    "mistral-v1": (1, 2, 0.33),
-    "t5-small": (2, 5, 0.33),
-    "o200k": (1.5, 5, 0.7),
+    "gpt2": (1, 1, 2, 0.33),
+    "bert-base-uncased": (1, 1, 2, 0.33),
+    "mistral-v1": (1, 1, 2, 0.33),
+    "t5-small": (1, 1, 2, 0.33),
+    "o200k": (1.2, 1.5, 3, 0.7),
 }
 
 
@@ -41,11 +41,10 @@ def _cold_then_warm(path, text):
 def throughput(inputs, repeats):
     """Ids and spans from a freshly loaded model, against the home engine with offsets."""
     for name, path in inputs.paths(*LIMITS).items():
-        usual, japanese, warm = LIMITS[name]
-        for language, text in inputs.texts.items():
+        *cold, warm = LIMITS[name]
+        for (language, text), limit in zip(inputs.texts.items(), cold, strict=True):
             require_equal(_ours(path)(text)[0], peers.with_offsets(path)(text)[0], name)
             times = medians(repeats, partial(_cold_then_warm, path, text))
-            limit = japanese if language == "Japanese" else usual
             yield Row(f"{name}, {language}, cold", *times[:2], "ms", limit)
             if language == "English":
                 yield Row(f"{name}, {language}, warm", *times[2:], "ms", warm)

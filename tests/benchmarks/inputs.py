@@ -24,6 +24,11 @@ MODELS = {
     "gemma-3": ("gemma-3/tokenizer.json", "google/gemma-3-1b-it"),
     "smollm2": ("smollm2-135m-instruct/tokenizer.json", "HuggingFaceTB/SmolLM2-135M-Instruct"),
     "mistral-v1": ("mistral-v1/tokenizer.model.v1", "mistralai/Mistral-7B-v0.1:tokenizer.model"),
+    "t5-small .model": ("t5-small/spiece.model", "google-t5/t5-small:spiece.model"),
+    "xlm-roberta-base .model": (
+        "xlm-roberta-base/sentencepiece.bpe.model",
+        "FacebookAI/xlm-roberta-base:sentencepiece.bpe.model",
+    ),
     "o200k": ("o200k/o200k_base.tiktoken", "o200k_base"),
 }
 
