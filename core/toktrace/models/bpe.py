@@ -10,9 +10,10 @@ from toktrace.base.component import option
 from toktrace.base.errors import TokenizerError
 from toktrace.models.base import GAP, Measure, Model, Segments
 from toktrace.models.merging import NO_MERGES, Merges, explain_merges, merge, placed
-from toktrace.models.section_merging import SectionMerger
-from toktrace.models.vocabulary import BYTE_PIECES
+from toktrace.models.sections import WideWords
+from toktrace.models.vocabulary import APART, BYTE_PIECES
 from toktrace.text.alignment import Span, utf8_len
+from toktrace.text.byte_alphabet import spell
 
 if TYPE_CHECKING:
     from toktrace.models.word_steps import MergeSteps, WordSteps
@@ -43,9 +44,25 @@ class Bpe(Model):
     def parts(self, word: str) -> list[str] | None:
         if word in self.whole_words:
             return [word] if word in self.vocabulary.ids else None
-        if self._is_unmarked and (self._alphabet.issuperset(word) or self._learn_alphabet(word)):
-            return self._merger.parts(word)
-        return None
+        if not self._is_spelled_plainly(word):
+            return None
+        if sections := self._wide_words.sections(word):
+            return [*map(APART.__add__, sections)]
+        return merge(word, self._merges)
+
+    def look_up(self, part: str, measure: Measure) -> Segments:
+        """A part is a piece, or `APART` and the text of a section that is yet to be merged."""
+        if part[0] != APART:
+            return [self.vocabulary.ids[part]], [measure(part)]
+        return self._merged(spell(part[1:].encode()), measure)
+
+    def _merged(self, word: str, measure: Measure) -> Segments:
+        parts = list(filter(None, merge(word, self._merges)))
+        return list(map(self.vocabulary.ids.__getitem__, parts)), list(map(measure, parts))
+
+    def _is_spelled_plainly(self, word: str) -> bool:
+        """Whether merging starts from the word's own characters."""
+        return self._is_unmarked and (self._alphabet.issuperset(word) or self._learn_alphabet(word))
 
     def _learn_alphabet(self, word: str) -> bool:
         self._alphabet.update(self.vocabulary.ids.keys() & set(word))
@@ -55,8 +72,8 @@ class Bpe(Model):
         ids = self.vocabulary.ids
         if word in self.whole_words:
             return [self.whole_words[word]], [measure(word)]
-        if parts := list(filter(None, self.parts(word) or ())):
-            return list(map(ids.__getitem__, parts)), list(map(measure, parts))
+        if self._is_spelled_plainly(word):
+            return self._merged(word, measure)
         symbols, spans = self._symbols(word, measure)
         parts, starts = placed(merge(symbols, self._merges))
         found, widths, position = [], [], 0
@@ -145,8 +162,8 @@ class Bpe(Model):
         return NO_MERGES if self.dropout == 1 else self.merges
 
     @cached_property
-    def _merger(self) -> SectionMerger:
-        return SectionMerger(self._merges, self.vocabulary.ids)
+    def _wide_words(self) -> WideWords:
+        return WideWords(self.vocabulary.ids)
 
     @cached_property
     def _falls_back(self) -> bool:

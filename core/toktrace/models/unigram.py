@@ -64,12 +64,15 @@ class Unigram(Model):
         # An unknown token that also matches text would fuse with a run across the cut.
         return self._words(text) if self.exact_sums and self._unknown_piece is None else [text]
 
+    def keeps_whole(self, char: str) -> bool:
+        return char in self.scores and char not in (self._unknown_piece or "")
+
     def separates(self, before: str, after: str) -> bool:
         return self.exact_sums and self.passes_only_total(before, after)
 
     def passes_only_total(self, before: str, after: str) -> bool:
         """Whether the tokens on each side depend on the other only through the running total."""
-        return self.paths.is_cut(before + after, self.vocabulary.holds)
+        return self.paths.cutter.is_cut(before, after)
 
     @cached_property
     def paths(self) -> UnigramPaths:

@@ -10,12 +10,12 @@ from __future__ import annotations
 
 import math
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from toktrace.models.sections import Cutter, pairs_in
+from toktrace.models.sections import Cutter, unigram_cutter
 from toktrace.models.viterbi import MAX_CERTAIN_CHARS, Viterbi
 from toktrace.models.vocabulary import APART
 
@@ -52,8 +52,7 @@ class UnigramPaths:
         return self.follow(self.sections(word), 0.0)[0]
 
     def sections(self, word: str) -> Iterable[Section]:
-        kept = self._kept.get
-        return (kept(text) or self._section(text) for text in self._cutter.sections(word))
+        return map(self._kept_section, self.cutter.sections(word))
 
     def follow(self, sections: Iterable[Section], total: float) -> tuple[list[str], float]:
         """The parts of these sections when `total` comes before them, and the total after."""
@@ -87,34 +86,27 @@ class UnigramPaths:
                 found += members
         return found
 
-    def is_cut(self, pair: str, is_held: Callable[[str], bool]) -> bool:
-        """Whether neither a piece nor a run of unknown text can reach across two characters."""
-        before, after, unknown = pair[0], pair[1], self._unknown_piece or ""
-        has_known_side = (after in self._scores and not unknown.startswith(after)) or (
-            before in self._scores and not unknown.endswith(before)
-        )
-        return has_known_side and not is_held(pair)
-
     @cached_property
-    def _cutter(self) -> Cutter:
-        is_held = pairs_in(APART.join(self._scores)).__contains__
-        return Cutter(lambda pair: self.is_cut(pair, is_held))
+    def cutter(self) -> Cutter:
+        return unigram_cutter(self._scores, self._unknown_piece or "")
+
+    def _kept_section(self, text: str) -> Section:
+        return self._kept.get(text) or self._section(text)
 
     def _section(self, text: str) -> Section:
         viterbi = self._viterbi
         if not viterbi.has_unknown and not all(map(self._scores.__contains__, text)):
             return Section(text, (), (), -math.inf)  # Even the error may depend on the total.
-        if viterbi.has_no_piece_in(text):
-            bound = viterbi.limit - 2 * len(text) * abs(viterbi.unknown_score)
-            return Section(text, (APART + text,), [viterbi.unknown_score] * len(text), bound)
-        if len(text) > MAX_CERTAIN_CHARS:
+        if len(text) > MAX_CERTAIN_CHARS and not viterbi.has_no_piece_in(text):
             return Section(text, (), (), -math.inf)
         pieces, scores, _, certain_below = viterbi.search(text, 0.0)
         self._kept_chars += len(text)
         if self._kept_chars > _MAX_KEPT_CHARS:
             self._kept.clear()
             self._kept_chars = 0
-        section = self._kept[text] = Section(text, self._fused(pieces), scores, certain_below)
+        section = Section(text, self._fused(pieces), scores, certain_below)
+        if len(text) <= MAX_CERTAIN_CHARS:
+            self._kept[text] = section
         return section
 
     def _fused(self, pieces: list[str]) -> list[str]:

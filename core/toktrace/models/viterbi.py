@@ -18,8 +18,10 @@ from __future__ import annotations
 
 import math
 from array import array
-from collections.abc import Mapping, MutableSequence, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
+from functools import cache, cached_property
+from itertools import combinations, starmap
+from operator import itemgetter
 from typing import NamedTuple
 
 from toktrace.base.cancellation import checkpoint
@@ -62,58 +64,84 @@ class Viterbi:
         self._epsilon = 2.0**-24 if float32_sums else 2.0**-53
 
     def has_no_piece_in(self, word: str) -> bool:
-        return word[0] not in self.scores and self._characters.isdisjoint(word)
+        """Whether no piece holds any character of a word."""
+        return word[-1] not in self.scores and self._characters.isdisjoint(word)
 
     def search(self, word: str, total: float, log: Edges | None = None) -> Path:
         """The best path. Of equal paths, the one found first stays."""
         checkpoint()
-        size, score_of, limit = len(word), self.scores.get, self._rebase_beyond
-        reach = self._reach.get if size > _SHORT_WORD else None
+        if log is None and self.has_unknown and self.has_no_piece_in(word):
+            return self._all_unknown(word, total)
+        size, limit = len(word), self._rebase_beyond
         next_best = [-math.inf] * (size + 1)
         best: MutableSequence[float] = array("f", next_best) if self._float32_sums else next_best[:]
-        best[0] = total
-        back = list(range(-1, size))
+        best[0] = here = total
+        back = [*range(-1, size)]
         margin = math.inf if size <= MAX_CERTAIN_CHARS else 0.0
-        for start in range(size):
-            here = best[start]
-            if not -limit <= here <= limit:
-                for index in range(start, min(size, start + self._longest) + 1):
-                    best[index] -= here
-                here = margin = 0.0
-            last = min(size, start + reach(word[start : start + 2], 1)) if reach else size
-            for end in range(start + 1, last + 1):
-                score = score_of(word[start:end])
+        reached = -1
+        for start, end, score in self._substrings(word):
+            if start != reached:  # This is the one character at a new start.
+                reached, here = start, best[start]
+                if not -limit <= here <= limit:
+                    for index in range(start, min(size, start + self._longest) + 1):
+                        best[index] -= here
+                    here = margin = 0.0
                 if score is None:
-                    if end > start + 1:
-                        continue
                     score = self.unknown_score
                     if not self.has_unknown and here + score > best[end]:
                         raise TokenizerError(
                             f"no piece covers {word[start]!r}, and model.unk_id is not set"
                         )
-                if log is not None:
-                    log.append((start, end, score, word[start:end] in self.scores))
-                score += here
-                if score > (before := best[end]):
-                    best[end], next_best[end] = score, before
-                    if best[end] > before:  # In float32, the gain may have been rounded away.
-                        back[end] = start
-                elif score > next_best[end]:
-                    next_best[end] = score
-            if reach and not start & 1023:
-                checkpoint()
+            elif score is None:
+                continue
+            if log is not None:
+                log.append((start, end, score, word[start:end] in self.scores))
+            score += here
+            if score > (before := best[end]):
+                best[end], next_best[end] = score, before
+                if best[end] > before:  # In float32, the gain may have been rounded away.
+                    back[end] = start
+            elif score > next_best[end]:
+                next_best[end] = score
         pieces, scores, end = [], [], size
         while end:
             if not best[end] - next_best[end] >= margin:
                 margin = best[end] - next_best[end]
             piece, end = word[back[end] : end], back[end]
             pieces.append(piece)
-            scores.append(score_of(piece, self.unknown_score))
+            scores.append(self.scores.get(piece, self.unknown_score))
         # Two paths are compared, both in this search and in the one from the other total.
         error = (2 * size + 1) * self._epsilon
         farthest = max(max(best), -min(best))
         certain_below = min(margin / error, self.limit * (1 - error)) - 2 * farthest
         return Path(pieces[::-1], scores[::-1], best[size], certain_below)
+
+    def _substrings(self, word: str) -> Iterator[tuple[int, int, float | None]]:
+        """The start, end and score of all that could be a piece, by start and then by end."""
+        if len(word) > _SHORT_WORD:
+            return self._substrings_in_reach(word)
+        starts, ends, cut = _every_substring(len(word))
+        return zip(starts, ends, map(self.scores.get, cut(word)), strict=False)
+
+    def _substrings_in_reach(self, word: str) -> Iterator[tuple[int, int, float | None]]:
+        size, score_of, reach = len(word), self.scores.get, self._reach.get
+        for start in range(size):
+            if not start & 1023:
+                checkpoint()
+            yield start, start + 1, score_of(word[start])
+            for end in range(start + 2, min(size, start + reach(word[start : start + 2], 1)) + 1):
+                if (score := score_of(word[start:end])) is not None:
+                    yield start, end, score
+
+    def _all_unknown(self, word: str, total: float) -> Path:
+        """The only path through a word that has no piece, with its characters as one."""
+        scores, limit = [self.unknown_score] * len(word), self._rebase_beyond
+        rounded = array(self.typecode, (total,))
+        for score in scores:
+            total = rounded[0]
+            rounded[0] = total + score if -limit <= total <= limit else score
+        # Even when rounded, a score moves the total by at most twice its size.
+        return Path([word], scores, rounded[0], self.limit - 2 * len(word) * abs(scores[0]))
 
     @cached_property
     def _reach(self) -> dict[str, int]:
@@ -127,6 +155,15 @@ class Viterbi:
     @cached_property
     def _longest(self) -> int:
         return max(map(len, self.scores), default=1)
+
+
+@cache
+def _every_substring(size: int) -> tuple[list[int], list[int], Callable[[str], tuple[str, ...]]]:
+    """Their starts and ends, and a function that cuts them all out of a word in one call."""
+    spans = list(combinations(range(size + 1), 2))
+    # With the one more, `itemgetter` gives a tuple even for a word of one character.
+    cut = itemgetter(*starmap(slice, spans), slice(0))
+    return [start for start, _ in spans], [end for _, end in spans], cut
 
 
 class BackwardViterbi(Viterbi):

@@ -15,10 +15,10 @@ from collections.abc import Callable, Sequence
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.models.base import GAP, Measure, Model
-from toktrace.pipeline.runs import Run, join, pack, pull_back, single
+from toktrace.pipeline.runs import Run, join, pack, pull_back, single, without_prefix
 from toktrace.stages.base import Matcher, Rewriter, Splitter, Step, first_head
 from toktrace.stages.piece_normalizers import fused
-from toktrace.stages.steps import SpellBytes, Substitute
+from toktrace.stages.steps import Prefix, SpellBytes, Substitute
 from toktrace.text.alignment import utf8_len
 from toktrace.text.byte_alphabet import spell
 
@@ -29,6 +29,7 @@ CACHE_BYTES = 16 << 20
 _ENTRY_BYTES = 130
 _MAX_CACHED_CHARS = 256
 _MIN_CUT_CHARS = 32
+_MANY_RUNS = 4096
 
 
 class _WordCache(dict[str, Run]):
@@ -79,17 +80,31 @@ def _compose_with_model(steps: Sequence[Step], model: Model) -> _Encode:
     if isinstance(spelling, SpellBytes) and not model.settings().get("byte_fallback"):
         spelled = tail(last + 1, len)
         return _compose(steps[:last], lambda text, _: spelled(spell(text.encode()), 0), False)
-    mark = spelling.space_mark if isinstance(spelling, Substitute) else ""
-    if not mark or not model.keeps_whole(mark):
+    is_prefix = last > 0 and isinstance(spelling, Prefix)
+    first = last - is_prefix  # Metaspace marks the spaces, and then the start.
+    marking = steps[first] if first >= 0 else None
+    mark = marking.space_mark if isinstance(marking, Substitute) else ""
+    if not mark or not model.keeps_whole(mark) or (is_prefix and not _ensures(steps[last], mark)):
         return tail(0, utf8_len)
     extra_bytes = utf8_len(mark) - 1
     marked = tail(last + 1, lambda text: utf8_len(text) - extra_bytes * text.count(mark))
-    aligned = tail(last, utf8_len)
+    aligned = tail(first, utf8_len)
 
     def encode(text: str, head: int) -> Run:
-        return aligned(text, head) if mark in text else marked(text.replace(" ", mark), 0)
+        if mark in text:
+            return aligned(text, head)
+        if is_prefix and text[0] != " ":
+            return without_prefix(marked(mark + text.replace(" ", mark), 0), 1)
+        return marked(text.replace(" ", mark), 0)
 
-    return _compose(steps[:last], encode, False)
+    return _compose(steps[:first], encode, False)
+
+
+def _ensures(step: Step, mark: str) -> bool:
+    """Whether a step puts this mark before every text that does not start with it."""
+    if not isinstance(step, Prefix) or step.only_at_start:
+        return False
+    return step.rewrite(" ")[0] == mark + " " and step.rewrite(mark)[0] == mark
 
 
 def _compose(
@@ -120,7 +135,8 @@ def _for_model(model: Model, measure: Measure) -> _Encode:
         parts = parts_of(text)
         if parts is None:
             return pack(*model.encode(text, measure))
-        return join(map(run_of, parts))
+        runs = map(run_of, parts)
+        return b"".join(runs) if len(parts) < _MANY_RUNS else join(runs)
 
     cache = _WordCache(lambda word, _: encode(word, 0, True))
     return encode
@@ -149,6 +165,8 @@ def _for_splitter(step: Splitter, rest: _Encode, measure: Measure) -> _Encode:
         words, gaps = step.split(text)
         if len(words) == 1 and not gaps and len(text) < _MIN_CUT_CHARS:
             return rest(text, head)
+        if not head and not gaps and len(words) > _MANY_RUNS:
+            return join(map(cache.__getitem__, words))
         runs: list[Run] = []
         while head and len(runs) < len(words):
             head = max(0, head - utf8_len(gaps[len(runs)])) if gaps else head
@@ -160,7 +178,7 @@ def _for_splitter(step: Splitter, rest: _Encode, measure: Measure) -> _Encode:
             both = [b""] * (len(words) + len(gaps))
             both[1::2], both[0::2] = runs, map(gap_cache.__getitem__, gaps)
             runs = both
-        return b"".join(runs)
+        return b"".join(runs) if len(runs) < _MANY_RUNS else join(runs)
 
     return encode
 

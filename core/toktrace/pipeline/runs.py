@@ -10,12 +10,11 @@ from __future__ import annotations
 
 import sys
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from io import BytesIO
 from itertools import accumulate, compress, pairwise
 from struct import Struct
 
-from toktrace.base.gc_control import gc_paused
 from toktrace.models.base import GAP
 from toktrace.text.alignment import Edits, Span
 
@@ -25,6 +24,7 @@ _SIGN_OF_WIDTH = 7 if sys.byteorder == "little" else 4
 
 single = Struct("ii").pack
 """The run of one id and its width."""
+_GAP_BYTES = Struct("i").pack(GAP)
 _first = Struct("ii").unpack_from
 
 
@@ -39,24 +39,23 @@ def join(runs: Iterable[Run]) -> Run:
     return joined.getvalue()
 
 
-def _columns(run: Run) -> tuple[list[int], list[int]]:
+def _columns(run: Run) -> tuple[list[int], Sequence[int]]:
     flat = memoryview(run).cast("i")
-    return flat[0::2].tolist(), flat[1::2].tolist()
+    return flat[0::2].tolist(), flat[1::2]
 
 
 def ids_of(run: Run) -> list[int]:
     ids = memoryview(run).cast("i")[0::2].tolist()
-    return [id_ for id_ in ids if id_ != GAP] if GAP in ids else ids
+    return [id_ for id_ in ids if id_ != GAP] if _GAP_BYTES in run else ids
 
 
 def ids_and_spans(run: Run, offset: int = 0) -> tuple[list[int], list[Span]]:
     ids, widths = _columns(run)
     spans = pairwise(accumulate(widths, initial=offset))
-    with gc_paused():
-        if GAP not in ids:
-            return ids, list(spans)
-        is_token = [id_ != GAP for id_ in ids]
-        return list(compress(ids, is_token)), list(compress(spans, is_token))
+    if _GAP_BYTES not in run:
+        return ids, list(spans)
+    is_token = [id_ != GAP for id_ in ids]
+    return list(compress(ids, is_token)), list(compress(spans, is_token))
 
 
 def pull_back(run: Run, edits: Edits) -> Run:
@@ -65,11 +64,15 @@ def pull_back(run: Run, edits: Edits) -> Run:
     If NFKC made `fine` of `ﬁne`, then `(fine, 4)` becomes `(fine, 5)`. `(f, 1) (ine, 3)` becomes
     `(f, 3) (GAP, -3) (ine, 5)`, since both tokens come from the ligature.
     """
-    if edits.kept == edits.removed == [0] and run and _has_no_overlap(run):  # Only a prefix.
-        id_, width = _first(run)
-        if width >= edits.added[0] > 0:
-            return single(id_, width - edits.added[0]) + run[_ENTRY_BYTES:]
     return _resized(run, edits) or _respanned(*_columns(run), edits)
+
+
+def without_prefix(run: Run, width: int) -> Run:
+    """`pull_back` for the one edit that puts `width` bytes before a text."""
+    id_, first_width = _first(run)
+    if first_width >= width and _has_no_overlap(run):
+        return single(id_, first_width - width) + run[_ENTRY_BYTES:]
+    return pull_back(run, Edits([0], [0], [width]))
 
 
 def _has_no_overlap(run: Run) -> bool:
@@ -107,7 +110,7 @@ def _resized(run: Run, edits: Edits) -> Run | None:
     return b"".join((*parts, run[done:]))
 
 
-def _respanned(ids: list[int], widths: list[int], edits: Edits) -> Run:
+def _respanned(ids: list[int], widths: Sequence[int], edits: Edits) -> Run:
     """The general way: map each token's span through the edits."""
     source_span = edits.source_span
     flat: list[int] = []

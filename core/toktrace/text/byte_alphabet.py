@@ -30,14 +30,9 @@ def unspell(piece: str) -> bytes | None:
         return None
 
 
-def unspell_all(text: str) -> bytes:
-    """As `unspell`, but a character outside the alphabet gives `?`."""
-    return charmap_encode(text, "replace", _BYTES)[0]
-
-
 def unspell_each(piece: str) -> bytes:
     """As `unspell`, but a character outside the alphabet stands for its own UTF-8."""
-    return b"".join(unspell(char) or char.encode() for char in piece)
+    return unspell(piece) or b"".join(unspell(char) or char.encode() for char in piece)
 
 
 def spell_aligned(text: str) -> Rewritten:

@@ -8,6 +8,7 @@ from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
 from tests.support.random_models import ours, seeds, theirs
 from toktrace.formats import sentencepiece
+from toktrace.formats.ranks import byte_level_split
 from toktrace.models import sections
 from toktrace.models.bpe import Bpe
 from toktrace.models.merging import Merges
@@ -15,6 +16,7 @@ from toktrace.models.viterbi import Viterbi
 from toktrace.models.vocabulary import Vocabulary
 from toktrace.pipeline import incremental
 from toktrace.pipeline.flags import TEXT_ONLY
+from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.byte_alphabet import ALPHABET, spell
 
 # They share first and last bytes, so that a piece with half a character fits several.
@@ -40,7 +42,8 @@ def test_byte_level_sections(seed, monkeypatch):
     pieces = dict.fromkeys([*(bytes([byte]) for byte in range(256)), *map(b"".join, pairs)])
     ranks = {piece: rank for rank, piece in enumerate(pieces)}
     ids = {spell(piece): rank for piece, rank in ranks.items()}
-    by_rank = Bpe(Vocabulary(ids), Merges("result rank", ids), ignore_merges=True)
+    model = Bpe(Vocabulary(ids), Merges("result rank", ids), ignore_merges=True)
+    by_rank = Pipeline(model, pre_tokenizer=byte_level_split(".+"))
     engine = tiktoken.Encoding("", pat_str=".+", mergeable_ranks=ranks, special_tokens={})
     flags = {"add_prefix_space": False, "trim_offsets": False, "use_regex": False}
     document = {
@@ -51,7 +54,7 @@ def test_byte_level_sections(seed, monkeypatch):
     for _ in range(40):
         starts = rng.choices(range(len(sample)), k=rng.randint(1, 9))
         word = "".join(sample[start : start + rng.randint(1, 6)] for start in starts)
-        assert by_rank.encode(spell(word.encode()), len)[0] == engine.encode(word), word
+        assert by_rank.encode(word) == engine.encode(word), word
         assert by_pair.encode(word) == pair_engine.encode(word).ids, word
 
 
