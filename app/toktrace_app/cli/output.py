@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toktrace import TokenizerError
-from toktrace.report.wording import message
+from toktrace.report.wording import visible_prose
 from toktrace.services.basics import Content, would_overwrite, write_atomically
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import grouped
@@ -147,7 +147,7 @@ def _send(text: str) -> None:
 
 
 def _stand_in(found: re.Match[str]) -> str:
-    return found[0] if found[0].isprintable() else message(found[0])
+    return found[0] if found[0].isprintable() else visible_prose(found[0])
 
 
 def protect(path: str | os.PathLike[str] | int, role: str) -> None:

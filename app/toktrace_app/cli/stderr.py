@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import IO, TYPE_CHECKING, Any
 
-from toktrace.report.wording import message
+from toktrace.report.wording import visible_prose
 from toktrace.services.basics import bounded, with_progress
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def _say(label: str, colour: str, text: str) -> None:
     head = f"\x1b[1;{colour}m{label}:\x1b[0m" if has_colour(sys.stderr) else f"{label}:"
     clear = _CLEAR_LINE if _has_cursor(sys.stderr) else ""
     with using(sys.stderr):
-        print(clear + head, message(bounded(text)), file=sys.stderr, flush=True)
+        print(clear + head, visible_prose(bounded(text)), file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -109,7 +109,7 @@ def progress() -> Iterator[Callable[[str, int, int | None], None]]:
             return
         amount = f" {done_bytes / 1e6:.1f}" if done_bytes or total_bytes else ""
         amount += f" of {total_bytes / 1e6:.1f} MB" if total_bytes else " MB" if amount else ""
-        line = f"{message(what)[-56:]}…{amount}"
+        line = f"{visible_prose(what)[-56:]}…{amount}"
         if line != shown:
             is_first, shown = not shown, line
             if is_first:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import TextIO
 
-from toktrace.report.wording import message
+from toktrace.report.wording import visible_prose
 
 CLEAR_LINE = "\r\x1b[K"
 DELAY_SECONDS = 2.0
@@ -66,7 +66,7 @@ class Ticker:
     def _draw(self) -> None:
         (step, share), seconds = self._step, monotonic() - self._started_at
         spinner = _SPINNER[int(seconds / _REDRAW_SECONDS) % len(_SPINNER)]
-        line = f"{spinner if share is None else bar(share)} {message(step) or 'working'}"
+        line = f"{spinner if share is None else bar(share)} {visible_prose(step) or 'working'}"
         with suppress(OSError):
             # With wrapping off, a long line stays on the row that is cleared next.
             self._terminal.write(f"{CLEAR_LINE}\x1b[?7l{line}… {seconds:.0f} s\x1b[?7h")

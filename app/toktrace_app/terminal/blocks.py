@@ -60,7 +60,7 @@ def _lines(block: Block, width: int, indent: int) -> Iterator[Line | TableLayout
         case blocks.Passage():
             yield from paragraph_lines(block.content, width, lead=margin)
         case blocks.Command():
-            yield margin.add(terminal_text.message(block.content))
+            yield margin.add(terminal_text.visible_prose(block.content))
         case blocks.Table():
             yield from [TableLayout(block, width, indent)] if block.filled_columns else []
         case blocks.TokenStrip():
@@ -140,7 +140,7 @@ def _run_line(text: str | Run, role: Role) -> Line:
     run = Run(text) if isinstance(text, str) else text
     if run.is_literal:
         return Line().add_text(run.content, run.role or role)
-    return Line(terminal_text.message(run.content), run.role or role)
+    return Line(terminal_text.visible_prose(run.content), run.role or role)
 
 
 _short_run_line = lru_cache(maxsize=1 << 15)(_run_line)  # Most of a long text's tokens are repeats.
@@ -203,7 +203,7 @@ def _breakable_parts(text: Text, room: int) -> Iterator[tuple[Line, bool]]:
         yield text_line(text), False
     else:
         content, role, _ = Run(text) if isinstance(text, str) else text
-        for word in _WORD.findall(terminal_text.message(content)):
+        for word in _WORD.findall(terminal_text.visible_prose(content)):
             yield Line(word, role), word.endswith(" ")
 
 

@@ -159,7 +159,7 @@ def paragraph_lines(text: str, width: int, role: str = "", *, lead: Line) -> Ite
     """As `paragraph`, one at a time."""
     room, start = max(width - lead.width, 8), Line().extend(lead)
     # A word is made safe alone as it is among others, and most words come again.
-    safe = Computed[str, str](terminal_text.message).__getitem__
+    safe = Computed[str, str](terminal_text.visible_prose).__getitem__
     for part in text.split("\n"):
         for row in _wrap_words(map(safe, part.split(" ")), room):
             yield start.add(row, role)

@@ -13,7 +13,7 @@ from rich.cells import get_character_cell_size
 from toktrace.report.blocks import Cell, Column, Run, Table
 from toktrace_app.terminal.lines import Line
 from toktrace_app.terminal.palette import Role
-from toktrace_app.terminal.terminal_text import message, visible
+from toktrace_app.terminal.terminal_text import visible, visible_prose
 
 _BATCH_ROWS = 4096
 _SAMPLE_ROWS = 2000
@@ -63,7 +63,7 @@ def _shown(cells: Sequence[Cell]) -> list[str]:
     return [
         (visible if cell.is_literal else message)(cell.content)
         if type(cell) is Run
-        else message(str(cell))
+        else visible_prose(str(cell))
         for cell in cells
     ]
 

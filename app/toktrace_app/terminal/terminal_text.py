@@ -9,7 +9,7 @@ from toktrace.report.wording import Glyph as Glyph
 from toktrace.report.wording import GlyphRenderer
 
 _TERMINAL = GlyphRenderer(get_character_cell_size)
-visible, message, glyphs = _TERMINAL.visible, _TERMINAL.message, _TERMINAL.glyphs
+visible, visible_prose, glyphs = _TERMINAL.visible, _TERMINAL.visible_prose, _TERMINAL.glyphs
 
 
 def cell_width(shown: str) -> int:

@@ -169,7 +169,7 @@ class Inspector(Screen[None], inherit_bindings=False):
             if each.severity == "information":
                 self.key_bar.announce(worded(each))
             else:
-                shown = terminal_text.message(worded(each), multiline=True)
+                shown = terminal_text.visible_prose(worded(each), multiline=True)
                 self.notify(shown, severity=each.severity, timeout=_TOAST_SECONDS, markup=False)
         palette = self._current_palette()
         for pane, region in self._regions.items():

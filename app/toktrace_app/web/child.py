@@ -22,7 +22,7 @@ def main() -> int:
     try:
         return launch.run(asked)
     except TokenizerError as error:
-        print("error:", terminal_text.message(str(error)), file=sys.stderr)
+        print("error:", terminal_text.visible_prose(str(error)), file=sys.stderr)
         return 2
 
 

@@ -46,7 +46,11 @@ def cut_offsets(subject: Subject, text: str, parse_special: bool = True) -> list
     spaces = {id_: 0 if it in subject.added else _leading_spaces(it) for id_, it in pieces.items()}
     columns = map(spaces.__getitem__, tokens.ids), tokens.byte_spans
     for index, (leading, span) in enumerate(zip(*columns, strict=True)):
-        if not leading or span is None or (leading == 1 and data[span[0] : span[0] + 1] == b" "):
+        if (
+            not leading
+            or span is None
+            or (leading * len(trimmers) == 1 and data[span[0] : span[0] + 1] == b" ")
+        ):
             continue
         start, end = span
         for stage in trimmers:

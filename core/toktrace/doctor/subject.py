@@ -12,6 +12,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted
 from toktrace.doctor.lexicon import MARKER_SIDES, MODEL_MARKER_FIELDS, Lexicon, Marker, Side
 from toktrace.explain.spelling import Spelling
+from toktrace.pipeline.declared import TOKENIZER_CONFIG
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.options import Option, stage_options, with_options
 from toktrace.pipeline.pipeline import Pipeline
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from toktrace.chat import Prompt
 
 Options = Mapping[str, Any]
-CONFIG = "tokenizer_config.json"
+CONFIG = TOKENIZER_CONFIG
 SELF_CONTAINED_FORMATS = ("gguf", "tekken")
 """Their engines read no config beside the file."""
 MARKER = re.compile(r"<[|｜][^\s<>|｜]+[|｜]>|<(?:start|end)_of_\w+>")

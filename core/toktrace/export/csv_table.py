@@ -7,7 +7,7 @@ import io
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from toktrace.text.visible import message
+from toktrace.text.visible import visible_prose
 
 SPREADSHEET_MARK = "\ufeff"
 """Starts a file. Without it, Excel reads in the system's code page and garbles every `Ġ`."""
@@ -27,7 +27,7 @@ def quoted_cell(text: str) -> str:
 
 
 def _safe_text(value: str | bytes) -> str:
-    shown = message(value)
+    shown = visible_prose(value)
     return "'" + shown if shown.lstrip().startswith(_FORMULA_SIGNS) else shown
 
 

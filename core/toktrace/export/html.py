@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.report.blocks import Block, Chip, Joined, LabelledChip, Text, percent
-from toktrace.text.visible import glyphs, message, visible
+from toktrace.text.visible import glyphs, visible, visible_prose
 from toktrace.version import __version__
 
 
@@ -38,7 +38,7 @@ def template_environment() -> Environment:
     environment.filters |= {
         "kind": _kind,
         "prose": message,
-        "passage": lambda text: message(text, multiline=True),
+        "passage": lambda text: visible_prose(text, multiline=True),
         "glyph_runs": _glyph_runs,
         "tooltip": _tooltip,
         "percent": percent,
@@ -65,5 +65,5 @@ def _shown(text: Text) -> str:
     if isinstance(text, Joined):
         return text.separator.join(map(_shown, text.parts))
     if isinstance(text, str):
-        return message(text)
-    return visible(text.content) if text.is_literal else message(text.content)
+        return visible_prose(text)
+    return visible(text.content) if text.is_literal else visible_prose(text.content)

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from toktrace.report import blocks
 from toktrace.report.blocks import Bar, Block, Cell, Joined, Run, Text
-from toktrace.text.visible import message, visible
+from toktrace.text.visible import visible, visible_prose
 
 # Letters, or a number or a range, between ordinary punctuation. `a.b` could become a link.
 _PLAIN_WORD = re.compile(r"\(?([^\W_]+(?:[-'][^\W_]+)*'?|-?\d[\d.,]*%?|[–…→·✓✗!+│])?\)?[.,;:]?")
@@ -32,7 +32,7 @@ def _draw(report: Iterable[Block]) -> Iterator[str]:
                 lines = re.findall(r"[^\n]*\n|[^\n]+", block.content)
                 yield _fenced("\n".join(map(message, lines)), "text")
             case blocks.Command():
-                yield _fenced(message(block.content), "sh")
+                yield _fenced(visible_prose(block.content), "sh")
             case blocks.Table():
                 yield "\n".join(f"| {' | '.join(row)} |" for row in _rows(block))
             case blocks.TokenStrip():
@@ -94,7 +94,9 @@ def _stretches(text: Text) -> Iterator[tuple[str, bool]]:
     elif isinstance(text, Run) and text.is_literal:
         yield visible(text.content), True
     else:
-        for word in _SPACE_OR_QUOTE.split(message(text if isinstance(text, str) else text.content)):
+        for word in _SPACE_OR_QUOTE.split(
+            visible_prose(text if isinstance(text, str) else text.content)
+        ):
             yield word, word != " " and not _PLAIN_WORD.fullmatch(word)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from toktrace.report import blocks
 from toktrace.report.blocks import Bar, Block, Cell, Joined, Run
-from toktrace.text.visible import message, visible
+from toktrace.text.visible import visible, visible_prose
 
 _WIDTH = 100
 _INDENT = "  "
@@ -34,10 +34,10 @@ def _draw(report: Iterable[Block], margin: str) -> Iterator[str]:
                 for label, (_, value) in zip(labels, block.rows, strict=True):
                     yield from _wrapped(_shown(value), margin + _fitted(label, cells))
             case blocks.Passage():
-                for line in message(block.content, multiline=True).split("\n"):
+                for line in visible_prose(block.content, multiline=True).split("\n"):
                     yield from _wrapped(line, margin)
             case blocks.Command():
-                yield margin + message(block.content)
+                yield margin + visible_prose(block.content)
             case blocks.Table():
                 yield from (margin + line for line in _table(block))
             case blocks.Histogram():
@@ -106,7 +106,7 @@ def _shown(text: Cell) -> str:
     if isinstance(text, Joined):
         return text.separator.join(map(_shown, text.parts))
     run = Run(text) if isinstance(text, str) else text
-    return visible(run.content) if run.is_literal else message(run.content)
+    return visible(run.content) if run.is_literal else visible_prose(run.content)
 
 
 def _fitted(shown: str, cells: int) -> str:

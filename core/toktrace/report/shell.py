@@ -10,13 +10,13 @@ from toktrace.pipeline.config_keys import setting_text
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.info import ModelInfo
 from toktrace.pipeline.window_options import NO_WINDOWS, WindowOptions
-from toktrace.text.visible import message
+from toktrace.text.visible import visible_prose
 
 _PRINTF_ESCAPES = {"\n": r"\n", "\t": r"\t", "\r": r"\r", "\\": r"\\", "%": "%%"}
 
 
 def quoted(argument: str) -> str:
-    if message(argument) == argument:
+    if visible_prose(argument) == argument:
         return shlex.quote(argument)
     if argument.endswith("\n"):  # `$(...)` would drop that.
         return shell_word(argument)
@@ -25,7 +25,7 @@ def quoted(argument: str) -> str:
 
 def with_text(command: str, text: str) -> str:
     """An argument cannot hold a NUL, and `$(...)` drops final newlines, so such text is piped."""
-    if message(text) == text:
+    if visible_prose(text) == text:
         return f"{command} -t {shlex.quote(text)}"
     return f"{_printf(text)} | {command}"
 
@@ -37,7 +37,7 @@ def _printf(text: str) -> str:
 
 
 def _printf_character(char: str) -> str:
-    if char in _PRINTF_ESCAPES or message(char) == char:
+    if char in _PRINTF_ESCAPES or visible_prose(char) == char:
         return _PRINTF_ESCAPES.get(char, char)
     errors = "surrogateescape" if "\udc80" <= char <= "\udcff" else "surrogatepass"
     return "".join(f"\\{byte:03o}" for byte in char.encode(errors=errors))

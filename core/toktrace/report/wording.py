@@ -1,7 +1,7 @@
 """The core's ways of quoting and counting, and of making text safe to show, for the fronts."""
 
 from toktrace.base.wording import clipped, counted, listed, model_letter, quoted, span_label
-from toktrace.text.visible import SPACE, Glyph, GlyphRenderer, message, visible
+from toktrace.text.visible import SPACE, Glyph, GlyphRenderer, visible, visible_prose
 
 __all__ = [
     "SPACE",
@@ -10,9 +10,9 @@ __all__ = [
     "clipped",
     "counted",
     "listed",
-    "message",
     "model_letter",
     "quoted",
     "span_label",
     "visible",
+    "visible_prose",
 ]

@@ -57,7 +57,7 @@ class GlyphRenderer:
             return text.replace(" ", SPACE)
         return "".join(glyph.shown for glyph in self.glyphs(text))
 
-    def message(self, text: str | bytes, *, multiline: bool = False) -> str:
+    def visible_prose(self, text: str | bytes, *, multiline: bool = False) -> str:
         """Like `visible`, for prose: spaces stay spaces, and so do line ends if `multiline`."""
         if isinstance(text, str) and self._is_plain(text):
             return text
@@ -142,4 +142,4 @@ def _page_width(char: str) -> int:
 
 
 _PAGE = GlyphRenderer(_page_width)
-visible, message, glyphs = _PAGE.visible, _PAGE.message, _PAGE.glyphs
+visible, visible_prose, glyphs = _PAGE.visible, _PAGE.visible_prose, _PAGE.glyphs

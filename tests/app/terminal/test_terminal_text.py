@@ -27,8 +27,8 @@ def test_visible_forms(text, shown):
 
 
 def test_messages_keep_spaces_but_no_escape_code():
-    assert terminal_text.message("a · b\n\x1b[0m") == "a · b↵␛[0m"
-    assert terminal_text.message("a ↵\nb\r", multiline=True) == "a ↵\nb␍"
+    assert terminal_text.visible_prose("a · b\n\x1b[0m") == "a · b↵␛[0m"
+    assert terminal_text.visible_prose("a ↵\nb\r", multiline=True) == "a ↵\nb␍"
 
 
 def test_a_pile_of_marks_takes_room():

@@ -94,6 +94,6 @@ def _details(model: ModelInfo, finding: AuditFinding, width: int) -> list[Row]:
     if not finding.options:
         return entry_rows(lines)
     action = partial(datasets.set_training, **finding.options)
-    told = terminal_text.message(", ".join(Training(**finding.options).changes))
+    told = terminal_text.visible_prose(", ".join(Training(**finding.options).changes))
     with_key(lines[0], Command.USE_ROW, f"tries {told}", action)
     return entry_rows(lines, action)

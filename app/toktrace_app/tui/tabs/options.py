@@ -35,7 +35,7 @@ def listing(column: TabColumn) -> Listing:
     ]
 
     def drawn(row: OptionRow, action: Intent) -> Row:
-        name = terminal_text.message(row.name)
+        name = terminal_text.visible_prose(row.name)
         line, uncut = (
             start.add(" ")
             .extend(text_line(row.value))

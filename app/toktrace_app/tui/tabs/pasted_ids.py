@@ -29,7 +29,7 @@ def _draw(reading: IdsReading, width: int) -> Listing:
     pairs = list(zip(reading.pasted.rows, reading.decoded, strict=True))
     for number, (row, decoded) in enumerate(pairs[:_MAX_ROWS], 1):
         name = row.name or (f"row {number}" if len(pairs) > 1 else "text")
-        lead = Line(f"{terminal_text.clip(terminal_text.message(name), 16)}  ", "accent")
+        lead = Line(f"{terminal_text.clip(terminal_text.visible_prose(name), 16)}  ", "accent")
         text = clipped(text_with_gaps(decoded), _MAX_CHARS).replace("\n", "↵\n")
         first = partial(selection.go_to, span=row.ids[0].byte_span) if row.ids else None
         action = partial(modes.try_text, text=decoded.text)

@@ -34,8 +34,8 @@ def _draw(stages: list[PhaseRow], width: int, *, wraps: bool = False) -> Listing
 
     rows: list[Row] = []
     for stage in stages:
-        name = Line(terminal_text.fit(terminal_text.message(stage.name), _NAME_WIDTH), "bold")
-        kind = terminal_text.message(stage.kind)
+        name = Line(terminal_text.fit(terminal_text.visible_prose(stage.name), _NAME_WIDTH), "bold")
+        kind = terminal_text.visible_prose(stage.kind)
         if stage.remark:
             rows += entry_rows(
                 lines(name, dim(f"{kind}: {stage.remark}" if kind else stage.remark))

@@ -49,7 +49,9 @@ class Chooser(Modal):
         self._choices: Sequence[Choice] = ()
         self._rows: list[Content] = []
         self._query: str | None = None
-        self._input = Input(terminal_text.message(prompt.value), prompt.placeholder, compact=True)
+        self._input = Input(
+            terminal_text.visible_prose(prompt.value), prompt.placeholder, compact=True
+        )
         self._input.cursor_blink = self._input.select_on_focus = False
         self._list = OptionList(compact=True)
         self._list.can_focus = False
@@ -57,10 +59,12 @@ class Chooser(Modal):
 
     def compose(self) -> ComposeResult:
         with Vertical() as frame:
-            frame.border_title = Content(terminal_text.message(self._prompt.title))
+            frame.border_title = Content(terminal_text.visible_prose(self._prompt.title))
             frame.border_subtitle = "↑↓ choose · Enter accept · Esc cancel"
             if self._prompt.hint:
-                yield Static(Content(terminal_text.message(self._prompt.hint, multiline=True)))
+                yield Static(
+                    Content(terminal_text.visible_prose(self._prompt.hint, multiline=True))
+                )
             yield self._input
             yield self._list
             yield self._whole_note
@@ -118,7 +122,7 @@ class Chooser(Modal):
             self._host.perform(self._prompt.accept(choice))
 
     def _complete(self, choice: Choice) -> None:
-        self._input.value = terminal_text.message(choice.label)
+        self._input.value = terminal_text.visible_prose(choice.label)
         self._input.action_end()
 
     def _list_choices(self) -> None:
@@ -140,17 +144,17 @@ class Chooser(Modal):
         for at, pointer in ((self._list.highlighted or 0, " "), (index, "▸")):
             self._list.replace_option_prompt_at_index(at, pointer + self._rows[at])
         self._list.highlighted = index
-        note = terminal_text.message(self._choices[index].note)
+        note = terminal_text.visible_prose(self._choices[index].note)
         self._whole_note.update(Content(note))
         self._whole_note.display = note not in self._rows[index].plain
 
 
 def _row(choice: Choice, label_width: int, width: int) -> Content:
-    label = terminal_text.message(choice.label)
+    label = terminal_text.visible_prose(choice.label)
     if terminal_text.cell_width(label) > width:  # The end of a path says more than its start.
         label = terminal_text.clip(label[::-1], width)[::-1]
     label = terminal_text.fit(label, max(label_width, terminal_text.cell_width(label)))
     note = terminal_text.clip(
-        terminal_text.message(choice.note), width - terminal_text.cell_width(label) - 2
+        terminal_text.visible_prose(choice.note), width - terminal_text.cell_width(label) - 2
     )
     return Content.assemble(label, "  ", (note, "dim"))

@@ -58,7 +58,7 @@ def _title(state: State, view: DatasetView, width: int) -> Line:
     place.add("" if count is None else f" of {count:,}", "dim", Command.GO_TO_ROW)
     right, name = flag_warnings(state), PurePath(view.spec.source).name or view.spec.source
     if (room := width - left.width - right.width - place.width - 10) > 4:
-        shown = terminal_text.clip(terminal_text.message(name), room)
+        shown = terminal_text.clip(terminal_text.visible_prose(name), room)
         right.add(shown, "", Command.OPEN_DATASET).add(" · ", "dim")
     return rule(left, right.extend(place), width)
 
@@ -80,7 +80,7 @@ def _status(state: State, view: DatasetView, slot: Slot, width: int) -> Line:
             line.add(" · this is ", "dim").add(place)
         if chosen:
             line.add(" with " if place else " · stepping through ", "dim").add(chosen.code, "bold")
-    told = terminal_text.message(" · ".join(view.spec.training.changes))
+    told = terminal_text.visible_prose(" · ".join(view.spec.training.changes))
     options = with_key(Line(), Command.AUDIT_OPTION, told or "audit options")
     if line.width + options.width + 3 <= width:
         line.pad(width - options.width - 1).extend(options)

@@ -93,7 +93,7 @@ def _bar(notice: str, hints: list[_Hint], width: int, is_typing: bool) -> Line:
     right = Line()
     for command in _ALWAYS:
         right.extend(_drawn_hint(command, is_typing=True))
-    left = Line(f" {terminal_text.message(notice)}" if notice else "", "good")
+    left = Line(f" {terminal_text.visible_prose(notice)}" if notice else "", "good")
     for line in (_drawn_hint(hint, is_typing=is_typing) for hint in hints if not notice):
         if left.width + line.width + right.width <= width:
             left.extend(line)

@@ -97,7 +97,7 @@ class ModelPane(Canvas):
         if slot.model:
             model, activate = slot.model.info, self.clicked_elsewhere()
             room = max(12, width - 36 - min(summary.width, 16))
-            name = terminal_text.clip(terminal_text.message(model.origin.name), room)
+            name = terminal_text.clip(terminal_text.visible_prose(model.origin.name), room)
             left.add(name, "bold accent" if is_active else "bold", (activate, Command.OPEN_MODEL))
             if slot.saved:
                 left.add(" (saved)", "mark", Command.LOAD_SAVED)
@@ -109,7 +109,7 @@ class ModelPane(Canvas):
                     left.add(" · ", "dim").add(side, "bold mark", Command.SWITCH_SIDE)
                 fits = left.width + len(slot.row.summary) + min(summary.width, 20) + 11 <= width
                 total = slot.row.summary if fits else total
-            kind = f" · {terminal_text.message(model_kind(model))}"
+            kind = f" · {terminal_text.visible_prose(model_kind(model))}"
             if (
                 not slot.row
                 and left.width + len(kind + total) + min(summary.width, 28) + 11 <= width
@@ -179,7 +179,7 @@ class ModelPane(Canvas):
 
 def _status(slot: Slot) -> Line | None:
     if slot.incoming:
-        loading = terminal_text.message(slot.progress or slot.incoming.source)
+        loading = terminal_text.visible_prose(slot.progress or slot.incoming.source)
         return Line(f"loading {loading}…", "warning")
     if slot.window is None and slot.problem is None:
         return Line("catching up…", "warning")

@@ -102,9 +102,11 @@ def _add_last_cell(line: Line, facts: TokenFacts, index: int, width: int) -> Non
     if annotation := facts.label(index):
         line.extend(text_line(annotation.label)).add("  ")
     if settings := facts.settings(index):
-        names = terminal_text.message(", ".join(settings))
+        names = terminal_text.visible_prose(", ".join(settings))
         if line.width + terminal_text.cell_width(names) > width:
-            names = terminal_text.message(", ".join(name.rpartition(".")[2] for name in settings))
+            names = terminal_text.visible_prose(
+                ", ".join(name.rpartition(".")[2] for name in settings)
+            )
         line.add(names, "mark")
         instead, *others = settings.values()
         if instead and not others and line.width + 8 <= width:
