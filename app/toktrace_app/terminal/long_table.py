@@ -61,7 +61,7 @@ def _runs(column: Column, width: int, rows: slice) -> list[tuple[str, Role]]:
 
 def _shown(cells: Sequence[Cell]) -> list[str]:
     return [
-        (visible if cell.is_literal else message)(cell.content)
+        (visible if cell.is_literal else visible_prose)(cell.content)
         if type(cell) is Run
         else visible_prose(str(cell))
         for cell in cells

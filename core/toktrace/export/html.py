@@ -37,7 +37,7 @@ def template_environment() -> Environment:
     environment.globals["version"] = __version__
     environment.filters |= {
         "kind": _kind,
-        "prose": message,
+        "prose": visible_prose,
         "passage": lambda text: visible_prose(text, multiline=True),
         "glyph_runs": _glyph_runs,
         "tooltip": _tooltip,

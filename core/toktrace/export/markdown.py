@@ -30,7 +30,7 @@ def _draw(report: Iterable[Block]) -> Iterator[str]:
                 yield "\n".join(f"- {_inline(name)}: {_inline(it)}" for name, it in block.rows)
             case blocks.Passage():
                 lines = re.findall(r"[^\n]*\n|[^\n]+", block.content)
-                yield _fenced("\n".join(map(message, lines)), "text")
+                yield _fenced("\n".join(map(visible_prose, lines)), "text")
             case blocks.Command():
                 yield _fenced(visible_prose(block.content), "sh")
             case blocks.Table():
