@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 from urllib.parse import quote
 
 import huggingface_hub as hub
@@ -61,6 +61,8 @@ class Repository:
         self._report = report
         self._timeout = timeout_seconds
         self._probed: dict[str, str | None] = {}
+        self._opened: dict[str, str | None] = {}
+        """The commit at which each file was opened."""
 
     def listing(self) -> tuple[str, set[str]]:
         """The commit and its files. A mirror that lists nothing is asked for the usual names."""
@@ -134,9 +136,7 @@ class Repository:
         timeout = constants.HF_HUB_DOWNLOAD_TIMEOUT
         report(name, 0, None)
         with hub_http.get(self._url(name), timeout) as response:
-            for hop in (*response.history, response):
-                if hop.headers.get("X-Repo-Commit", commit) != commit:
-                    raise UnavailableError("the repository changed during the download; try again")
+            _check_commit(response, commit)
             is_plain = "Content-Encoding" not in response.headers
             size = int(response.headers.get("Content-Length", 0)) if is_plain else 0
             if size > MAX_FILE_BYTES:
@@ -154,19 +154,21 @@ class Repository:
         return [name for name in usual if self._probe(posixpath.join(folder, name))]
 
     def open(self, name: str) -> hub_http.RemoteFile:
-        size = self._metadata(name).size or 0
+        metadata = self._metadata(name)
+        size, self._opened[name] = metadata.size or 0, metadata.commit_hash
         return hub_http.RemoteFile(
             self._url(name), name, size, lambda done_bytes: self._report(name, done_bytes, None)
         )
 
     def part(self, name: str, span: range, label: str) -> Iterator[bytes]:
-        """Some bytes of a file of any size. A download that is cut goes on from where it was."""
+        """Some bytes of an opened file, of any size. If cut, it goes on from where it was."""
         timeout, done = constants.HF_HUB_DOWNLOAD_TIMEOUT, 0
         for _ in range(_RETRIES + 1):
             with (
                 suppress(CutShortError),
                 hub_http.get(self._url(name), timeout, span[done:]) as response,
             ):
+                _check_commit(response, self._opened[name])
                 to_skip = 0 if response.status_code == 206 else span[done]  # It ignores ranges.
                 for block in hub_http.body(response, name, timeout, math.inf):
                     wanted = block[to_skip : to_skip + len(span) - done]
@@ -196,3 +198,9 @@ class Repository:
         remote.seek(0)
         store(snapshot.headers / name, remote.read(metadata.byte_count))
         return True
+
+
+def _check_commit(response: Any, commit: str | None) -> None:
+    for hop in (*response.history, response):
+        if commit and hop.headers.get("X-Repo-Commit", commit) != commit:
+            raise UnavailableError("the repository changed during the download; try again")

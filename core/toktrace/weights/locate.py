@@ -24,7 +24,7 @@ def find_embeddings(
     """
     origin = pipeline.origin
     if weights is None and is_asked:
-        weights = origin.facts.get("transformers_model")
+        weights = origin.facts.get("transformers_model") or origin.facts.get("name_or_path")
     if weights is not None:
         if os.path.lexists(path := os.path.expanduser(weights)):  # noqa: PTH111 (Path's can raise)
             return embeddings_at(Path(path), pipeline.size)

@@ -60,13 +60,14 @@ def may_be_embedding(name: str) -> bool:
 def choose(source: str, matrices: Iterable[Tensor], id_count: int) -> Embeddings:
     """Go by name and, among several, take the one whose rows come nearest to `id_count`.
 
-    If no name is known, a matrix counts if it alone has a row for each id, plus some padding.
+    Failing that, a matrix counts if it alone has a row for each id, plus some padding.
     """
     ordered = sorted(matrices, key=lambda each: (abs(each.row_count - id_count), len(each.name)))
     first = next((each for each in ordered if _is_named(each.name, _INPUT)), None)
     last = next((each for each in ordered if _is_named(each.name, _OUTPUT)), None)
     fitting = [each for each in ordered if id_count <= each.row_count <= id_count * 1.1 + 128]
-    if first is None and len(others := [each for each in fitting if each is not last]) == 1:
+    is_doubtful = first is None or first.row_count < id_count / 2
+    if is_doubtful and len(others := [each for each in fitting if each is not last]) == 1:
         first = others[0]
     # A classifier's head has the same names, and a row for each label.
     row_count = first.row_count if first else id_count

@@ -94,6 +94,15 @@ def test_a_failed_download_leaves_no_half(hub):
     assert ids() == UNTRAINED
 
 
+def test_weights_that_change_after_their_header_was_read(hub):
+    hub.mishaps[NAME] = [
+        lambda handler, data, _: handler.answer(206, data, X_Repo_Commit="b"),
+        sound,
+    ]
+    with pytest.raises(TokenizerError, match="changed during the download"):
+        ids()
+
+
 def test_a_repository_without_safetensors(hub):
     hub.files["pytorch_model.bin"] = hub.files.pop(NAME)
     with pytest.raises(TokenizerError, match=r"org/model: has weights only as pytorch_model\.bin"):

@@ -8,6 +8,7 @@ import gguf
 import numpy as np
 import pytest
 
+import toktrace
 from tests.support.weights import (
     UNTRAINED,
     WIDTH,
@@ -44,7 +45,7 @@ def ids(source, weights=None):
     ],
 )
 def test_names_and_types(tmp_path, name, dtype):
-    others = ("embeddings.position_embeddings.weight", "vision.embeddings", "lm_head.weight")
+    others = ("embeddings.position_embeddings.weight", "vision.embeddings", "lm_head.weight", "w")
     tensors = {**dict.fromkeys(others, ROWS[:8]), name: ROWS}
     result = found(model_folder(tmp_path, tensors, dtype))
     assert sorted(each.id for each in result.candidates) == UNTRAINED
@@ -185,6 +186,15 @@ def test_a_link_out_of_the_shared_folder_is_not_followed(tmp_path):
     (model_folder(tmp_path / "shared") / "model.safetensors").symlink_to(tmp_path / "outside")
     with pytest.raises(TokenizerError, match="outside the shared folder"):
         untrained_tokens(open_source(".", confined=Confinement(tmp_path / "shared")))
+
+
+def test_an_object_has_the_weights_that_it_was_loaded_beside(tmp_path):
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(model_folder(tmp_path, {"wte": ROWS}))
+    tokenizer.add_tokens(["<new>"])
+    result = untrained_tokens(toktrace.load(tokenizer)._pipeline)
+    assert sorted(each.id for each in result.candidates) == [*UNTRAINED, COUNT]
 
 
 def test_the_doctor_needs_no_numpy(tmp_path):
