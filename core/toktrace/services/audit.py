@@ -45,6 +45,8 @@ __all__ = [
 def template_source(path: str | os.PathLike[str]) -> str:
     """A Jinja file's text, or the `chat_template` of a JSON file such as tokenizer_config.json."""
     text = read_text(path).text.removeprefix("\ufeff")
+    if not text.strip():
+        raise TokenizerError(f"{os.fspath(path)}: is empty, so it is no chat template")
     if not os.fspath(path).lower().endswith(".json"):
         return text
     try:

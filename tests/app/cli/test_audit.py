@@ -1,6 +1,7 @@
 """`toktrace audit`: its exit status, its formats, Ctrl+C and several jobs."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -112,6 +113,7 @@ def test_another_template_is_read_from_a_file(name, tmp_path):
         ([GOOD], ["--row", 2], "has 1 row"),
         ([GOOD], ["-o", "data.jsonl"], "would overwrite"),
         ([GOOD], ["--chat-template", "gone.jinja"], "gone.jinja"),
+        ([GOOD], ["--chat-template", os.devnull], "is empty"),
         ([GOOD], ["--trainer", "trl", "--train-on", "last"], "TRL cannot"),
         ([GOOD] * 4, ["--chat-template", "huge.jinja"], "the audit stops"),
     ],

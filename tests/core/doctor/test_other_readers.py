@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 
 import pytest
 
 import toktrace
 from tests.support.cases import CASES, FOLDER
 from tests.support.config_variants import ANSWERS, VARIANTS, write_variant
+from tests.support.weights import model_folder
 
 VERDICTS = json.loads(ANSWERS.read_bytes())
 REFUSALS = {"config-refused", "class-unknown"}
@@ -47,3 +49,17 @@ def test_the_class_that_counts_is_the_one_autotokenizer_takes(tmp_path, declared
     found = toktrace.diagnose(toktrace.load(tmp_path))
     fixes = [each.fix[: len(fix or "")] for each in found if each.code == "class-rebuilds-pipeline"]
     assert fixes == ([fix] if fix else [])
+
+
+@pytest.mark.parametrize("key", ["vocab_size", "eos_token_id"])
+@pytest.mark.parametrize("value", [2000, 2000.0, "2000"], ids=repr)
+def test_a_number_of_the_model_config_in_another_spelling(tmp_path, key, value):
+    from huggingface_hub.errors import StrictDataclassError
+    from transformers import AutoTokenizer
+
+    (model_folder(tmp_path) / "config.json").write_text(
+        json.dumps({"model_type": "gpt2", key: value})
+    )
+    codes = [each.code for each in toktrace.diagnose(toktrace.load(tmp_path))]
+    with pytest.raises(StrictDataclassError) if "config-refused" in codes else nullcontext():
+        AutoTokenizer.from_pretrained(tmp_path)

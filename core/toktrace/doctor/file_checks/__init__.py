@@ -36,6 +36,7 @@ CHECKS = (
     conversion.split_mismatch,
     config_values.config_unreadable,
     config_values.config_refused,
+    config_values.model_config_refused,
     tokenizer_class.class_unknown,
     config_overrides.config_overrides_file,
     tokenizer_class.class_rebuilds_pipeline,

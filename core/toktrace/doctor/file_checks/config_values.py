@@ -1,4 +1,4 @@
-"""Values in tokenizer_config.json at which transformers 4, 5 or both stop with an error."""
+"""Values in the configs at which transformers 4, 5 or both stop with an error."""
 
 from __future__ import annotations
 
@@ -81,6 +81,10 @@ _RULES = (
     _Rule("auto_map", (4, 5), lambda value: isinstance(value, dict | list), "Remove it."),
 )
 """The first rule that a key breaks is reported."""
+_WHOLE_NUMBERS = (
+    *("vocab_size", "max_position_embeddings", "n_positions"),
+    *("bos_token_id", "eos_token_id", "pad_token_id"),
+)
 
 
 def _tagged(token: Any) -> Any:
@@ -125,6 +129,20 @@ def config_refused(subject: Subject) -> Iterator[Finding]:
                 options={f"tokenizer_config.{k}": v for k, v in _mended(key, config).items()},
                 fix_kind="repair",
             )
+
+
+def model_config_refused(subject: Subject) -> Iterator[Finding]:
+    config = subject.origin.configs.get("config.json", {}) if subject.is_for_transformers else {}
+    if keys := [key for key in _WHOLE_NUMBERS if isinstance(config.get(key), str | float)]:
+        yield report(
+            "config-refused",
+            f"config.json has {listed(f'{key} {config[key]!r:.40}' for key in keys)}, where a "
+            "whole number belongs. transformers 5 stops with an error, even for the tokenizer "
+            "alone, if the model's class has such a field.",
+            "Write whole numbers without quotes or a decimal point.",
+            "warning",
+            settings=keys,
+        )
 
 
 def config_unreadable(subject: Subject) -> Iterator[Finding]:

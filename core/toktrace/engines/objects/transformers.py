@@ -125,6 +125,7 @@ def _with_settings(pipeline: Pipeline, tokenizer: Any) -> Pipeline:
         chat_templates={"default": templates} if isinstance(templates, str) else dict(templates),
         configs={_CONFIG: named | config},
         reconfigure=_with_configs,
+        facts={**pipeline.origin.facts, "name_or_path": place or None},
     )
     return replace(pipeline, origin=origin)
 
