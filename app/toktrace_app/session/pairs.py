@@ -151,6 +151,8 @@ def _cut(
 def shown_window(state: State, slot: Slot) -> Question[ShownWindow]:
     """A model with fewer windows than another stays at its last."""
     found = state.outcome(_windows(state, slot))
+    if isinstance(found, Notice) and slot.saved and not found.remedy:
+        return found._replace(severity="information", remedy=Remedy.LOAD_SAVED)
     if found is None or isinstance(found, Notice):
         return found
     return job(_show, found, min(state.pair.window_index, found.windows.count - 1), lane=Lane.TAB)

@@ -38,6 +38,7 @@ class Editor:
         if not self.has_text_of(state):
             self.version += 1
             text = {"version": self.version, "mode": state.mode, "text": buffer.text}
+            text["is_second"] = state.pair.is_second
             event = {"event": "text", **news, **text}
         elif self._selection != (buffer.anchor, buffer.caret):
             event = {"event": "selection", **news}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.cancellation import checkpoint
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from toktrace.pipeline.windows import WindowsView, WindowView
     from toktrace.tracefile.trace import ModelWindows
 
+_BATCH_ROWS = 5000
 WINDOW_COLUMNS = (
     *("window", "index", "id", "piece", "byte_start", "byte_end", "text"),
     *("char_start", "char_end", "type_id", "sequence_id", "word_id"),
@@ -21,7 +23,7 @@ WINDOW_COLUMNS = (
 
 def window_ids(windows: WindowsView) -> Iterator[str]:
     """A line for each window."""
-    return (" ".join(map(str, window.tokens.ids)) + "\n" for window in windows.all())
+    return (" ".join(map(str, window.ids)) + "\n" for window in windows.all())
 
 
 def windows_document(found: ModelWindows) -> dict[str, Any]:
@@ -29,7 +31,7 @@ def windows_document(found: ModelWindows) -> dict[str, Any]:
 
     def of_window(window: WindowView) -> dict[str, Any]:
         return {
-            "ids": window.tokens.ids,
+            "ids": window.ids,
             "type_ids": window.type_ids,
             "sequence_ids": window.sequence_ids,
             "word_ids": window.word_ids,
@@ -63,5 +65,9 @@ def window_cells(windows: WindowsView) -> Iterator[list[Cell]]:
             ]
 
 
-def windows_csv(windows: WindowsView) -> str:
-    return csv_text(WINDOW_COLUMNS, window_cells(windows))
+def windows_csv(windows: WindowsView) -> Iterator[str]:
+    """Some thousands of rows at a time."""
+    rows = window_cells(windows)
+    yield csv_text(WINDOW_COLUMNS, islice(rows, _BATCH_ROWS))
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        yield csv_text([], batch).removeprefix("\n")

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from toktrace.base.component import Component, Frozen
 from toktrace.base.errors import TokenizerError
+from toktrace.base.memo import Computed
 from toktrace.base.reading import MAX_TEXT_BYTES
 from toktrace.models.base import Model
 from toktrace.pipeline import runs
@@ -168,7 +169,12 @@ class Pipeline(Frozen):
 
     def reserved(self, text_count: int) -> int:
         """The room that truncation leaves for added tokens. Each post-processor counts its own."""
-        return sum(added_count(stage, text_count) for stage in self.post_processor)
+        return self._reserved[text_count]
+
+    @cached_property
+    def _reserved(self) -> Computed[int, int]:
+        stages = self.post_processor
+        return Computed(lambda count: sum(added_count(stage, count) for stage in stages))
 
     def _post_process(
         self, column: list[_Item], layout: list[int | None], filler: tuple[_Item] | None

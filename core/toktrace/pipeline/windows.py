@@ -19,8 +19,9 @@ from math import prod
 from typing import NamedTuple, Protocol, TypeVar
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.memo import Computed, cached_on_owner
 from toktrace.base.wording import counted
-from toktrace.pipeline import runs
+from toktrace.pipeline.encoded import EncodedText
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.tokens import Tokens
@@ -38,13 +39,18 @@ _Item = TypeVar("_Item")
 _STARTS_CHARACTER = bytes(byte & 0xC0 != 0x80 for byte in range(256))
 
 
-def char_spans(text: str, byte_spans: Sequence[Span]) -> list[Span]:
-    """Spans in characters. One that starts or ends inside a character takes all of it."""
-    if text.isascii():
-        return list(byte_spans)
-    starts = text.encode().translate(_STARTS_CHARACTER) + b"\1"
-    started_before = array("i", accumulate(starts, initial=0))
-    return [(started_before[start + 1] - 1, started_before[end]) for start, end in byte_spans]
+class CharacterIndex:
+    """Turns one text's spans of bytes into spans of characters."""
+
+    def __init__(self, text: str) -> None:
+        starts = b"" if text.isascii() else text.encode().translate(_STARTS_CHARACTER) + b"\1"
+        self._started_before = array("i", accumulate(starts, initial=0)) if starts else None
+
+    def spans(self, byte_spans: Sequence[Span]) -> Sequence[Span]:
+        """One that starts or ends inside a character takes all of it."""
+        if (started := self._started_before) is None:
+            return byte_spans
+        return [(started[start + 1] - 1, started[end]) for start, end in byte_spans]
 
 
 class _Text:
@@ -52,11 +58,13 @@ class _Text:
 
     def __init__(self, pipeline: Pipeline, text: str, parse_special: bool) -> None:
         self.text, self._pipeline, self._parse_special = text, pipeline, parse_special
-        self.ids, self.byte_spans = runs.ids_and_spans(pipeline.run(text, parse_special))
+        self.ids, self.byte_spans = EncodedText(
+            pipeline, text, EncodeFlags(False, parse_special)
+        ).own
 
     @cached_property
-    def char_spans(self) -> list[Span]:
-        return char_spans(self.text, self.byte_spans)
+    def characters(self) -> CharacterIndex:
+        return CharacterIndex(self.text)
 
     @cached_property
     def word_ids(self) -> list[int]:
@@ -93,6 +101,9 @@ class _Ranges(NamedTuple):
 
 class WindowView(Protocol):
     """One input of the model, live or from a trace file. A column has an entry for each token."""
+
+    @property
+    def ids(self) -> list[int]: ...
 
     @property
     def tokens(self) -> Tokens:
@@ -146,7 +157,7 @@ class Windows:
         texts = [text] if options.pair is None else [text, options.pair]
         self.encoded = [_Text(pipeline, each, flags.parse_special) for each in texts]
         self.texts, self.token_counts = texts, [len(text.ids) for text in self.encoded]
-        self.layout, self._overflow_layout = _layouts(pipeline, len(texts), flags.add_special)
+        self.layout, self._overflow_layout = _layouts_of(pipeline)[len(texts), flags.add_special]
         self._ranges = self._cut()
         self._choices = [
             prod(self._ranges[slot.text].number for slot in part.slots if slot.text is not None)
@@ -275,32 +286,37 @@ class Window:
         padding = self.windows.pipeline.padding
         return padding is not None and padding.direction == "Left"
 
-    def _column(self, of_text: Callable[[_Text], Sequence[_Item]]) -> list[_Item | None]:
+    def _column(self, of_text: Callable[[_Text, slice], Sequence[_Item]]) -> list[_Item | None]:
         column: list[_Item | None] = []
         for slot, tokens in self.stretches:
             if slot.text is None:
                 column += [None] * len(tokens)
             else:
-                column += of_text(self.windows.encoded[slot.text])[tokens.start : tokens.stop]
+                column += of_text(self.windows.encoded[slot.text], slice(tokens.start, tokens.stop))
         return column
 
-    @cached_property
-    def tokens(self) -> Tokens:
+    @property
+    def ids(self) -> list[int]:
         ids: list[int] = []
         for slot, tokens in self.stretches:
             if slot.id is None:
                 ids += self.windows.encoded[slot.text or 0].ids[tokens.start : tokens.stop]
             else:
                 ids += [slot.id] * len(tokens)
-        return Tokens(ids, self._column(lambda text: text.byte_spans), self.windows.pipeline.piece)
+        return ids
+
+    @property
+    def tokens(self) -> Tokens:
+        spans = self._column(lambda text, held: text.byte_spans[held])
+        return Tokens(self.ids, spans, self.windows.pipeline.piece)
 
     @property
     def char_spans(self) -> list[Span | None]:
-        return self._column(lambda text: text.char_spans)
+        return self._column(lambda text, held: text.characters.spans(text.byte_spans[held]))
 
     @property
     def word_ids(self) -> list[int | None]:
-        return self._column(lambda text: text.word_ids)
+        return self._column(lambda text, held: text.word_ids[held])
 
     @property
     def type_ids(self) -> list[int]:
@@ -326,6 +342,11 @@ class Window:
     def ranges(self) -> list[range]:
         held = {slot.text: tokens for slot, tokens in reversed(self._stretches)}
         return [held.get(number, range(0)) for number in range(len(self.windows.texts))]
+
+
+@cached_on_owner
+def _layouts_of(pipeline: Pipeline) -> Computed[tuple[int, bool], tuple[Layout, Layout]]:
+    return Computed(lambda key: _layouts(pipeline, *key))
 
 
 def _layouts(pipeline: Pipeline, text_count: int, add_special: bool) -> tuple[Layout, Layout]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from toktrace.base.wording import counted, span_label
@@ -53,7 +54,7 @@ def windows_facts(windows: WindowsView) -> list[str]:
 
 
 def window_title(windows: WindowsView, index: int) -> str:
-    size = counted(len(windows[index].tokens), "token")
+    size = counted(len(windows[index].ids), "token")
     return f"Window {index + 1:,} of {windows.count:,} · {size}"
 
 
@@ -67,7 +68,8 @@ def windows_report(model: ModelInfo, windows: WindowsView) -> Iterator[Block]:
 def window_sections(model: ModelInfo, windows: WindowsView) -> Iterator[Block]:
     yield from window_cautions(windows)
     for index in range(windows.count):
-        yield Section(window_title(windows, index), window_blocks(model, windows, index))
+        body = window_blocks(model, windows, index, has_details=False)
+        yield Section(window_title(windows, index), body)
 
 
 def window_blocks(
@@ -76,11 +78,13 @@ def window_blocks(
     index: int,
     rows: int | None = None,
     chips: int = _MAX_TOKENS_IN_STRIP,
+    *,
+    has_details: bool = True,
 ) -> Iterator[Block]:
     """One window: its tokens in a row, how much of each text it holds, and its table."""
     window = windows[index]
-    indexes = range(len(window.tokens))
-    yield from _strip(model, windows, window, indexes, chips)
+    indexes = range(len(window.ids))
+    yield from _strip(model, windows, window, indexes, chips, has_details)
     yield held_fields(windows, window)
     if indexes[:rows]:
         yield window_table(model, windows, window, indexes[:rows])
@@ -92,13 +96,13 @@ def tokens_report(
 ) -> Iterator[Block]:
     """How the result of `tokenize` shows itself. `sliced` are the tokens that a slice kept."""
     window = windows[index]
-    indexes = range(len(window.tokens)) if sliced is None else sliced
+    indexes = range(len(window.ids)) if sliced is None else sliced
     is_plain = windows.options.is_plain and windows.count == 1
     facts = [] if sliced is not None else text_size(windows.texts[0]) if is_plain else []
     if sliced is None and not is_plain:
         facts = [f"window {index + 1:,} of {windows.count:,}", *option_facts(windows.options)]
     yield Paragraph(model_title(model, counted(len(indexes), "token"), *facts))
-    yield from _strip(model, windows, window, indexes, limits.tokens)
+    yield from _strip(model, windows, window, indexes, limits.tokens, limits.is_page)
     if sliced is None and not is_plain:
         yield held_fields(windows, window)
         yield from window_cautions(windows)
@@ -145,15 +149,20 @@ def window_table(
 
 
 def _strip(
-    model: ModelInfo, windows: WindowsView, window: WindowView, indexes: range, limit: int
+    model: ModelInfo,
+    windows: WindowsView,
+    window: WindowView,
+    indexes: range,
+    limit: int,
+    has_details: bool,
 ) -> list[Block]:
-    """The second text starts a line of its own."""
-    shown, numbers = indexes[:limit], window.text_numbers
-    columns = _columns(model, windows, window, shown)
+    """On a page the second text starts a line of its own, and a token has details to point at."""
+    shown, ids, numbers = indexes[:limit], window.ids, window.text_numbers
+    columns = _columns(model, windows, window, shown) if has_details else []
     second = numbers.index(1) if 1 in numbers else None
     chips = []
     for row, at in enumerate(shown):
-        label = token_label(model, window.tokens.ids[at])
+        label = token_label(model, ids[at])
         details = [(column.title, cell) for column in columns[1:] if (cell := column.cells[row])]
         label = label._replace(role="special") if numbers[at] is None else label
         chips.append(Chip(label, details, ends_line=at + 1 == second))  # type: ignore[arg-type]
@@ -161,7 +170,7 @@ def _strip(
 
 
 def held_fields(windows: WindowsView, window: WindowView) -> Fields:
-    """For each text, `tokens 6..12 of 20`, and the text that is cut off at each end."""
+    """For each text, `tokens 6..12 of 20`, and what is cut off at each end; then the type ids."""
     rows: list[tuple[Text, Text]] = []
     placed = list(zip(window.text_numbers, window.char_spans, strict=True))
     for number, (text, held) in enumerate(zip(windows.texts, window.ranges, strict=True)):
@@ -183,6 +192,9 @@ def held_fields(windows: WindowsView, window: WindowView) -> Fields:
             if held.stop < total:
                 cut = phrase(after, ELLIPSIS if end + _CUT_CHARS < len(text) else None)
                 rows.append((Run(f"✂ {total - held.stop:,} after", "warning"), cut))
+    if len(windows.texts) > 1 and window.ids:
+        runs = (f"{id_} × {len(list(run)):,}" for id_, run in groupby(window.type_ids))
+        rows.append((Run("type ids", "bold"), ", ".join(runs)))
     return Fields(rows)
 
 

@@ -131,7 +131,7 @@ class TemplateProcessing(PostProcessor):
     def _fill(self, template: Json, layout: Layout, add_special: bool) -> Iterator[Part]:
         for entry in template:
             ((kind, named),) = entry.items()
-            type_id = named.get("type_id", 0)
+            type_id = _type_id(named)
             if kind == "Sequence":
                 index = ["A", "B"].index(named["id"])
                 part = layout[index]
@@ -142,6 +142,11 @@ class TemplateProcessing(PostProcessor):
                 raise KeyError(kind)
             elif add_special:
                 yield Part.of_ids(self.special_tokens[named["id"]]["ids"], type_id)
+
+
+def _type_id(entry: Json) -> int:
+    found = entry.get("type_id")
+    return found if type(found) is int else 0
 
 
 def _checked(parts: Iterator[Part], name: str) -> Layout:
@@ -180,9 +185,9 @@ class IdTemplate(PostProcessor):
     def arrange(self, layout: Layout, add_special: bool) -> Layout:
         name = "single" if len(layout) == 1 else "pair"
         parts = (
-            layout["AB".index(entry["seq"])].with_type_id(entry.get("type_id", 0))
+            layout["AB".index(entry["seq"])].with_type_id(_type_id(entry))
             if "seq" in entry
-            else Part.of_ids(entry["ids"], entry.get("type_id", 0))
+            else Part.of_ids(entry["ids"], _type_id(entry))
             for entry in getattr(self, name)
             if add_special or "seq" in entry
         )

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from toktrace.pipeline.info import ModelInfo
 from toktrace.pipeline.tokens import Tokens
 from toktrace.pipeline.window_options import WindowOptions
-from toktrace.pipeline.windows import WindowView, char_spans
+from toktrace.pipeline.windows import CharacterIndex, WindowView
 from toktrace.text.alignment import Span
 from toktrace.tracefile.records import Json, to_span
 from toktrace.tracefile.trace import ModelTrace, ModelWindows
@@ -103,6 +103,10 @@ class _SavedWindow(NamedTuple):
     char_spans: list[Span | None]
     ranges: list[range]
 
+    @property
+    def ids(self) -> list[int]:
+        return self.tokens.ids
+
 
 class SavedWindows:
     """A `WindowsView` in which every answer is the one that was recorded."""
@@ -175,5 +179,7 @@ def window_faults(record: Json, texts: list[str]) -> Iterator[str]:
         spans = [to_span(row["byte_span"]) for row in own]
         if not all(start <= end <= size for start, end in spans):
             yield "has a span outside the text"
-        elif list(map(list, char_spans(text, spans))) != [row["char_span"] for row in own]:
+        elif list(map(list, CharacterIndex(text).spans(spans))) != [
+            row["char_span"] for row in own
+        ]:
             yield "has a char_span that is not its byte_span"

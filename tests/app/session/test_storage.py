@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from toktrace import TokenizerError
+from toktrace.services.windows import WindowOptions
 from toktrace_app.session.launch import ModelSpec
 from toktrace_app.session.storage import SessionFile, StoredSession
 
@@ -26,6 +27,12 @@ def path(tmp_path):
 def test_reads_version_1(path):
     path.write_text(VERSION_1)
     assert SessionFile(path).load() == SESSION
+
+
+def test_reads_version_1_with_a_pair():
+    stored = SessionFile(Path(__file__).parent / "fixtures" / "session-v1-pair.json").load()
+    assert (stored.paired_text, stored.is_paired_first) == ("what", True)
+    assert stored.limits == WindowOptions(None, 8, 1, "only_second", "left")
 
 
 def test_comes_back_as_saved(path):

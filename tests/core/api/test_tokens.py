@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from pathlib import Path
 
 import pytest
 import tokenizers
@@ -56,6 +57,13 @@ def test_sentencepiece_has_a_bos_for_each_text_and_a_word_for_each_mark():
         *(("<s>", None), ("▁Hello", 0), ("▁wid", 1), ("e", 1)),
         *(("<s>", None), ("▁wor", 0), ("ld", 0)),
     ]
+
+
+def test_a_gguf_of_berts_type_has_the_pair_of_its_original():
+    folder = Path(__file__).parents[2] / "cases" / "gguf-keeps-accents" / "fixed"
+    expected = tokenizers.Tokenizer.from_file(str(folder / "original.json")).encode("a b", "c")
+    found = toktrace.load(folder / "vocab.gguf").tokenize("a b", "c")
+    assert (found.ids, found.type_ids) == (expected.ids, expected.type_ids)
 
 
 def test_the_side_is_the_calls_or_else_the_configs():

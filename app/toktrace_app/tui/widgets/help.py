@@ -21,6 +21,7 @@ _QUESTIONS = {
     Command.HUNT: "What is the smallest text on which they differ?",
     Command.SHOW_FIGURES: "Which model is cheapest for this text?",
     Command.NEXT_MODE: "Read ids pasted from a log, or render a chat",
+    Command.SHOW_PAIR: "What is a model given for two texts, or for one that is too long?",
     Command.OPEN_DATASET: "What would a model be trained on? Audit a dataset",
     Command.EXPORT: "Export the evidence: JSON, Markdown, HTML or CSV",
 }

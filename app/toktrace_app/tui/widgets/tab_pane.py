@@ -89,6 +89,8 @@ class TabPane(Canvas):
             left.add(name, "key underline" if is_shown else "", command)
             if tab is Tab.FINDINGS and (total := fault_count(state)):
                 left.add(f" {total}", "bold warning", command)
+            if tab is Tab.PAIR and state.pair.limits.max_length is not None:
+                left.add(" ✂", "warning", command)
         return left
 
     def _listing(self, slot: Slot, width: int) -> Listing:

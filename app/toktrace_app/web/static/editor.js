@@ -238,9 +238,15 @@ listen("edited", () => {
   editedAtCount = sentCount;
 });
 
+let isSecondText = false;
 listen("text", (news) => {
   version = news.version;
-  if (editedAtCount > news.seen) {
+  if (news.is_second !== isSecondText) {
+    // The other text of a pair: neither an undo nor a missed key may write this one over it.
+    isSecondText = news.is_second;
+    delete histories.text;
+    if (news.mode === "text") texts.text = news.text;
+  } else if (editedAtCount > news.seen) {
     sentCount += 1;
     editedAtCount = sentCount;
     send("set_text", { mode, text, caret: byteAt(area.selectionEnd) });

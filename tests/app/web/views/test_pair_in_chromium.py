@@ -18,6 +18,7 @@ def test_a_pair_is_stepped_through_and_outlasts_a_reload():
         expect(tokens).to_have_text(["[CLS]", "what", "[SEP]", "the", "time", "[SEP]"])
         page.get_by_text("Open in the editor").click()
         expect(page.locator("#editor")).to_have_value("the way is not the time")
+        page.locator("#editor").press("Control+z")  # It must not bring the first text back.
         page.reload()
         expect(page.get_by_label("First text")).to_have_value("what")
         expect(tokens).to_have_text(["[CLS]", "what", "[SEP]", "the", "way", "is", "not", "[SEP]"])
