@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from toktrace.base.wording import listed, quoted
-from toktrace.doctor.codes import report
+from toktrace.doctor.codes import MAX_EVIDENCE, report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
 from toktrace.doctor.wording import setting
@@ -31,7 +31,7 @@ def _leading_spaces(piece: str) -> int:
     return len(list(takewhile(lambda char: char == "Ġ" or char.isspace(), piece)))
 
 
-def cut_offsets(subject: Subject, text: str, parse_special: bool = True) -> list[Cut]:
+def cut_offsets(subject: Subject, text: str, parse_special: bool = True) -> Iterator[Cut]:
     """Find the tokens whose trimmed offsets miss a character, as `process_offsets` trims them."""
     trimmers = [
         stage
@@ -39,8 +39,8 @@ def cut_offsets(subject: Subject, text: str, parse_special: bool = True) -> list
         if isinstance(stage, ByteLevelProcessing | RobertaProcessing) and stage.trim_offsets
     ]
     if not trimmers:
-        return []
-    data, found = text.encode(), []
+        return
+    data = text.encode()
     tokens = EncodedText(subject.pipeline, text, EncodeFlags(False, parse_special)).tokens
     pieces = {id_: subject.pipeline.piece(id_) or "" for id_ in set(tokens.ids)}
     spaces = {id_: 0 if it in subject.added else _leading_spaces(it) for id_, it in pieces.items()}
@@ -58,14 +58,14 @@ def cut_offsets(subject: Subject, text: str, parse_special: bool = True) -> list
             start = start if is_spared else min(start + leading, end)
         if data[span[0] : start].decode(errors="replace").strip():
             true, reported = (data[at:end].decode(errors="ignore") for at in (span[0], start))
-            found.append(Cut(pieces[tokens.ids[index]], span, true.strip(), reported))
-    return found
+            yield Cut(pieces[tokens.ids[index]], span, true.strip(), reported)
 
 
 def offsets_finding(
     subject: Subject, text: str, parse_special: bool, has_spans: bool
 ) -> Iterator[Finding]:
-    if not (found := cut_offsets(subject, text, parse_special)):
+    cuts = cut_offsets(subject, text, parse_special)
+    if not (found := list(islice(cuts, MAX_EVIDENCE))):
         return
     flags = subject.options("add_prefix_space", "trim_offsets")
     flags = [o for o in flags if o.slot == "post_processor" or o.field.name == "add_prefix_space"]
@@ -76,7 +76,7 @@ def offsets_finding(
         for option in subject.options(field, slot="post_processor")
     ]
     options = subject.first_working_fix(
-        flips, lambda changed: not cut_offsets(changed, text, parse_special)
+        flips, lambda changed: not any(cut_offsets(changed, text, parse_special))
     )
     first = found[0]
     yield report(
@@ -88,7 +88,7 @@ def offsets_finding(
         settings=[option.name for option in flags],
         tokens=[cut.piece for cut in found],
         example=None if has_spans else text,
-        byte_spans=[cut.byte_span for cut in found] if has_spans else (),
+        byte_spans=(cut.byte_span for cut in chain(found, cuts)) if has_spans else (),
         options=options,
         fix_kind="repair",
     )
@@ -97,5 +97,5 @@ def offsets_finding(
 def offsets_cut(subject: Subject) -> Iterator[Finding]:
     """Look for cut offsets in several short texts, since only some first words show them."""
     texts = (f"{word} {word}, {word}" for word in subject.lexicon.words)
-    if text := next((text for text in texts if cut_offsets(subject, text)), None):
+    if text := next((text for text in texts if any(cut_offsets(subject, text))), None):
         yield from offsets_finding(subject, text, parse_special=True, has_spans=False)
