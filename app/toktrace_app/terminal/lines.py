@@ -167,16 +167,19 @@ def paragraph_lines(text: str, width: int, role: str = "", *, lead: Line) -> Ite
 
 
 def _wrap_words(words: Iterable[str], width: int) -> Iterator[str]:
-    row: str | None = None
+    row: list[str] = []
+    used, width_of = 0, terminal_text.cell_width
     for word in words:
-        if row is not None and terminal_text.cell_width(f"{row} {word}") <= width:
-            row = f"{row} {word}"
+        cells = len(word) if word.isascii() else width_of(word)
+        if row and used + 1 + cells <= width:
+            row.append(word)
+            used += 1 + cells
             continue
-        if row is not None:
-            yield row
-        while terminal_text.cell_width(word) > width:
-            head = terminal_text.clip(word, width + 1).removesuffix("…")[:width]
+        if row:
+            yield " ".join(row)
+        while cells > width:
+            head = terminal_text.clip(word[: 4 * width + 8], width + 1).removesuffix("…")[:width]
             yield head
-            word = word[len(head) :]
-        row = word
-    yield row or ""
+            word, cells = word[len(head) :], cells - width_of(head)
+        row, used = [word], cells
+    yield " ".join(row)

@@ -9,9 +9,9 @@ from itertools import groupby, islice
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
-from toktrace.base.cancellation import batches, checkpoint
+from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
-from toktrace.base.memo import Computed, cached_on_owner
+from toktrace.base.memo import Computed, cached_on_owner, map_distinct
 from toktrace.base.sequences import common_prefix_length, joined_bytes
 from toktrace.base.wording import counted, quoted
 from toktrace.explain.mismatches import mismatches
@@ -264,12 +264,16 @@ def _canonical(spelling: Spelling, ids: list[int]) -> list[int] | None:
 
 
 def _joined(spelling: Spelling, ids: list[int]) -> bytes:
-    """`Spelling.joined`, in bounded memory. Each batch follows the token before it."""
-    parts = []
-    for rows in batches(len(ids)):
-        before = ids[max(0, rows.start - 1) : rows.start]
-        parts.append(spelling.joined(before + ids[rows])[len(spelling.joined(before)) :])
-    return b"".join(parts)
+    """`Spelling.joined`, in bulk. A suffix puts a space after its token, a prefix none before."""
+
+    def among_others(id_: int) -> bytes:
+        twice, size = spelling.joined([id_, id_]), len(spelling.joined([id_]))
+        return twice[: len(twice) - size] if spelling.suffix else twice[size:]
+
+    parts = map_distinct(among_others, ids)
+    end = slice(-1, None) if spelling.suffix else slice(1)
+    parts[end] = [spelling.joined(ids[end])]
+    return joined_bytes(parts)
 
 
 def _regions(spelling: Spelling, old: list[int], new: list[int]) -> Iterator[_Region]:
