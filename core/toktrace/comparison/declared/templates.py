@@ -32,9 +32,9 @@ def templates(a: Pipeline, b: Pipeline, *, try_chats: bool) -> Iterator[Declarat
     for name, found in named_templates(a, b).items():
         first, second = own_templates(a).get(name), own_templates(b).get(name)
         is_tried = try_chats and found.status is Status.DIFFERENT
-        yield (
-            _with_example(found, a, b, (first, second)) if is_tried and first and second else found
-        )
+        if is_tried and first is not None and second is not None:
+            found = _with_example(found, a, b, (first, second))
+        yield found
     yield from _processor_templates(a, b)
 
 
