@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from toktrace.base.errors import TokenizerError
-from toktrace.base.wording import clipped
+from toktrace.base.wording import clipped, quoted
 from toktrace.comparison.differences import Difference, TextComparison
 from toktrace.comparison.gguf_keys import older_build_notes, with_gguf_keys
 from toktrace.comparison.inventory import Inventory
@@ -21,6 +21,7 @@ from toktrace.comparison.search.counterexamples import (
 )
 from toktrace.comparison.search.probes import Probe, tricky_probes
 from toktrace.pipeline.flags import EncodeFlags
+from toktrace.text.patterns.timeouts import timeouts
 
 _MAX_CAUSES = 5
 _MAX_BLAMED_A_TEXT = 4
@@ -38,7 +39,7 @@ class Hunt:
     """A minimal text for each cause that was met, the most telling first."""
     effort: SearchEffort
     notes: tuple[str, ...]
-    """Of texts on which an older llama.cpp would give a GGUF other ids."""
+    """Of a search that ended early, and of texts to which an older llama.cpp gives other ids."""
 
     def to_dict(self) -> dict[str, Any]:
         examples = [{"text": text, **found.to_dict()} for text, found in self.examples]
@@ -62,7 +63,11 @@ def hunt(
     max_causes = min(_MAX_CAUSES, max(1, inventory.difference_count))
     found, effort = find_counterexamples(probes, check, max_causes)
     examples = (counterexample(pair, text, flags, cause) for cause, text in found.items())
-    return Hunt(tuple(sorted(examples, key=_rank)), effort, _older_build_examples(pair, flags))
+    ranked = tuple(sorted(examples, key=_rank))
+    ended = [
+        f"The search ended early: the pattern {quoted(it)} ran out of time." for it in timeouts()
+    ]
+    return Hunt(ranked, effort, (*ended, *_older_build_examples(pair, flags)))
 
 
 def counterexample(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from toktrace.base.errors import TokenizerError
+from toktrace.base.errors import PatternTimeoutError, TokenizerError
 from toktrace.engines.base import Engine, NoEngineError, engine_errors
 from toktrace.engines.probes import probe_ids, probe_texts
 from toktrace.pipeline.flags import DEFAULT_FLAGS, PLAIN_TEXT, EncodeFlags
@@ -113,7 +113,7 @@ def _outcome(call: Callable[..., list[int] | str], *arguments: object) -> Outcom
     try:
         with engine_errors():
             return call(*arguments)
-    except NoEngineError:
+    except (NoEngineError, PatternTimeoutError):
         raise
     except TokenizerError as error:
         return error

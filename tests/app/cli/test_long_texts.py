@@ -96,6 +96,19 @@ def test_a_pattern_that_ran_out_of_time_is_tried_once(command, tmp_path, monkeyp
     assert sum("a" * 99 in text for text in tried) == 1
 
 
+def test_no_text_is_blamed_for_another_that_ran_out_of_time(monkeypatch):
+    monkeypatch.setattr(matchers, "BASE_TIMEOUT_SECONDS", 0.01)
+    split = json.loads(RUNAWAY) | {"pattern": {"Regex": r"(?:\w|\w|\w\w| )+[#]"}}
+    stages = [split, {"type": "BertPreTokenizer"}]
+    runaway = json.dumps({"type": "Sequence", "pretokenizers": stages})
+    result = run("diff", MODEL, MODEL, "--set", f"B:pre_tokenizer={runaway}", "--format", "json")
+    assert "The search ended early" in result.out
+    assert "not tried again" not in result.out
+    result = run("verify", MODEL, "--set", f"pre_tokenizer={runaway}")
+    assert (result.status, result.out) == (2, "")
+    assert "was stopped" in result.err
+
+
 _SLOW_ENCODE = """
 import sys, time
 from toktrace.pipeline import encoded

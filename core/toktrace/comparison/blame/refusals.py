@@ -8,9 +8,11 @@ from toktrace.base.errors import TokenizerError
 from toktrace.comparison.blame.causes import Blame, blame_candidate
 from toktrace.comparison.candidates import SIDES
 from toktrace.comparison.pair import ModelPair
+from toktrace.pipeline.encoded import EncodedText
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
+from toktrace.text.patterns.timeouts import timeouts
 
 
 def blame_refusal(pair: ModelPair, text: str, parse_special: bool) -> tuple[Span, Blame] | None:
@@ -18,7 +20,7 @@ def blame_refusal(pair: ModelPair, text: str, parse_special: bool) -> tuple[Span
 
     def error_of(pipeline: Pipeline, part: str = text) -> str | None:
         try:
-            pipeline.encode(part, EncodeFlags(False, parse_special))
+            _ = EncodedText(pipeline, part, EncodeFlags(False, parse_special)).ids
         except TokenizerError as error:
             return str(error)
         return None
@@ -27,7 +29,7 @@ def blame_refusal(pair: ModelPair, text: str, parse_special: bool) -> tuple[Span
     if errors.count(None) != 1:
         return None
     side, data = 1 - errors.index(None), text.encode()
-    words = re.finditer(rb"\S+", data)
+    words = () if timeouts() else re.finditer(rb"\S+", data)  # No word would be tried.
     refused = (word.span() for word in words if error_of(pair.pipelines[side], word[0].decode()))
     span, seen = next(refused, (0, len(data))), f"{SIDES[side]} cannot encode it ({errors[side]})"
     for candidate in sorted(pair.candidates, key=lambda it: it.generality):

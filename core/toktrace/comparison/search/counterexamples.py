@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from toktrace.comparison.search.probes import Probe
 from toktrace.comparison.search.shrinking import shrink, shrink_around
 from toktrace.text.alignment import Span, utf8_len
+from toktrace.text.patterns.timeouts import timeouts
 
 # The budget is of work and not of time, so that every machine tries the same texts.
 _BUDGET_BYTES = 400_000
@@ -70,7 +71,7 @@ def find_counterexamples(
     for probe in probes:
         work_bytes = effort.size_bytes + cause_count * _COST_OF_A_CAUSE_BYTES
         budget_bytes = _BUDGET_ONCE_FOUND_BYTES if found else _BUDGET_BYTES
-        if work_bytes > budget_bytes or len(found) >= max_causes:
+        if work_bytes > budget_bytes or len(found) >= max_causes or timeouts():
             break
         result = check(probe.text)
         effort.count(probe, result)
@@ -78,7 +79,9 @@ def find_counterexamples(
         if result.differs and without_cause is None:
             without_cause = probe.text
         for cause, byte_span in result.causes:
-            if cause not in found:
+            if timeouts():  # Every shorter text would be refused too, without being tried.
+                found.setdefault(cause, probe.text)
+            elif cause not in found:
 
                 def shows_cause(text: str, cause: Hashable = cause) -> bool:
                     return cause in dict(check(text).causes)
