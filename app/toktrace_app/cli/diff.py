@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 import click
 
 from toktrace_app.cli.black_boxes import diff_black_box
@@ -39,12 +41,16 @@ def command(
     differ. With --chat, each renders its own template. Standard input is read only with -f -. The
     exit status is 1 if they differ.
 
+    If B is A with more tokens, -f CORPUS also shows which of them save tokens, which damage
+    ordinary text, and which are never used.
+
     --fix saves a copy of B in its own format, with A's settings, and compares that with A.
 
     A or B may be a black box: http://HOST:PORT (llama-server, vLLM, SGLang, TGI or TEI, with any
     key in TOKTRACE_API_KEY), exec:COMMAND, or ids:IDS for the text.
     """
     from toktrace.report.diff import comparison_report
+    from toktrace.report.new_tokens import new_tokens_report
     from toktrace.services.black_boxes import is_black_box
     from toktrace.services.diff import ModelPair, compare
 
@@ -60,5 +66,7 @@ def command(
     if output.format(format_, _FORMATS) == "json":
         output.json(comparison.to_dict())
     else:
-        output.report(comparison_report(comparison))
+        found = comparison.new_tokens  # They come last, so that they stay on the screen.
+        more = new_tokens_report(found) if found and (found.used or input_.paths) else ()
+        output.report(chain(comparison_report(comparison), more))
     return 0 if comparison.same else 1

@@ -14,6 +14,7 @@ from toktrace.base.errors import TokenizerWarning
 from toktrace.comparison import comparison
 from toktrace.comparison.black_box.result import BoxComparison
 from toktrace.comparison.differences import Difference
+from toktrace.comparison.new_tokens import NewToken, NewTokens
 from toktrace.engines.objects.live import NotFollowedError, class_names
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
@@ -24,16 +25,21 @@ if TYPE_CHECKING:
     from toktrace.report.blocks import Block
     from toktrace.report.limits import DisplayLimits
 
-__all__ = ["Comparison", "Difference", "compare"]
+__all__ = ["Comparison", "Difference", "NewToken", "NewTokens", "compare"]
 
 
 class Comparison(Displayed, comparison.Comparison):
     """Where two tokenizers differ, and which setting is to blame."""
 
     def _report(self, limits: DisplayLimits) -> Iterable[Block]:
+        from toktrace.report.blocks import Section
         from toktrace.report.diff import comparison_report
+        from toktrace.report.new_tokens import new_tokens_report
 
-        return comparison_report(self)
+        # They come first, since a long list of differences is cut off.
+        new = list(new_tokens_report(self.new_tokens)) if self.new_tokens else []
+        rest = comparison_report(self)
+        return [*new, Section("", rest)] if new else rest
 
 
 class _BoxComparison(Comparison, BoxComparison):

@@ -13,6 +13,7 @@ from toktrace.comparison.declared.all_declarations import compare_declarations
 from toktrace.comparison.declared.declarations import Declaration, Status
 from toktrace.comparison.differences import Difference, TextComparison
 from toktrace.comparison.gguf_keys import older_build_notes, with_gguf_keys
+from toktrace.comparison.new_tokens import NewTokens, new_token_effects
 from toktrace.comparison.pair import ModelPair
 from toktrace.engines.mistral_chat import is_mistral_file
 from toktrace.pipeline.encoded import LONG_BYTES
@@ -82,6 +83,8 @@ class Comparison:
     """Only without a text or a chat."""
     explained_bytes: int | None = field(default=None, repr=False)
     """Where the list of differences ends, if a long text has more. `same` is of the whole text."""
+    new_tokens: NewTokens | None = field(default=None, repr=False)
+    """With a text, where B is A with more tokens: what each of them does to it."""
 
     @property
     def proved(self) -> bool:
@@ -106,6 +109,7 @@ class Comparison:
             **({"hunt": self.hunt.to_dict()} if self.hunt else {}),
             **({"chats": self.chats.to_dict()} if self.chats else {}),
             **({} if self.explained_bytes is None else {"explained_bytes": self.explained_bytes}),
+            **({"new_tokens": self.new_tokens.to_dict()} if self.new_tokens else {}),
             **({"proof": self.proof.to_dict()} if self.proof else {}),
         }
 
@@ -122,7 +126,10 @@ def compare_pair(pair: ModelPair, given: str | Chat | None, flags: EncodeFlags) 
     """Like `compare`, for a caller that compares many texts and keeps the pair for its caches."""
     if given is None:
         return _as_a_whole(pair, flags)
-    found = _on_text(pair, given, flags) if isinstance(given, str) else _on_chat(pair, given, flags)
+    if isinstance(given, str):
+        found = _on_text(pair, given, flags, with_new_tokens=True)
+    else:
+        found = _on_chat(pair, given, flags)
     return replace(found, declared=_declared(pair))
 
 
@@ -131,7 +138,9 @@ def _declared(pair: ModelPair) -> tuple[Declaration, ...]:
     return compare_declarations(*pair.pipelines, try_chats=False)
 
 
-def _on_text(pair: ModelPair, text: str, flags: EncodeFlags) -> Comparison:
+def _on_text(
+    pair: ModelPair, text: str, flags: EncodeFlags, *, with_new_tokens: bool = False
+) -> Comparison:
     check_text(text)
     compared = TextComparison(pair, text, flags)
     try:
@@ -143,6 +152,9 @@ def _on_text(pair: ModelPair, text: str, flags: EncodeFlags) -> Comparison:
     differences = with_gguf_keys(pair, text, flags, compared.differences())
     notes = tuple(older_build_notes(pair, text, flags))
     found = Comparison(compared.same, text, differences, pair.labels, token_counts=counts)
+    if with_new_tokens:
+        effects = new_token_effects(pair, text, *compared.splits, flags.parse_special)
+        found = replace(found, new_tokens=effects)
     if (end := compared.explained_bytes) is not None:
         found = replace(found, explained_bytes=end)
         notes += (

@@ -73,12 +73,13 @@ class NewTokens:
     token_counts: tuple[int, int]
     used: list[NewToken] = field(repr=False)
     """The greatest saving first."""
-    _pair: ModelPair = field(repr=False)
+    _new: dict[int, str] = field(repr=False)
+    _pipeline: Pipeline = field(repr=False, compare=False)
     _parse_special: bool = field(repr=False)
 
     @property
     def count(self) -> int:
-        return len(new_pieces(self._pair))
+        return len(self._new)
 
     @property
     def net_change(self) -> int:
@@ -105,7 +106,7 @@ class NewTokens:
         from toktrace.explain.reach.census import unreachable
         from toktrace.explain.reach.search import search_for
 
-        new, pipeline = new_pieces(self._pair), self._pair.pipelines[1]
+        new, pipeline = self._new, self._pipeline
         ids = sorted(new.keys() - {token.id for token in self.used})
         if len(ids) > _MAX_SEARCHED_ALONE:
             obstacles = list(map(unreachable(pipeline, self._parse_special).get, ids))
@@ -153,6 +154,7 @@ def _pieces(pipeline: Pipeline) -> set[str]:
     return {*pipeline.model.vocabulary.ids, *(t.content for t in pipeline.added_tokens.tokens)}
 
 
+@cached_on_owner
 def _matched(pipeline: Pipeline) -> set[str]:
     """The pieces that are found whole in a text, wherever they stand."""
     vocabulary = pipeline.model.vocabulary
@@ -163,13 +165,13 @@ def _matched(pipeline: Pipeline) -> set[str]:
 
 
 def new_token_effects(
-    pair: ModelPair, data: bytes, a: TextTokens, b: TextTokens, parse_special: bool
+    pair: ModelPair, text: str, a: TextTokens, b: TextTokens, parse_special: bool
 ) -> NewTokens | None:
     """None if B has no new token, or is no extension of A."""
-    if not new_pieces(pair):
+    if not (new := new_pieces(pair)):
         return None
-    used = sorted(_Tally(pair, data, a, b).tokens(), key=lambda it: (-it.saved, it.id))
-    return NewTokens((len(a.ids), len(b.ids)), used, pair, parse_special)
+    used = sorted(_Tally(pair, text.encode(), a, b).tokens(), key=lambda it: (-it.saved, it.id))
+    return NewTokens((len(a.ids), len(b.ids)), used, new, pair.pipelines[1], parse_special)
 
 
 class _Use(NamedTuple):
@@ -255,7 +257,8 @@ class _Tally:
         found: list[DamageKind] = []
         start, end = self._b.byte_spans[use.at]
         beside = [at for at in (use.at - 1, use.at + 1) if at in use.b]
-        if any(self._is_in_word(start if at < use.at else end) for at in beside):
+        edges = ((use.at - 1, start), (use.at + 1, end))
+        if any(self._is_in_word(p) and (at in use.b or not self._is_edge(p)) for at, p in edges):
             found.append("cuts-word")
         if any(map(self._is_space, beside)):
             found.append("stray-space")
@@ -269,14 +272,22 @@ class _Tally:
         after = self._data[place : place + 4].decode(errors="ignore")[:1]
         return _is_letter(before) and _is_letter(after)
 
+    def _is_edge(self, place: int) -> bool:
+        """Whether a token of A starts at this byte."""
+        index = bisect_left(self._starts, place)
+        return index < len(self._starts) and self._starts[index] == place
+
     def _change(self, use: _Use) -> TokenChange:
-        """With the unchanged tokens of the same words, so that it can be read."""
-        spans, a, b = self._b.byte_spans, use.a, use.b
+        """With the other tokens of the same words, so that it can be read."""
+        spans, first, last = self._b.byte_spans, use.b.start, use.b.stop
         for _ in range(_MAX_OWNED_TOKENS // 4):
-            if b.start and a.start and self._goes_on(b.start, b.start - 1, a.start - 1):
-                a, b = range(a.start - 1, a.stop), range(b.start - 1, b.stop)
-            if b.stop < len(spans) and self._goes_on(b.stop, b.stop, a.stop):
-                a, b = range(a.start, a.stop + 1), range(b.start, b.stop + 1)
+            first -= first > 0 and self._goes_on(first)
+            last += last < len(spans) and self._goes_on(last)
+        b = range(first, last)
+        a = range(
+            use.a.start if first == use.b.start else self._index_in_a(first),
+            use.a.stop if last == use.b.stop else self._index_in_a(last),
+        )
         covered = [*(self._a.byte_spans[at] for at in a), *(spans[at] for at in b)]
         start, end = min(covered)[0], max(map(itemgetter(1), covered))
         old, new = (
@@ -287,8 +298,10 @@ class _Tally:
         )
         return TokenChange(self._data[start:end].decode(errors="replace"), (start, end), old, new)
 
-    def _goes_on(self, edge: int, at: int, at_in_a: int) -> bool:
-        return self._is_in_word(self._b.byte_spans[edge][0]) and self._twin(at) == at_in_a
+    def _goes_on(self, at: int) -> bool:
+        """Whether this token of B starts inside a word, or inside a token of A."""
+        start = self._b.byte_spans[at][0]
+        return self._is_in_word(start) or not self._is_edge(start)
 
 
 def _is_letter(char: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, listed, quoted, quoted_list
@@ -125,17 +126,17 @@ def unreachable_tokens(subject: Subject) -> Iterator[Finding]:
             fix = "Set tokenizer.ggml.pre to a value that implies ignore_merges, as llama-bpe does."
     else:
         fix = "Nothing, if they are reserved entries. Otherwise make them added tokens."
-    yield report(
+    finding = report(
         "unreachable-tokens",
-        message,
+        f"{message} `toktrace vocab --only unreachable` lists every entry that no text gives.",
         fix,
         "warning" if options else "note",
         settings=("model.ignore_merges",) if options else ("model.merges",),
-        tokens=pieces,
-        ids=map(model.vocabulary.ids.__getitem__, pieces),
         example=text,
         options=options,
     )
+    # Other findings list a sample of their tokens. This one is the list.
+    yield replace(finding, tokens=tuple(pieces), ids=tuple(model.vocabulary.ids[p] for p in pieces))
 
 
 def _as_word(subject: Subject, piece: str) -> str | None:

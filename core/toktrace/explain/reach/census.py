@@ -67,7 +67,7 @@ class _Census:
         loner = [self._search.loner] if self._search.loner else []
         if isinstance(self._model, WordPiece):
             return [" ", *(f" {char}" for char in loner)]
-        return [*_SEPARATORS[:2], *loner] if self._spelling.is_byte_level else [*loner, "\n"]
+        return [*_SEPARATORS[:2], *loner] if self._spelling.is_byte_level else [*loner, "\n", " "]
 
     @cached_property
     def _doubtful(self) -> set[str]:

@@ -31,10 +31,19 @@ class _Part(NamedTuple):
 
 
 class Completions:
-    """For one byte-level model."""
+    """For one byte-level model. Unless `in_one_word`, any token will do as a neighbour."""
 
-    def __init__(self, spelling: Spelling) -> None:
+    def __init__(self, spelling: Spelling, *, in_one_word: bool) -> None:
         self._spelling, self._model = spelling, spelling.pipeline.model
+        self._in_one_word = in_one_word
+
+    def _can_follow(self, left: str, right: str) -> bool:
+        if not self._in_one_word:
+            return True
+        spelling = self._spelling
+        if spelling.ends_word(left) or (spelling.prefix and not spelling.continues_word(right)):
+            return False
+        return stay_apart(self._model, left, right)
 
     def texts(self, piece: str, data: bytes) -> Iterator[str]:
         """Starts and ends in pairs, the first of each first. Few are given that are alike."""
@@ -64,7 +73,7 @@ class Completions:
             yield start
         elif leading < 4:
             for piece, more in self._open_ended:
-                if fits_utf8(more + start + data) and stay_apart(self._model, piece, first):
+                if fits_utf8(more + start + data) and self._can_follow(piece, first):
                     yield from self._starts(piece, data, more + start)
 
     def _ends(self, last: str, unfinished: bytes, seen: Counter[_Likeness]) -> Iterator[bytes]:
@@ -72,13 +81,13 @@ class Completions:
         if not unfinished:
             yield b""
             return
-        for piece, more in () if self._spelling.ends_word(last) else self._continuing:
+        for piece, more in self._continuing:
             rest = _unfinished(unfinished + more)
             if rest is None:
                 continue
             text = (unfinished + more).decode(errors="ignore")
             kinds = [_likeness(text[0], len(text) > 1 or bool(rest))] if text else _kinds(rest)
-            if any(seen[k] < _MAX_ALIKE for k in kinds) and stay_apart(self._model, last, piece):
+            if any(seen[k] < _MAX_ALIKE for k in kinds) and self._can_follow(last, piece):
                 ends = self._ends(piece, rest, Counter() if text else seen)
                 for end in islice(ends, _MAX_ALIKE if text else None):
                     seen.update(kinds if text else ())
@@ -100,7 +109,7 @@ class Completions:
     @cached_property
     def _open_ended(self) -> list[_Part]:
         """Those that start a character come first. Letters make the best examples."""
-        parts = [p for p in self._parts if not self._spelling.ends_word(p.piece)]
+        parts = self._parts
         starting = [p for p in parts if _unfinished(p.data[_leading(p.data) :])]
         starting.sort(key=lambda part: (len(part.data), part.data < b"\xc3"))
         return [*starting, *(part for part in parts if _leading(part.data) == len(part.data))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import chain, islice, product
+from itertools import chain, dropwhile, islice, product
 from typing import Literal, NamedTuple
 
 from toktrace.base.errors import TokenizerError
@@ -17,6 +17,9 @@ from toktrace.models.unigram import Unigram
 from toktrace.models.wordpiece import WordPiece
 from toktrace.pipeline import runs
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.base import Splitter
+from toktrace.stages.pre_tokenizers import FixedLength
+from toktrace.stages.steps import SpellBytes
 
 Obstacle = Literal[
     "unmerged", "outscored", "split", "rewritten", "added-token-first", "duplicate", "not-utf8",
@@ -26,6 +29,7 @@ Obstacle = Literal[
 RARE_CHARACTERS = "🤗𓀀ꙮ\U0010fffd~"
 _MAX_TRIES = 6000
 _MAX_STEMS = 1500
+_MAX_COMPLETIONS = 3000
 _COMPLETIONS_AT_ONCE = 4
 _NEIGHBOURS = (*"axqz1.-(\n", " ", "q ", "Z", "é", "я", "中")
 # One of each kind that patterns and normalizers tell apart. Marks make a longer grapheme.
@@ -60,7 +64,10 @@ class Search:
     def __init__(self, pipeline: Pipeline, parse_special: bool) -> None:
         self.pipeline, self.parse_special = pipeline, parse_special
         self.spelling = Spelling(pipeline)
-        self._completions = Completions(self.spelling)
+        # A split that comes after the bytes are spelled may fall inside a character.
+        later = dropwhile(lambda step: not isinstance(step, SpellBytes), pipeline.steps)
+        places = (True, False) if any(isinstance(step, Splitter) for step in later) else (True,)
+        self._completions = [Completions(self.spelling, in_one_word=each) for each in places]
         self._arriving: dict[str, bool] = {}
 
     @cached_property
@@ -110,9 +117,19 @@ class Search:
             known = self.pipeline.model.vocabulary.ids if not self.spelling.prefix else {}
             chars = (c for c in characters_with(byte) if c not in known or self.spelling.suffix)
             texts = _printable_first(chars)
+        if self.spelling.is_byte_level:  # What falls back is a letter of the byte alphabet.
+            texts = self._one_for_each_byte.get(id_, ())
         if not getattr(self.pipeline.model, "byte_fallback", False):
-            texts = [self.spelling.piece(id_)]
-        return _or(self.first_giving(id_, texts), "not-needed")
+            texts = []
+        example = self.first_giving(id_, texts)
+        return _or(example or self._of_piece(id_, self.spelling.piece(id_)).example, "not-needed")
+
+    @cached_property
+    def _one_for_each_byte(self) -> dict[int, list[str]]:
+        """The ids that characters with each of the bytes give, with one such character."""
+        high = (char for byte in range(0x80, 0x100) for char in islice(characters_with(byte), 1))
+        texts = [t for char in chain(map(chr, range(0x80)), high) for t in (f"q{char}q", char)]
+        return {id_: [text] for text in texts for id_ in self._ids(text)}
 
     def _of_piece(self, id_: int, piece: str) -> Outcome:
         spelling, model = self.spelling, self.pipeline.model
@@ -130,7 +147,8 @@ class Search:
             text = data.decode()
         except UnicodeDecodeError:
             return self._of_partial(id_, piece, data) if is_built else Outcome(None, never)
-        if example := self.first_giving(id_, [text]):
+        # A first space may be the one that the tokenizer itself puts before a text.
+        if example := self.first_giving(id_, dict.fromkeys([text, text.removeprefix(" ")])):
             return Outcome(example)
         if not is_built and piece not in model.whole_words:
             return Outcome(None, never)
@@ -141,7 +159,8 @@ class Search:
         return Outcome(None, self._stage_obstacle(text) if is_built else never)
 
     def _of_partial(self, id_: int, piece: str, data: bytes) -> Outcome:
-        texts = self._completions.texts(piece, data)
+        found = (islice(each.texts(piece, data), _MAX_COMPLETIONS) for each in self._completions)
+        texts = chain.from_iterable(found)
         first = next(texts, None)
         if first is None:
             return Outcome(None, "no-context")
@@ -151,7 +170,7 @@ class Search:
         spelled = self.spelling.spelled(inner)
         if inner and not any(spelled in word for word in self._words_around(inner)):
             return Outcome(None, self._stage_obstacle(inner))
-        rest = islice(chain([first], texts), _MAX_TRIES)
+        rest = chain([first], texts)
         while batch := list(islice(rest, _COMPLETIONS_AT_ONCE)):
             framed = [it for t in batch for it in (t, f"{t}q", f"q{t}", f"{t}.", f".{t}", t * 2)]
             is_held = any(bare in word for word in self._words(framed))
@@ -168,6 +187,8 @@ class Search:
         near = f"a{text}", f"{text}a", f"{self.loner}{text}", f"{self.loner}{text}{self.loner}"
         unjoined = f"{text}q", f"{text}ꙮ", f"{text}⁂", f"ꙮ{text}"
         if example := self.first_giving(id_, (*unjoined, *near) if self.spelling.suffix else near):
+            return example
+        if example := self.first_giving(id_, (padding + text for padding in self._paddings)):
             return example
         words = set(filter(fits, self._words_around(text)))
         if not words:
@@ -193,8 +214,23 @@ class Search:
         return fits
 
     def _framed(self, text: str) -> Iterator[str]:
-        frames = (*_FRAMES, (text[:1], text[-1:]), (self.loner, self.loner))
+        frames = (*_FRAMES, (text[:1], text[-1:]), *self._own_frames)
         return (before + text + after for before, after in frames)
+
+    @cached_property
+    def _own_frames(self) -> list[tuple[str, str]]:
+        """An added token ends a word whatever the splits are, and is the end of a text to them."""
+        tokens = (t for t in self.spelling.added.values() if self.parse_special or not t.special)
+        plain = sorted(tokens, key=lambda t: t.single_word or t.lstrip or t.rstrip)
+        ends = {token.normalized: token.content for token in reversed(plain)}.values()
+        around = [frame for end in ends for frame in ((end, end), (end, "q"), ("q", end))]
+        return [(self.loner, self.loner), *around]
+
+    @cached_property
+    def _paddings(self) -> list[str]:
+        """What moves a text to each place among words of a fixed length."""
+        lengths = [s.length for s in self.pipeline.steps if isinstance(s, FixedLength)]
+        return ["q" * count for count in range(1, min(max(lengths, default=0), 64) + 1)]
 
     def _words_around(self, text: str) -> list[str]:
         return self._words(self._framed(text))
@@ -252,8 +288,9 @@ class Search:
             joined = "0".join(chars[start : start + 64])
             for char in chars[start : start + 64] if self._normal(joined) != joined else ():
                 image = self._normal(char)
-                if image != char and (not image or self._normal(image) != image):
-                    found.setdefault(image, char)
+                for part in (image, *image) if image != char else ():
+                    if not part or self._normal(part) != part:
+                        found.setdefault(part, char)
         return found
 
     def _normal(self, text: str) -> str:

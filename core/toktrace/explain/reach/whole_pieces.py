@@ -12,7 +12,7 @@ from toktrace.models.merging import merge
 from toktrace.models.renumbered import Renumbered
 from toktrace.models.scored_bpe import ScoredBpe
 from toktrace.models.unigram import Unigram
-from toktrace.models.wordlevel import UnitLookup
+from toktrace.models.wordlevel import UnitLookup, WordLevel
 from toktrace.text.literals import Literals
 
 _ROUNDING = 1e-3
@@ -58,7 +58,7 @@ def stay_apart(model: Model, *pieces: str) -> bool:
         return tuple(filter(None, merge(symbols, model.merges))) == pieces
     if isinstance(model, Unigram | ScoredBpe):
         return model.encode("".join(pieces))[0] == [model.vocabulary.ids.get(p) for p in pieces]
-    return True
+    return len(pieces) == 1 or not isinstance(model, WordLevel)
 
 
 def _affixes(model: Bpe | ScoredBpe) -> tuple[str, str]:

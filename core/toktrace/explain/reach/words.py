@@ -6,6 +6,7 @@ from itertools import chain
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.explain.spelling import Spelling
+from toktrace.models.wordlevel import UnitLookup, WordLevel
 from toktrace.models.wordpiece import WordPiece
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.base import Matcher, Rewriter, Splitter, Step
@@ -54,7 +55,8 @@ def loner(spelling: Spelling, parse_special: bool) -> str:
     pipeline, mark = spelling.pipeline, spelling.space_mark
     ids, merges = pipeline.model.vocabulary.ids, spelling.merges
     is_greedy = isinstance(pipeline.model, WordPiece)
-    if spelling.suffix or (spelling.prefix and not is_greedy):
+    has_affix = spelling.suffix or (spelling.prefix and not is_greedy)
+    if has_affix or isinstance(pipeline.model, WordLevel | UnitLookup):
         return ""
     pieces = (spelling.unmarked(p).removeprefix(mark) for p in ids) if is_greedy else ids
     joining = set("".join([piece for piece in pieces if len(piece) > 1]))
