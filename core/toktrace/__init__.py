@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from toktrace.api.audit import AuditFinding, AuditResult, audit
     from toktrace.api.bpe import BpeOptions, BpeTokenizer, train_bpe
     from toktrace.api.chat import ChatResult, TokenOrigin
-    from toktrace.api.comparison import Comparison, Difference, compare
+    from toktrace.api.comparison import Comparison, Difference, NewToken, NewTokens, compare
     from toktrace.api.diagnosis import Finding, Findings, diagnose
     from toktrace.api.pre_tokenizers import CompositePreTokenizer, RegexPreTokenizer
     from toktrace.api.sentencepiece import SentencePieceTokenizer
@@ -34,6 +34,8 @@ __all__ = [
     "Explanation",
     "Finding",
     "Findings",
+    "NewToken",
+    "NewTokens",
     "RegexPreTokenizer",
     "SentencePieceTokenizer",
     "Token",
@@ -75,7 +77,7 @@ def _public_name(name: str) -> Any:
             from toktrace.api import vocabulary as home
         case "Explanation":
             from toktrace.api import why as home
-        case "compare" | "Comparison" | "Difference":
+        case "compare" | "Comparison" | "Difference" | "NewToken" | "NewTokens":
             from toktrace.api import comparison as home
         case "diagnose" | "Finding" | "Findings":
             from toktrace.api import diagnosis as home

@@ -24,7 +24,7 @@ from toktrace_app.cli import stderr
 from toktrace_app.cli.command import grouped
 
 if TYPE_CHECKING:
-    from toktrace.report.blocks import Block
+    from toktrace.report.blocks import Block, Table
     from toktrace_app.terminal.lines import Line
 
 _PAGE_WIDTH = 100
@@ -92,6 +92,17 @@ class Output:
         from toktrace_app.terminal.blocks import block_text
 
         self._painted(block_text(blocks, self.width, painter(self.has_colour)))
+
+    def listing(self, head: Iterable[Block], table: Table, foot: Iterable[Block]) -> None:
+        """A report around a table that is too long and varied to be laid out."""
+        from toktrace_app.cli.ansi import painter
+        from toktrace_app.terminal.blocks import block_text
+        from toktrace_app.terminal.long_table import long_table_text
+
+        paint = painter(self.has_colour)
+        above, below = (block_text(blocks, self.width, paint) for blocks in (head, foot))
+        rows = chain(["\n"], long_table_text(table, paint)) if table.row_count else ()
+        self._painted(chain(above, rows, ["\n"], below))
 
     def lines(self, lines: Iterable[Line]) -> None:
         from toktrace_app.cli.ansi import painter

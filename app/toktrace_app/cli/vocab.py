@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from itertools import chain
 from typing import TYPE_CHECKING
 
 import click
@@ -134,18 +133,13 @@ def _write(selection: Selection, skipped: list[str], format_: str, output: Outpu
     if format_ == "json":
         output.stream(vocabulary_json(selection, skipped))
     elif format_ == "csv":
-        output.csv("".join(vocabulary_csv(selection)))
+        output.csv(vocabulary_csv(selection))
     else:
         from toktrace.report.vocabulary_list import (
             entry_table,
             vocabulary_figures,
             vocabulary_title,
         )
-        from toktrace_app.terminal.blocks import block_lines
-        from toktrace_app.terminal.lines import Line
-        from toktrace_app.terminal.long_table import long_table_lines
 
-        title = block_lines([vocabulary_title(selection)], output.width)
-        figures = block_lines(vocabulary_figures(selection), output.width)
-        table = chain([Line()], long_table_lines(entry_table(selection))) if selection.rows else ()
-        output.lines(chain(title, table, [Line()], figures))
+        title, figures = vocabulary_title(selection), vocabulary_figures(selection)
+        output.listing([title], entry_table(selection), figures)

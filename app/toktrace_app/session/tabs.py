@@ -136,7 +136,9 @@ def matches(state: State, slot: Slot) -> Question[list[int]]:
         return NEEDS_LIVE_MODEL
     from toktrace.services import vocabulary
 
-    return job(vocabulary.search, slot.live, state.query, lane=Lane.TAB) if slot.live else None
+    if slot.live is None:
+        return None
+    return job(vocabulary.search, slot.live, state.query, slot.flags.parse_special, lane=Lane.TAB)
 
 
 def chosen_entry(state: State, slot: Slot) -> Question[Explanation]:

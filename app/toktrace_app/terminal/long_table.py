@@ -1,62 +1,60 @@
-"""Draw a table of very many rows a column at a time, which is ten times as quick as by cells.
+"""Draw a table of very many different cells as plain strings, with no `Line` for each.
 
 No cell is cut. A column is as wide as nearly all of its cells, and a longer one pushes its row.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
+from operator import add
 
 from rich.cells import get_character_cell_size
 
 from toktrace.report.blocks import Cell, Column, Run, Table
-from toktrace_app.terminal.lines import Line
-from toktrace_app.terminal.palette import Role
+from toktrace.services.basics import batches
+from toktrace_app.terminal.lines import Line, Paint
 from toktrace_app.terminal.terminal_text import visible, visible_prose
 
-_BATCH_ROWS = 4096
 _SAMPLE_ROWS = 2000
 _PEEKED_ROWS = 64
 _MAX_PADDED_CELLS = 24
 _GAP = "  "
 
 
-def long_table_lines(table: Table) -> Iterator[Line]:
-    """Every cell must be a string or one `Run`, and every number a string."""
+def long_table_text(table: Table, paint: Paint) -> Iterator[str]:
+    """Many lines at a time. Every cell must be a string or one `Run`, and every number a string."""
     columns = table.filled_columns
     widths = [_width(column) for column in columns]
-    if not columns:
-        return
-    header = [column._replace(cells=[column.title], role="dim") for column in columns]
-    yield from _lines(header, widths, slice(None))
-    for start in range(0, table.row_count, _BATCH_ROWS):
-        yield from _lines(columns, widths, slice(start, start + _BATCH_ROWS))
+    if columns and not columns[-1].is_numeric:
+        widths[-1] = 0
+
+    def text(columns: Sequence[Column], rows: slice) -> str:
+        painted = (_painted(it, w, rows, paint) for it, w in zip(columns, widths, strict=True))
+        return "\n".join(map(paint.trim, map("".join, zip(*painted, strict=True)))) + "\n"
+
+    if columns:
+        yield text([it._replace(cells=[it.title], role="dim") for it in columns], slice(None))
+        yield from (text(columns, rows) for rows in batches(table.row_count, "writing the table"))
 
 
-def _lines(columns: Sequence[Column], widths: Sequence[int], rows: slice) -> Iterator[Line]:
-    widths = [*widths[:-1], widths[-1] if columns[-1].is_numeric else 0]
-    drawn = [_runs(column, width, rows) for column, width in zip(columns, widths, strict=True)]
-    for runs in zip(*drawn, strict=True):
-        line = Line()
-        line.runs += runs
-        yield line
-
-
-def _runs(column: Column, width: int, rows: slice) -> list[tuple[str, Role]]:
+def _painted(column: Column, width: int, rows: slice, paint: Paint) -> Iterable[str]:
     cells, gap = column.cells[rows], _GAP if width else ""
     if column.is_numeric:
-        return list(zip(map(f"%{width}s{gap}".__mod__, cells), repeat(column.role)))
+        return map(paint.runs(Line(f"%{width}s{gap}", column.role)).__mod__, cells)
     is_varied = len(set(cells[:_PEEKED_ROWS])) > _PEEKED_ROWS // 2
     distinct = cells if is_varied else list(set(cells))
     shown = _shown(distinct)
-    used = zip(shown, _cell_widths(shown), strict=True)
-    padded = [f"{text}{' ' * (width - cell_count)}{gap}" for text, cell_count in used]
-    roles = [cell.role or column.role if type(cell) is Run else column.role for cell in distinct]
-    runs: list[tuple[str, Role]] = list(zip(padded, roles, strict=True))
-    if is_varied:
-        return runs
-    return list(map(dict(zip(distinct, runs, strict=True)).__getitem__, cells))
+    roles = [cell.role if type(cell) is Run else "" for cell in distinct]
+    templates = {role: paint.runs(Line("%s", role or column.role)) for role in set(roles)}
+    if set(templates.values()) != {"%s"}:
+        painted = [templates[role] % text for role, text in zip(roles, shown, strict=True)]
+    else:
+        painted = shown
+    ends = [" " * (width - used) + gap for used in range(width + 1)]
+    used_cells = map(min, _cell_widths(shown), repeat(width))
+    padded = map(add, painted, map(ends.__getitem__, used_cells))
+    return padded if is_varied else map(dict(zip(distinct, padded, strict=True)).__getitem__, cells)
 
 
 def _shown(cells: Sequence[Cell]) -> list[str]:

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, count
 from operator import itemgetter
@@ -21,13 +21,13 @@ from unicodedata import category
 
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.memo import cached_on_owner
-from toktrace.comparison.pair import ModelPair, TextTokens
+from toktrace.comparison.pair import ModelPair, TextTokens, text_tokens
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
 
 DamageKind = Literal["cuts-word", "stray-space", "inserts-space", "more-tokens"]
 
-_MIN_KEPT_SHARE = 0.9
+_MAX_PRUNED_SHARE = 0.1
 _MAX_OWNED_TOKENS = 16
 _MAX_SEARCHED_ALONE = 2000
 
@@ -88,7 +88,7 @@ class NewTokens:
 
     @property
     def other_change(self) -> int:
-        """The part of the net change that is away from every new token."""
+        """The part of the net change that is not the new tokens' doing."""
         return self.net_change + sum(token.saved for token in self.used)
 
     @property
@@ -132,12 +132,16 @@ class NewTokens:
 
 @cached_on_owner
 def new_pieces(pair: ModelPair) -> dict[int, str]:
-    """By B's id. Empty unless B is an extension of A: it has nearly all of A's pieces."""
+    """By B's id. Empty unless B is an extension of A: it has all of A's pieces.
+
+    It may have pruned a few, if its stages are A's.
+    """
     a, b = pair.pipelines
     if not pair.spellings[0].is_like(pair.spellings[1]):
         return {}
     old, new = _pieces(a), _pieces(b)
-    if len(old & new) < _MIN_KEPT_SHARE * len(old):
+    lost = old - new - {a.piece(id_) for id_ in a.special_ids}
+    if len(lost) > (_MAX_PRUNED_SHARE * len(old) if _has_same_stages(pair) else 0):
         return {}
     found = {b.id_of(piece): piece for piece in (new - old) | (_matched(b) - _matched(a))}
     kinds = b.model.vocabulary.kinds  # A GGUF fills up its vocabulary with unused entries.
@@ -148,6 +152,20 @@ def new_pieces(pair: ModelPair) -> dict[int, str]:
         and kinds.get(id_) != "unused"
         and not (piece in old and id_ in b.special_ids)
     }
+
+
+def _has_same_stages(pair: ModelPair) -> bool:
+    a, b = pair.pipelines
+    return (a.normalizer, a.pre_tokenizer) == (b.normalizer, b.pre_tokenizer)
+
+
+@cached_on_owner
+def _without_new_tokens(pair: ModelPair) -> Pipeline | None:
+    """A's vocabulary behind B's stages, if those differ: they are not the new tokens' doing."""
+    a, b = pair.pipelines
+    if _has_same_stages(pair) or a.origin.engine != b.origin.engine:
+        return None
+    return replace(a, normalizer=b.normalizer, pre_tokenizer=b.pre_tokenizer)
 
 
 def _pieces(pipeline: Pipeline) -> set[str]:
@@ -170,7 +188,9 @@ def new_token_effects(
     """None if B has no new token, or is no extension of A."""
     if not (new := new_pieces(pair)):
         return None
-    used = sorted(_Tally(pair, text.encode(), a, b).tokens(), key=lambda it: (-it.saved, it.id))
+    stand_in = _without_new_tokens(pair)
+    old = a if stand_in is None else text_tokens(stand_in, text, parse_special)
+    used = sorted(_Tally(pair, text.encode(), old, b).tokens(), key=lambda it: (-it.saved, it.id))
     return NewTokens((len(a.ids), len(b.ids)), used, new, pair.pipelines[1], parse_special)
 
 

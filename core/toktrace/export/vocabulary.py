@@ -6,13 +6,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from toktrace.base.cancellation import batches
 from toktrace.export.csv_table import quoted_cell
-from toktrace.export.json_text import json_string, json_text
+from toktrace.export.json_text import JsonRows, json_parts, json_string
 
 if TYPE_CHECKING:
     from toktrace.corpus.vocabulary.selection import Selection
-
-_BATCH_ROWS = 8192
 
 
 def vocabulary_document(selection: Selection) -> dict[str, Any]:
@@ -24,19 +23,20 @@ def vocabulary_document(selection: Selection) -> dict[str, Any]:
 def vocabulary_json(selection: Selection, skipped: Sequence[str] = ()) -> Iterator[str]:
     """The text of `vocabulary_document`, with one entry a line."""
     columns = _exported_columns(selection)
+    template = "{" + ", ".join(f'"{name}": %s' for name in columns) + "}"
+
+    def entries(rows: slice) -> Iterator[str]:
+        return map(template.__mod__, _cells(columns, rows, json_string, "null"))
+
     head = _head(selection, skipped)
-    yield json_text(head).removesuffix("\n}\n") + ',\n "entries": ['
-    template = "\n  {" + ", ".join(f'"{name}": %s' for name in columns) + "}"
-    for index, rows in enumerate(_batches(columns, json_string, "null")):
-        yield ("," if index else "") + ",".join(map(template.__mod__, rows))
-    yield "\n ]\n}\n"
+    return json_parts(head | {"entries": JsonRows(len(selection.rows), entries)})
 
 
 def vocabulary_csv(selection: Selection) -> Iterator[str]:
     columns = _exported_columns(selection)
     yield ",".join(columns) + "\n"
-    for rows in _batches(columns, quoted_cell, '""'):
-        yield "\n".join(map(",".join, rows)) + "\n"
+    for rows in batches(len(selection.rows), "writing the rows"):
+        yield "\n".join(map(",".join, _cells(columns, rows, quoted_cell, '""'))) + "\n"
 
 
 def _head(selection: Selection, skipped: Sequence[str]) -> dict[str, Any]:
@@ -57,9 +57,9 @@ def _exported_columns(selection: Selection) -> dict[str, Sequence[Any]]:
     return columns
 
 
-def _batches(
-    columns: dict[str, Sequence[Any]], quote: Callable[[str], str], nothing: str
-) -> Iterator[Iterator[tuple[str, ...]]]:
+def _cells(
+    columns: dict[str, Sequence[Any]], rows: slice, quote: Callable[[str], str], nothing: str
+) -> Iterator[tuple[str, ...]]:
     def cell(value: Any) -> str:
         return nothing if value is None else quote(value) if type(value) is str else repr(value)
 
@@ -72,6 +72,4 @@ def _batches(
             return [nothing if value is None else quote(value) for value in values]
         return list(map({value: cell(value) for value in set(values)}.__getitem__, values))
 
-    for start in range(0, len(columns["id"]), _BATCH_ROWS):
-        batch = (cells(name, each[start : start + _BATCH_ROWS]) for name, each in columns.items())
-        yield zip(*batch, strict=True)
+    return zip(*(cells(name, each[rows]) for name, each in columns.items()), strict=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from toktrace.explain.entry_kinds import kind_of
 from toktrace.pipeline.info import model_info
 from toktrace.report.blocks import ARROW, Block, Paragraph, Run, Text, dim, literal, phrase
 from toktrace.report.tokens import token_label
@@ -23,8 +24,10 @@ class EntryRow(NamedTuple):
 
 def entry_row(pipeline: Pipeline, id_: int) -> EntryRow:
     vocabulary, remark = pipeline.model.vocabulary, dim("")
-    if kind := "special" if id_ in pipeline.special_ids else vocabulary.kinds.get(id_):
+    if (kind := kind_of(pipeline, id_)) != "normal":
         remark = Run(kind, "mark")
+    elif vocabulary.kinds.get(id_) == "unused":
+        remark = Run("marked unused", "mark")
     elif vocabulary.scores is not None and id_ < len(vocabulary.scores):
         remark = dim(f"score {vocabulary.scores[id_]:.6g}")
     label = token_label(model_info(pipeline), id_)

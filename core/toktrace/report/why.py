@@ -35,6 +35,8 @@ _MAX_BYTES = 16
 
 def reach_verdict(found: Explanation) -> Paragraph:
     mark, verdict = _VERDICTS[found.reach]
+    if found.reach == "not reached" and found.kind not in ("special", "control"):
+        verdict += " It is unreachable."
     return Paragraph(Run(verdict, mark.role), mark)
 
 

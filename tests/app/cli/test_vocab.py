@@ -40,7 +40,9 @@ def engine_of(name):
 
 
 def bpe_file(entries):
-    tokenizers.Tokenizer(tokenizers.models.BPE({p: i for i, p in enumerate(entries)}, [])).save("m.json")
+    tokenizers.Tokenizer(tokenizers.models.BPE({p: i for i, p in enumerate(entries)}, [])).save(
+        "m.json"
+    )
     return "m.json"
 
 
@@ -87,7 +89,10 @@ def test_filters_combine():
 
 def test_a_long_list_of_unreachable_entries_is_whole_here_and_in_the_doctor():
     engine = json.loads(engine_of("byte-bpe").to_str())
-    model, appended = engine["model"], [f"zq{'x' * (n // 26)}{chr(97 + n % 26)}" for n in range(400)]
+    model, appended = (
+        engine["model"],
+        [f"zq{'x' * (n // 26)}{chr(97 + n % 26)}" for n in range(400)],
+    )
     model["vocab"] |= {piece: len(model["vocab"]) + n for n, piece in enumerate(appended)}
     Path("m.json").write_text(json.dumps(engine | {"added_tokens": []}))
     entries = vocab("m.json", "--only", "unreachable")["entries"]

@@ -127,6 +127,8 @@ async def test_a_vocabulary_search_says_how_an_entry_is_reached():
         assert "·model → Ġmodel" in user.screen and user.text == "mine"
         await user.press("ctrl+u", *"1")
         assert "<|im_start|>" in cursor_rows(user)[-1]
+        await user.press("ctrl+u", *"is:unreachable")
+        assert "13 of " in user.screen and "It is unreachable." in user.screen
 
 
 async def test_pasted_ids_are_read_and_their_faults_marked():

@@ -104,12 +104,12 @@ def test_other_changes_are_not_put_down_to_a_new_token():
     new = small_bpe(CATS)
     new.add_tokens([" dog"])
     new.normalizer = tokenizers.normalizers.Replace("z", "zz")
-    found = effects(small_bpe(CATS), new, "z a dog")
-    assert (found.used[0].saved, found.net_change, found.other_change) == (3, -2, 1)
+    found = effects(small_bpe(CATS), new, "z a dogz")
+    assert (found.used[0].saved, found.net_change, found.other_change) == (3, -1, 2)
 
 
 def test_unrelated_models_and_equal_ones_have_no_new_tokens():
-    assert effects(engine_of("byte-bpe"), engine_of("wordpiece"), "a tide") is None
+    assert effects(engine_of("byte-bpe"), engine_of("split-sequence"), "a tide") is None
     assert "new_tokens" not in toktrace.compare(*[engine_of("byte-bpe")] * 2, "a tide").to_dict()
 
 

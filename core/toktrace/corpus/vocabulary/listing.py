@@ -56,7 +56,7 @@ class Listing:
 
     @cached_property
     def _classified(self) -> tuple[Sequence[str], list[str | bytes]]:
-        return kinds_and_texts(self._spelling, self.ids, self.pieces)
+        return kinds_and_texts(self.pipeline, self.ids, self.pieces)
 
     @property
     def kinds(self) -> Sequence[str]:
