@@ -8,7 +8,17 @@ import warnings
 
 import toktrace
 import toktrace_app
-from tests.benchmarks import app, audit, comparing, encoding, page, processes, running_total, sizes
+from tests.benchmarks import (
+    app,
+    audit,
+    bulk,
+    comparing,
+    encoding,
+    page,
+    processes,
+    running_total,
+    sizes,
+)
 from tests.benchmarks.inputs import Inputs, folder_argument
 
 PARTS = {
@@ -17,7 +27,7 @@ PARTS = {
         *(app.keys, app.launch, page.page_keys),
         *(encoding.editing, running_total.unigram_keys, processes.loading, encoding.throughput),
         *(processes.memory, processes.scaling, encoding.ids, audit.audit, comparing.proving),
-        sizes.sizes,
+        *(sizes.sizes, bulk.stats),
     )
 }
 

@@ -6,7 +6,7 @@ from functools import partial
 from importlib.util import find_spec
 
 import toktrace
-from tests.benchmarks import peers
+from tests.benchmarks import bulk, peers
 from tests.benchmarks.inputs import MEGABYTE, sized
 from tests.benchmarks.measuring import Row, medians, milliseconds, require_equal
 from toktrace.pipeline.flags import TEXT_ONLY
@@ -71,6 +71,11 @@ def ids(inputs, repeats):
         for language, text in inputs.texts.items():
             times = medians(repeats, partial(_ids_alone, path, load_peer, text))
             yield Row(f"{name}, {language}, against {rival}", *times, "ms", None)
+    models = ("gpt2", "bert-base-uncased", "t5-small", "llama3") if bulk.is_there(inputs) else ()
+    for name, path in inputs.paths(*models).items():
+        for language, text in inputs.texts.items():
+            times = medians(repeats, partial(bulk.ids_alone, path, text))
+            yield Row(f"{name}, {language}, against tokenizers 1.0", *times, "ms", None)
 
 
 def editing(inputs, repeats):
