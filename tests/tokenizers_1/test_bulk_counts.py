@@ -66,6 +66,15 @@ def test_characters_that_a_pattern_reads_otherwise_are_left_to_toktrace():
     assert use.lines == 1
 
 
+@pytest.mark.usefixtures("unsampled")
+def test_a_byte_level_model_with_byte_fallback_is_left_to_toktrace():
+    level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
+    vocab = {f"<0x{byte:02X}>": byte for byte in range(256)}
+    model = {"type": "BPE", "vocab": vocab, "merges": [], "byte_fallback": True}
+    _, use = assert_counts_alike(ours({"pre_tokenizer": level, "model": model}), ["é"], TEXT_ONLY)
+    assert "byte_fallback" in use.reason
+
+
 @pytest.fixture
 def stats(tmp_path):
     rng, path = random.Random(0), tmp_path / "corpus.txt"

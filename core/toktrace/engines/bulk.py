@@ -88,6 +88,9 @@ class BulkEngine:
                 doubtful_ids = frozenset(token.id for token in added)
             self._engine = settings.compile()
             self._separator_id = self._engine.token_to_id(_SEPARATOR)
+        if pipeline.model.kind == "WordLevel" and pipeline.model.unknown_id is not None:
+            # Beside an added token, it is also given for a text that a stage has emptied.
+            doubtful_ids |= {pipeline.model.unknown_id}
         self._doubtful_ids = np.array(sorted(doubtful_ids), np.intp)
         self._is_doubtful_code = np.zeros(0x110000, np.bool_)
         for low, high in (*characters, (ord(_SEPARATOR),) * 2):

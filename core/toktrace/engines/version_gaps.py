@@ -18,6 +18,7 @@ from toktrace.formats.json_writer import in_version_1
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.normalizers import Replace
 from toktrace.stages.pre_tokenizers import GPT2_PATTERN, ByteLevel
+from toktrace.stages.steps import spells_bytes
 from toktrace.text import unicode
 from toktrace.text.normal_forms import is_inert
 from toktrace.text.patterns import Pattern
@@ -36,18 +37,22 @@ class Gaps(NamedTuple):
 def version_gaps(pipeline: Pipeline) -> Gaps:
     """Raises NoEngineError if the doubtful texts cannot be told from the others."""
     _check_vocabulary(pipeline)
+    splits = pipeline.pre_tokenizer
     for stage in pipeline.normalizer:
         if isinstance(stage, Replace) and can_be_empty(stage.pattern.tree):
             raise NoEngineError("a Replace of its normalizer can match empty text")
+    drops_spaces = any(s.settings().get("whitespace_match") == "any_unicode" for s in splits)
+    if marks_only_first(pipeline) and (pipeline.normalizer or drops_spaces):
+        raise NoEngineError("its Metaspace marks only the first piece, and text may be dropped")
     if pipeline.json_version == "2.0":
         return Gaps((), frozenset())
     tokens = pipeline.added_tokens.tokens
     if any(token.single_word for token in tokens):
         raise NoEngineError("tokenizers 1.0 matches its single_word tokens otherwise")
-    if pipeline.normalizer and marks_only_first(pipeline):
-        raise NoEngineError("tokenizers 1.0 reads prepend_scheme first otherwise")
+    if pipeline.model.settings().get("byte_fallback") and spells_bytes(splits):
+        raise NoEngineError("tokenizers 1.0 has no byte_fallback in a byte-level model")
     stages = (
-        each for s in pipeline.normalizer + pipeline.pre_tokenizer for each in in_version_1(s)
+        each for s in pipeline.normalizer + splits for each in in_version_1(s)
     )
     characters = merge(found for stage in stages for found in _differing_characters(stage))
     return Gaps(characters, frozenset(token.id for token in tokens if token.rstrip))

@@ -7,6 +7,7 @@ import pytest
 from tests.support.batch_counts import assert_counts_alike, mixed_line
 from tests.support.every_format import SAMPLES
 from tests.support.random_models import ours, random_document, random_text, seeds
+from toktrace import TokenizerError
 from toktrace.corpus import lines
 from toktrace.corpus.counting import TokenCounter
 from toktrace.pipeline.flags import TEXT_ONLY, EncodeFlags
@@ -26,7 +27,10 @@ def test_the_samples(name, seed):
 def test_random_pipelines(batch):
     for seed in range(batch * 20, batch * 20 + 20):
         rng = random.Random(seed)
-        pipeline = ours(random_document(rng))
+        try:
+            pipeline = ours(random_document(rng))
+        except TokenizerError:  # Some post-processors cannot be chained.
+            continue
         texts = [text for _ in range(15) for text in (random_text(rng, 4), mixed_line(rng)) if text]
         assert_counts_alike(pipeline, texts, EncodeFlags(seed % 2 == 0, seed % 3 > 0), seed)
 
