@@ -44,7 +44,7 @@ class Snapshot:
         commit = hub_id.revision or ""
         if not _is_commit(commit):
             with suppress(OSError, ValueError):
-                commit = _ref(hub_id).read_text().strip()
+                commit = _ref(hub_id).read_text("utf-8").strip()
         snapshot = cls(hub_id, commit)
         if not commit.isalnum() or not snapshot.choices:
             return None
