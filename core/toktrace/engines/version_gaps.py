@@ -51,9 +51,7 @@ def version_gaps(pipeline: Pipeline) -> Gaps:
         raise NoEngineError("tokenizers 1.0 matches its single_word tokens otherwise")
     if pipeline.model.settings().get("byte_fallback") and spells_bytes(splits):
         raise NoEngineError("tokenizers 1.0 has no byte_fallback in a byte-level model")
-    stages = (
-        each for s in pipeline.normalizer + splits for each in in_version_1(s)
-    )
+    stages = (each for s in pipeline.normalizer + splits for each in in_version_1(s))
     characters = merge(found for stage in stages for found in _differing_characters(stage))
     return Gaps(characters, frozenset(token.id for token in tokens if token.rstrip))
 
