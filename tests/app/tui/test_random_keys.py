@@ -15,8 +15,8 @@ TEXT = "Tokenizing isn't\r\nfree:\x00 日本語 e\u0301 <|im_start|>[CLS] 🤗 "
 QUITS = {"q", "ctrl+q", "ctrl+c"}
 # These open dialogs, which read and write files, or start a search that takes seconds.
 ASKS = {"f2", "m", "ctrl+s", "e", "ctrl+o", "ctrl+p", ":", "ctrl+k", "o", "f1", "?", "H"}
-ASKS |= {"ctrl+d", "d", "a", "#"}
-EDITS = {"i", "ctrl+z", "ctrl+y", "ctrl+shift+z", "ctrl+x", "ctrl+v", "f3", "enter"}
+ASKS |= {"ctrl+d", "d", "a", "#", "w"}
+EDITS = {"i", "ctrl+z", "ctrl+y", "ctrl+shift+z", "ctrl+x", "ctrl+v", "f3", "enter", "ctrl+t", "p"}
 TYPING = [*"ab 1[é日\u0301🤗", "backspace", "delete", "shift+left", "shift+down", "ctrl+right"]
 # Set TOKTRACE_SEEDS=50 for a long run.
 SEEDS = range(int(os.environ.get("TOKTRACE_SEEDS", "1")))
