@@ -18,6 +18,7 @@ TOKEN_FILES = (TOKENIZER_CONFIG, "special_tokens_map.json")
 """The files that name special tokens."""
 TOKEN_LIST_KEYS = ("extra_special_tokens", "additional_special_tokens")
 """The list of special tokens without a role, in transformers 5 and in 4."""
+CLEANS_BPE_KEY = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
 GENERATION_FILES = ("generation_config.json", "config.json")
 """`generate` reads the first, or else the second."""
 

@@ -220,7 +220,9 @@ def _inventory(comparison: Comparison, inventory: Inventory) -> Iterator[Block]:
     ]
     body: list[Block] = [Fields(rows)] if rows else []
     if phases := listed(it.derived_in for it in inventory.settings if it not in settings):
-        body.append(Paragraph(dim(f"Only in --format json: the stages built for {phases}")))
+        body.append(
+            Paragraph(dim(f"Left out: what the format implies for {phases}. --format json has it."))
+        )
     yield Entry(_title("Settings", count), body)
     lists = {
         "Vocabulary": inventory.vocabulary,

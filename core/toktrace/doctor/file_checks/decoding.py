@@ -11,6 +11,7 @@ from toktrace.doctor.finding import Finding, Severity
 from toktrace.doctor.subject import CONFIG, Options, Subject
 from toktrace.doctor.wording import setting
 from toktrace.models.bpe import Bpe
+from toktrace.pipeline.declared import CLEANS_BPE_KEY
 from toktrace.stages.clean_up import cleaned_up
 from toktrace.stages.decoders import Ctc, NoDecoder
 from toktrace.stages.values import format_value
@@ -26,7 +27,6 @@ RETRAIN = (
     "and use BPEDecoder(suffix={0}). Do not set model.end_of_word_suffix on this vocabulary: "
     "the last character of every word would be lost."
 )
-_BPE_CLEANS = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
 
 
 def metaspace(mark: str, prepend_scheme: str = "first", split: bool = True) -> dict[str, Any]:
@@ -150,7 +150,7 @@ def prefix_space_mismatch(subject: Subject) -> Iterator[Finding]:
 
 
 def is_cleanup_applied(subject: Subject) -> bool:
-    is_ignored = isinstance(subject.model, Bpe) and not subject.config.get(_BPE_CLEANS)
+    is_ignored = isinstance(subject.model, Bpe) and not subject.config.get(CLEANS_BPE_KEY)
     is_set = subject.config.get("clean_up_tokenization_spaces") is True
     return is_set and subject.origin.engine == "tokenizers" and not is_ignored
 

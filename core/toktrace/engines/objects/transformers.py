@@ -12,18 +12,18 @@ from typing import Any
 from toktrace.base.errors import TokenizerError
 from toktrace.engines.objects import tokenizers
 from toktrace.engines.objects.live import ObjectEngine, Reading, class_names, shallow_copy
-from toktrace.formats.classes.choice import Configs, named_tokens
+from toktrace.formats.classes.choice import named_tokens
 from toktrace.formats.folder import Folder
+from toktrace.pipeline.config_keys import Configs
+from toktrace.pipeline.declared import CLEANS_BPE_KEY, TOKENIZER_CONFIG
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.clean_up import CleanUpSpaces
 from toktrace.stages.decoders import Fuse, ReplaceDecoder
 from toktrace.text.patterns import Pattern
 
-_CONFIG = "tokenizer_config.json"
-_CLEANS_BPE = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
 _SETTINGS = (
     *("model_max_length", "padding_side", "truncation_side", "split_special_tokens"),
-    *("clean_up_tokenization_spaces", _CLEANS_BPE, "sanitize_control_tokens"),
+    *("clean_up_tokenization_spaces", CLEANS_BPE_KEY, "sanitize_control_tokens"),
 )
 
 
@@ -86,7 +86,7 @@ def _pipelines(tokenizer: Any, backend: Any) -> Iterator[Pipeline]:
         own = replace(own, origin=replace(own.origin, format="transformers"))
         found = [_with_suffix_as_space(own) if "decode" in vars(backend) else own]
         # transformers 4 has no such setting, and cleans up after any model.
-        cleans_up &= own.model.kind != "BPE" or getattr(tokenizer, _CLEANS_BPE, True)
+        cleans_up &= own.model.kind != "BPE" or getattr(tokenizer, CLEANS_BPE_KEY, True)
     elif _is_mistral(tokenizer):
         from toktrace.engines.objects.mistral import mistral_pipeline
 
@@ -123,7 +123,7 @@ def _with_settings(pipeline: Pipeline, tokenizer: Any) -> Pipeline:
         name=Folder(Path(place)).label if place else pipeline.origin.name,
         named_tokens=named,
         chat_templates={"default": templates} if isinstance(templates, str) else dict(templates),
-        configs={_CONFIG: named | config},
+        configs={TOKENIZER_CONFIG: named | config},
         reconfigure=_with_configs,
         facts={**pipeline.origin.facts, "name_or_path": place or None},
     )

@@ -8,19 +8,19 @@ from typing import Any
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted
-from toktrace.formats.classes.choice import Configs, default_tokens, table
+from toktrace.formats.classes.choice import default_tokens, table
 from toktrace.formats.classes.recipe import Recipe, built_stages
 from toktrace.formats.classes.settings import Entry, Settings, added_token, text_of, wrong_value
 from toktrace.formats.tokenizer_json import numbered
 from toktrace.models.base import Model
+from toktrace.pipeline.config_keys import Configs
+from toktrace.pipeline.declared import CLEANS_BPE_KEY
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.clean_up import CleanUpSpaces
 from toktrace.stages.post_processors import RobertaProcessing, TemplateProcessing
 from toktrace.stages.registry import Warn
-
-_CLEANS_BPE = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
 
 
 def settings_for(name: str | None, recipe: Recipe, configs: Configs) -> Settings:
@@ -40,7 +40,7 @@ def assemble(
         own_extras = list(recipe.extra_tokens(own_extras, settings))
     extras = own_extras if settings.extras is None else settings.extras
     decoder = recipe.decoder
-    may_clean = model.kind == "Unigram" or (model.kind == "BPE" and settings.flag(_CLEANS_BPE))
+    may_clean = model.kind == "Unigram" or (model.kind == "BPE" and settings.flag(CLEANS_BPE_KEY))
     if may_clean and settings.flag("clean_up_tokenization_spaces"):
         decoder += (CleanUpSpaces(),)
     pipeline = Pipeline(

@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from toktrace.formats.companions import content_of, joined_settings
-
-Configs = Mapping[str, Mapping[str, Any]]
-"""The JSON files of a folder, by file name."""
+from toktrace.pipeline.config_keys import Configs
 
 GENERIC = "TokenizersBackend"
 """The class with no pipeline of its own, once called PreTrainedTokenizerFast."""

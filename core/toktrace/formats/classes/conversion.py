@@ -14,7 +14,7 @@ from typing import Any
 
 from toktrace.base.errors import TokenizerError
 from toktrace.formats.classes.assembly import assemble, settings_for
-from toktrace.formats.classes.choice import GENERIC, Configs
+from toktrace.formats.classes.choice import GENERIC
 from toktrace.formats.classes.recipe import Recipe, ScoredPieces, Stages
 from toktrace.formats.classes.settings import Entry, Settings, text_of
 from toktrace.formats.classes.table import RECIPES, precompiled, rewriting
@@ -24,6 +24,7 @@ from toktrace.models.bpe import Bpe
 from toktrace.models.merging import Merges
 from toktrace.models.unigram import UNKNOWN_PENALTY, Unigram
 from toktrace.models.vocabulary import APART, PieceKind, Vocabulary
+from toktrace.pipeline.config_keys import Configs
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages import decoders as de
 from toktrace.stages import normalizers as no

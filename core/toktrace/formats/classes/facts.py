@@ -6,9 +6,10 @@ import os
 from dataclasses import replace
 
 from toktrace.base.wording import quoted
-from toktrace.formats.classes.choice import GENERIC, Configs, chosen_class
+from toktrace.formats.classes.choice import GENERIC, chosen_class
 from toktrace.formats.file import ModelFile
 from toktrace.formats.folder import Folder
+from toktrace.pipeline.config_keys import Configs
 from toktrace.pipeline.pipeline import Pipeline
 
 FOLLOWED = "tokenizer_class"

@@ -7,7 +7,7 @@ from dataclasses import replace
 from toktrace.base.wording import quoted
 from toktrace.formats import sentencepiece
 from toktrace.formats.classes import choice, python_classes
-from toktrace.formats.classes.choice import GENERIC, Configs
+from toktrace.formats.classes.choice import GENERIC
 from toktrace.formats.classes.conversion import GENERIC_FILE, convert
 from toktrace.formats.classes.facts import not_followed, with_class
 from toktrace.formats.classes.python_classes import PYTHON_CLASSES
@@ -16,6 +16,7 @@ from toktrace.formats.classes.table import RECIPES
 from toktrace.formats.detection import FORMATS
 from toktrace.formats.file import ModelFile, NamedError
 from toktrace.formats.folder import Folder
+from toktrace.pipeline.config_keys import Configs
 from toktrace.pipeline.pipeline import Pipeline
 
 

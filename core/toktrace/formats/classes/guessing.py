@@ -6,10 +6,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from toktrace.formats.classes.choice import Configs, default_tokens
+from toktrace.formats.classes.choice import default_tokens
 from toktrace.formats.classes.recipe import Recipe
 from toktrace.formats.classes.settings import Settings
 from toktrace.formats.classes.table import RECIPES
+from toktrace.pipeline.config_keys import Configs
 from toktrace.stages import decoders as de
 from toktrace.stages import pre_tokenizers as pre
 from toktrace.stages.registry import Warn

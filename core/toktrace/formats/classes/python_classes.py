@@ -14,7 +14,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import listed, quoted
 from toktrace.formats import sentencepiece
 from toktrace.formats.classes.assembly import warn_of_splitting
-from toktrace.formats.classes.choice import Configs, default_tokens
+from toktrace.formats.classes.choice import default_tokens
 from toktrace.formats.classes.numbering import language_codes, sentinels
 from toktrace.formats.classes.settings import Entry, Settings, added_token, text_of, wrong_value
 from toktrace.formats.file import ModelFile, named_errors
@@ -27,6 +27,7 @@ from toktrace.models.scored_bpe import ScoredBpe
 from toktrace.models.unigram import Unigram
 from toktrace.models.vocabulary import PieceKind, Vocabulary
 from toktrace.models.wordlevel import WordLevel
+from toktrace.pipeline.config_keys import Configs
 from toktrace.pipeline.origin import Origin
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages import python_backend as stages

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from itertools import count
 
-from toktrace.formats.classes.choice import GENERIC, Configs, chosen_class, declared_class
+from toktrace.formats.classes.choice import GENERIC, chosen_class, declared_class
 from toktrace.formats.classes.settings import MAX_COUNT, Settings, text_of, wrong_value
 from toktrace.formats.presets import KIMI_PATTERN, PRESETS, Preset
+from toktrace.pipeline.config_keys import Configs
 
 KIMI_CLASS = "TikTokenTokenizer"
 """Code that comes with Moonshot's models. It is never run, and what it does is described here."""

@@ -7,9 +7,9 @@ from typing import Any
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import quoted
-from toktrace.formats.classes.choice import Configs
 from toktrace.formats.companions import content_of, joined_settings
 from toktrace.formats.tokenizer_json import NO_ID
+from toktrace.pipeline.config_keys import Configs
 from toktrace.stages.added_tokens import AddedToken
 from toktrace.stages.values import format_value_short
 from toktrace.text.charsmap import Charsmap
