@@ -15,7 +15,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -99,7 +99,9 @@ class Decoded:
                 guesses = known.setdefault((index, is_fused), {})
                 for token_text in set(texts).difference(guesses):
                     guesses[token_text] = _guess(stage, token_text, is_fused)
-                texts = _cut_like(list(map(guesses.__getitem__, texts)), "".join(output).encode())
+                texts, pieces = list(map(guesses.__getitem__, texts)), output  # Frees two lists.
+                is_last = index == len(decoders) - 1
+                texts = _cut_like(texts, self.data if is_last else "".join(output).encode())
             pieces = output
         sizes = map_distinct(utf8_len, pieces) if texts is None else map(len, texts)
         return array("i", accumulate(sizes))
@@ -142,7 +144,9 @@ class Decoded:
                 yield TextChange((first + at, last + at), moved, before, after)
 
     def _differs_by_first_space(self, other: Decoded) -> bool:
-        return bool(self.ids) and (self.text == " " + other.text or other.text == " " + self.text)
+        short, long = sorted((self.text, other.text), key=len)
+        is_one_more = len(long) == len(short) + 1 and long[0] == " "
+        return bool(self.ids) and is_one_more and long.endswith(short)
 
     def _shared_edges(self, other: Decoded) -> Iterator[tuple[int, Span, Span]]:
         """Now and then, an input byte at which both have a token's end, with each one's `_edge`."""
@@ -263,10 +267,11 @@ def _cut_like(guesses: list[bytes], actual: bytes) -> list[bytes]:
     wrong = mismatches(guessed, actual)
     pending = next(wrong, None)
     texts, shift, done, shared = [], 0, 0, Computed[bytes, bytes](bytes)
-    for end in accumulate(map(len, guesses[:-1])):
+    for end in accumulate(map(len, islice(guesses, len(guesses) - 1))):
         while pending and pending[0] < end and pending[1] <= end:
             shift, pending = pending[3] - pending[1], next(wrong, None)
         cut = min(end + shift, pending[3]) if pending else end + shift
         texts.append(shared[actual[done:cut]])
         done = cut
-    return [*texts, actual[done:]]
+    texts.append(actual[done:])
+    return texts

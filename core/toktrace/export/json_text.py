@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from json.encoder import encode_basestring
 from types import GeneratorType
 from typing import Any, NamedTuple
@@ -61,6 +62,9 @@ def _parts(value: Any, indent: str) -> Iterator[str]:
         for rows in batches(value.length, "writing the rows"):
             yield (joint if rows.start else f"[\n{inner}") + joint.join(value.make(rows))
         yield f"\n{indent}]" if value.length else "[]"
+    elif isinstance(value, str) and len(value) > _PART_CHARS:
+        slices = batches(len(value), size=_PART_CHARS)
+        yield from chain('"', (json_row(value[some])[1:-1] for some in slices), '"')
     elif type(value) is list and len(value) > _LONG_LIST and not _holds_rows(value):
         for rows in batches(len(value)):
             yield (", " if rows.start else "[") + json_row(value[rows])[1:-1]

@@ -52,6 +52,8 @@ class EncodedText:
     pipeline: Pipeline
     text: str
     flags: EncodeFlags = DEFAULT_FLAGS
+    is_limited: bool = True
+    """Whether the limit is on the whole text, and not only on each block."""
 
     @cached_property
     def data(self) -> bytes:
@@ -59,7 +61,8 @@ class EncodedText:
 
     @cached_property
     def is_long(self) -> bool:
-        check_text(self.text)
+        if self.is_limited:
+            check_text(self.text)
         return is_long(self.text)
 
     @cached_property

@@ -10,7 +10,7 @@ import pytest
 from tests.support.cli import run
 from tests.support.long_texts import TEXT, as_long
 from toktrace.base.reading import SizeLimit
-from toktrace.export import traces
+from toktrace.export import json_text, traces
 from toktrace.text.patterns import matchers
 from toktrace.tracefile import live_trace
 
@@ -30,6 +30,15 @@ def test_encode_writes_the_same(format_):
     expected = run("encode", MODEL, "--format", format_, stdin=TEXT)
     with as_long():
         assert run("encode", MODEL, "--format", format_, stdin=TEXT) == expected
+
+
+def test_json_is_the_same_in_any_parts(monkeypatch):
+    value = {"text": TEXT, "ids": list(range(5000)), "rows": [[1], [2]]}
+    expected = json_text.json_text(value)
+    monkeypatch.setattr(json_text, "_PART_CHARS", 7)
+    monkeypatch.setattr(json_text, "_LONG_LIST", 1)
+    assert json_text.json_text(value) == expected
+    assert json.loads(expected) == value
 
 
 @pytest.mark.parametrize("colour", ["", "1"])

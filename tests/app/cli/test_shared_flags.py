@@ -82,12 +82,12 @@ def test_what_cannot_run_gets_one_line_and_status_2(arguments, cause):
     assert refused(run("encode", *arguments), cause)
 
 
-def test_text_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_TEXT_BYTES", 10)
-    (tmp_path / "text").write_text("a" * 11)
+def test_text_past_the_limit_is_refused(tmp_path):
+    with (tmp_path / "text").open("wb") as file:
+        file.truncate(reading.MAX_TEXT_BYTES + 1)
     assert refused(run("encode", MODEL, "-f", tmp_path / "text"), "past the limit")
-    assert refused(run("encode", MODEL, stdin="a" * 11), "past the limit")
-    assert run("encode", MODEL, stdin="a" * 10).status == 0
+    assert refused(run("encode", MODEL, stdin=bytes(reading.MAX_TEXT_BYTES + 1)), "past the limit")
+    assert reading.decode_text(b"a" * 10, "", limit=reading.SizeLimit(10, "")).text == "a" * 10
 
 
 def traced(*arguments):

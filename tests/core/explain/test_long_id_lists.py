@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.long_texts import as_long
 from toktrace import TokenizerError
-from toktrace.explain.pasted_ids import long_lists, parse_ids
+from toktrace.explain.pasted_ids import long_lists, parse_ids, read_ids
 from toktrace.sources.resolve import open_source
 
 IDS = random.Random(0).choices([-100, *range(3, 900, 7)], k=300)
@@ -56,3 +56,12 @@ def test_what_cannot_be_shortened_has_a_limit(monkeypatch):
         assert long_lists.parse_id_lists(joined(" "), pipeline, None)[1] == [IDS]
         with pytest.raises(TokenizerError, match="encode --format ids"):
             long_lists.parse_id_lists("1 2 3\n" * 100, pipeline, None)
+
+
+def test_the_ids_of_a_text_at_the_limit_are_checked(monkeypatch):
+    """WordPiece's text has a space before each mark, and so is longer than what was encoded."""
+    pipeline, text = open_source("sample:wordpiece"), "the tide, the sea. " * 20
+    ids = [*pipeline.encode(text)[1:-1], *map(pipeline.id_of, ("t", "##h", "##e"))]
+    monkeypatch.setattr("toktrace.pipeline.pipeline.MAX_TEXT_BYTES", len(text))
+    with as_long():
+        assert [run.indexes.stop for run in read_ids(pipeline, ids).non_canonical] == [len(ids)]

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.base.memo import Computed, cached_on_owner, map_distinct
+from toktrace.base.reading import IDS_LIMIT
 from toktrace.base.sequences import common_prefix_length, joined_bytes
 from toktrace.base.wording import counted, quoted
 from toktrace.explain.mismatches import mismatches
@@ -247,13 +248,15 @@ def _canonical(spelling: Spelling, ids: list[int]) -> list[int] | None:
         if spelling.marks_words
         else pipeline.decode(ids)
     )
-    check_text(text)
+    # With a space before each mark, the text of ids may be longer than the one that gave them.
+    IDS_LIMIT.check(text, instead="decode the ids in parts")
     tried = []
     # A first space may be the text's own, or the one that the tokenizer puts there.
     for each in dict.fromkeys([text, text.removeprefix(" ")]):
         try:
-            tried.append(EncodedText(pipeline, each, PLAIN_TEXT).ids)
+            tried.append(EncodedText(pipeline, each, PLAIN_TEXT, is_limited=False).ids)
         except TokenizerError:
+            check_text(each)  # If its length is the cause, that is not passed over in silence.
             return None
         if tried[-1] == ids:
             return None
