@@ -18,6 +18,7 @@ from tests.benchmarks import (
     processes,
     running_total,
     sizes,
+    vocabulary,
 )
 from tests.benchmarks.inputs import Inputs, folder_argument
 
@@ -27,6 +28,7 @@ PARTS = {
         *(app.keys, app.launch, page.page_keys),
         *(encoding.editing, running_total.unigram_keys, processes.loading, encoding.throughput),
         *(processes.memory, processes.scaling, encoding.ids, audit.audit, comparing.proving),
+        vocabulary.listing,
         *(sizes.sizes, bulk.stats),
     )
 }

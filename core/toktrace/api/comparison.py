@@ -14,7 +14,8 @@ from toktrace.base.errors import TokenizerWarning
 from toktrace.comparison import comparison
 from toktrace.comparison.black_box.result import BoxComparison
 from toktrace.comparison.differences import Difference
-from toktrace.comparison.new_tokens import NewToken, NewTokens
+from toktrace.comparison.new_token_uses import NewToken
+from toktrace.comparison.new_tokens import NewTokens
 from toktrace.engines.objects.live import NotFollowedError, class_names
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text

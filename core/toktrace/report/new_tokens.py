@@ -28,7 +28,8 @@ from toktrace.report.limits import left_out
 from toktrace.report.vocabulary_list import OBSTACLES
 
 if TYPE_CHECKING:
-    from toktrace.comparison.new_tokens import NewToken, NewTokens, TokenChange
+    from toktrace.comparison.new_token_uses import NewToken, TokenChange
+    from toktrace.comparison.new_tokens import NewTokens
 
 _MAX_TOKENS = 300
 _DAMAGE = {

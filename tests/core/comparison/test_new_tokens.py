@@ -68,6 +68,14 @@ def test_two_new_tokens_that_cut_one_old_one():
     assert {it.damage[0].example.a for it in found.damaging} == {("Ġcats",)}
 
 
+def test_a_word_that_the_next_new_token_cuts_is_not_charged_to_the_first():
+    new = small_bpe(CATS)
+    new.add_tokens([" dog", "ts"])
+    found = effects(small_bpe(CATS), new, "a dog cats")
+    assert [(it.piece, it.saved) for it in found.used] == [(" dog", 3), ("ts", -2)]
+    assert damage(found) == {"ts": {"cuts-word": 1}}
+
+
 def test_a_space_that_metaspace_inserts():
     old, new = (small_bpe(["▁ ."], tokenizers.pre_tokenizers.Metaspace()) for _ in "ab")
     new.add_tokens([" dog"])

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from toktrace.base.errors import TokenizerError
 from toktrace.base.memo import cached_on_owner
+from toktrace.explain.reach.normalizers import Normalizers
 from toktrace.explain.reach.partial import Completions, characters_with, fits_utf8
 from toktrace.explain.reach.whole_pieces import stay_apart
 from toktrace.explain.reach.words import loner, model_words
@@ -39,7 +40,6 @@ _FRAMES = (
     *product(("\n", " ", "q ", "'"), ("q", "1", ".")),
     ("1", "q"), ("q", "1"), (".", "q"), ("q", "."), (".", "1"), ("1", "."), ("Z", "q"),
 )  # fmt: skip
-_REWRITTEN_RANGES = (range(0x1, 0x3400), range(0xF900, 0x10000))
 
 
 class Outcome(NamedTuple):
@@ -68,6 +68,7 @@ class Search:
         later = dropwhile(lambda step: not isinstance(step, SpellBytes), pipeline.steps)
         places = (True, False) if any(isinstance(step, Splitter) for step in later) else (True,)
         self._completions = [Completions(self.spelling, in_one_word=each) for each in places]
+        self._normalizers = Normalizers(self.spelling)
         self._arriving: dict[str, bool] = {}
 
     @cached_property
@@ -271,7 +272,7 @@ class Search:
         yield from [marked] if marked != text else []
         if not self.pipeline.normalizer:
             return
-        sources = self._sources
+        sources = self._normalizers.sources
         # A character that is deleted keeps its neighbours from being composed or matched first.
         if "" in sources and self._stage_obstacle(text) != "split" and len(text) > 1:
             yield from [sources[""].join(text)] if all(map(self._arrives, text)) else []
@@ -279,43 +280,12 @@ class Search:
             text = text.replace(image, source) if image else text
         yield from [text] if text != marked.replace(self.spelling.space_mark, " ") else []
 
-    @cached_property
-    def _sources(self) -> dict[str, str]:
-        """What the normalizers write but would not leave alone, with a character that gives it."""
-        chars = [chr(code) for codes in _REWRITTEN_RANGES for code in codes if code != ord("0")]
-        found: dict[str, str] = {}
-        for start in range(0, len(chars), 64):
-            joined = "0".join(chars[start : start + 64])
-            for char in chars[start : start + 64] if self._normal(joined) != joined else ():
-                image = self._normal(char)
-                for part in (image, *image) if image != char else ():
-                    if not part or self._normal(part) != part:
-                        found.setdefault(part, char)
-        return found
-
-    def _normal(self, text: str) -> str:
-        """As the normalizers leave it in the middle of a text."""
-        try:
-            whole = self.pipeline.normalize(f"0{text}0")
-        except TokenizerError:
-            return text
-        if self.spelling.is_byte_level and not self._spells_late:
-            whole = self.spelling.plain(whole).decode(errors="replace")
-        return whole[whole.find("0") + 1 : whole.rfind("0")].replace(self.spelling.space_mark, " ")
-
-    @cached_property
-    def _spells_late(self) -> bool:
-        return "Ã" not in self.pipeline.normalize("é")
-
     def _stage_obstacle(self, text: str) -> Obstacle:
-        if self._normal(text).strip(" ") != text.strip(" "):
+        if self._normalizers.normal(text).strip(" ") != text.strip(" "):
             return "rewritten"
-        is_taken = not self.spelling.added.keys().isdisjoint(self._ids(text))
-        return "added-token-first" if is_taken and self._holds_added(text) else "split"
-
-    def _holds_added(self, text: str) -> bool:
         added = self.spelling.added
-        return any(added[id_].content in text for id_ in self._ids(text) if id_ in added)
+        is_taken = any(added[id_].content in text for id_ in self._ids(text) if id_ in added)
+        return "added-token-first" if is_taken else "split"
 
 
 def _or(example: str | None, obstacle: Obstacle) -> Outcome:
