@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from toktrace.base.errors import TokenizerError, TokenizerWarning
+from toktrace.base.gc_control import gc_paused as _gc_paused
 from toktrace.version import __version__
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def _public_name(name: str) -> Any:
 
 
 if not TYPE_CHECKING:  # A type checker that saw this would pass any misspelled name.
-    __getattr__ = _public_name
+    __getattr__ = _gc_paused()(_public_name)  # Importing makes no garbage.
 
 
 def __dir__() -> list[str]:

@@ -138,8 +138,9 @@ def _are_valid_lines(merges: list[Any], vocabulary: Vocabulary, prefix: str, pie
     pieces = pieces or "\0".join(vocabulary.ids).encode()
     if pieces.count(0) >= len(vocabulary.ids):
         pieces = "\0".join(piece for piece in vocabulary.ids if "\0" not in piece).encode()
-    joint, are_known = b" " + prefix.encode(), set(pieces.split(b"\0")).issuperset
-    place = 0
+    joint, place = b" " + prefix.encode(), 0
+    used: set[bytes] = set()
+    known: set[bytes] = set()
     for start in range(0, len(merges), 1024):
         batch = merges[start : start + 1024]
         try:
@@ -152,11 +153,14 @@ def _are_valid_lines(merges: list[Any], vocabulary: Vocabulary, prefix: str, pie
         results = lines.replace(joint, b"") if prefix else lines.translate(None, b" ")
         if place >= 0:  # A trainer lists the results in this very order.
             place = pieces.find(b"\0%b\0" % results, place)
-        if not are_known(lines.replace(b" ", b"\0").split(b"\0")):
+        parts = lines.replace(b" ", b"\0").split(b"\0")
+        if place >= 0:  # The same parts recur, so these are far fewer than the pieces.
+            used.update(parts)
+            continue
+        known = known or set(pieces.split(b"\0"))
+        if not known.issuperset(parts + results.split(b"\0")):
             return False
-        if place < 0 and not are_known(results.split(b"\0")):
-            return False
-    return True
+    return all(map(vocabulary.ids.__contains__, map(bytes.decode, used)))
 
 
 def _are_valid_pairs(merges: list[Any], vocabulary: Vocabulary) -> bool:
