@@ -32,6 +32,8 @@ class Access:
 
     def path(self, name: str) -> Path:
         """The file that `name` means, with links followed. Raises TokenizerError if barred."""
+        if "\0" in name or re.search("[\ud800-\udc7f\udd00-\udfff]", name):
+            raise TokenizerError(f"{name!a} has a character that no file's name has")
         if self.browser is None:
             return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on ~nobody)
         if self.browser.root is None:
