@@ -95,6 +95,7 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         "id-reassigned": _file("error", "The engine gives a token another id than is declared."),
         "id-collision": _file("error", "Two tokens claim one id."),
         "added-token-garbled": _file("error warning", "The decoder changes an added token."),
+        "added-token-vanishes": _file("error", "An added token normalizes to nothing."),
         "added-token-strips": _file("note", "A token has `lstrip` or `rstrip`."),
         "added-token-cuts-word": _file("warning", "A token matches inside the vocabulary's words."),
         "added-token-leaves-space": _file(

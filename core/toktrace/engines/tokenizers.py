@@ -73,6 +73,11 @@ class _Tokenizers(Engine):
 
 class _Engine0(_Tokenizers):
     def __init__(self, pipeline: Pipeline, module: Any) -> None:
+        added = pipeline.added_tokens.tokens
+        if any(token.normalized and not pipeline.normalize(token.content) for token in added):
+            raise NoEngineError(
+                "an added token normalizes to nothing, on which tokenizers can use up all memory"
+            )
         needed = "from_file", "from_str", "encode", "decode", "encode_special_tokens"
         require_names(self.package, module, *(f"Tokenizer.{name}" for name in needed))
         with load_errors(self.package):

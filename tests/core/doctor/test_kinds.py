@@ -7,6 +7,7 @@ import pytest
 import tokenizers
 
 import toktrace
+from tests.support.cli import run
 from tests.support.trained import FAMILIES, healthy, write
 from toktrace.doctor.repair import repair
 from toktrace.formats.json_writer import tokenizer_text
@@ -229,6 +230,7 @@ KINDS = [
     ("added-token-garbled", REPAIR, "bytes", add("señor")),
     ("added-token-garbled", REPAIR, "bytes", add("<é>", special=True)),
     ("added-token-garbled", None, "unigram", add("<end_turn>", special=True)),
+    ("added-token-vanishes", None, "wordpiece", add("\u200b", normalized=True)),
     ("added-token-cuts-word", GUESS, "bytes", add("nd")),
     ("added-inside-word", GUESS, "unigram", add("zq"), "the azqa"),
     (
@@ -431,3 +433,9 @@ def test_the_effects_of_a_fix_are_what_the_engine_does(tmp_path, change, is_ordi
 def test_truncation_at_the_declared_length_may_be_meant(tmp_path):
     tok = load(tmp_path, "bytes", put(truncation=TRUNCATION, config__model_max_length=4))
     assert repair(tok._pipeline, "the way of the sea").fixed == []
+
+
+def test_verify_does_not_give_the_engine_a_token_that_vanishes(tmp_path):
+    load(tmp_path, "wordpiece", add("\u200b", normalized=True))
+    result = run("verify", tmp_path, "-t", "a")
+    assert result.status == 2 and "normalizes to nothing" in result.err

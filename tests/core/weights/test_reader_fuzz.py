@@ -21,7 +21,11 @@ ROWS = trained(COUNT, untrained=[])[:, :32].copy()
 
 
 def by_safetensors(path, name):
-    entry = dict(safetensors.deserialize(path.read_bytes()))[name]
+    try:
+        entry = dict(safetensors.deserialize(path.read_bytes()))[name]
+    except safetensors.SafetensorError as error:
+        assert "unknown variant" in str(error)  # Another tensor's type may be a newer one.
+        return None
     data = np.frombuffer(entry["data"], np.uint8).reshape(entry["shape"][0], -1)
     return gguf.dequantize(data, gguf.GGMLQuantizationType[entry["dtype"]])
 

@@ -47,6 +47,7 @@ CHECKS = (
     token_types.marker_not_special,
     vocabulary.unreachable_tokens,
     declared_ids.declared_ids,
+    added_tokens.added_token_vanishes,
     added_tokens.added_token_garbled,
     added_tokens.added_token_cuts_words,
     added_tokens.added_token_leaves_space,

@@ -99,6 +99,21 @@ def _respelling(subject: Subject, tokens: list[AddedToken]) -> Options:
     )
 
 
+def added_token_vanishes(subject: Subject) -> Iterator[Finding]:
+    pipeline = subject.pipeline
+    is_affected = subject.origin.engine == "tokenizers" and pipeline.json_version != "2.0"
+    late = (token for token in subject.added.values() if token.normalized and is_affected)
+    if tokens := [token for token in late if not pipeline.normalize(token.content)]:
+        yield report(
+            "added-token-vanishes",
+            f"The normalizer leaves nothing of {quoted_list(token.content for token in tokens)}, "
+            "so tokenizers 0.23 matches it everywhere: it cuts words apart, panics, or uses up all "
+            "memory. Here it never matches.",
+            "Set normalized to false for such a token, or remove it.",
+            **flag_evidence(tokens, "normalized"),
+        )
+
+
 def added_token_strips(subject: Subject) -> Iterator[Finding]:
     sides = {
         flag: [token for token in subject.added.values() if getattr(token, flag)]

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import count, product
 
+from tests.core.pipeline.test_against_tokenizers import has_ambiguous_added_tokens
 from tests.support import random_models
 from tests.support.random_models import BEHAVIORS, ours, random_document, random_text, seeds, theirs
 from toktrace import TokenizerError
@@ -78,6 +79,8 @@ def check_document(seed):
         return proof.verdict
     texts = [random_text(rng) for _ in range(60)]
     assert not any(ids_differ(a, b, text, flags) for text in texts), seed
+    if has_ambiguous_added_tokens(a) or has_ambiguous_added_tokens(b):
+        return "proved, where the engine has no answer"
     answers = [engine_ids(document, texts, flags) for document in documents]
     assert all(x == y for x, y in zip(*answers, strict=False)), seed
     return "proved"
