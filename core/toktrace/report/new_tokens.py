@@ -15,7 +15,6 @@ from toktrace.report.blocks import (
     Joined,
     Paragraph,
     Run,
-    Section,
     Table,
     Text,
     dim,
@@ -25,7 +24,7 @@ from toktrace.report.blocks import (
     pieces,
 )
 from toktrace.report.limits import left_out
-from toktrace.report.vocabulary_list import OBSTACLES
+from toktrace.report.vocabulary_list import OBSTACLES, open_section
 
 if TYPE_CHECKING:
     from toktrace.comparison.new_token_uses import NewToken, TokenChange
@@ -49,15 +48,15 @@ def new_tokens_report(found: NewTokens) -> Iterator[Block]:
         (dim("damage text"), Run(f"{len(damaging):,}", "warning" if damaging else "")),
         (dim("never used"), f"{len(unused):,}"),
     ]
-    yield Section(f"{counted(found.count, 'new token')} in B", [Fields(rows)])
+    yield open_section(f"{counted(found.count, 'new token')} in B", [Fields(rows)])
     if damaging:
-        yield Section("Damage ordinary text", [_damage_table(damaging), *_more(damaging)])
+        yield open_section("Damage ordinary text", [_damage_table(damaging), *_more(damaging)])
     if saving:
-        yield Section("Save tokens", [_saving_table(saving), *_more(saving)])
+        yield open_section("Save tokens", [_saving_table(saving), *_more(saving)])
     if neutral:
-        yield Section("Used, but save nothing", [Paragraph(_names(neutral))])
+        yield open_section("Used, but save nothing", [Paragraph(_names(neutral))])
     if unused:
-        yield Section("Never used", list(_unused(unused)))
+        yield open_section("Never used", list(_unused(unused)))
 
 
 def _net_change(found: NewTokens) -> Text:

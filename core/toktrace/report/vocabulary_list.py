@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from toktrace.base.wording import counted
@@ -10,6 +10,7 @@ from toktrace.pipeline.info import model_info
 from toktrace.report.blocks import (
     Block,
     Column,
+    Entry,
     Fields,
     Joined,
     Paragraph,
@@ -92,7 +93,7 @@ def vocabulary_figures(selection: Selection) -> Iterator[Block]:
     ]
     if selection.usage:
         rows += _usage_rows(selection.usage, selection.renyi_order)
-    yield Section("The whole vocabulary", [Fields(rows)])
+    yield open_section("The whole vocabulary", [Fields(rows)])
     if untrained := selection.untrained:
         count = Run(counted(len(untrained.candidates), "candidate"), "bold")
         rows = [
@@ -100,7 +101,12 @@ def vocabulary_figures(selection: Selection) -> Iterator[Block]:
             (dim("weights"), untrained.weights),
             (dim("method"), untrained.method),
         ]
-        yield Section("Untrained tokens", [Fields(rows)])
+        yield open_section("Untrained tokens", [Fields(rows)])
+
+
+def open_section(title: str, body: Sequence[Block]) -> Section:
+    """A page folds a section that has a title. This one stays in sight."""
+    return Section("", [Entry(Run(title, "bold"), body)])
 
 
 def _tally(counts: Mapping[str, int]) -> Text:

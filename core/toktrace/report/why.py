@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from toktrace.explain.entry_kinds import kind_of
 from toktrace.report.blocks import (
     FAIL,
     PASS,
@@ -51,7 +52,8 @@ def resulting_tokens(found: Explanation) -> Text:
 
 def explanation_report(pipeline: Pipeline, found: Explanation) -> Iterator[Block]:
     scores = pipeline.model.vocabulary.scores or ()
-    facts = [f"id {found.id}", f"{found.kind.replace('_', '-')} token"]
+    kind = kind_of(pipeline, found.id) if found.kind == "normal" else found.kind
+    facts = [f"id {found.id}", f"{kind.replace('_', '-')} token"]
     facts += [f"score {scores[found.id]:.6g}"] if found.id < len(scores) else []
     more = " …" if len(found.data) > _MAX_BYTES else ""
     facts.append(f"bytes {found.data[:_MAX_BYTES].hex(' ').upper()}{more}")

@@ -7,6 +7,7 @@ import random
 import pytest
 import sentencepiece
 import tokenizers
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from tests.core.pipeline.test_against_tokenizers import (
     PANICKED,
@@ -66,7 +67,9 @@ def test_random_models_behind_the_usual_stages(name, seed):
 @pytest.mark.parametrize("seed", random_models.seeds(3))
 def test_random_sentencepiece_models(seed, tmp_path):
     rng = random.Random(seed)
-    (tmp_path / "a.model").write_bytes(data := random_models.random_sentencepiece(rng))
+    model = ModelProto.FromString(random_models.random_sentencepiece(rng))
+    model.normalizer_spec.escape_whitespaces = True  # As it was when the pieces were learned.
+    (tmp_path / "a.model").write_bytes(data := model.SerializeToString())
     pipeline = open_source(tmp_path / "a.model")
     encode = sentencepiece.SentencePieceProcessor(model_proto=data).encode
     assert wrongly_listed(pipeline, encode, texts_around(rng, pipeline)) == ([], [])

@@ -215,7 +215,7 @@ class Search:
         return fits
 
     def _framed(self, text: str) -> Iterator[str]:
-        frames = (*_FRAMES, (text[:1], text[-1:]), *self._own_frames)
+        frames = (*_FRAMES, (text[:1], text[-1:]), (text, text), *self._own_frames)
         return (before + text + after for before, after in frames)
 
     @cached_property
