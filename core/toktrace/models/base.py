@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from toktrace.base.component import Component
@@ -41,8 +41,8 @@ class Model(Component):
         """The words that are one token without merging (`ignore_merges`), with their ids."""
         return {}
 
-    def parts(self, word: str) -> list[str] | None:
-        """The merged parts of a word, so that a caller can cache `look_up` for each.
+    def parts(self, word: str) -> Sequence[str] | None:
+        """The parts of a word, mostly pieces, so that a caller can cache `look_up` for each.
 
         Looking up every part that is not empty gives what `encode` gives. None if a part's tokens
         depend on its neighbours.

@@ -6,6 +6,7 @@ piece that vocab.json lacks is unknown, and text that the .model does not know m
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
@@ -47,7 +48,7 @@ class Renumbered(Model):
             widths.append(width if is_byte else measure(piece))
         return ids, widths
 
-    def parts(self, word: str) -> list[str] | None:
+    def parts(self, word: str) -> Sequence[str] | None:
         return self._cutter.parts(word)
 
     def look_up(self, part: str, measure: Measure) -> Segments:

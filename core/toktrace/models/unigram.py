@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -48,7 +48,7 @@ class Unigram(Model):
             found[1].extend(widths)
         return found
 
-    def parts(self, word: str) -> list[str] | None:
+    def parts(self, word: str) -> Sequence[str] | None:
         return self.paths.parts(word)
 
     def look_up(self, part: str, measure: Measure) -> Segments:

@@ -41,18 +41,23 @@ class UnigramPaths:
         self._viterbi, self._scores = viterbi, viterbi.scores
         self._unknown_piece = unknown_piece
         self._kept: dict[str, Section] = {}
-        self._kept_chars = self._met_chars = 0
+        self._kept_chars = 0
+        self._chars_until_scan = len(self._scores) // _PIECES_PER_SEARCHED_CHAR
+        """Cutting needs a scan of the vocabulary, which a short text would not repay."""
 
-    def parts(self, word: str) -> list[str]:
+    def parts(self, word: str) -> Sequence[str]:
         """The parts of a word's best path."""
-        # Cutting needs a scan of the vocabulary, which a short text would not repay.
-        self._met_chars += len(word)
-        if self._met_chars * _PIECES_PER_SEARCHED_CHAR < len(self._scores):
-            return self._fused(self._viterbi.search(word, 0.0).pieces)
-        return self.follow(self.sections(word), 0.0)[0]
+        if self._chars_until_scan > 0:
+            self._chars_until_scan -= len(word)
+            if self._chars_until_scan > 0:
+                return self._fused(self._viterbi.search(word, 0.0).pieces)
+        texts = self.cutter.sections(word)
+        if texts == [word] and (only := self._section(word)).certain_below > 0:
+            return only.parts
+        return self.follow(map(self._section, texts), 0.0)[0]
 
     def sections(self, word: str) -> Iterable[Section]:
-        return map(self._kept_section, self.cutter.sections(word))
+        return map(self._section, self.cutter.sections(word))
 
     def follow(self, sections: Iterable[Section], total: float) -> tuple[list[str], float]:
         """The parts of these sections when `total` comes before them, and the total after."""
@@ -90,22 +95,22 @@ class UnigramPaths:
     def cutter(self) -> Cutter:
         return unigram_cutter(self._scores, self._unknown_piece or "")
 
-    def _kept_section(self, text: str) -> Section:
-        return self._kept.get(text) or self._section(text)
-
     def _section(self, text: str) -> Section:
+        if section := self._kept.get(text):
+            return section
         viterbi = self._viterbi
         if not viterbi.has_unknown and not all(map(self._scores.__contains__, text)):
             return Section(text, (), (), -math.inf)  # Even the error may depend on the total.
         if len(text) > MAX_CERTAIN_CHARS and not viterbi.has_no_piece_in(text):
             return Section(text, (), (), -math.inf)
         pieces, scores, _, certain_below = viterbi.search(text, 0.0)
-        self._kept_chars += len(text)
-        if self._kept_chars > _MAX_KEPT_CHARS:
-            self._kept.clear()
-            self._kept_chars = 0
-        section = Section(text, self._fused(pieces), scores, certain_below)
+        # Unlike lists, tuples of strings and numbers are no work for the garbage collector.
+        section = Section(text, tuple(self._fused(pieces)), tuple(scores), certain_below)
         if len(text) <= MAX_CERTAIN_CHARS:
+            self._kept_chars += len(text)
+            if self._kept_chars > _MAX_KEPT_CHARS:
+                self._kept.clear()
+                self._kept_chars = 0
             self._kept[text] = section
         return section
 

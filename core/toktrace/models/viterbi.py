@@ -78,14 +78,16 @@ class Viterbi:
         best[0] = here = total
         back = [*range(-1, size)]
         margin = math.inf if size <= MAX_CERTAIN_CHARS else 0.0
-        reached = -1
+        reached, farthest = -1, 0.0
         for start, end, score in self._substrings(word):
             if start != reached:  # This is the one character at a new start.
                 reached, here = start, best[start]
-                if not -limit <= here <= limit:
-                    for index in range(start, min(size, start + self._longest) + 1):
-                        best[index] -= here
-                    here = margin = 0.0
+                if (distance := abs(here)) > farthest:
+                    farthest = distance
+                    if distance > limit:
+                        for index in range(start, min(size, start + self._longest) + 1):
+                            best[index] -= here
+                        here = margin = farthest = 0.0
                 if score is None:
                     score = self.unknown_score
                     if not self.has_unknown and here + score > best[end]:
@@ -105,14 +107,14 @@ class Viterbi:
                 next_best[end] = score
         pieces, scores, end = [], [], size
         while end:
-            if not best[end] - next_best[end] >= margin:
-                margin = best[end] - next_best[end]
+            if (lead := best[end] - next_best[end]) < margin:
+                margin = lead
             piece, end = word[back[end] : end], back[end]
             pieces.append(piece)
             scores.append(self.scores.get(piece, self.unknown_score))
         # Two paths are compared, both in this search and in the one from the other total.
         error = (2 * size + 1) * self._epsilon
-        farthest = max(max(best), -min(best))
+        farthest = max(farthest, abs(best[size]))
         certain_below = min(margin / error, self.limit * (1 - error)) - 2 * farthest
         return Path(pieces[::-1], scores[::-1], best[size], certain_below)
 
@@ -121,7 +123,7 @@ class Viterbi:
         if len(word) > _SHORT_WORD:
             return self._substrings_in_reach(word)
         starts, ends, cut = _every_substring(len(word))
-        return zip(starts, ends, map(self.scores.get, cut(word)), strict=False)
+        return zip(starts, ends, map(self.scores.get, cut(word)))  # noqa: B905 (a keyword is slow)
 
     def _substrings_in_reach(self, word: str) -> Iterator[tuple[int, int, float | None]]:
         size, score_of, reach = len(word), self.scores.get, self._reach.get
