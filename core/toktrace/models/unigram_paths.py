@@ -51,7 +51,8 @@ class UnigramPaths:
             self._chars_until_scan -= len(word)
             if self._chars_until_scan > 0:
                 return self._fused(self._viterbi.search(word, 0.0).pieces)
-        texts = self.cutter.sections(word)
+        letters = word[1:]  # Most words are one run of letters, which would not be cut.
+        texts = [word] if letters.isalpha() and letters.isascii() else self.cutter.sections(word)
         if texts == [word] and (only := self._section(word)).certain_below > 0:
             return only.parts
         return self.follow(map(self._section, texts), 0.0)[0]

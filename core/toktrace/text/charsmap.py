@@ -126,6 +126,8 @@ class Charsmap:
 
     def _short_cluster_end(self, text: str, start: int) -> int:
         """The end of the short cluster that starts here, or else of this one character."""
+        if text.startswith("\r\n", start):  # By far the commonest.
+            return start + 2
         if utf8_len(text[start : start + 2]) > _MAX_CLUSTER_BYTES or is_boundary(text, start + 1):
             return start + 1
         if is_boundary(text, start):

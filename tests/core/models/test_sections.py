@@ -1,6 +1,7 @@
 """Work that is kept for a word's sections gives the ids of the real engines."""
 
 import random
+from dataclasses import replace
 
 import pytest
 import tiktoken
@@ -17,6 +18,7 @@ from toktrace.models.vocabulary import Vocabulary
 from toktrace.pipeline import incremental
 from toktrace.pipeline.flags import TEXT_ONLY
 from toktrace.pipeline.pipeline import Pipeline
+from toktrace.stages.added_tokens import AddedToken, AddedTokens
 from toktrace.text.byte_alphabet import ALPHABET, spell
 
 # They share first and last bytes, so that a piece with half a character fits several.
@@ -122,3 +124,21 @@ def test_a_path_holds_at_every_total_where_it_is_called_certain():
             held, changed = held + (0 <= total < path.certain_below), changed + (not is_same)
     assert held > 100
     assert changed > 5
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_an_added_token_sets_the_running_total_back(seed, monkeypatch):
+    monkeypatch.setattr(incremental, "BLOCK_BYTES", 32)
+    rng = random.Random(seed)
+    data = unigram_file(near_ties(rng))
+    engine, added = SentencePieceProcessor(model_proto=data), AddedToken(99, "<x>")
+    pipeline = replace(sentencepiece.read(data), added_tokens=AddedTokens((added,)))
+    text = "<x>".join(near_tie_text(rng, rng.choice([0, 1, 5, 80])) for _ in range(12))
+    document = incremental.IncrementalEncoding(pipeline, text, TEXT_ONLY)
+    for inserted in ("<x>", "ab " * 20, ""):
+        document.complete()
+        at = rng.randrange(len(document.text) - 9)
+        document = document.edited(at, at + 9, inserted)
+        stretches = engine.encode(document.text.split("<x>"), num_threads=1)
+        assert document.tokens().ids == [id_ for ids in stretches for id_ in (*ids, 99)][:-1]
+        assert document.tokens() == pipeline.tokenize(document.text, TEXT_ONLY)
