@@ -46,7 +46,7 @@ class Bpe(Model):
             return [word] if word in self.vocabulary.ids else None
         if not self._is_spelled_plainly(word):
             return None
-        if sections := self._wide_words.sections(word):
+        if not word[-1].isascii() and (sections := self._wide_words.sections(word)):
             return [*map(APART.__add__, sections)]
         return merge(word, self._merges)
 

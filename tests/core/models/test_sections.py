@@ -142,3 +142,13 @@ def test_an_added_token_sets_the_running_total_back(seed, monkeypatch):
         stretches = engine.encode(document.text.split("<x>"), num_threads=1)
         assert document.tokens().ids == [id_ for ids in stretches for id_ in (*ids, 99)][:-1]
         assert document.tokens() == pipeline.tokenize(document.text, TEXT_ONLY)
+
+
+def test_joined_sections_hand_on_the_same_total_where_it_is_moved_back_to_zero():
+    scores = {"▁": -3.3, "a": -7.1, "b": -8.9, "ab": -9.7, "▁a": -6.1}
+    paths = sentencepiece.read(unigram_file(scores)).model.paths
+    each = list(paths.sections(("▁ab▁ba?▁" + "?" * 40) * 9))
+    joined = paths.joined(each)
+    assert len(joined) < len(each)
+    for total in range(-100_010, -90_000, 97):
+        assert paths.follow(joined, total) == paths.follow(each, total)
