@@ -5,7 +5,7 @@ With the scores `ab` -2 and `bc` -1, `abc` becomes `a|bc`. Pieces are looked up 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -38,7 +38,7 @@ class ScoredBpe(Model):
             self._add(part, measure, found)
         return found
 
-    def parts(self, word: str) -> list[str] | None:
+    def parts(self, word: str) -> Sequence[str] | None:
         return self._merged(word) if self._never_fuses else None
 
     def look_up(self, part: str, measure: Measure) -> Segments:
