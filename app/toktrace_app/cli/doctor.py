@@ -78,7 +78,7 @@ def command(
     else:
         output.report(doctor_report(pipeline.label, found, scope))
         if any(each.options and each.is_fault for each in found):
-            stderr.note("--fix -o NEW makes the certain fixes, and tells how to take a guess")
+            stderr.note("--fix -o NEW saves a repaired copy; for a guess, it prints the command")
     return int(any(each.is_fault for each in found))
 
 

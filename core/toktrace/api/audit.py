@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, Literal
 
+from toktrace.api.arguments import errors_with_arguments
 from toktrace.api.display import Displayed
 from toktrace.api.engine_objects import EngineObject
 from toktrace.api.tokenizer import Tokenizer, pipeline_of
@@ -95,18 +96,19 @@ def audit(
     is_source = isinstance(chat_template, str) and any(t in chat_template for t in ("{{", "{%"))
     if chat_template is not None and not is_source:
         chat_template = template_source(chat_template)
-    options = LabelOptions(
-        train_on=train_on,
-        trainer=trainer,
-        response_marker=response_marker,
-        instruction_marker=instruction_marker,
-        max_length=max_length,
-        chat_template=None if chat_template is None else str(chat_template),
-        flags=EncodeFlags(add_special, parse_special),
-    )
-    pipeline, dataset = pipeline_of(tok), open_dataset(rows, encoding)
-    checked = WeightsCheck() if weights is False else check_weights(pipeline, weights)
-    run = Audit(pipeline, dataset, options, weights=checked)
-    for note in run.dataset.notes:
-        warnings.warn(note, TokenizerWarning, stacklevel=2)
-    return AuditResult(run, run.run(jobs=jobs, cluster=cluster))
+    with errors_with_arguments():
+        options = LabelOptions(
+            train_on=train_on,
+            trainer=trainer,
+            response_marker=response_marker,
+            instruction_marker=instruction_marker,
+            max_length=max_length,
+            chat_template=None if chat_template is None else str(chat_template),
+            flags=EncodeFlags(add_special, parse_special),
+        )
+        pipeline, dataset = pipeline_of(tok), open_dataset(rows, encoding)
+        checked = WeightsCheck() if weights is False else check_weights(pipeline, weights)
+        run = Audit(pipeline, dataset, options, weights=checked)
+        for note in run.dataset.notes:
+            warnings.warn(note, TokenizerWarning, stacklevel=2)
+        return AuditResult(run, run.run(jobs=jobs, cluster=cluster))

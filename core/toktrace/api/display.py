@@ -25,20 +25,26 @@ class Displayed:
         """Whatever goes past `limits` is cut off, so a report needs them only to save work."""
         raise NotImplementedError
 
+    def _shown(self, limits: DisplayLimits) -> list[Block]:
+        from toktrace.api.arguments import with_arguments
+        from toktrace.report.limits import limited
+
+        return limited(self._report(limits), limits, with_arguments)
+
     def __str__(self) -> str:
         from toktrace.export.plain_text import plain_text
-        from toktrace.report.limits import TERMINAL, limited
+        from toktrace.report.limits import TERMINAL
 
-        return plain_text(limited(self._report(TERMINAL), TERMINAL))
+        return plain_text(self._shown(TERMINAL))
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
         from toktrace.export.html import html_fragment
-        from toktrace.report.limits import NOTEBOOK, limited
+        from toktrace.report.limits import NOTEBOOK
 
-        return html_fragment(self._title, limited(self._report(NOTEBOOK), NOTEBOOK))
+        return html_fragment(self._title, self._shown(NOTEBOOK))
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         """IPython asks this of a cell's own value, and `repr` of what that holds."""

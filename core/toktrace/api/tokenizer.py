@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from toktrace.api.arguments import errors_with_arguments
 from toktrace.api.display import Displayed
 from toktrace.api.tokens import Tokens, text_tokens, window_tokens
 from toktrace.base.errors import TokenizerError, TokenizerWarning
@@ -176,7 +177,8 @@ def load(
         preset_named(preset)
     if isinstance(source, str | bytes | os.PathLike):
         name = os.fsdecode(source) if isinstance(source, bytes) else source
-        pipeline = open_source(name, preset=preset, pattern=pattern)
+        with errors_with_arguments():
+            pipeline = open_source(name, preset=preset, pattern=pattern)
         warn(pipeline.origin.warnings)
     else:
         pipeline = pipeline_of(source)

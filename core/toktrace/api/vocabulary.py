@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import chain, islice, repeat
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
+from toktrace.api.arguments import errors_with_arguments, with_arguments
 from toktrace.api.display import Displayed
 from toktrace.base.errors import TokenizerError, TokenizerWarning
 from toktrace.base.wording import counted
@@ -117,7 +118,8 @@ class Vocabulary(Displayed, Sequence[VocabularyEntry]):
         if weights is not None or ("untrained" in kinds and selection.untrained is None):
             from toktrace.services.weights import untrained_tokens
 
-            found = untrained_tokens(selection.listing.pipeline, weights)
+            with errors_with_arguments():
+                found = untrained_tokens(selection.listing.pipeline, weights)
             selection = replace(selection, untrained=found)
         return Vocabulary(selection.narrowed(kinds))
 
@@ -161,10 +163,11 @@ class Vocabulary(Displayed, Sequence[VocabularyEntry]):
             source = ({"text": text} for text in ([texts] if isinstance(texts, str) else texts))
             field, chat = "text", False
         notes: list[str] = []
-        counts = self._count(source, field, chat, encoding, add_special, jobs, notes)
+        with errors_with_arguments():
+            counts = self._count(source, field, chat, encoding, add_special, jobs, notes)
         usage = usage_of(self._selection, counts, notes.append)
         for note in notes:
-            warnings.warn(note, TokenizerWarning, stacklevel=2)
+            warnings.warn(with_arguments(note), TokenizerWarning, stacklevel=2)
         return Vocabulary(replace(self._selection, usage=usage))
 
     def _count(

@@ -41,7 +41,7 @@ def _explanation(behavior: Behavior) -> Iterator[Block]:
         yield Paragraph(f"They differ on {share}. {with_them} they still differ on {left:,}.")
     else:
         yield Paragraph(Run(f"{box} behaves {as_if(changes)}.", "bold"))
-        extent = f"all {count:,} texts tried, of which {differing:,} differ without"
+        extent = f"all {count:,} texts tried; as it is, {differing:,} differ"
         extent = extent if count > 1 else "this text, which is all the evidence there is"
         yield Paragraph(dim(f"{with_them} {known} gives {box}'s ids on {extent}."))
     if all(change.typed for change in changes):

@@ -77,7 +77,7 @@ def effect_rows(effects: Iterable[Effect]) -> Iterator[tuple[Text, Text]]:
         before, after = effect.before, effect.after
         if not effect.is_change:
             example = phrase(", such as ", _tokens(before, 0)) if before else None
-            yield dim("changes"), phrase("no ordinary text that was tried", example)
+            yield dim("keeps"), phrase("all ordinary text that was tried", example)
             continue
         are_ids_same = before and after and before.ids == after.ids
         is_decoding_same = before and after and before.decoded == after.decoded

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from toktrace.base.wording import clipped, counted
@@ -38,14 +38,16 @@ NOTEBOOK = DisplayLimits(is_page=True, tokens=1000, rows=100, chars=4000, items=
 _TOKENS_IN_ITEM = 5
 
 
-def limited(report: Iterable[Block], limits: DisplayLimits) -> list[Block]:
-    """Each cut says what it leaves out."""
-    return _Limiter(limits).blocks(report)
+def limited(
+    report: Iterable[Block], limits: DisplayLimits, reword: Callable[[str], str] = str
+) -> list[Block]:
+    """Each cut says what it leaves out. `reword` changes sentences, but no text or piece."""
+    return _Limiter(limits, reword).blocks(report)
 
 
 class _Limiter:
-    def __init__(self, limits: DisplayLimits) -> None:
-        self._limits, self._items_left = limits, limits.items
+    def __init__(self, limits: DisplayLimits, reword: Callable[[str], str]) -> None:
+        self._limits, self._items_left, self._reword = limits, limits.items, reword
         self._has_stopped = False
 
     def blocks(self, report: Iterable[Block]) -> list[Block]:
@@ -63,11 +65,11 @@ class _Limiter:
         limits = self._limits
         match block:
             case blocks.Paragraph():
-                yield block._replace(text=self._text(block.text))
+                yield block._replace(text=self._sentence(block.text))
             case blocks.Passage():
                 yield blocks.Passage(clipped(block.content, limits.chars))
             case blocks.Fields():
-                rows = [(name, self._text(value)) for name, value in block.rows[: limits.rows]]
+                rows = [(name, self._sentence(text)) for name, text in block.rows[: limits.rows]]
                 self._items_left -= len(rows)
                 yield from (blocks.Fields(rows), *left_out(len(block.rows) - len(rows), "row"))
             case blocks.Table():
@@ -91,6 +93,11 @@ class _Limiter:
         return column._replace(
             cells=[it if isinstance(it, Bar) else self._text(it) for it in cells]
         )
+
+    def _sentence(self, text: Text) -> Text:
+        if isinstance(text, Run) and not text.is_literal and isinstance(text.content, str):
+            text = text._replace(content=self._reword(text.content))
+        return self._text(self._reword(text) if isinstance(text, str) else text)
 
     def _text(self, text: Text) -> Text:
         most = self._limits.chars

@@ -61,8 +61,8 @@ def _outcome(mending: Mending) -> str:
         sentences = [f"Saved {destination.path} with {listed(made) or 'nothing to change'}."]
     if mending.is_complete and not comparison.same:
         sentences.append(
-            "Nothing that a GGUF can store is left. The ids are proved equal for every text "
-            "without the rare characters above, which llama.cpp itself classes otherwise."
+            "All that a GGUF can store now agrees. The ids are proved equal for every text without "
+            "the rare characters above, which llama.cpp's own Unicode tables class otherwise."
         )
     elif not comparison.same:
         examples = comparison.hunt.examples if comparison.hunt else ()

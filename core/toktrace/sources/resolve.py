@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -109,6 +110,10 @@ def _open_named(
         path = encoding_file(name, offline=constants.HF_HUB_OFFLINE)
         pipeline = load_path(path, preset=preset or name, pattern=pattern)
         return _finished(pipeline, name=name, source=name)
+    if re.fullmatch(r"(?:localhost|\d+(?:\.\d+){3}):\d+(?:/.*)?", name):
+        raise TokenizerError(
+            f"{name}: no such file or folder; to compare with a server, give diff http://{name}"
+        )
     hub_id = parse_url(name) or HubId.parse(name)
     if hub_id is None:
         raise _no_such_file(name, may_list)

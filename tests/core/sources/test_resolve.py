@@ -128,3 +128,9 @@ def test_a_files_content_is_not_its_name(content):
         TokenizerError, match=r"^.{,90} names no model; .*not from a file's content"
     ):
         open_source(content)
+
+
+@pytest.mark.parametrize("name", ["localhost:8080", "127.0.0.1:8000/v1"])
+def test_a_servers_address_without_its_scheme_is_no_hub_id(name):
+    with pytest.raises(TokenizerError, match=f"give diff http://{name}"):
+        open_source(name)

@@ -208,15 +208,15 @@ def added_token_leaves_space(subject: Subject) -> Iterator[Finding]:
     hidden = [token for token in tokens if entries[token] in subject.model.vocabulary.ids]
     first = (hidden or tokens)[0]
     message = (
-        f"The added token {quoted_list(token.content for token in (*hidden, *tokens))} is matched "
+        f"An added token ({quoted_list(token.content for token in (*hidden, *tokens))}) is matched "
         f"without the space before it, which becomes a token of its own: {quoted(texts[first])} "
         f"gives {split_as(subject.pieces(texts[first]))}."
     )
     fix = f"If the model is still to be tuned, add {quoted(' ' + first.content)} as well."
     if hidden:
         message += (
-            f" The vocabulary's own {quoted_list(entries[token] for token in hidden)} is never "
-            "produced. single_word does not change that."
+            f" No text gives the vocabulary's own {quoted_list(entries[t] for t in hidden)} any "
+            "more. single_word does not change that."
         )
         fix = "Remove it from added_tokens, unless the model was tuned with it."
     yield report(

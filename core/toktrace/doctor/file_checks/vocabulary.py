@@ -12,6 +12,7 @@ from toktrace.base.wording import counted, listed, quoted, quoted_list
 from toktrace.doctor.codes import report
 from toktrace.doctor.finding import Finding
 from toktrace.doctor.subject import Subject
+from toktrace.doctor.wording import split_as
 from toktrace.explain.reach.whole_pieces import unreached
 from toktrace.models.bpe import Bpe
 from toktrace.pipeline.trace import PipelineTrace
@@ -117,7 +118,7 @@ def unreachable_tokens(subject: Subject) -> Iterator[Finding]:
     )
     if text and options:
         message += (
-            f" With ignore_merges false, {quoted(text)} is {' '.join(subject.pieces(text))}; an "
+            f" With ignore_merges false, {quoted(text)} gives {split_as(subject.pieces(text))}; an "
             f"engine that looks the whole word up first, as tiktoken does, gives {quoted(piece)}."
         )
         fix = "Set model.ignore_merges to true if the vocabulary came from a rank file; otherwise "
