@@ -132,7 +132,8 @@ def token_table(
     def places(rows: slice) -> list[str]:
         return [f"{span[0]}..{span[1]}" if span else span_label(None) for span in spans[rows]]
 
-    last = text_spans(spans)[-100:] if len(indexes) == len(ids) > _MANY_ROWS else ()
+    own = text_spans(spans) if len(indexes) == len(ids) > _MANY_ROWS else ()
+    last, texts = own[-100:], [sources[each] for each in {data[start:end] for start, end in own}]
     origins = trace.origins
     columns = [
         Column("#", cells(lambda at: map(str, indexes[at])), "dim", True, [str(len(indexes) - 1)]),
@@ -150,7 +151,9 @@ def token_table(
         ),
         Column("bytes", cells(places), "dim", True, list(map(span_label, last))),
         Column(
-            "text", cells(lambda at: [sources[data[s[0] : s[1]]] if s else "" for s in spans[at]])
+            "text",
+            cells(lambda at: [sources[data[s[0] : s[1]]] if s else "" for s in spans[at]]),
+            widest=texts,
         ),
         Column("origin", cells(lambda at: map(origin_label, origins[at])) if origins else ()),
         Column("depends on", [settings.get(i, "") for i in indexes] if settings else (), "mark"),
