@@ -20,7 +20,7 @@ from toktrace.services.weights import untrained_tokens
 from toktrace.sources.resolve import open_source
 
 ROWS = trained(token_count())
-LAYER = np.zeros((768, 512), np.float32)
+LAYER = np.zeros((1152, 512), np.float32)
 NAME = "model.safetensors"
 WEIGHTS = safetensors_bytes({"h.0.mlp": LAYER, "wte": ROWS, "h.1.mlp": LAYER[:9]})
 
