@@ -1,4 +1,4 @@
-"""Every Python example in the documentation runs. Those of one page share their names."""
+"""The docs' links lead somewhere, and their Python runs. A page's examples share their names."""
 
 import doctest
 import re
@@ -35,3 +35,16 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
 
 def test_every_public_name_is_documented():
     assert [name for name in toktrace.__all__ if f"`{name}`" not in PAGES["docs/library.md"]] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_every_link_leads_to_a_file_and_a_heading(name):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", PAGES[name]):
+        target = (ROOT / name).parent / file if file else ROOT / name
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target.read_text(encoding="utf-8")), (file, anchor)
