@@ -18,9 +18,11 @@ from toktrace_app.session.launch import DatasetSpec  # noqa: E402
 WIDE, SMALL = (146, 36), (80, 24)
 LANGUAGES = "The night train left the station.\nПоезд ушёл со станции.\n列車は駅を出た。"
 LOG = "labels: tensor([-100, -100, 884, 223, 86, 74, 71, 1395, 85, 99999])"
+PASSAGE = "The night train left the station at nine, and was in the city by morning."
 DATASET = DatasetSpec(str(CHATS), None, Training(max_length=128))
 
 # For each picture: the samples, the size, a text or a dataset (or neither), and the keys.
+# PASSAGE among the keys pastes that text.
 SCENES = {
     "inspector": (("byte-bpe", "wordpiece"), WIDE, None, "escape ] ] ] ]"),
     "small": (("byte-bpe", "wordpiece"), SMALL, None, ""),
@@ -30,6 +32,7 @@ SCENES = {
     "ids": (("byte-bpe",), SMALL, LOG, "f3"),
     "chat": (("byte-bpe",), (100, 36), "", "f3 f3 end escape l l l l l l l l"),
     "dataset": (("byte-bpe",), (110, 40), DATASET, "f f"),
+    "pair": (("wordpiece",), (110, 36), "When?", "ctrl+t PASSAGE escape 9 w enter 1 6 enter >"),
     "figures": (
         ("byte-bpe", "sp-bpe", "sp-unigram", "wordpiece"),
         (132, 48),
@@ -44,7 +47,7 @@ async def take(name):
     launch = {"dataset" if isinstance(shown, DatasetSpec) else "text": shown}
     async with running(*models, size=size, **launch) as user:
         for key in keys.split():
-            await user.press(key)
+            await (user.paste(PASSAGE) if key == "PASSAGE" else user.press(key))
         (FOLDER / f"{name}.svg").write_text(picture(user.app), encoding="utf-8")
 
 

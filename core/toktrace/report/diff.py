@@ -196,10 +196,22 @@ def _group(group: list[Difference], data: bytes, said: set[str]) -> Entry:
     head = phrase(
         Run(first.phase, "accent"), dim(" · "), setting, dim(_HEADINGS[first.kind] + places)
     )
-    body = [_difference_block(each, data, said) for each in group[:_MAX_PLACES]]
-    if len(group) > _MAX_PLACES:
-        body.append(Paragraph(dim(f"and {len(group) - _MAX_PLACES:,} more; --format json has all")))
+    shown = group if len(group) <= _MAX_PLACES else _unlike_each_other(group)
+    body = [_difference_block(each, data, said) for each in shown]
+    if len(group) > len(shown):
+        body.append(Paragraph(dim(f"and {len(group) - len(shown):,} more; --format json has all")))
     return Entry(head, body)
+
+
+def _unlike_each_other(group: list[Difference]) -> list[Difference]:
+    """Where only some places are shown, a word that differs many times is shown once."""
+    shown: dict[tuple[tuple[int, ...], ...], Difference] = {}
+    for each in group:
+        ids = tuple(tuple(token.id for token in side) for side in (each.a_tokens, each.b_tokens))
+        shown.setdefault(ids, each)
+        if len(shown) == _MAX_PLACES:
+            break
+    return list(shown.values())
 
 
 def _title(title: str, text: str) -> Text:

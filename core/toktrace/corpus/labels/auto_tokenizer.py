@@ -71,7 +71,7 @@ def loading_notes(pipeline: Pipeline, loaded: Pipeline) -> Iterator[Note]:
                     f"tokenizer as the configs say. For {quoted(text)}, tokenizer.json alone gives "
                     "others."
                 )
-                yield Note("rule", message, "For the file's own ids, name it and not its folder.")
+                yield Note("rule", message, "For the file's own ids, name tokenizer.json itself.")
                 return
 
 
