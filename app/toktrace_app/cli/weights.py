@@ -29,7 +29,10 @@ def read_untrained(pipeline: Pipeline, weights: str | None) -> UntrainedTokens:
         untrained = untrained_tokens(pipeline, weights, progress)
     protect_weights(untrained)
     if not untrained.reference_ids:
-        stderr.warn(f"{untrained.weights}: has no untrained rows to go by, so tokens may be missed")
+        stderr.warn(
+            f"{untrained.weights}: has no group of unseen tokens' rows to go by, so rarely seen "
+            "tokens may be missed"
+        )
     return untrained
 
 

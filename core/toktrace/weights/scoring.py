@@ -40,6 +40,8 @@ _UNUSABLE_SPREAD_LIMIT = 0.35
 _POOL_PART = 256
 _SAMPLE_ROWS, _SAMPLE_WIDTH = 4096, 512
 _NOISE_DEVIATIONS = 4.5
+_MAJORITY_LIMIT = 0.2
+"""A median under this share of the top tenth's distance is an untrained row's."""
 _MAX_LENGTH = 1e15
 
 
@@ -86,7 +88,7 @@ class _Survey:
                 f"{counted(len(broken), 'row')}, first for id {broken[0]}; training diverged or "
                 "the file is damaged, so take an earlier checkpoint"
             )
-        if not np.median(self.lengths):
+        if not _typical(self.lengths):
             raise TokenizerError(
                 f"{matrix.tensor.name} is zero in most rows; the weights were not saved, or not "
                 "downloaded to the end"
@@ -114,7 +116,7 @@ class _Survey:
     def scores_within(self, group: Ids) -> Floats:
         """What these rows would score, were they the reference."""
         centre = self.centre(group)
-        typical = np.median(_lengths(self.sample - centre))
+        typical = _typical(_lengths(self.sample - centre))
         return np.asarray(_lengths(self.matrix.rows(group) - centre) / typical)
 
     def untrained_group(self) -> Ids | None:
@@ -126,6 +128,7 @@ class _Survey:
         ranked = (ids[np.argsort(values[ids])] for values in (self.lengths, self.from_mean))
         ends = [end for each in (ids, *ranked) for end in (each[:part], each[-part:])]
         pool = np.unique(np.concatenate([*ends, unusable[:part], added[-part:]]))
+        pool = ids if len(ids) <= 8 * part else pool
         for rows, size, limit in (
             (pool, _GROUP_SIZE, _SPREAD_LIMIT),
             (unusable[:part], _GROUP_SIZE, _UNUSABLE_SPREAD_LIMIT),
@@ -182,7 +185,7 @@ def _group_scores(surveys: list[_Survey], group: Ids) -> tuple[Floats, float]:
             own = survey.distances(centre)
             scores[: len(own)] = np.maximum(scores[: len(own)], own)
             row_count = max(row_count, len(own))
-            if np.linalg.norm(centre) > _LIMIT_NEAR_ZERO * np.median(survey.lengths):
+            if np.linalg.norm(centre) > _LIMIT_NEAR_ZERO * _typical(survey.lengths):
                 limit = CANDIDATE_LIMIT
     return scores[:row_count], limit
 
@@ -256,4 +259,11 @@ def _unit(rows: Floats) -> Floats:
 
 
 def _relative(distances: Floats) -> Floats:
-    return np.asarray(distances / np.median(distances))
+    return np.asarray(distances / _typical(distances))
+
+
+def _typical(distances: Floats) -> float:
+    """The median. Where most rows are untrained, as in a doubled vocabulary, that of the rest."""
+    median, high = np.quantile(distances, [0.5, 0.9])
+    near = _MAJORITY_LIMIT * high
+    return float(np.median(distances[distances > near]) if median < near else median)

@@ -203,3 +203,20 @@ def test_the_doctor_needs_no_numpy(tmp_path):
     )
     folder = model_folder(tmp_path, {"wte": ROWS})
     assert subprocess.check_output([sys.executable, "-c", code, folder], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("filling", ["zero", "mean", "group"])
+def test_most_rows_may_be_untrained(tmp_path, filling):
+    new = list(range(COUNT // 3, COUNT))
+    rows = trained(COUNT, untrained=new)
+    if filling != "group":
+        rows[new] = rows[: new[0]].mean(axis=0) if filling == "mean" else 0
+    assert ids(model_folder(tmp_path, {"wte": rows})) == new
+
+
+def test_a_small_group_among_ordinary_rows(tmp_path):
+    rng, group = np.random.default_rng(0), [700, 701, 950, 1200]
+    rows = rng.normal(size=(COUNT, WIDTH)).astype(np.float32)
+    typical = 256 + np.argsort(np.linalg.norm(rows[256:], axis=1))[COUNT // 2 - 128]
+    rows[group] = rows[typical] + rng.normal(size=(len(group), WIDTH)) / 50
+    assert ids(model_folder(tmp_path, {"wte": rows})) == sorted([*group, typical])
