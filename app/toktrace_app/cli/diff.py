@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import chain
 
 import click
 
+from toktrace_app.cli import stderr
 from toktrace_app.cli.black_boxes import diff_black_box
 from toktrace_app.cli.command import subcommand
 from toktrace_app.cli.inputs import Input, input_flags
@@ -27,12 +29,22 @@ _FORMATS = ("text", "json")
 @model_argument("a")
 @model_argument("b")
 @input_flags()
+@click.option(
+    "--field", metavar="NAME", help="Read -f as a dataset, and compare on this field's texts."
+)
 @format_flag(*_FORMATS)
 @click.option("--fix", is_flag=True, help="Save B, mended to agree with A, where -o says.")
 @output_flag("Write the report to this file or, with --fix, the new file or folder.")
 @model_flags()
 def command(
-    a: str, b: str, input_: Input, format_: str | None, fix: bool, output: Output, flags: ModelFlags
+    a: str,
+    b: str,
+    input_: Input,
+    field: str | None,
+    format_: str | None,
+    fix: bool,
+    output: Output,
+    flags: ModelFlags,
 ) -> int:
     """Show where two models differ, and which setting is to blame.
 
@@ -54,6 +66,10 @@ def command(
     from toktrace.services.black_boxes import is_black_box
     from toktrace.services.diff import ModelPair, compare
 
+    if field is not None:
+        if not input_.paths or input_.chat:
+            raise click.UsageError("--field needs -f PATH, and does not go with --chat.")
+        input_ = replace(input_, field=field)
     if is_black_box(a) or is_black_box(b):
         if fix:
             raise click.UsageError("--fix needs two models that can be opened, not a black box.")
@@ -63,6 +79,11 @@ def command(
         return mend([a, b], input_, format_, output, flags)
     text = input_.given()
     comparison = compare(ModelPair(*flags.load([a, b])), text, flags.encode, is_chat=input_.chat)
+    if comparison.new_tokens and field is None:
+        from toktrace.services.stats import first_structured
+
+        if name := first_structured(input_.paths):
+            stderr.warn(f"{name} is compared as raw text; to compare its records, give --field")
     if output.format(format_, _FORMATS) == "json":
         output.json(comparison.to_dict())
     else:

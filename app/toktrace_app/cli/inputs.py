@@ -32,6 +32,8 @@ class Input:
     encoding: str | None = None
     chat: bool = False
     limit: SizeLimit = TEXT_LIMIT
+    field: str | None = None
+    """Makes the path a dataset, and the text that field of all its records."""
 
     def __post_init__(self) -> None:
         if len(self.texts) + len(self.paths) > 1:
@@ -44,6 +46,15 @@ class Input:
         if self.texts:
             # Python passes on an argument's invalid bytes as surrogates; this finds their offset.
             return _told(decode_text(_argument_bytes(self.texts[0]), "-t", self.encoding))
+        if self.paths and self.field is not None:
+            from toktrace.services.stats import Corpus
+            from toktrace_app.cli.corpus import protect_files
+
+            corpus = Corpus(self.paths, stderr.warn, field=self.field, encoding=self.encoding)
+            protect_files(corpus.file_names, "corpus")
+            for note in corpus.notes:
+                stderr.note(note)
+            return corpus.text()
         return read_file(self.paths[0], self.encoding, self.limit) if self.paths else None
 
     def optional(self) -> str | None:

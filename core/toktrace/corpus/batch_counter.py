@@ -19,7 +19,7 @@ from toktrace.corpus.batch_stats import (
 )
 from toktrace.corpus.batch_tokens import BatchTokenCounter
 from toktrace.corpus.counting import count_unit
-from toktrace.corpus.fields import content_of
+from toktrace.corpus.fields import content_of, message_texts
 from toktrace.corpus.lines import Lines, Unit, record_parts
 from toktrace.corpus.readers.plain_text import TextLines
 from toktrace.corpus.rows import Batch, Row
@@ -121,7 +121,7 @@ class BatchCounter:
         counts = map(_count_prompts, columns, self._counters, into.models)
         for (row, chat, _), *tokens in zip(rendered, *counts, strict=True):
             if max(tokens) > min(tokens):
-                text = "\n".join(str(message.get("content") or "") for message in chat.messages)
+                text = "\n".join(message_texts(chat))
                 place = into.file_index, row.file or "", row.line or 0
                 into.divergent_lines.append(DivergentLine(*place, text, tokens, chat))
         return problems

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from toktrace.base.errors import TokenizerError
@@ -40,6 +40,16 @@ def content_of(row: Row, field: str | None, *, as_chat: bool) -> str | Chat:
     if as_chat or is_message_list(value):
         return Chat(messages_of(value, field), template_variables(columns_of(row)))
     return checked_text(value, field)
+
+
+def message_texts(chat: Chat) -> Iterator[str]:
+    """What the messages say, with no template. Content in parts gives its texts."""
+    for message in chat.messages:
+        content = message.get("content")
+        for part in content if isinstance(content, list) else [content]:
+            text = part.get("text") if isinstance(part, Mapping) else part
+            if text and isinstance(text, str):
+                yield text
 
 
 def field_value(value: Any, field: str) -> Any:

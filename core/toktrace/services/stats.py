@@ -8,12 +8,13 @@ from dataclasses import replace
 from functools import partial
 
 from toktrace.base.errors import TokenizerError
-from toktrace.base.reading import check_encoding
+from toktrace.base.reading import MAX_TEXT_BYTES, check_encoding
 from toktrace.base.wording import listed
 from toktrace.chat import sample_chat, template_for
 from toktrace.corpus.batch_stats import CountingJob
 from toktrace.corpus.corpus_stats import CorpusReport, EngineDisagreesError, count_corpus
 from toktrace.corpus.dataset import FileDataset
+from toktrace.corpus.fields import content_of, message_texts
 from toktrace.corpus.files import find_files
 from toktrace.corpus.parallel import Progress
 from toktrace.corpus.readers.detection import Format, PlainText, ReadOptions, format_by_name
@@ -22,7 +23,7 @@ from toktrace.corpus.stats import SAMPLE_CHARS
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline
 
-__all__ = ["Corpus", "CorpusReport"]
+__all__ = ["Corpus", "CorpusReport", "first_structured"]
 
 _JSON_LINES_NAME = re.compile(r"\.(jsonl|ndjson)\b", re.IGNORECASE)
 
@@ -51,7 +52,7 @@ class Corpus:
         """Each file and record that cannot be read, and why. It grows during `count`."""
         for problem in found.problems:
             self._skip(problem)
-        if options.plain_text is PlainText.ALL and (name := _first_structured(self.file_names)):
+        if options.plain_text is PlainText.ALL and (name := first_structured(self.file_names)):
             warn(f"{name} is counted as raw text; to count its records, give --field or --chat")
 
     def count(
@@ -101,6 +102,26 @@ class Corpus:
             )
         return report
 
+    def text(self) -> str:
+        """The field of every record, each ending a line. Of a chat, its messages' texts."""
+        parts, size_bytes = [], 0
+        for row in self._dataset.rows():
+            try:
+                content = content_of(row, self._field, as_chat=False)
+            except TokenizerError as error:
+                raise TokenizerError(f"{row.place}: {error}") from None
+            for part in [content] if isinstance(content, str) else message_texts(content):
+                parts.append(part if part.endswith("\n") else f"{part}\n")
+                size_bytes += len(parts[-1].encode(errors="surrogatepass"))
+            if size_bytes > MAX_TEXT_BYTES:
+                raise TokenizerError(
+                    f"{row.place}: the texts pass the limit of {MAX_TEXT_BYTES >> 20} MB here; "
+                    "give a part of the corpus"
+                )
+        if self.skipped or not parts:
+            raise TokenizerError("a file cannot be read" if self.skipped else "there is no record")
+        return "".join(parts)
+
     def _is_only_a_sample(self) -> bool:
         """toktrace would encode all of it to check the engine, which also takes time to load."""
         size_bytes = sum(file.size_bytes or 0 for file in self._dataset.files)
@@ -118,7 +139,7 @@ def _read_options(field: str | None, encoding: str | None, *, as_chat: bool) -> 
     return ReadOptions(encoding, columns, PlainText.NONE if as_chat else PlainText.UNSTRUCTURED)
 
 
-def _first_structured(names: Sequence[str]) -> str | None:
+def first_structured(names: Sequence[str]) -> str | None:
     """A file that was probably meant to be read by field. Among prose, only JSON Lines is."""
     if names and all(format_by_name(n) in (Format.JSON, Format.CSV, Format.TSV) for n in names):
         return names[0]

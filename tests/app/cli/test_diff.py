@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import tokenizers
+
 from tests.support.cli import run
 from toktrace.sources.samples import sample_folder
 
@@ -62,3 +64,18 @@ def test_the_text_is_never_an_escape_code():
     out = run("diff", "sample:byte-bpe", "sample:wordpiece", "-t", "A\x1b[2J\x9b\u202e").out
     assert "␛" in out
     assert not {"\x1b", "\x9b", "\u202e"} & set(out)
+
+
+def test_new_tokens_are_judged_on_a_datasets_field_and_not_its_json(tmp_path):
+    engine = tokenizers.Tokenizer.from_file(str(sample_folder("byte-bpe") / "tokenizer.json"))
+    engine.add_tokens(["Œuvre", "role"])
+    engine.save(str(tmp_path / "new.json"))
+    chat = [{"role": "user", "content": [{"type": "text", "text": "Œuvre"}]}]
+    data = tmp_path / "data.jsonl"
+    data.write_text("".join(json.dumps({"said": each}) + "\n" for each in ("an Œuvre", chat)))
+    command = ("diff", "sample:byte-bpe", tmp_path / "new.json", "-f", data, "--format", "json")
+    assert "give --field" in run(*command).err
+    found = json.loads(run(*command, "--field", "said").out)["new_tokens"]
+    assert found["unused"] == ["role"]
+    assert found["tokens"]["b"] == len(engine.encode("an Œuvre\nŒuvre\n"))
+    assert "data.jsonl:1: no field 'text'" in run(*command, "--field", "text").err
