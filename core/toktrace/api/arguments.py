@@ -1,10 +1,12 @@
-"""The core's advice names the command line's flags. A program is told the same as arguments."""
+"""A program's arguments: reading its numbers, and naming them where the core names flags."""
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from toktrace.base.errors import TokenizerError
 
@@ -39,6 +41,16 @@ def with_arguments(message: str) -> str:
         return f"{found['name'].replace('-', '_')}={value}"
 
     return re.sub(_FLAG, argument, message) if "--" in message else message
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    """As a plain int, since NumPy's wrap around and are not JSON."""
+    try:
+        if not isinstance(value, bool) and (number := operator.index(value)) >= least:
+            return number
+    except TypeError:
+        pass
+    raise TokenizerError(f"{name} must be a whole number from {least} up, not {value!r}")
 
 
 @contextmanager

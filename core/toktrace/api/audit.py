@@ -7,11 +7,11 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from toktrace.api.arguments import errors_with_arguments
+from toktrace.api.arguments import errors_with_arguments, whole_number
 from toktrace.api.display import Displayed
 from toktrace.api.engine_objects import EngineObject
 from toktrace.api.tokenizer import Tokenizer, pipeline_of
-from toktrace.base.errors import TokenizerError, TokenizerWarning
+from toktrace.base.errors import TokenizerWarning
 from toktrace.corpus.audit import findings
 from toktrace.export.audits import audit_document, row_document
 from toktrace.pipeline.flags import EncodeFlags
@@ -91,8 +91,8 @@ def audit(
     text. `jobs=None` uses every core, which a script must guard with `if __name__ == "__main__"`.
     `weights=False` is `--no-weights`.
     """
-    if jobs is not None and (type(jobs) is not int or jobs < 1):
-        raise TokenizerError(f"jobs must be a whole number from 1 up, not {jobs!r}")
+    jobs = None if jobs is None else whole_number("jobs", jobs, 1)
+    max_length = None if max_length is None else whole_number("max_length", max_length, 1)
     is_source = isinstance(chat_template, str) and any(t in chat_template for t in ("{{", "{%"))
     if chat_template is not None and not is_source:
         chat_template = template_source(chat_template)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from toktrace.api.display import Displayed
@@ -12,10 +13,10 @@ from toktrace.api.engine_objects import EngineObject
 from toktrace.api.tokenizer import Tokenizer, pipeline_of
 from toktrace.base.errors import TokenizerWarning
 from toktrace.comparison import comparison
+from toktrace.comparison import new_tokens as core
 from toktrace.comparison.black_box.result import BoxComparison
 from toktrace.comparison.differences import Difference
 from toktrace.comparison.new_token_uses import NewToken
-from toktrace.comparison.new_tokens import NewTokens
 from toktrace.engines.objects.live import NotFollowedError, class_names
 from toktrace.pipeline.flags import EncodeFlags
 from toktrace.pipeline.pipeline import Pipeline, check_text
@@ -29,8 +30,19 @@ if TYPE_CHECKING:
 __all__ = ["Comparison", "Difference", "NewToken", "NewTokens", "compare"]
 
 
+class NewTokens(Displayed, core.NewTokens):
+    """What the tokens that B has and A lacks do to a text."""
+
+    def _report(self, limits: DisplayLimits) -> Iterable[Block]:
+        from toktrace.report.new_tokens import new_tokens_report
+
+        return new_tokens_report(self)
+
+
 class Comparison(Displayed, comparison.Comparison):
     """Where two tokenizers differ, and which setting is to blame."""
+
+    new_tokens: NewTokens | None
 
     def _report(self, limits: DisplayLimits) -> Iterable[Block]:
         from toktrace.report.blocks import Section
@@ -81,6 +93,8 @@ def compare(
         found = diff.compare(
             diff.ModelPair(first, second, lists_all=True), given, flags, is_chat=is_chat
         )
+        if found.new_tokens:
+            found = replace(found, new_tokens=NewTokens(**vars(found.new_tokens)))
         return Comparison(**vars(found))
     return _BoxComparison(**vars(compare_sides(first, second, given, flags, is_chat=is_chat)))
 

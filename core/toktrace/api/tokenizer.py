@@ -6,9 +6,9 @@ import operator
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from toktrace.api.arguments import errors_with_arguments
+from toktrace.api.arguments import errors_with_arguments, whole_number
 from toktrace.api.display import Displayed
 from toktrace.api.tokens import Tokens, text_tokens, window_tokens
 from toktrace.base.errors import TokenizerError, TokenizerWarning
@@ -57,7 +57,7 @@ class Tokenizer(Displayed):
         pair: str | None = None,
         max_length: int | None = None,
         stride: int = 0,
-        truncation: Strategy = "longest_first",
+        truncation: Strategy | Literal["do_not_truncate"] | bool | None = "longest_first",
         *,
         truncation_side: Side | None = None,
         add_special: bool = True,
@@ -67,11 +67,21 @@ class Tokenizer(Displayed):
 
         `pair` is a second text. Past `max_length` tokens, the text that `truncation` names is cut,
         and the rest is in the result's `overflowing` windows, which overlap by `stride` tokens.
+        As in transformers, `truncation=True` needs no `max_length`, and `False` cuts nothing.
         """
         flags = EncodeFlags(add_special, parse_special)
-        if pair is None and max_length is None:
+        if truncation is False or truncation == "do_not_truncate":
+            max_length, truncation = None, "longest_first"
+        elif truncation is True or truncation is None:
+            if truncation and max_length is None:
+                max_length = _model_max_length(self._pipeline)
+            truncation = "longest_first"
+        length = None if max_length is None else whole_number("max_length", max_length, 0)
+        stride = whole_number("stride", stride, 0)
+        options = WindowOptions(pair, length, stride, truncation, truncation_side)
+        options.check()
+        if options.is_plain:
             return text_tokens(self._pipeline, text, flags)
-        options = WindowOptions(pair, max_length, stride, truncation, truncation_side)
         return window_tokens(self._pipeline, text, flags, options)
 
     def trace(self, text: str, *, add_special: bool = True, parse_special: bool = True) -> Trace:
@@ -189,6 +199,17 @@ def load(
         if value not in (None, getattr(origin, name))
     )
     return Tokenizer(pipeline)
+
+
+def _model_max_length(pipeline: Pipeline) -> int | None:
+    from toktrace.doctor.length_limits import declared_limits, transformers_limit
+
+    if limit := transformers_limit(declared_limits(pipeline.origin)):
+        return limit.tokens
+    warn(
+        [f"{pipeline.label} has no model_max_length, so give truncation=True a max_length"], depth=1
+    )
+    return None
 
 
 def pipeline_of(tokenizer: object, *, depth: int = 0) -> Pipeline:

@@ -11,12 +11,13 @@ from functools import cached_property
 from itertools import chain, islice, repeat
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
-from toktrace.api.arguments import errors_with_arguments, with_arguments
+from toktrace.api.arguments import errors_with_arguments, whole_number, with_arguments
 from toktrace.api.display import Displayed
 from toktrace.base.errors import TokenizerError, TokenizerWarning
 from toktrace.base.wording import counted
+from toktrace.corpus.vocabulary import usage as core
 from toktrace.pipeline.flags import EncodeFlags
-from toktrace.services.vocabulary import Selection, VocabularyUsage, count_rows, usage_of
+from toktrace.services.vocabulary import Selection, count_rows, usage_of
 
 if TYPE_CHECKING:
     from toktrace.corpus.batch_stats import Counts
@@ -47,6 +48,16 @@ class VocabularyEntry(NamedTuple):
     """How often it occurs, once a corpus is counted."""
     untrained_score: float | None
     untrained_reason: str | None
+
+
+class VocabularyUsage(Displayed, core.VocabularyUsage):
+    """What a corpus makes of a whole vocabulary."""
+
+    def _report(self, limits: DisplayLimits) -> Iterable[Block]:
+        from toktrace.report.blocks import Fields
+        from toktrace.report.vocabulary_list import usage_rows
+
+        return [Fields(usage_rows(self, core.RENYI_ORDER))]
 
 
 class Vocabulary(Displayed, Sequence[VocabularyEntry]):
@@ -110,7 +121,8 @@ class Vocabulary(Displayed, Sequence[VocabularyEntry]):
     @property
     def usage(self) -> VocabularyUsage | None:
         """Of the whole vocabulary, once a corpus is counted."""
-        return self._selection.usage
+        usage = self._selection.usage
+        return VocabularyUsage(usage.counts, usage.size) if usage else None
 
     def only(self, *kinds: _Kind, weights: _Path | None = None) -> Vocabulary:
         """The entries that are of all these kinds. `untrained` reads `weights`, or the model's."""
@@ -156,8 +168,7 @@ class Vocabulary(Displayed, Sequence[VocabularyEntry]):
         """
         if (corpus is None) == (texts is None):
             raise TypeError("give counted a corpus or texts, and not both")
-        if jobs is not None and (type(jobs) is not int or jobs < 1):
-            raise TokenizerError(f"jobs must be a whole number from 1 up, not {jobs!r}")
+        jobs = None if jobs is None else whole_number("jobs", jobs, 1)
         source: Any = corpus
         if texts is not None:
             source = ({"text": text} for text in ([texts] if isinstance(texts, str) else texts))

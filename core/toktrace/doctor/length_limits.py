@@ -53,6 +53,11 @@ def declared_limits(origin: Origin) -> list[Limit]:
     return sorted(limits)
 
 
+def transformers_limit(limits: list[Limit]) -> Limit | None:
+    """The one at which `truncation=True` cuts."""
+    return next((each for each in limits if each.key in ("model_max_length", "max_len")), None)
+
+
 def _length(value: Any) -> int | None:
     is_length = type(value) in (int, float) and 1 <= value < PLACEHOLDER_LIMIT
     return int(value) if is_length else None
@@ -89,7 +94,7 @@ def truncation_past_positions(subject: Subject) -> Iterator[Finding]:
     own = next((limit for limit in limits if limit.is_models_own), None)
     if own is None or subject.origin.engine != "tokenizers" or not subject.config:
         return
-    stated = next((each for each in limits if each.key in ("model_max_length", "max_len")), None)
+    stated = transformers_limit(limits)
     if stated is None or stated.tokens > own.tokens:
         cause = f"{CONFIG} has no real model_max_length, so truncation=True cuts nothing"
         yield report(

@@ -92,7 +92,7 @@ def vocabulary_figures(selection: Selection) -> Iterator[Block]:
         (dim("unreachable"), _tally(obstacles)),
     ]
     if selection.usage:
-        rows += _usage_rows(selection.usage, selection.renyi_order)
+        rows += usage_rows(selection.usage, selection.renyi_order)
     yield open_section("The whole vocabulary", [Fields(rows)])
     if untrained := selection.untrained:
         count = Run(counted(len(untrained.candidates), "candidate"), "bold")
@@ -114,7 +114,7 @@ def _tally(counts: Mapping[str, int]) -> Text:
     return Joined(parts, ", ") if parts else dim("none")
 
 
-def _usage_rows(usage: VocabularyUsage, order: float) -> list[tuple[Text, Text]]:
+def usage_rows(usage: VocabularyUsage, order: float) -> list[tuple[Text, Text]]:
     used = f": {usage.used:,} used and {usage.unused:,} unused"
     rows: list[tuple[Text, Text]] = [
         (dim("corpus"), counted(usage.tokens, "token")),

@@ -1,5 +1,6 @@
 """The library's advice names arguments, where the command line's names flags."""
 
+import numpy as np
 import pytest
 
 import toktrace
@@ -42,3 +43,9 @@ def test_errors_name_arguments(tmp_path):
     (tmp_path / "ranks.tiktoken").write_text("YQ== 0\nYg== 1\n")
     with pytest.raises(toktrace.TokenizerError, match=r"Give preset=.*or pattern="):
         toktrace.load(tmp_path / "ranks.tiktoken")
+
+
+def test_a_number_may_be_numpys():
+    tok, rows = toktrace.load("sample:byte-bpe"), [{"text": "the tide is high"}]
+    result = toktrace.audit(tok, rows, max_length=np.int64(2), jobs=np.int8(1))
+    assert result.to_dict() == toktrace.audit(tok, rows, max_length=2).to_dict()

@@ -5,10 +5,13 @@ import itertools
 import pickle
 import re
 
+import tokenizers
+
 import toktrace
 from toktrace.export.plain_text import plain_text
 from toktrace.report.blocks import Column, Paragraph, Table
 from toktrace.report.limits import TERMINAL, limited
+from toktrace.sources.samples import sample_folder
 
 
 def test_findings_are_a_list_that_shows_its_verdict():
@@ -26,7 +29,11 @@ def results(text):
     chat = [{"role": "user", "content": text}, {"role": "assistant", "content": text}]
     findings = toktrace.diagnose(other, text)
     audit = toktrace.audit(tok, [{"messages": chat}], max_length=8)
+    extended = tokenizers.Tokenizer.from_file(str(sample_folder("byte-bpe") / "tokenizer.json"))
+    extended.add_tokens(["<script>", "ord"])
+    used = tok.vocabulary.counted(texts=[text])
     return [
+        *(toktrace.compare(tok, extended, text[:60]).new_tokens, used, used.usage),
         *(tok, tok.tokenize(text), tok.trace(text), tok.chat(chat), tok.why(" the")),
         *(toktrace.compare(tok, other, text), toktrace.compare(tok, tok.encode, text)),
         *(findings, findings[0], audit, audit.findings[0]),

@@ -4,6 +4,7 @@ import pickle
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tokenizers
 
@@ -95,8 +96,9 @@ def test_too_many_windows_are_refused_but_the_first_is_given():
     ("arguments", "error", "cause"),
     [
         ({"pair": ["b"]}, TypeError, "pair must be a str"),
-        ({"max_length": 2.5}, TypeError, "integer"),
-        ({"max_length": -1}, TokenizerError, "0 or more"),
+        ({"max_length": 2.5}, TokenizerError, "max_length must be a whole number"),
+        ({"max_length": None, "truncation": "first"}, TokenizerError, "must be one of"),
+        ({"max_length": -1}, TokenizerError, "from 0 up"),
         ({"max_length": 5, "truncation": "longest"}, TokenizerError, "only_first"),
         ({"max_length": 5, "stride": 3}, TokenizerError, "less than 3"),
         ({"max_length": 5, "truncation": "only_second"}, TokenizerError, "only one text"),
@@ -123,3 +125,21 @@ def test_the_engines_surprises_are_pointed_out():
     assert "sequence ids do not name" in str(bare.tokenize("a", "b c d", 3))
     assert "leaves a text no room" in str(BERT.tokenize("a b c", max_length=1))
     assert "\n!" not in str(BERT.tokenize("a", "b c d", 6))
+
+
+@pytest.mark.parametrize("truncation", [True, False, None, "do_not_truncate"])
+@pytest.mark.parametrize("max_length", [None, np.uint8(9)])
+def test_truncation_takes_what_transformers_takes(truncation, max_length):
+    from transformers import AutoTokenizer
+
+    engine = AutoTokenizer.from_pretrained(sample_folder("wordpiece"), model_max_length=12)
+    texts = ["the way is not the time to go"] * 2
+    theirs = engine(*texts, truncation=truncation, max_length=max_length and int(max_length))
+    tokens = toktrace.load(engine).tokenize(*texts, max_length, np.uint8(1), truncation)
+    assert tokens.ids == theirs["input_ids"]
+    assert bool(tokens.overflowing) == (len(tokens) < 19)
+
+
+def test_truncation_with_no_length_to_cut_at_says_so():
+    with pytest.warns(toktrace.TokenizerWarning, match="no model_max_length"):
+        toktrace.load("sample:sp-bpe").tokenize("the tide", truncation=True)
