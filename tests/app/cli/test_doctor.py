@@ -68,7 +68,8 @@ def engine_ids(path, case):
 def test_the_repaired_copy_gives_the_twins_ids_in_the_engine(tmp_path, slug):
     twin, copy = CASES[slug]["fixed"], tmp_path / "new.json"
     result = run("doctor", model_path(slug), "--fix", "-o", copy)
-    assert (result.status, "✓ fixed" in result.out, "changes" in result.out) == (0, True, True)
+    effect = "keeps" if slug == "model-type-missing" else "changes"
+    assert (result.status, "✓ fixed" in result.out, effect in result.out) == (0, True, True)
     assert engine_ids(copy, twin) == twin["ids"]
     assert run("doctor", copy).status == 0
 
