@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from toktrace.report.blocks import FAIL, Paragraph
 from toktrace.report.verify import verification_report
-from toktrace.services.traces import chat_prompt
+from toktrace.services.traces import chat_warnings, trace_model
 from toktrace.services.verify import EngineError, verify
 from toktrace_app.cli import stderr
 from toktrace_app.cli.command import subcommand
@@ -35,7 +35,10 @@ def command(model: str, input_: Input, output: Output, flags: ModelFlags) -> int
     text = input_.given()
     text = (input_.optional() or None) if text is None else text
     if text is not None and input_.chat:
-        text = chat_prompt(pipeline, text).text
+        trace = trace_model(pipeline, text, flags.encode, is_chat=True)
+        text = trace.text
+        for warning in chat_warnings(trace):
+            (stderr.warn if warning.is_fault else stderr.note)(warning.text)
     try:
         found = verify(pipeline, text, flags.encode)
     except EngineError as error:

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from toktrace.base.errors import TokenizerError
+from toktrace.base.memo import Computed
 from toktrace.base.wording import clipped, quoted
 from toktrace.comparison.differences import Difference, TextComparison
 from toktrace.comparison.gguf_keys import older_build_notes, with_gguf_keys
@@ -26,6 +27,7 @@ from toktrace.text.patterns.timeouts import timeouts
 _MAX_CAUSES = 5
 _MAX_BLAMED_A_TEXT = 4
 _NOTE_CHARS = 70
+_GGUF_PREFIXES = ("tokenizer.ggml.", "general.")
 
 
 class Counterexample(NamedTuple):
@@ -61,9 +63,15 @@ def hunt(
         return ProbeResult(not is_refused, causes, is_refused)
 
     max_causes = min(_MAX_CAUSES, max(1, inventory.difference_count))
-    found, effort = find_counterexamples(probes, check, max_causes)
-    examples = (counterexample(pair, text, flags, cause) for cause, text in found.items())
-    ranked = tuple(sorted(examples, key=_rank))
+    examples = Computed[tuple[Hashable, str], Counterexample](
+        lambda found: counterexample(pair, found[1], flags, found[0])
+    )
+
+    def count_causes(found: dict[Hashable, str]) -> int:
+        return len({_root_cause(examples[each]) for each in found.items()})
+
+    found, effort = find_counterexamples(probes, check, max_causes, count_causes)
+    ranked = _without_surplus(sorted((examples[each] for each in found.items()), key=_rank))
     ended = [
         f"The search ended early: the pattern {quoted(it)} ran out of time." for it in timeouts()
     ]
@@ -78,6 +86,21 @@ def counterexample(
     shown = [it for it in _text_dependent_differences(compared) if cause in (it.cause_key, None)]
     (named,) = with_gguf_keys(pair, text, flags, (shown or compared.differences())[:1])
     return Counterexample(text, named)
+
+
+def _root_cause(example: Counterexample) -> Hashable:
+    """One key of a GGUF, such as `tokenizer.ggml.pre`, may be behind several stages' causes."""
+    setting = example.difference.setting or ""
+    is_key = setting.startswith(_GGUF_PREFIXES)
+    return setting if is_key else example.difference.cause_key
+
+
+def _without_surplus(examples: list[Counterexample]) -> tuple[Counterexample, ...]:
+    """The first example of each root cause, and further ones while there is room."""
+    roots = list(map(_root_cause, examples))
+    repeats = [index for index, root in enumerate(roots) if root in roots[:index]]
+    surplus = repeats[max(0, _MAX_CAUSES - len(set(roots))) :]
+    return tuple(each for index, each in enumerate(examples) if index not in surplus)
 
 
 def _older_build_examples(pair: ModelPair, flags: EncodeFlags) -> tuple[str, ...]:

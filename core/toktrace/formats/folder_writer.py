@@ -10,13 +10,13 @@ from typing import Any
 from toktrace.formats.companions import TEMPLATE_FOLDER, TEMPLATE_NAME, Companions
 from toktrace.formats.folder import Folder
 from toktrace.formats.new_file import NewFile
+from toktrace.pipeline.config_keys import PROCESSOR_TEMPLATE
 from toktrace.pipeline.declared import TOKENIZER_CONFIG
 from toktrace.pipeline.origin import Origin
 
 MAX_SUBFOLDER_BYTES = 64 << 20
 """Enough for a pooling or dense layer, and too little for a checkpoint or another export."""
 _MAX_SUBFOLDER_FILES = 200
-_PROCESSOR_TEMPLATE = "chat_template.json"
 
 
 def files_to_copy(folder: Path) -> tuple[dict[str, Path], list[str]]:
@@ -51,7 +51,7 @@ def changed_companions(origin: Origin, folder: Folder) -> dict[str, NewFile | No
     configs = dict(origin.configs)
     texts: dict[str, str | None] = {}
     if origin.chat_templates != stored.chat_templates:
-        holders = [name for name in configs if _holds_template(name, stored)]
+        holders = [name for name in configs if _holds_template(name, origin, stored)]
         if stored.template_files or not holders:
             texts |= _template_files(stored.template_files, origin.chat_templates)
         for name in holders:  # Some readers go by these even where there is a template file.
@@ -68,12 +68,14 @@ def changed_companions(origin: Origin, folder: Folder) -> dict[str, NewFile | No
     }
 
 
-def _holds_template(name: str, stored: Companions) -> bool:
+def _holds_template(name: str, origin: Origin, stored: Companions) -> bool:
     """Whether a config has the tokenizer's template. A processor may have another of its own."""
     template = stored.configs.get(name, {}).get("chat_template")
-    if name == _PROCESSOR_TEMPLATE and isinstance(template, str) and not stored.template_files:
-        return template == stored.chat_templates.get("default")
-    return name in (TOKENIZER_CONFIG, _PROCESSOR_TEMPLATE) and bool(template)
+    if name == PROCESSOR_TEMPLATE.file and isinstance(template, str):
+        now = origin.configs[name].get("chat_template")
+        follows = now in (template, origin.chat_templates.get("default"))
+        return follows and template == stored.chat_templates.get("default")
+    return name in (TOKENIZER_CONFIG, PROCESSOR_TEMPLATE.file) and bool(template)
 
 
 def _template_files(

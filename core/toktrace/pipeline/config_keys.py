@@ -2,6 +2,7 @@
 
 `tokenizer_config.pad_token` is the key `pad_token` of tokenizer_config.json. `chat_template` is
 the default template wherever the model keeps it, and `chat_template.tool_use` is a named one.
+`processor.chat_template` is the one in chat_template.json, which a multimodal processor reads.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ _KEY = re.compile(
     r"(tokenizer_config|special_tokens_map|generation_config|config)(?:\.json)?[.:](\w+)", re.ASCII
 )
 _TEMPLATE = re.compile(r"chat_template(?:\.(\w[\w-]*))?", re.ASCII)
+_PROCESSOR_OPTION = "processor.chat_template"
 
 
 class ConfigKey(NamedTuple):
@@ -28,12 +30,16 @@ class ConfigKey(NamedTuple):
 
     @property
     def name(self) -> str:
+        if self == PROCESSOR_TEMPLATE:
+            return _PROCESSOR_OPTION
         return f"{self.file.removesuffix('.json')}.{self.key}"
 
     def set_in(self, configs: Configs, value: Any) -> Configs:
         """A copy of the configs with this value. None takes the key out."""
-        if self.key == "chat_template":
+        if self.key == "chat_template" and self != PROCESSOR_TEMPLATE:
             raise TokenizerError(f"{self.name} is set as chat_template, wherever the model has it")
+        if self == PROCESSOR_TEMPLATE and not isinstance(value, str):
+            raise TokenizerError(f"{self.name} takes text")
         try:
             value = json.loads(json.dumps(value))
         except (TypeError, ValueError, RecursionError):
@@ -46,7 +52,12 @@ class ConfigKey(NamedTuple):
         return {**configs, self.file: config}
 
 
+PROCESSOR_TEMPLATE = ConfigKey("chat_template.json", "chat_template")
+
+
 def config_key(name: str) -> ConfigKey | None:
+    if name == _PROCESSOR_OPTION:
+        return PROCESSOR_TEMPLATE
     found = _KEY.fullmatch(name)
     return ConfigKey(f"{found[1]}.json", found[2]) if found else None
 

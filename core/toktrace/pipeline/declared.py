@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Config = Mapping[str, Any]
 
+ADDED_TOKENS_FILE = "added_tokens.json"
 TOKENIZER_CONFIG = "tokenizer_config.json"
 TOKEN_FILES = (TOKENIZER_CONFIG, "special_tokens_map.json")
 """The files that name special tokens."""

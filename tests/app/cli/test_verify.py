@@ -123,3 +123,13 @@ def test_tekken(engine, tmp_path, monkeypatch):
     (tmp_path / "tekken.json").write_text(json.dumps({"config": config, "vocab": vocab}))
     result = run("verify", tmp_path)
     assert (result.status, f"agree with {engine}" in result.out) == (0, True), result
+
+
+def test_a_chat_gets_the_notes_that_encode_gives():
+    chat = json.dumps({"messages": [{"role": "user", "content": "Hi"}], "max_length": 2})
+    verified, encoded = (
+        run(command, "sample:byte-bpe", "--chat", "-t", chat) for command in ("verify", "encode")
+    )
+    assert verified.status == 0
+    assert "max_length is not applied" in words(verified.err)
+    assert verified.err == encoded.err

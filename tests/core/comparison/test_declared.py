@@ -288,3 +288,23 @@ def test_a_processors_own_template_is_compared_too(folder):
     for other in (folder(), processor(TEMPLATE)):
         assert statuses(other, changed) == {"chat_template.json": "different"}
     assert not toktrace.compare(toktrace.load(changed), toktrace.load(folder())).same
+
+
+def test_a_processor_takes_chat_template_json_before_the_jinja_file(folder):
+    a, b = folder(), folder({"chat_template.json": {"chat_template": "<image>"}})
+    for each in (a, b):
+        Path(each, "chat_template.jinja").write_text(TEMPLATE + "!")
+    assert statuses(a, b) == {"chat_template.json": "different"}
+
+
+def test_listed_tokens_are_compared_in_either_file_and_with_their_ids(folder):
+    def listing(*pieces):
+        entries = {9000 + index: {"content": piece} for index, piece in enumerate(pieces)}
+        return {"added_tokens_decoder": entries}
+
+    older = {"added_tokens.json": {"<x>": 9000}}
+    assert statuses(folder(), folder(older)) == {"added_tokens.json": "different"}
+    assert statuses(folder(**listing("<x>")), folder(older)) == {}
+    assert statuses(folder(), folder(older, **listing())) == {}
+    swapped = folder(**listing("<x>", "<y>")), folder(**listing("<y>", "<x>"))
+    assert statuses(*swapped) == {"added_tokens_decoder": "different"}

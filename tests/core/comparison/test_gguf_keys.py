@@ -95,3 +95,14 @@ def test_the_report_gives_one_key_once_and_not_the_stages_made_from_it():
     assert text.index("B:tokenizer.ggml.pre=") < text.index("Settings")
     assert "Detokenizer" not in text and "pre_tokenizer.1" not in text
     assert "Detokenizer" in str(comparison.to_dict()["settings"])
+
+
+def test_one_key_behind_several_stages_does_not_hide_another_key(monkeypatch):
+    monkeypatch.setattr("toktrace.comparison.hunt._MAX_CAUSES", 2)
+    faults = {"pre": "deepseek-llm", "token_type[0]": "NORMAL"}
+    spoiled = with_options(load_path(CASE / "fixed" / "vocab.gguf"), faults)
+    examples = compare(load_path(CASE / "original.json"), spoiled, None).hunt.examples
+    assert sorted(each.difference.setting for each in examples) == [
+        "tokenizer.ggml.pre",
+        "tokenizer.ggml.token_type[0]",
+    ]

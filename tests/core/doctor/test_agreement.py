@@ -198,3 +198,26 @@ def test_neither_model_is_overwritten(tmp_path):
     a, b = (shutil.copy(model_path("no-decoder"), tmp_path / name) for name in ("a.json", "b.json"))
     for words in ((), ("-o", a), ("-o", b)):
         assert run("diff", a, b, "--fix", *words).status == 2
+
+
+@pytest.mark.parametrize(
+    ("theirs", "own"),
+    [
+        (("a", "p"), ("a", "q")),
+        (("a", "p"), ("a", None)),
+        (("a", None), ("a", "q")),
+        (("a", "p"), ("b", "b")),
+        (("a", "a"), ("b", "b")),
+    ],
+)
+def test_a_processors_template_is_mended_apart_from_the_tokenizers(tmp_path, theirs, own):
+    for name, (template, processors) in (("a", theirs), ("b", own)):
+        folder = source_folder(tmp_path / name, chat_template=template)
+        if processors:
+            (folder / "chat_template.json").write_text(json.dumps({"chat_template": processors}))
+    assert fix("diff", tmp_path / "a", tmp_path / "b", tmp_path / "new")[0] == 0
+    saved = [
+        json.loads((tmp_path / "new" / name).read_text())["chat_template"]
+        for name in ("tokenizer_config.json", "chat_template.json")
+    ]
+    assert saved == [theirs[0], theirs[1] or theirs[0]]

@@ -10,7 +10,12 @@ from typing import Any, NamedTuple
 from toktrace.base.wording import clipped, listed
 from toktrace.comparison.candidates import ABSENT, SIDES
 from toktrace.comparison.declared.declarations import Declaration, Status, compare_values
-from toktrace.pipeline.declared import TOKENIZER_CONFIG, configured_tokens, own_configs
+from toktrace.pipeline.declared import (
+    ADDED_TOKENS_FILE,
+    TOKENIZER_CONFIG,
+    configured_tokens,
+    own_configs,
+)
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.stages.added_tokens import MATCHING_FLAGS
 
@@ -18,6 +23,7 @@ _NO_LIMIT = 10**20
 """transformers writes a `model_max_length` past this for none."""
 _GENERIC_CLASS = "TokenizersBackend"
 _VALUE_CHARS = 60
+_DECODER_KEY = "added_tokens_decoder"
 _ELSEWHERE = re.compile(
     r"\w+_token|\w*special_tokens|added_tokens_decoder|chat_template"
     r"|_\w+|name_or_path|\w+_file|is_local|local_files_only|backend"
@@ -52,6 +58,11 @@ _SETTINGS = {
 
 
 def config_settings(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
+    yield from _tokenizer_config(a, b)
+    yield from _listed_tokens(a, b)
+
+
+def _tokenizer_config(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
     mine, theirs = (own_configs(side).get(TOKENIZER_CONFIG) for side in (a, b))
     if mine is None or theirs is None:
         if mine or theirs:
@@ -69,13 +80,20 @@ def config_settings(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
             shown = (clipped(value or ABSENT, _VALUE_CHARS) for value in (first, second))
             note = "the values differ, to an effect that toktrace does not know"
             yield Declaration("config", key, Status.NOT_COMPARED, next(shown), next(shown), note)
-    overrides = _token_overrides(a, mine), _token_overrides(b, theirs)
+
+
+def _listed_tokens(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
+    """The tokens that transformers puts over each model's file."""
+    if not (own_configs(a) and own_configs(b)):
+        return
+    overrides = _token_overrides(a), _token_overrides(b)
     only = overrides[0] - overrides[1], overrides[1] - overrides[0]
     if any(only):
         first, second = (listed(sorted(own)) or "without that" for own in only)
         sides = " and ".join(letter for letter, own in zip(SIDES, only, strict=True) if own)
         effect = f"transformers applies it over the model file of {sides}"
-        yield Declaration("config", "added_tokens_decoder", Status.DIFFERENT, first, second, effect)
+        setting = _token_list_name(b if only[1] else a)
+        yield Declaration("config", setting, Status.DIFFERENT, first, second, effect)
 
 
 def _value(config: Mapping[str, Any], key: str) -> str | None:
@@ -88,17 +106,27 @@ def _value(config: Mapping[str, Any], key: str) -> str | None:
     return None if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _token_overrides(pipeline: Pipeline, config: Mapping[str, Any]) -> set[str]:
-    """What `added_tokens_decoder` says beyond the model's own file: `'<x>' with lstrip=True`."""
+def _token_list_name(pipeline: Pipeline) -> str:
+    """transformers reads the older file only if the config has no list of its own."""
+    has_own = _DECODER_KEY in own_configs(pipeline).get(TOKENIZER_CONFIG, {})
+    return _DECODER_KEY if has_own else ADDED_TOKENS_FILE
+
+
+def _token_overrides(pipeline: Pipeline) -> set[str]:
+    """What the configs' list of tokens says beyond the model's file: `'<x>' with lstrip=True`."""
+    configs = own_configs(pipeline)
+    entries = list(configured_tokens(configs.get(TOKENIZER_CONFIG, {})))
+    if _token_list_name(pipeline) == ADDED_TOKENS_FILE:
+        entries = [(id_, text, {}) for text, id_ in configs.get(ADDED_TOKENS_FILE, {}).items()]
     own = {token.content: token for token in pipeline.added_tokens.tokens}
     found = set()
-    for _, content, entry in configured_tokens(config):
+    for stated_id, content, entry in entries:
         if (token := own.get(content)) is None:
             id_ = pipeline.id_of(content)
             if id_ is None or (
                 id_ not in pipeline.special_ids and id_ != pipeline.model.unknown_id
             ):
-                found.add(f"{content!r} as a new token")
+                found.add(f"{content!r} as the new token {stated_id}")
             continue
         changed = (
             f for f in (*MATCHING_FLAGS, "special") if entry.get(f) not in (None, getattr(token, f))

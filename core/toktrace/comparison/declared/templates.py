@@ -15,12 +15,12 @@ from toktrace.comparison.declared.declarations import (
     compare_values,
     have_like_files,
 )
-from toktrace.pipeline.declared import TOKENIZER_CONFIG, own_configs, own_templates
+from toktrace.pipeline.config_keys import PROCESSOR_TEMPLATE
+from toktrace.pipeline.declared import own_configs, own_templates
 from toktrace.pipeline.pipeline import Pipeline
 
 _CHARS_BEFORE, _EXCERPT_CHARS = 20, 60
 _ERROR_CHARS = 200
-_PROCESSOR_FILE = "chat_template.json"
 
 
 def _setting_name(name: str) -> str:
@@ -35,7 +35,7 @@ def templates(a: Pipeline, b: Pipeline, *, try_chats: bool) -> Iterator[Declarat
         if is_tried and first is not None and second is not None:
             found = _with_example(found, a, b, (first, second))
         yield found
-    yield from _processor_templates(a, b)
+    yield from processor_templates(a, b)
 
 
 def named_templates(a: Pipeline, b: Pipeline) -> dict[str, Declaration]:
@@ -57,24 +57,20 @@ def named_templates(a: Pipeline, b: Pipeline) -> dict[str, Declaration]:
     return found
 
 
-def _processor_templates(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
+def processor_templates(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
     """The templates that `AutoProcessor` reads, if either model's tokenizer has another."""
     own = [own_templates(side).get("default") for side in (a, b)]
-    first, second = _processor_template(a) or own[0], _processor_template(b) or own[1]
+    first, second = processor_template(a), processor_template(b)
     if first and second and [first, second] != own:
-        found = compare_sources(_PROCESSOR_FILE, first, second)
+        found = compare_sources(PROCESSOR_TEMPLATE.file, first, second)
         is_different = found.status is Status.DIFFERENT
         yield found._replace(note="a processor renders chats with it") if is_different else found
 
 
-def _processor_template(pipeline: Pipeline) -> str | None:
-    """The template of chat_template.json, unless chat_template.jinja replaces it."""
-    configs = own_configs(pipeline)
-    in_config, source = (
-        configs.get(name, {}).get("chat_template") for name in (TOKENIZER_CONFIG, _PROCESSOR_FILE)
-    )
-    is_in_use = in_config == own_templates(pipeline).get("default")
-    return source if is_in_use and isinstance(source, str) else None
+def processor_template(pipeline: Pipeline) -> str | None:
+    """A processor takes chat_template.json before any other, even chat_template.jinja."""
+    source = own_configs(pipeline).get(PROCESSOR_TEMPLATE.file, {}).get(PROCESSOR_TEMPLATE.key)
+    return source if source and isinstance(source, str) else own_templates(pipeline).get("default")
 
 
 def compare_sources(setting: str, a: str, b: str) -> Declaration:

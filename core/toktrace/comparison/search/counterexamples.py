@@ -58,9 +58,12 @@ class SearchEffort:
 
 
 def find_counterexamples(
-    probes: Iterable[Probe], check: Callable[[str], ProbeResult], max_causes: int
+    probes: Iterable[Probe],
+    check: Callable[[str], ProbeResult],
+    max_causes: int,
+    count_causes: Callable[[dict[Hashable, str]], int] = len,
 ) -> tuple[dict[Hashable, str], SearchEffort]:
-    """A minimal text for each cause that `check` reports.
+    """A minimal text for each cause that `check` reports, until `count_causes` reaches the limit.
 
     An added BOS or a renumbering shows on every text, so it would end the search at once and hide
     the rest. `check` reports those with no cause, and such a text is given, under the cause None,
@@ -71,7 +74,7 @@ def find_counterexamples(
     for probe in probes:
         work_bytes = effort.size_bytes + cause_count * _COST_OF_A_CAUSE_BYTES
         budget_bytes = _BUDGET_ONCE_FOUND_BYTES if found else _BUDGET_BYTES
-        if work_bytes > budget_bytes or len(found) >= max_causes or timeouts():
+        if work_bytes > budget_bytes or count_causes(found) >= max_causes or timeouts():
             break
         result = check(probe.text)
         effort.count(probe, result)

@@ -10,10 +10,20 @@ from toktrace.comparison.declared.config_settings import config_settings
 from toktrace.comparison.declared.declarations import Status
 from toktrace.comparison.declared.special_tokens import special_tokens
 from toktrace.comparison.declared.stop_ids import compare_stop_ids
-from toktrace.comparison.declared.templates import named_templates
+from toktrace.comparison.declared.templates import (
+    named_templates,
+    processor_template,
+    processor_templates,
+)
 from toktrace.doctor.agreement.mender import Edit, Mender
-from toktrace.pipeline.config_keys import ConfigKey, role_options, template_option
+from toktrace.pipeline.config_keys import (
+    PROCESSOR_TEMPLATE,
+    ConfigKey,
+    role_options,
+    template_option,
+)
 from toktrace.pipeline.declared import (
+    ADDED_TOKENS_FILE,
     TOKEN_FILES,
     TOKEN_LIST_KEYS,
     TOKENIZER_CONFIG,
@@ -28,7 +38,7 @@ def mend_configs(mender: Mender) -> None:
     a = mender.a
     for check in (config_settings, special_tokens, compare_stop_ids):
         for found in list(check(a, mender.b)):
-            if found.status is Status.DIFFERENT:
+            if found.status is Status.DIFFERENT and found.setting != ADDED_TOKENS_FILE:
                 options = dict(_options(a, mender.b, found.phase, found.setting))
                 mender.set(options, [Edit(next(iter(options), found.setting), found.b, found.a)])
     mend_templates(mender)
@@ -59,9 +69,15 @@ def mend_templates(mender: Mender) -> None:
     theirs, own = own_templates(mender.a), own_templates(mender.b)
     for name, found in named_templates(mender.a, mender.b).items():
         if found.status is Status.DIFFERENT or name not in own:
-            before, after = (
-                f"{whose} {counted(len(text), 'character')}" if text else "absent"
-                for whose, text in (("B's", own.get(name)), ("A's", theirs.get(name)))
-            )
-            option = template_option(name)
-            mender.set({option: theirs.get(name)}, [Edit(option, before, after)])
+            _set_template(mender, template_option(name), own.get(name), theirs.get(name))
+    if any(it.status is Status.DIFFERENT for it in processor_templates(mender.a, mender.b)):
+        old, new = processor_template(mender.b), processor_template(mender.a)
+        _set_template(mender, PROCESSOR_TEMPLATE.name, old, new)
+
+
+def _set_template(mender: Mender, option: str, old: str | None, new: str | None) -> None:
+    before, after = (
+        f"{whose} {counted(len(text), 'character')}" if text else "absent"
+        for whose, text in (("B's", old), ("A's", new))
+    )
+    mender.set({option: new}, [Edit(option, before, after)])

@@ -35,6 +35,7 @@ from tests.support.training_data import (
     user,
 )
 from toktrace.corpus.audit.faults import Fault
+from toktrace.corpus.labels.trl import TrlRules
 
 
 def using(source, row=GOOD, **options):
@@ -525,8 +526,17 @@ def test_every_code_is_documented_and_tested():
     assert [each for each in Fault if each.severity not in documented.get(each.code, "")] == []
     tested = {case[0] for case in CASES.values()} | {*NOTES, "unknown-token", "cannot-encode"}
     tested.add("untrained-token")  # In tests/core/weights.
-    # row-dropped is the last resort, for a drop that no other code explains. No known row gets it.
-    assert {each.code for each in Fault} - tested == {"row-dropped"}
+    assert {each.code for each in Fault} - tested == {"row-dropped"}  # Which is tested below.
+
+
+def test_a_drop_that_no_other_code_explains_is_still_reported(monkeypatch):
+    tok = toktrace.load("sample:byte-bpe")
+    rows = [{"text": "the tide turns"}]
+    assert toktrace.audit(tok, rows, trainer="trl").ok
+    monkeypatch.setattr(TrlRules, "is_dropped", lambda *_: True)  # No known row is dropped so.
+    result = toktrace.audit(tok, rows, trainer="trl")
+    assert [(each.code, each.rows) for each in faults(result)] == [("row-dropped", [1])]
+    assert "leaves out" in faults(result)[0].message and not result.ok
 
 
 @pytest.mark.parametrize("trainer", [None, "trl"])
