@@ -175,6 +175,10 @@ class Windows:
             return [_Ranges(count, count) for count in counts]
         added = self.pipeline.reserved(len(counts)) if self.flags.add_special else 0
         lengths = limit.lengths(counts, added)
+        if self.pipeline.origin.engine == "transformers" and limit.strategy == "LongestFirst":
+            # Python's `truncate_sequences` gives an odd place to the first text, not the longer.
+            can_swap = lengths[-1] == lengths[0] + 1 <= counts[0] and lengths != counts
+            lengths = lengths[::-1] if can_swap else lengths
         for name, count, length in zip(("first", "second"), counts, lengths, strict=False):
             if 0 < length < count and length <= limit.stride:
                 raise TokenizerError(

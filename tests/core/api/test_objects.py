@@ -356,3 +356,13 @@ print(*{{"transformers", "tokenizers", "tiktoken", "mistral_common", "rich"}} & 
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("\n", "")
+
+
+def test_a_vocabulary_that_is_not_unicode_is_blamed_and_not_a_text(tmp_path):
+    from transformers.models.bert.tokenization_bert_legacy import BertTokenizerLegacy
+
+    (tmp_path / "vocab.txt").write_text("[UNK]\na\n")
+    engine = BertTokenizerLegacy(str(tmp_path / "vocab.txt"))
+    engine.vocab["\ud800"] = 9
+    with pytest.raises(toktrace.TokenizerError, match="its vocabulary holds lone surrogates"):
+        toktrace.load(engine)

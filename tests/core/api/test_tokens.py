@@ -1,5 +1,6 @@
 """The columns and windows of `tokenize`, where the random pipelines do not reach."""
 
+import itertools
 import pickle
 import random
 from pathlib import Path
@@ -143,3 +144,15 @@ def test_truncation_takes_what_transformers_takes(truncation, max_length):
 def test_truncation_with_no_length_to_cut_at_says_so():
     with pytest.warns(toktrace.TokenizerWarning, match="no model_max_length"):
         toktrace.load("sample:sp-bpe").tokenize("the tide", truncation=True)
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+def test_a_class_that_runs_in_python_cuts_a_pair_as_it_does(side):
+    from transformers import ByT5Tokenizer
+
+    engine = ByT5Tokenizer(truncation_side=side)
+    tok = toktrace.load(engine)
+    for first, second, length in itertools.product(range(1, 8), range(1, 8), range(4, 12)):
+        texts = "abcdefg"[:first], "ABCDEFG"[:second]
+        theirs = engine(*texts, truncation=True, max_length=length)["input_ids"]
+        assert tok.tokenize(*texts, length).ids == theirs

@@ -5,12 +5,14 @@ So its attributes suggest pipelines, and the probe texts choose among them or re
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from toktrace.base.errors import TokenizerError
 from toktrace.engines.objects.live import class_names, shallow_copy
 from toktrace.engines.objects.tiktoken import encoding_pipeline
 from toktrace.formats import sentencepiece
@@ -71,6 +73,8 @@ def python_pipelines(tokenizer: Any) -> Iterator[Pipeline]:
         if "tiktoken.Encoding" in class_names(value):
             yield replace(encoding_pipeline(value), post_processor=ends)
     ids = dict(tokenizer.get_vocab())
+    if re.search(r"[\ud800-\udfff]", "".join(ids)):  # CANINE has a piece for every code point.
+        raise TokenizerError("cannot be followed, since its vocabulary holds lone surrogates")
     added = PythonAddedTokens(tuple(_added_tokens(tokenizer, ids)))
     for pipeline in _guesses(tokenizer, ids, added):
         origin = replace(pipeline.origin, name="", format="transformers", engine="transformers")
