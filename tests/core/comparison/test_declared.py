@@ -308,3 +308,26 @@ def test_listed_tokens_are_compared_in_either_file_and_with_their_ids(folder):
     assert statuses(folder(), folder(older, **listing())) == {}
     swapped = folder(**listing("<x>", "<y>")), folder(**listing("<y>", "<x>"))
     assert statuses(*swapped) == {"added_tokens_decoder": "different"}
+
+
+def test_the_order_of_listed_tokens_counts_only_for_new_ones(folder):
+    def both_orders(*tokens):
+        return statuses(*(folder(extra_special_tokens=each) for each in (tokens, tokens[::-1])))
+
+    assert both_orders("<x>", "<y>") == {"extra_special_tokens": "different"}
+    assert both_orders("[SEP]", "[PAD]", "<x>") == {}
+
+
+def test_a_token_of_a_models_own_role_is_compared_in_either_spelling(folder):
+    nested = folder(model_specific_special_tokens={"image_token": "<x>"})
+    assert statuses(folder(), nested) == {"image_token": "different"}
+    assert statuses(folder(image_token="<x>"), nested) == {}
+
+
+def test_a_model_type_counts_where_it_picks_another_class(folder):
+    def typed(name):
+        named = {"bos_token": "[CLS]", "unk_token": "[UNK]", "tokenizer_class": "LlamaTokenizer"}
+        return folder({"config.json": {"model_type": name}}, **named)
+
+    assert statuses(typed("llama"), typed("phi3")) == {"model_type": "different"}
+    assert statuses(typed("mistral"), typed("phi3")) == {}

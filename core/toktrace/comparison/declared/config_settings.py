@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from toktrace.base.wording import clipped, listed
 from toktrace.comparison.candidates import ABSENT, SIDES
 from toktrace.comparison.declared.declarations import Declaration, Status, compare_values
+from toktrace.formats.classes.choice import chosen_class, declared_class
 from toktrace.pipeline.declared import (
     ADDED_TOKENS_FILE,
     TOKENIZER_CONFIG,
@@ -37,12 +38,13 @@ class _Setting(NamedTuple):
     """As JSON. None if it depends on the class or on the version of transformers."""
 
 
+_CLASS_EFFECT = (
+    "a class may rebuild the pipeline; to see, compare transformers:A with transformers:B"
+)
 _REBUILDS = _Setting("some classes rebuild the pipeline by it")
 _ADDS = _Setting("transformers 4 follows it, and 5 does where there is no tokenizer.json")
 _SETTINGS = {
-    "tokenizer_class": _Setting(
-        "a class may rebuild the pipeline; to see, compare transformers:A with transformers:B"
-    ),
+    "tokenizer_class": _Setting(_CLASS_EFFECT),
     "split_special_tokens": _Setting("it encodes special tokens as plain text", "false"),
     "clean_up_tokenization_spaces": _Setting("it deletes spaces before punctuation in decodes"),
     "model_max_length": _Setting("truncation=True cuts a text there", "null"),
@@ -60,6 +62,19 @@ _SETTINGS = {
 def config_settings(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
     yield from _tokenizer_config(a, b)
     yield from _listed_tokens(a, b)
+    yield from _class_by_model_type(a, b)
+
+
+def _class_by_model_type(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
+    """config.json's `model_type` can make AutoTokenizer take another class than is declared."""
+    configs = own_configs(a), own_configs(b)
+    first, second = map(chosen_class, configs)
+    declared = set(map(declared_class, configs))
+    if first and second and first != second and (len(declared) == 1 or None in declared):
+        types = (each.get("config.json", {}) for each in configs)
+        mine, theirs = (_value(each, "model_type") or ABSENT for each in types)
+        effect = f"AutoTokenizer takes {first} for A and {second} for B, and {_CLASS_EFFECT}"
+        yield Declaration("config", "model_type", Status.DIFFERENT, mine, theirs, effect)
 
 
 def _tokenizer_config(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:

@@ -44,7 +44,19 @@ def _named_tokens(pipeline: Pipeline) -> dict[str, str]:
 
 def _listed_tokens(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
     """The special tokens with no role, which a config lists."""
-    mine, theirs = _token_list(a), _token_list(b)
+    lists = _token_list(a), _token_list(b)
+    mine, theirs = map(set, lists)
+    # transformers numbers the tokens that a model lacks in the order of the list.
+    new = [
+        [t for t in own if side.id_of(t) is None] for side, own in zip((a, b), lists, strict=True)
+    ]
+    if new[0] != new[1] and set(new[0]) == set(new[1]):
+        first, second = map(quoted_list, new)
+        effect = "transformers gives the new tokens their ids in this order"
+        yield Declaration(
+            "special_tokens", TOKEN_LIST_KEYS[0], Status.DIFFERENT, first, second, effect
+        )
+        return
     only = sorted(mine - theirs), sorted(theirs - mine)
     if not (mine or theirs):
         return
@@ -68,8 +80,8 @@ def _listed_tokens(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
     )
 
 
-def _token_list(pipeline: Pipeline) -> set[str]:
+def _token_list(pipeline: Pipeline) -> list[str]:
     configs = own_configs(pipeline)
     lists = (configs.get(name, {}).get(key) for name in TOKEN_FILES for key in TOKEN_LIST_KEYS)
     tokens = next((found for found in lists if found and isinstance(found, list)), [])
-    return set(filter(None, map(content_of, tokens)))
+    return list(dict.fromkeys(filter(None, map(content_of, tokens))))

@@ -33,12 +33,15 @@ from toktrace.pipeline.declared import (
 )
 from toktrace.pipeline.pipeline import Pipeline
 
+_LEFT_ALONE = ADDED_TOKENS_FILE, "model_type"
+"""These decide ids or the architecture, which a repair keeps."""
+
 
 def mend_configs(mender: Mender) -> None:
     a = mender.a
     for check in (config_settings, special_tokens, compare_stop_ids):
         for found in list(check(a, mender.b)):
-            if found.status is Status.DIFFERENT and found.setting != ADDED_TOKENS_FILE:
+            if found.status is Status.DIFFERENT and found.setting not in _LEFT_ALONE:
                 options = dict(_options(a, mender.b, found.phase, found.setting))
                 mender.set(options, [Edit(next(iter(options), found.setting), found.b, found.a)])
     mend_templates(mender)

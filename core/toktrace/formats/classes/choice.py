@@ -14,6 +14,7 @@ from toktrace.pipeline.config_keys import Configs
 GENERIC = "TokenizersBackend"
 """The class with no pipeline of its own, once called PreTrainedTokenizerFast."""
 _GENERIC_NAMES = (GENERIC, "PythonBackend", "MistralCommonBackend", "AutoTokenizer")
+_COMMON_ROLES = {f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask")}
 
 
 @cache
@@ -76,6 +77,10 @@ def named_tokens(configs: Configs) -> dict[str, str]:
     roles = {role: value for role, value in settings.items() if role.endswith("_token")}
     if isinstance(extra := settings.get("extra_special_tokens"), dict):
         roles |= extra
+    explicit = settings.get("model_specific_special_tokens")
+    has_own_roles = any(content_of(roles[role]) for role in roles.keys() - _COMMON_ROLES)
+    if isinstance(explicit, dict) and not has_own_roles:  # Those would replace it whole.
+        roles |= explicit
     return {role: piece for role, value in roles.items() if (piece := content_of(value))}
 
 
