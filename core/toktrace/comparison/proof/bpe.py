@@ -18,7 +18,12 @@ from operator import add
 from toktrace.base.cancellation import checkpoint
 from toktrace.base.errors import TokenizerError
 from toktrace.base.wording import counted, quoted
-from toktrace.comparison.proof.merge_order import contests, deciding_swaps, lists_every_split
+from toktrace.comparison.proof.merge_order import (
+    contests,
+    deciding_swaps,
+    lists_every_split,
+    overtaken,
+)
 from toktrace.comparison.proof.obstacles import Obstacle
 from toktrace.comparison.proof.understood import same_state
 from toktrace.models.bpe import Bpe
@@ -264,7 +269,9 @@ class BpeProof:
         if swapped:
             reason = "the merges to {} and {} are not in the same order"
             reason = reason.format(*map(quoted, swapped[0])) + _more(swapped)
-            yield self._obstacle(reason, list(islice(contests(swapped), _MAX_SUSPECTS)))
+            by_pair = {p: (x, y) for p, (x, y, _) in zip(pairs, both, strict=True) if x >= 0}
+            suspects = chain(contests(swapped), overtaken(swapped, by_pair))
+            yield self._obstacle(reason, list(islice(suspects, _MAX_SUSPECTS)))
         elif not lopsided and not misnumbered and not (a.fallback and a.merged_stand_in):
             self._merged_alike = {text for _, _, text in ranks}
 

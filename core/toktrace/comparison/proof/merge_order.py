@@ -14,6 +14,7 @@ from itertools import pairwise, product
 from toktrace.models.merging import Merges, merge
 
 _MAX_LAST_PIECES = 64
+_MAX_MOVED = 4
 
 Ranked = tuple[int, int, str]
 """A merge's rank in each table, and its result."""
@@ -68,6 +69,20 @@ def contests(swapped: list[tuple[str, str]]) -> Iterator[str]:
             yield first + second
             if len(set(first + second)) == 1:
                 yield from (first[0] * count for count in range(2, 3 * len(first + second)))
+
+
+def overtaken(
+    swapped: list[tuple[str, str]], ranks: dict[tuple[str, str], tuple[int, int]]
+) -> Iterator[str]:
+    """A merge that has moved far competes with those it passed: `a b` and `b c` for `abc`."""
+    suspects = {result for both in swapped[:_MAX_MOVED] for result in both}
+    for left, right in (pair for pair in ranks if "".join(pair) in suspects):
+        in_a, in_b = ranks[left, right]
+        for (before, after), (x, y) in ranks.items():
+            if before == right and (x < in_a) != (y < in_b):
+                yield left + right + after
+            if after == left and (x < in_a) != (y < in_b):
+                yield before + left + right
 
 
 def _last_merges(ranks: list[Ranked], start: int) -> set[str]:

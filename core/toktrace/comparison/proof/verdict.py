@@ -33,7 +33,8 @@ _COST_OF_A_TEXT_CHARS = 10
 _FEW_TEXTS = 50
 _MAX_SHRUNK_CHARS = 300
 _MAX_LONG_TEXT_WORDS = 10_000
-_AROUND_PIECES = ("{}", " {}", "a{}", "{}a", "a {} b")
+_AROUND_PIECES = ("{}", " {}", "a{}", "{}a", "a {} b", "{}{}", "{}q", "q{}")
+"""A second slot repeats the last character, to lengthen a word of digits. `q` seldom merges."""
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,7 @@ class _Prover:
     def _piece_texts(self, pieces: list[str]) -> Iterator[str]:
         spellings = list(map(Spelling, self._pipelines))
         texts = dict.fromkeys(pieces_text(it, [piece]) for piece in pieces for it in spellings)
-        yield from (form.format(text) for form in _AROUND_PIECES for text in texts)
+        yield from (form.format(text, text[-1:]) for form in _AROUND_PIECES for text in texts)
         yield from (text.lstrip(" ") for text in texts)
 
 

@@ -196,3 +196,20 @@ def test_short_patterns_are_shown_whole_and_dialects_are_named():
     assert differing_parts(Pattern(r"\d"), Pattern(r"\d+")) == (r"`\d`", r"`\d+`")
     assert differing_parts(Pattern("a"), Pattern("b", "rust")) == ("`a` (oniguruma)", "`b` (rust)")
     assert differing_parts(Pattern("a"), Pattern("a", "rust"))[1] == "read as rust"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "text"),
+    [
+        (["q z", "x y", "z k", "u v"], ["x y", "z k", "u v", "q z"], "qzk"),
+        (["q z", "x y", "k q", "u v"], ["x y", "k q", "u v", "q z"], "kqz"),
+        (["4 2", "x y"], ["x y"], "422"),
+    ],
+)
+def test_a_merge_that_is_moved_far_or_hidden_by_ignore_merges_gives_a_text(first, second, text):
+    a, b = (document(r"\d+|\D+", first) for _ in "ab")
+    b["model"]["merges"] = second
+    a["model"]["ignore_merges"] = b["model"]["ignore_merges"] = True
+    assert prove(ours(a), ours(b), DEFAULT_FLAGS).text == text
+    engines = [Tokenizer.from_str(json.dumps(each)) for each in (a, b)]
+    assert engines[0].encode(text).ids != engines[1].encode(text).ids
