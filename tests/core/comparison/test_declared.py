@@ -331,3 +331,8 @@ def test_a_model_type_counts_where_it_picks_another_class(folder):
 
     assert statuses(typed("llama"), typed("phi3")) == {"model_type": "different"}
     assert statuses(typed("mistral"), typed("phi3")) == {}
+
+
+def test_max_len_is_the_older_name_of_model_max_length(folder):
+    assert statuses(folder(max_len=512), folder(model_max_length=512)) == {}
+    assert statuses(folder(max_len=512), folder(max_len=64)) == {"model_max_length": "different"}

@@ -27,7 +27,7 @@ _VALUE_CHARS = 60
 _DECODER_KEY = "added_tokens_decoder"
 _ELSEWHERE = re.compile(
     r"\w+_token|\w*special_tokens|added_tokens_decoder|chat_template"
-    r"|_\w+|name_or_path|\w+_file|is_local|local_files_only|backend"
+    r"|_\w+|name_or_path|\w+_file|is_local|local_files_only|backend|max_len"
 )
 """Keys that are compared apart from the settings, and those that only tell where a file was."""
 
@@ -111,9 +111,14 @@ def _listed_tokens(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
         yield Declaration("config", setting, Status.DIFFERENT, first, second, effect)
 
 
+def stated_value(config: Mapping[str, Any], key: str) -> Any:
+    """Older configs have `max_len`, which transformers still reads as `model_max_length`."""
+    return config.get(key, config.get("max_len") if key == "model_max_length" else None)
+
+
 def _value(config: Mapping[str, Any], key: str) -> str | None:
     """A config's value as JSON, with one spelling for those that mean the same. None if unset."""
-    value = config.get(key)
+    value = stated_value(config, key)
     if key == "tokenizer_class" and isinstance(value, str):
         value = _GENERIC_CLASS if value == "PreTrainedTokenizerFast" else value.removesuffix("Fast")
     if key == "model_max_length" and isinstance(value, int | float):

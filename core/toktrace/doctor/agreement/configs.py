@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toktrace.base.wording import counted
-from toktrace.comparison.declared.config_settings import config_settings
+from toktrace.comparison.declared.config_settings import config_settings, stated_value
 from toktrace.comparison.declared.declarations import Status
 from toktrace.comparison.declared.special_tokens import special_tokens
 from toktrace.comparison.declared.stop_ids import compare_stop_ids
@@ -51,7 +51,7 @@ def _options(a: Pipeline, b: Pipeline, phase: str, setting: str) -> Iterator[tup
     """The options that give B what A declares for one setting."""
     theirs, own = own_configs(a), b.origin.configs
     if phase == "config":
-        yield f"tokenizer_config.{setting}", theirs[TOKENIZER_CONFIG].get(setting)
+        yield f"tokenizer_config.{setting}", stated_value(theirs[TOKENIZER_CONFIG], setting)
     elif setting in TOKEN_LIST_KEYS:
         for key in (ConfigKey(file, name) for file in TOKEN_FILES for name in TOKEN_LIST_KEYS):
             if key.file in own:
