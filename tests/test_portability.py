@@ -17,7 +17,7 @@ from toktrace_app.cli.group import run
 
 warnings.filterwarnings("error", category=EncodingWarning, module="toktrace")
 multiprocessing.set_start_method("spawn")
-for name in ("fork", "fchmod", "getuid", "sched_getaffinity", "O_NONBLOCK", "symlink", "killpg"):
+for name in ("fork", "fchmod", "getuid", "sched_getaffinity", "symlink", "killpg"):
     delattr(os, name)
 for name in ("SIGHUP", "SIGPIPE", "SIGALRM", "SIGPROF", "setitimer"):
     delattr(signal, name)

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 
 from toktrace.report.blocks import Run
 from toktrace.report.tokens import token_label
+from toktrace.services.basics import common_prefix_length
 from toktrace.services.models import ModelInfo
 from toktrace.services.token_window import OMITTED_ID, TokenWindow
 from toktrace_app.tokens.facts import Chips, TokenFacts
@@ -87,8 +88,8 @@ class TokenStrip:
             (window.ids[first:stop], names[first:stop], window.data[ends[first] : ends[stop]])
             for first, stop in lines
         ]
-        head = _common_length(contents, self._contents)
-        tail = _common_length(contents[head:][::-1], self._contents[head:][::-1])
+        head = common_prefix_length(contents, self._contents)
+        tail = common_prefix_length(contents[head:][::-1], self._contents[head:][::-1])
         changed = lines[head : len(lines) - tail]
         fresh = {next(_line_keys): self._line(window, *line, names) for line in changed}
         self._keys[head : len(self._keys) - tail] = fresh
@@ -128,11 +129,6 @@ class TokenStrip:
                 drawn.append(token(index, stands_alone=True) + "<wbr>")
             index = group.stop if group else index + 1
         return "".join(drawn)
-
-
-def _common_length(one: list[object], other: list[object]) -> int:
-    differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differences, min(len(one), len(other)))
 
 
 def _line_starts(facts: TokenFacts) -> list[int]:

@@ -17,6 +17,7 @@ from toktrace.base.reading import (
     read_stream,
     read_text,
 )
+from toktrace.base.sequences import common_prefix_length
 from toktrace.base.writing import Content, would_overwrite, write_atomically
 from toktrace.pipeline.flags import DEFAULT_FLAGS, EncodeFlags
 from toktrace.text.alignment import Span, utf8_len
@@ -37,6 +38,7 @@ __all__ = [
     "bounded",
     "check_encoding",
     "checkpoint",
+    "common_prefix_length",
     "decode_text",
     "gc_paused",
     "marked_encoding",

@@ -8,6 +8,7 @@ import os
 import shlex
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -211,7 +212,9 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_ends_every_process(flags):
         assert (process.stdout.read(), process.wait()) == (b"", 130)
     os.close(terminal)
     with pytest.raises(ProcessLookupError):
-        os.killpg(process.pid, 0)
+        for _ in range(200):  # A fork server ends after its parent, and is then reaped.
+            os.killpg(process.pid, 0)
+            time.sleep(0.05)
 
 
 def test_several_processes_count_as_one_does():

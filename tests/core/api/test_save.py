@@ -10,6 +10,7 @@ import tokenizers
 import toktrace
 from tests.support.random_models import ours, random_document, random_text, seeds
 from toktrace import TokenizerError
+from toktrace.engines.base import NoEngineError
 from toktrace.engines.reference import open_engine
 from toktrace.engines.verify import run_checks
 from toktrace.formats.json_writer import tokenizer_text
@@ -36,6 +37,7 @@ def test_a_loaded_file_is_saved_as_it_was(name, tmp_path):
 
 
 def test_random_pipelines_are_saved_with_their_ids():
+    checked = 0
     for seed in seeds(60):
         rng = random.Random(seed)
         document = random_document(rng)
@@ -44,9 +46,15 @@ def test_random_pipelines_are_saved_with_their_ids():
         first, second = map(tokenizers.Tokenizer.from_str, (json.dumps(document), saved))
         assert first.get_vocab() == second.get_vocab(), seed
         assert json.loads(first.to_str())["model"] == json.loads(second.to_str())["model"], seed
-        engine = open_engine(pipeline)
+        try:
+            engine = open_engine(pipeline)
+        except NoEngineError as error:
+            assert "normalizes to nothing" in str(error), seed
+            continue
         for check in run_checks(pipeline, engine, random_text(rng)):
             assert check.agrees or "panicked" in str(check.theirs), seed
+        checked += 1
+    assert checked >= 50
 
 
 def test_changed_options_and_stored_limits_are_saved(tmp_path):

@@ -64,12 +64,16 @@ def test_rows_are_numbered_across_files_and_know_their_lines():
     assert found == list(enumerate(places, 1))
 
 
+# Later Pythons parse far deeper, and find the brackets unclosed.
+TOO_DEEP = "nests too deeply" if sys.version_info < (3, 13) else "not valid JSON"
+
+
 @pytest.mark.parametrize(
     ("name", "data", "reason"),
     [
         ("a.jsonl", b'{"text": "a"}\n{"text": "b\n{"text": "c"}', "not valid JSON"),
         ("a.jsonl", b'{"text": "a"}\n{"text": "\xe9"}\n{"text": "c"}', "not valid UTF-8 (E9)"),
-        ("a.jsonl", b'{"text": "a"}\n' + b"[" * 1500 + b'\n{"text": "c"}', "nests too deeply"),
+        ("a.jsonl", b'{"text": "a"}\n' + b"[" * 1500 + b'\n{"text": "c"}', TOO_DEEP),
         ("a.jsonl", b'{"text": "a"}\n"' + b"x" * 99_000 + b'"\n{"text": "c"}', "past the limit"),
         ("a.json", b'[{"text": "a"},\n {"text": b},\n {"text": "c"}]', "at line 2"),
         ("a.json", b'[{"text": "a"},\n "' + b"x" * 99_000 + b'",\n {"text": "c"}]', "the limit"),

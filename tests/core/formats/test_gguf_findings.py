@@ -14,6 +14,7 @@ from toktrace.doctor.subject import Subject
 from toktrace.doctor.text_checks.context import TextContext
 from toktrace.doctor.text_checks.llama_cpp import text_changed_since_b9222
 from toktrace.formats.load import load_path
+from toktrace.pipeline.encoded import EncodedText
 
 
 def load(path):
@@ -56,9 +57,14 @@ def test_a_file_that_both_builds_read_alike_gets_no_note(tmp_path, case):
 
 def test_a_text_is_noted_only_if_b9222_gives_it_other_ids(tmp_path):
     subject = Subject(load_path(key_case("uncased").write(tmp_path)))
-    (finding,) = text_changed_since_b9222(TextContext(subject, "e\u0301"))
+
+    def noted(text):
+        context = TextContext(subject, EncodedText(subject.pipeline, text))
+        return list(text_changed_since_b9222(context))
+
+    (finding,) = noted("e\u0301")
     assert "keeps an accent" in finding.message
-    assert list(text_changed_since_b9222(TextContext(subject, "é"))) == []
+    assert noted("é") == []
 
 
 def test_an_unknown_key_is_warned_of_at_load_and_by_the_doctor(tmp_path):

@@ -88,7 +88,7 @@ def test_known_patterns(name, dialect):
 def test_random_patterns(dialect, guarded, monkeypatch):
     if guarded:
         monkeypatch.setattr(
-            "toktrace.text.patterns.pattern._Program.matcher", lambda self, text: self._guarded
+            "toktrace.text.patterns.pattern._Program.plain_length", property(lambda self: -1)
         )
     rng, compared = random.Random(guarded), 0
     for _ in range(120):

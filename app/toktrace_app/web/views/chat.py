@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from toktrace import TokenizerError
 from toktrace.report.wording import clipped
+from toktrace.services.basics import common_prefix_length
 from toktrace.services.chats import REASONING_KEYS, read_chat
 from toktrace_app.session import selection
 from toktrace_app.session.notices import Remedy
@@ -123,8 +123,8 @@ def _shown(text: str) -> str:
 
 def _changed_span(old: str, new: str) -> tuple[int, int, int]:
     """`old[start:end]` has become `new[start:new_end]`."""
-    start = len(commonprefix([old, new]))  # noqa: RUF071 (these are no paths)
-    kept = len(commonprefix([old[start:][::-1], new[start:][::-1]]))  # noqa: RUF071
+    start = common_prefix_length(old, new)
+    kept = common_prefix_length(old[start:][::-1], new[start:][::-1])
     return start, len(old) - kept, len(new) - kept
 
 
