@@ -180,6 +180,8 @@ async def test_random_requests(site, seed):
 
 
 @pytest.mark.parametrize("seed", seeds(1))
+# aiohttp quotes a damaged header in a warning, which pytest-xdist cannot pass on.
+@pytest.mark.filterwarnings("ignore:::aiohttp.multipart")
 async def test_a_damaged_drop_is_refused_or_taken(site, seed):
     (address, client), rng, statuses = site, random.Random(seed), Counter()
     headers = {"Content-Type": "multipart/form-data; boundary=edge"}
