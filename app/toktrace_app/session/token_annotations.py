@@ -27,6 +27,7 @@ _CHAT_FAULTS = {
     "control-in-message": "a control token in a message",
     "content-dropped": "content left out",
     "content-as-repr": "content as Python prints it",
+    "content-escaped": "text escaped as for HTML",
     "history-rewritten": "earlier turns rewritten",
     "arguments-as-text": "tool arguments as JSON text",
 }

@@ -61,8 +61,8 @@ def _padded(message: Message) -> Message:
 _SYSTEM, _ASK = new_message("system", "Be brief."), new_message("user", "When is high tide?")
 _ANSWER, _ASK_AGAIN = new_message("assistant", "At noon."), new_message("user", "And low tide?")
 _ANSWER_AGAIN = new_message("assistant", "At dusk.")
-_REASONED = new_message("assistant", "At noon.", reasoning_content="The table new_message so.")
-_THINKING = new_message("assistant", "<think>\nThe table new_message so.\n</think>\n\nAt noon.")
+_REASONED = new_message("assistant", "At noon.", reasoning_content="The table says so.")
+_THINKING = new_message("assistant", "<think>\nThe table says so.\n</think>\n\nAt noon.")
 _PICTURE = new_message("user", [{"type": "image"}, {"type": "text", "text": "What is it?"}])
 _CALL, _RESULT = _calls("Dover"), _result(1, "High at twelve")
 _PORT = {"port": {"type": "string", "description": "Its name."}}
@@ -103,6 +103,7 @@ SUITE = (
     TURNS,
     _usual("a system message and several turns", None, _SYSTEM, _ASK, _ANSWER, _ASK_AGAIN, **_ASKS),
     _unusual("messages with whitespace at their ends", None, _padded(_ASK), _padded(_ANSWER)),
+    _usual("a message with <, & and quotes", None, new_message("user", "Is 1 < 2 & 'a' > \"b\"?")),
     _usual("a chat with tools", Feature.TOOLS, _ASK, tools=_TOOLS, **_ASKS),
     TOOL_USE,
     _usual("answers with reasoning_content", Feature.REASONING, _ASK, _REASONED),

@@ -117,6 +117,7 @@ SUBJECTS: dict[str, dict[str, Code]] = {
         ),
         "content-dropped": _both("warning note", "Part of a chat is left out of the prompt."),
         "content-as-repr": _both("warning note", "A list, object or null is printed as Python's."),
+        "content-escaped": _both("warning note", "Quotes or brackets are escaped as for HTML."),
         "history-rewritten": _both("note warning", "A turn's ids change when the chat goes on."),
         "generation-prompt-differs": _both(
             "warning note", "The answered chat does not start with the generation prompt's ids."

@@ -99,6 +99,14 @@ FAULTS = [
         edited("{% if m.content is string %}{{ m.content }}", "{% if m.content is string or not m.content %}{{ m.get('content') }}"),  # noqa: E501
     ),
     (
+        *("content-escaped", "warning", (4, "&lt; in place of <")),
+        edited("{{ m.content }}", "{{ m.content | e }}"),
+    ),
+    (
+        *("content-escaped", "warning", (5, "a tool call", "&#34; in place of \"")),
+        edited("arguments | tojson", "arguments | tojson + '' | safe"),
+    ),
+    (
         *("history-rewritten", "note", (6, "message 3 (user)", "'!")),
         edited("<|im_end|>", "<|im_end|>{{ '.' if not loop.last or m.role != 'assistant' else '!' }}"),  # noqa: E501
     ),

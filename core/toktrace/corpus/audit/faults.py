@@ -45,6 +45,7 @@ class Fault(Enum):
     EMPTY_ANSWER = "empty-answer", "warning", "content"
     CONTENT_DROPPED = "content-dropped", "warning", "template"
     CONTENT_AS_REPR = "content-as-repr", "warning", "template"
+    CONTENT_ESCAPED = "content-escaped", "warning", "template"
     ARGUMENTS_QUOTED = "arguments-as-text", "warning", "template"
     NULL_PADDING = "tools-padded-with-nulls", "warning", "data"
     HISTORY_LOSES_TEXT = "history-rewritten", "warning", "content"

@@ -53,6 +53,7 @@ _EXPLAINERS: dict[Fault, Callable[[Case], Explanation]] = {
     Fault.CONTROL_IN_CONTENT: text_causes.control_in_content,
     Fault.CONTENT_DROPPED: text_causes.content_dropped,
     Fault.CONTENT_AS_REPR: text_causes.content_as_repr,
+    Fault.CONTENT_ESCAPED: text_causes.content_escaped,
     Fault.ARGUMENTS_QUOTED: text_causes.arguments_quoted,
     Fault.NULL_PADDING: text_causes.null_padding,
     Fault.HISTORY_LOSES_TEXT: text_causes.history_rewritten,

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from toktrace.chat import Chat, Prompt
+from toktrace.chat.html_escapes import html_escape
 from toktrace.corpus.audit.contents import Content, Rendered, calls_of, contents, functions_of
 from toktrace.corpus.audit.faults import Fault, Symptom
 from toktrace.corpus.audit.sequence import CheckedSequence
@@ -41,6 +42,8 @@ def chat(seq: CheckedSequence) -> Iterator[Symptom]:
     yield from _answers(seq, parts, first)
     yield from _dropped(seq, prompt, parts, first)
     yield from _tools(prompt)
+    if html_escape(prompt):
+        yield Symptom(Fault.CONTENT_ESCAPED)
     yield from _controls(seq, parts)
     if prompt.mask and prompt.mask.source != "unknown":
         yield from _mask(seq, prompt, parts, first)

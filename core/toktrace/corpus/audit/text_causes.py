@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from toktrace.base.wording import listed, quoted, quoted_list
-from toktrace.chat import Chat, with_parsed_arguments
+from toktrace.chat import Chat, html_escapes, with_parsed_arguments
 from toktrace.corpus.audit.case import (
     EXCERPT_CHARS,
     Case,
@@ -136,6 +136,19 @@ def content_as_repr(case: Case) -> Explanation:
         f"repr, brackets and keys included: {case.message}.",
         "Join the parts into one string, or use a template that takes lists.",
         tokens,
+        line,
+    )
+
+
+def content_escaped(case: Case) -> Explanation:
+    found = html_escapes.html_escape(case.seq.prompt) if case.seq.prompt else None
+    assert found is not None
+    line = case.line_at(found.byte)
+    return Explanation(
+        f"In {case.rows}, {writer(line)} escapes text as for HTML, so the model learns "
+        f"{found.written} in place of {found.character}.",
+        html_escapes.FIX,
+        case.find(found.written),
         line,
     )
 

@@ -19,7 +19,13 @@ from toktrace.pipeline.pipeline import Pipeline
 MAX_MESSAGES, MAX_CHARS = 40, 100_000
 """Of a user's chat that is examined turn by turn, which takes time as its length squared."""
 _OF_FAILURE = (failures.failures, failures.text_arguments)
-_OF_ANY_CHAT = (*_OF_FAILURE, content.dropped, content.reprs, prefixes.prefix_breaks)
+_OF_ANY_CHAT = (
+    *_OF_FAILURE,
+    content.dropped,
+    content.reprs,
+    content.escapes,
+    prefixes.prefix_breaks,
+)
 _OF_SUITE = (
     *(endings.stop_tokens, markers.markers, *_OF_ANY_CHAT),
     *(prefixes.no_generation_prompt, prefixes.unasked_generation_prompt),

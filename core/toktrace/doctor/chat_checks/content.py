@@ -1,4 +1,4 @@
-"""What a chat holds and its prompt lacks, or shows as Python would print it."""
+"""What a chat holds and its prompt lacks, or shows as Python or HTML would write it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from toktrace.base.sequences import common_prefix_length
 from toktrace.base.wording import quoted
-from toktrace.chat import Chat, Prompt
+from toktrace.chat import Chat, Prompt, html_escapes
 from toktrace.chat.editing import first_messages, with_message
 from toktrace.chat.messages import REASONING_KEYS
 from toktrace.chat.samples import EXCHANGE, Feature, SampleChat
@@ -194,3 +194,18 @@ def _repr(
         label if renderer.has_given_chat else sample.description,
         place=(prompt, at) if prompt else None,
     )
+
+
+def escapes(renderer: ChatRenderer) -> Iterator[Observation]:
+    for sample, prompt in renderer.rendered():
+        if found := html_escapes.html_escape(prompt):
+            yield Observation(
+                "content-escaped",
+                renderer.severity(sample),
+                f"For {sample.description}, the template escapes text as for HTML: the prompt has "
+                f"{found.written} in place of {found.character}.",
+                html_escapes.FIX,
+                sample.chat,
+                sample.description,
+                place=(prompt, found.byte),
+            )

@@ -386,6 +386,12 @@ CASES = {
         using(WITH_TOOLS, tool_chat(PORT)),
     ),
     "parts as a repr": ("content-as-repr", ["line 5"], given(PARTS), using(JOINS_PARTS, PARTS)),
+    "escaped for HTML": (
+        "content-escaped",
+        ["line 5", "&#39; in place of '"],
+        using(template(ANSWER, "{{- m.content | e }}"), chat(Q, assistant("It's four."))),
+        using(template(ANSWER, "{{- m.content | e }}"), chat(Q, assistant("At four."))),
+    ),
     "arguments as text": (
         "arguments-as-text",
         ["as objects"],
