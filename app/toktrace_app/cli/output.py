@@ -39,6 +39,8 @@ class Output:
     path: Path | None = None
     names_folder: bool = False
     """Whether the path was typed with a slash at its end."""
+    page_title: str | None = None
+    """Set if the file is named as a web page, in which a report's plain text would be markup."""
 
     @property
     def is_terminal(self) -> bool:
@@ -91,7 +93,13 @@ class Output:
         from toktrace_app.cli.ansi import painter
         from toktrace_app.terminal.blocks import block_text
 
-        self._painted(block_text(blocks, self.width, painter(self.has_colour)))
+        if self.page_title is None:
+            self._painted(block_text(blocks, self.width, painter(self.has_colour)))
+        else:
+            from toktrace.export.html import html_page
+            from toktrace.report.limits import PAGE, limited
+
+            self.write(html_page(self.page_title, limited(blocks, PAGE)))
 
     def listing(self, head: Iterable[Block], table: Table, foot: Iterable[Block]) -> None:
         """A report around a table that is too long and varied to be laid out."""
@@ -99,6 +107,9 @@ class Output:
         from toktrace_app.terminal.blocks import block_text
         from toktrace_app.terminal.long_table import long_table_text
 
+        if self.page_title is not None:
+            self.report(chain(head, [table], foot))
+            return
         paint = painter(self.has_colour)
         above, below = (block_text(blocks, self.width, paint) for blocks in (head, foot))
         rows = chain(["\n"], long_table_text(table, paint)) if table.row_count else ()
@@ -178,7 +189,9 @@ def _output(output_path: str | None) -> Output:
         raise TokenizerError(f"-o {path} is a folder; name a file")
     if not path.parent.is_dir():
         raise TokenizerError(f"-o {path}: there is no folder {path.parent}")
-    return Output(path, names_folder=output_path.endswith(("/", os.sep)))
+    is_html = _ENDINGS.get(path.suffix.lower()) == "html"
+    title = ctx.info_name if ctx and is_html and not ctx.params.get("format_") else None
+    return Output(path, names_folder=output_path.endswith(("/", os.sep)), page_title=title)
 
 
 def output_flag(

@@ -1,4 +1,4 @@
-"""Cutting any report down to what a terminal's screen or a notebook's cell should hold."""
+"""Cutting any report down to what a terminal's screen, a notebook's cell or a page should hold."""
 
 from __future__ import annotations
 
@@ -35,6 +35,7 @@ class DisplayLimits(NamedTuple):
 
 TERMINAL = DisplayLimits(is_page=False, tokens=200, rows=40, chars=1500, items=250)
 NOTEBOOK = DisplayLimits(is_page=True, tokens=1000, rows=100, chars=4000, items=2500)
+PAGE = DisplayLimits(is_page=True, tokens=20_000, rows=20_000, chars=200_000, items=50_000)
 _TOKENS_IN_ITEM = 5
 
 

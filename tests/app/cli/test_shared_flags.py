@@ -248,9 +248,24 @@ def test_every_command_takes_the_shared_flags_and_the_ending_of_its_output(tmp_p
     assert json.loads(path.read_bytes()) == json.loads(as_json)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [("encode", MODEL, "-t", "<b>"), ("doctor", "sample:wordpiece", "-t", "<b>"), ("vocab", MODEL)],
+    ids=lambda command: command[0],
+)
+def test_a_report_in_an_html_file_is_a_page_in_which_text_stays_text(tmp_path, command):
+    run(*command, "-o", tmp_path / "out.html")
+    page = (tmp_path / "out.html").read_text()
+    assert page.startswith("<!doctype html>")
+    assert "<b>" not in page
+    assert "&lt;" in page
+
+
 def test_a_format_that_is_asked_for_wins_over_the_ending(tmp_path):
     run("encode", MODEL, "-t", "hi", "--format", "ids", "-o", tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == ids("hi")
+    run("doctor", MODEL, "--format", "text", "-o", tmp_path / "out.html")
+    assert (tmp_path / "out.html").read_text() == run("doctor", MODEL).out
 
 
 def test_check_replays_without_what_a_flag_turns_off(tmp_path):
