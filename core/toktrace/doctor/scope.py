@@ -8,6 +8,8 @@ from toktrace.base.wording import counted
 from toktrace.doctor.file_checks.embeddings import embeddings_at_hand
 from toktrace.doctor.length_limits import declared_limits
 from toktrace.doctor.subject import CONFIG, SELF_CONTAINED_FORMATS
+from toktrace.pipeline.config_keys import processor_key
+from toktrace.pipeline.declared import own_templates, processor_template
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.weights.tensors import Embeddings
 
@@ -33,6 +35,8 @@ def scope(pipeline: Pipeline, *, has_text: bool, chat: Chat | None = None) -> Sc
     if count := len(origin.chat_templates):
         templates = "the chat template" if count == 1 else counted(count, "chat template")
         checked.append(f"{templates} on sample chats")
+    if processor_template(pipeline) != own_templates(pipeline).get("default"):
+        not_checked.append(f"the processor's own template in {processor_key(origin.configs).file}")
     if chat is not None:
         from toktrace.doctor.chat_checks import examined_count
 

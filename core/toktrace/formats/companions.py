@@ -14,7 +14,8 @@ from toktrace.formats.json_text import parse_json
 
 CONFIG_NAMES = (
     *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
-    *("config.json", "generation_config.json", "chat_template.json", "sentence_bert_config.json"),
+    *("config.json", "generation_config.json", "chat_template.json", "processor_config.json"),
+    "sentence_bert_config.json",
 )
 CLASS_CONFIGS = ("tokenizer_config.json", "config.json")
 """The two that may name a tokenizer class."""

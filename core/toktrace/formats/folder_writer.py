@@ -10,7 +10,7 @@ from typing import Any
 from toktrace.formats.companions import TEMPLATE_FOLDER, TEMPLATE_NAME, Companions
 from toktrace.formats.folder import Folder
 from toktrace.formats.new_file import NewFile
-from toktrace.pipeline.config_keys import PROCESSOR_TEMPLATE
+from toktrace.pipeline.config_keys import PROCESSOR_TEMPLATES
 from toktrace.pipeline.declared import TOKENIZER_CONFIG
 from toktrace.pipeline.origin import Origin
 
@@ -71,11 +71,12 @@ def changed_companions(origin: Origin, folder: Folder) -> dict[str, NewFile | No
 def _holds_template(name: str, origin: Origin, stored: Companions) -> bool:
     """Whether a config has the tokenizer's template. A processor may have another of its own."""
     template = stored.configs.get(name, {}).get("chat_template")
-    if name == PROCESSOR_TEMPLATE.file and isinstance(template, str):
+    is_processors = any(name == key.file for key in PROCESSOR_TEMPLATES)
+    if is_processors and isinstance(template, str):
         now = origin.configs[name].get("chat_template")
         follows = now in (template, origin.chat_templates.get("default"))
         return follows and template == stored.chat_templates.get("default")
-    return name in (TOKENIZER_CONFIG, PROCESSOR_TEMPLATE.file) and bool(template)
+    return (is_processors or name == TOKENIZER_CONFIG) and bool(template)
 
 
 def _template_files(

@@ -2,7 +2,7 @@
 
 `tokenizer_config.pad_token` is the key `pad_token` of tokenizer_config.json. `chat_template` is
 the default template wherever the model keeps it, and `chat_template.tool_use` is a named one.
-`processor.chat_template` is the one in chat_template.json, which a multimodal processor reads.
+`processor.chat_template` is the one that a multimodal processor reads.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ _KEY = re.compile(
     r"(tokenizer_config|special_tokens_map|generation_config|config)(?:\.json)?[.:](\w+)", re.ASCII
 )
 _TEMPLATE = re.compile(r"chat_template(?:\.(\w[\w-]*))?", re.ASCII)
-_PROCESSOR_OPTION = "processor.chat_template"
+PROCESSOR_OPTION = "processor.chat_template"
 
 
 class ConfigKey(NamedTuple):
@@ -30,15 +30,15 @@ class ConfigKey(NamedTuple):
 
     @property
     def name(self) -> str:
-        if self == PROCESSOR_TEMPLATE:
-            return _PROCESSOR_OPTION
+        if self in PROCESSOR_TEMPLATES:
+            return PROCESSOR_OPTION
         return f"{self.file.removesuffix('.json')}.{self.key}"
 
     def set_in(self, configs: Configs, value: Any) -> Configs:
         """A copy of the configs with this value. None takes the key out."""
-        if self.key == "chat_template" and self != PROCESSOR_TEMPLATE:
+        if self.key == "chat_template" and self not in PROCESSOR_TEMPLATES:
             raise TokenizerError(f"{self.name} is set as chat_template, wherever the model has it")
-        if self == PROCESSOR_TEMPLATE and not isinstance(value, str):
+        if self in PROCESSOR_TEMPLATES and not isinstance(value, str):
             raise TokenizerError(f"{self.name} takes text")
         try:
             value = json.loads(json.dumps(value))
@@ -52,12 +52,22 @@ class ConfigKey(NamedTuple):
         return {**configs, self.file: config}
 
 
-PROCESSOR_TEMPLATE = ConfigKey("chat_template.json", "chat_template")
+PROCESSOR_TEMPLATES = (
+    ConfigKey("processor_config.json", "chat_template"),
+    ConfigKey("chat_template.json", "chat_template"),
+)
+"""Where a processor looks for its template, in order, before it takes chat_template.jinja."""
 
 
-def config_key(name: str) -> ConfigKey | None:
-    if name == _PROCESSOR_OPTION:
-        return PROCESSOR_TEMPLATE
+def processor_key(configs: Configs) -> ConfigKey:
+    """The key that holds a processor's own template, or the one to put it in."""
+    held = (key for key in PROCESSOR_TEMPLATES if configs.get(key.file, {}).get(key.key))
+    return next(held, PROCESSOR_TEMPLATES[-1])
+
+
+def config_key(name: str, configs: Configs) -> ConfigKey | None:
+    if name == PROCESSOR_OPTION:
+        return processor_key(configs)
     found = _KEY.fullmatch(name)
     return ConfigKey(f"{found[1]}.json", found[2]) if found else None
 
@@ -74,7 +84,7 @@ def template_option(name: str) -> str:
 
 def is_beside_model(name: str) -> bool:
     """Whether an option is stored in a file beside the model, and not in the model's own."""
-    return bool(config_key(name) or template_name(name))
+    return bool(config_key(name, {}) or template_name(name))
 
 
 def role_options(configs: Configs, role: str, piece: Any) -> dict[str, Any]:

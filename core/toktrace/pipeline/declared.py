@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from toktrace.pipeline.config_keys import processor_key
+
 if TYPE_CHECKING:
     from toktrace.pipeline.pipeline import Pipeline
 
@@ -51,6 +53,14 @@ def own_templates(pipeline: Pipeline) -> Mapping[str, str]:
     """The chat templates, less any that a GGUF borrowed from its folder on loading."""
     is_borrowed = is_gguf(pipeline) and not pipeline.origin.facts["has_chat_template"]
     return {} if is_borrowed else pipeline.origin.chat_templates
+
+
+def processor_template(pipeline: Pipeline) -> str | None:
+    """The template that `AutoProcessor` reads: its own, or else the tokenizer's."""
+    configs = own_configs(pipeline)
+    file, key = processor_key(configs)
+    source = configs.get(file, {}).get(key)
+    return source if source and isinstance(source, str) else own_templates(pipeline).get("default")
 
 
 def text_config(config: Config) -> Config:

@@ -164,7 +164,7 @@ def with_options(pipeline: Pipeline, settings: Mapping[str, Any]) -> Pipeline:
     for name, value in settings.items():
         if name in SLOTS:
             changed = with_slot(pipeline, name, value)
-        elif key := config_keys.config_key(name):
+        elif key := config_keys.config_key(name, pipeline.origin.configs):
             name, changed = key.name, _with_config_value(pipeline, key, value)
         elif (template := config_keys.template_name(name)) and pipeline.origin.format != "gguf":
             changed = _with_template(pipeline, template, value)

@@ -112,6 +112,15 @@ def test_a_clean_verdict_says_what_it_covers():
     assert "no limit is declared" in not_checked
 
 
+def test_a_processors_own_template_is_said_not_to_be_checked(tmp_path):
+    folder = shutil.copytree(model_path("double-bos", fixed=True), tmp_path / "model")
+    folder.chmod(0o700)
+    before = json.loads(run("doctor", folder, "--format", "json").out)["not_checked"]
+    (folder / "processor_config.json").write_text('{"chat_template": "<image>"}')
+    after = json.loads(run("doctor", folder, "--format", "json").out)["not_checked"]
+    assert set(after) - set(before) == {"the processor's own template in processor_config.json"}
+
+
 def test_nothing_is_saved_where_only_retraining_helps(tmp_path):
     result = run("doctor", "sample:suffix-lost", "--fix", "-o", tmp_path / "new.json")
     assert (result.status, list(tmp_path.iterdir())) == (1, [])

@@ -278,15 +278,16 @@ def test_a_chat_that_only_one_renders_is_a_difference(folder):
         chat_comparison(refusing, folder(bare=True))
 
 
-def test_a_processors_own_template_is_compared_too(folder):
+@pytest.mark.parametrize("file", ["chat_template.json", "processor_config.json"])
+def test_a_processors_own_template_is_compared_too(folder, file):
     def processor(source):
-        return folder({"chat_template.json": {"chat_template": source}})
+        return folder({file: {"chat_template": source}})
 
     changed = processor(TEMPLATE + "<image>")
     assert statuses(processor(TEMPLATE), folder()) == {}
     assert statuses(changed, processor(TEMPLATE + "<image>")) == {}
     for other in (folder(), processor(TEMPLATE)):
-        assert statuses(other, changed) == {"chat_template.json": "different"}
+        assert statuses(other, changed) == statuses(changed, other) == {file: "different"}
     assert not toktrace.compare(toktrace.load(changed), toktrace.load(folder())).same
 
 
@@ -295,6 +296,12 @@ def test_a_processor_takes_chat_template_json_before_the_jinja_file(folder):
     for each in (a, b):
         Path(each, "chat_template.jinja").write_text(TEMPLATE + "!")
     assert statuses(a, b) == {"chat_template.json": "different"}
+
+
+def test_a_processor_takes_its_config_before_chat_template_json(folder):
+    config = {"processor_config.json": {"chat_template": "<image>"}}
+    both = folder(config | {"chat_template.json": {"chat_template": "<video>"}})
+    assert statuses(folder(config), both) == {}
 
 
 def test_listed_tokens_are_compared_in_either_file_and_with_their_ids(folder):

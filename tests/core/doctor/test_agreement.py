@@ -210,14 +210,15 @@ def test_neither_model_is_overwritten(tmp_path):
         (("a", "a"), ("b", "b")),
     ],
 )
-def test_a_processors_template_is_mended_apart_from_the_tokenizers(tmp_path, theirs, own):
+@pytest.mark.parametrize("file", ["chat_template.json", "processor_config.json"])
+def test_a_processors_template_is_mended_apart_from_the_tokenizers(tmp_path, theirs, own, file):
     for name, (template, processors) in (("a", theirs), ("b", own)):
         folder = source_folder(tmp_path / name, chat_template=template)
         if processors:
-            (folder / "chat_template.json").write_text(json.dumps({"chat_template": processors}))
+            (folder / file).write_text(json.dumps({"chat_template": processors}))
     assert fix("diff", tmp_path / "a", tmp_path / "b", tmp_path / "new")[0] == 0
     saved = [
         json.loads((tmp_path / "new" / name).read_text())["chat_template"]
-        for name in ("tokenizer_config.json", "chat_template.json")
+        for name in ("tokenizer_config.json", file if own[1] else "chat_template.json")
     ]
     assert saved == [theirs[0], theirs[1] or theirs[0]]

@@ -15,8 +15,8 @@ from toktrace.comparison.declared.declarations import (
     compare_values,
     have_like_files,
 )
-from toktrace.pipeline.config_keys import PROCESSOR_TEMPLATE
-from toktrace.pipeline.declared import own_configs, own_templates
+from toktrace.pipeline.config_keys import processor_key
+from toktrace.pipeline.declared import own_configs, own_templates, processor_template
 from toktrace.pipeline.pipeline import Pipeline
 
 _CHARS_BEFORE, _EXCERPT_CHARS = 20, 60
@@ -62,15 +62,10 @@ def processor_templates(a: Pipeline, b: Pipeline) -> Iterator[Declaration]:
     own = [own_templates(side).get("default") for side in (a, b)]
     first, second = processor_template(a), processor_template(b)
     if first and second and [first, second] != own:
-        found = compare_sources(PROCESSOR_TEMPLATE.file, first, second)
+        holder = b if second != own[1] else a
+        found = compare_sources(processor_key(own_configs(holder)).file, first, second)
         is_different = found.status is Status.DIFFERENT
         yield found._replace(note="a processor renders chats with it") if is_different else found
-
-
-def processor_template(pipeline: Pipeline) -> str | None:
-    """A processor takes chat_template.json before any other, even chat_template.jinja."""
-    source = own_configs(pipeline).get(PROCESSOR_TEMPLATE.file, {}).get(PROCESSOR_TEMPLATE.key)
-    return source if source and isinstance(source, str) else own_templates(pipeline).get("default")
 
 
 def compare_sources(setting: str, a: str, b: str) -> Declaration:

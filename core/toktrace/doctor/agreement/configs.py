@@ -10,14 +10,10 @@ from toktrace.comparison.declared.config_settings import config_settings, stated
 from toktrace.comparison.declared.declarations import Status
 from toktrace.comparison.declared.special_tokens import special_tokens
 from toktrace.comparison.declared.stop_ids import compare_stop_ids
-from toktrace.comparison.declared.templates import (
-    named_templates,
-    processor_template,
-    processor_templates,
-)
+from toktrace.comparison.declared.templates import named_templates, processor_templates
 from toktrace.doctor.agreement.mender import Edit, Mender
 from toktrace.pipeline.config_keys import (
-    PROCESSOR_TEMPLATE,
+    PROCESSOR_OPTION,
     ConfigKey,
     role_options,
     template_option,
@@ -29,6 +25,7 @@ from toktrace.pipeline.declared import (
     TOKENIZER_CONFIG,
     own_configs,
     own_templates,
+    processor_template,
     stop_ids,
 )
 from toktrace.pipeline.pipeline import Pipeline
@@ -75,7 +72,7 @@ def mend_templates(mender: Mender) -> None:
             _set_template(mender, template_option(name), own.get(name), theirs.get(name))
     if any(it.status is Status.DIFFERENT for it in processor_templates(mender.a, mender.b)):
         old, new = processor_template(mender.b), processor_template(mender.a)
-        _set_template(mender, PROCESSOR_TEMPLATE.name, old, new)
+        _set_template(mender, PROCESSOR_OPTION, old, new)
 
 
 def _set_template(mender: Mender, option: str, old: str | None, new: str | None) -> None:
