@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain, islice, takewhile
+from itertools import chain, islice
 from typing import NamedTuple
 
 from toktrace.base.wording import listed, quoted
@@ -13,7 +13,7 @@ from toktrace.doctor.subject import Subject
 from toktrace.doctor.wording import setting
 from toktrace.pipeline.encoded import EncodedText
 from toktrace.pipeline.flags import EncodeFlags
-from toktrace.stages.post_processors import ByteLevelProcessing, RobertaProcessing
+from toktrace.stages.post_processors import OffsetTrimming
 from toktrace.stages.values import format_value
 from toktrace.text.alignment import Span
 
@@ -27,35 +27,26 @@ class Cut(NamedTuple):
     reported_text: str
 
 
-def _leading_spaces(piece: str) -> int:
-    return len(list(takewhile(lambda char: char == "Ġ" or char.isspace(), piece)))
-
-
 def cut_offsets(subject: Subject, text: str, parse_special: bool = True) -> Iterator[Cut]:
-    """Find the tokens whose trimmed offsets miss a character, as `process_offsets` trims them."""
-    trimmers = [
-        stage
-        for stage in subject.pipeline.post_processor
-        if isinstance(stage, ByteLevelProcessing | RobertaProcessing) and stage.trim_offsets
-    ]
-    if not trimmers:
+    """Find the tokens whose trimmed offsets miss a character."""
+    trimming = OffsetTrimming(subject.pipeline.post_processor)
+    if not trimming.stages:
         return
     data = text.encode()
     tokens = EncodedText(subject.pipeline, text, EncodeFlags(False, parse_special)).tokens
     pieces = {id_: subject.pipeline.piece(id_) or "" for id_ in set(tokens.ids)}
-    spaces = {id_: 0 if it in subject.added else _leading_spaces(it) for id_, it in pieces.items()}
+    spaces = {
+        id_: 0 if it in subject.added else trimming.spaces(it)[0] for id_, it in pieces.items()
+    }
     columns = map(spaces.__getitem__, tokens.ids), tokens.byte_spans
     for index, (leading, span) in enumerate(zip(*columns, strict=True)):
         if (
             not leading
             or span is None
-            or (leading * len(trimmers) == 1 and data[span[0] : span[0] + 1] == b" ")
+            or (leading * len(trimming.stages) == 1 and data[span[0] : span[0] + 1] == b" ")
         ):
             continue
-        start, end = span
-        for stage in trimmers:
-            is_spared = (index == 0 or start == 0) and stage.add_prefix_space and leading == 1
-            start = start if is_spared else min(start + leading, end)
+        start, end = trimming.trimmed(span, leading, 0, is_first=index == 0)
         if data[span[0] : start].decode(errors="replace").strip():
             true, reported = (data[at:end].decode(errors="ignore") for at in (span[0], start))
             yield Cut(pieces[tokens.ids[index]], span, true.strip(), reported)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import field
 
 from toktrace.base.component import Component, option
@@ -10,6 +10,7 @@ from toktrace.base.errors import TokenizerError
 from toktrace.stages.base import PostProcessor
 from toktrace.stages.layout import Layout, Part, Slot, bare_layout, slots_of
 from toktrace.stages.values import Json, NamedId, format_value_short
+from toktrace.text.alignment import Span
 
 MAX_TEMPLATE_IDS = 10_000
 
@@ -87,6 +88,34 @@ class ByteLevelProcessing(PostProcessor):
             part if part.is_overflow else part.with_sequence_id(index)
             for index, part in enumerate(layout)
         ]
+
+
+class OffsetTrimming:
+    """What `trim_offsets` does to the offsets of `tokenizers` (`byte_level.rs:process_offsets`).
+
+    `Ġthe` at 3..7 is reported at 4..7. Each stage that trims does so again, which gives 5..7.
+    """
+
+    def __init__(self, post_processor: Iterable[PostProcessor]) -> None:
+        self.stages = [
+            stage
+            for stage in post_processor
+            if isinstance(stage, ByteLevelProcessing | RobertaProcessing) and stage.trim_offsets
+        ]
+
+    @staticmethod
+    def spaces(piece: str) -> tuple[int, int]:
+        """How many spaces a piece starts with, and how many it ends with."""
+        text = piece.replace("Ġ", " ")
+        return len(text) - len(text.lstrip()), len(text) - len(text.rstrip())
+
+    def trimmed(self, span: Span, leading: int, trailing: int, *, is_first: bool) -> Span:
+        start, end = span
+        for stage in self.stages:
+            is_spared = (is_first or start == 0) and stage.add_prefix_space and leading == 1
+            start = start if is_spared else min(start + leading, end)
+            end = max(end - trailing, start)
+        return start, end
 
 
 class TemplateProcessing(PostProcessor):

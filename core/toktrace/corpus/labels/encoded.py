@@ -11,7 +11,7 @@ from toktrace.models.base import GAP
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.pipeline.runs import Run
 from toktrace.pipeline.tokens import Tokens
-from toktrace.stages.post_processors import ByteLevelProcessing, RobertaProcessing
+from toktrace.stages.post_processors import OffsetTrimming
 from toktrace.text.alignment import Span, utf8_len, whole_characters
 
 _MAX_CHAR_BYTES = 4
@@ -74,11 +74,7 @@ class TrainingEncoder:
         self.parse_special = parse_special and config.get("split_special_tokens") is not True
         self.truncates_left = config.get("truncation_side") == "left"
         self.added_ids = frozenset(token.id for token in pipeline.added_tokens.tokens)
-        self._trimmers = [
-            stage
-            for stage in pipeline.post_processor
-            if isinstance(stage, ByteLevelProcessing | RobertaProcessing) and stage.trim_offsets
-        ]
+        self._trimming = OffsetTrimming(pipeline.post_processor)
 
     def _special_ids(self) -> tuple[list[int], list[int]]:
         """What the post-processor puts before a text, and after it."""
@@ -117,26 +113,19 @@ class TrainingEncoder:
         return range(first + encoded.own.start, last + encoded.own.start)
 
     def _offsets(self, encoded: TrainingText, index: int) -> Span:
-        """In bytes. Follows `byte_level.rs:process_offsets`, which counts in characters."""
+        """In bytes, though the engine trims them by characters."""
         starts, ends = encoded.edges
         start, end = starts[index], ends[index]
         if start == end:  # An inserted prefix space has the offsets of the next character.
             end += 1
-        if not self._trimmers:
+        if not self._trimming.stages:
             return start, end
         id_, data = encoded.ids[encoded.own.start + index], encoded.data
         start, end = whole_characters(data, start, end)
         text = data[start:end].decode()
         # An added token's text includes the whitespace that it absorbed.
-        piece = (text if id_ in self.added_ids else self.pipeline.piece(id_) or "").replace(
-            "Ġ", " "
-        )
-        leading, trailing = len(piece) - len(piece.lstrip()), len(piece) - len(piece.rstrip())
-        first, last = 0, len(text)
-        for stage in self._trimmers:
-            is_spared = (
-                (index == 0 or start + first == 0) and stage.add_prefix_space and leading == 1
-            )
-            first = first if is_spared else min(first + leading, last)
-            last = max(last - trailing, first)
-        return start + utf8_len(text[:first]), start + utf8_len(text[:last])
+        piece = text if id_ in self.added_ids else self.pipeline.piece(id_) or ""
+        spaces = OffsetTrimming.spaces(piece)
+        ends_at = self._trimming.trimmed((start, start + len(text)), *spaces, is_first=index == 0)
+        first, last = (start + utf8_len(text[: at - start]) for at in ends_at)
+        return first, last
