@@ -1,10 +1,14 @@
-"""Files that are dropped on a page. They lie in a private folder until the server ends."""
+"""Files that are dropped on a page. They lie in a private folder until the server ends.
+
+Their name comes from their content, so the browser's copies get it again after a restart.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import re
-import secrets
 import shutil
+import tempfile
 from dataclasses import dataclass, fields
 from os.path import lexists, realpath
 from pathlib import Path
@@ -21,6 +25,7 @@ from toktrace_app.session.launch import BrowserPolicy
 MAX_DROP_BYTES = 64 << 20
 MAX_KEPT_BYTES = 512 << 20
 _MAX_FILES = 32
+_NAME_DIGITS = 12
 _HEAD_BYTES = 4096
 _MODEL_NAME = re.compile(r".*\.(gguf|model|spm|tiktoken|model\.v\d+)|vocab\.txt|tekken.*\.json")
 _MODEL_KEY = re.compile(rb'"(added_tokens|pre_tokenizer|normalizer|model)"\s*:\s*(\{|\[|null)')
@@ -42,20 +47,30 @@ class Drops:
             told = f"{MAX_KEPT_BYTES >> 20} MB have been dropped; start the server again for more."
             raise web.HTTPBadRequest(text=told)
         self._kept_bytes += size
-        folder = self.folder / "dropped" / secrets.token_hex(4)
-        folder.mkdir(parents=True)
+        arriving = Path(tempfile.mkdtemp(dir=self.folder))
         try:
-            first, *others = await _write_files(request, folder, size)
+            (first, *others), digest = await _write_files(request, arriving, size)
+            folder = self.folder / "dropped" / digest[:_NAME_DIGITS]
+            if not folder.exists():
+                folder.parent.mkdir(exist_ok=True)
+                arriving.rename(folder)
         except (ValueError, OSError, HttpProcessingError) as error:
-            shutil.rmtree(folder)
-            self._kept_bytes -= size
             cause = os_cause(error) if isinstance(error, OSError) else error
             raise web.HTTPBadRequest(text=f"The files were not taken: {cause}") from None
-        return web.Response(text=(folder if others else first).relative_to(self.folder).as_posix())
+        finally:
+            if arriving.exists():
+                shutil.rmtree(arriving)
+                self._kept_bytes -= size
+        name = folder if others else folder / first.name
+        return web.Response(text=name.relative_to(self.folder).as_posix())
 
 
-async def _write_files(request: web.Request, folder: Path, room_bytes: int) -> list[Path]:
+async def _write_files(
+    request: web.Request, folder: Path, room_bytes: int
+) -> tuple[list[Path], str]:
+    """The files, and a hash of their names and contents."""
     paths: list[Path] = []
+    digest = hashlib.sha256()
     async for part in await request.multipart():
         if not isinstance(part, BodyPartReader) or len(paths) == _MAX_FILES:
             raise ValueError(f"at most {_MAX_FILES} files can be dropped at once")
@@ -64,9 +79,11 @@ async def _write_files(request: web.Request, folder: Path, room_bytes: int) -> l
             while chunk := await part.read_chunk(1 << 20):
                 if (room_bytes := room_bytes - file.write(chunk)) < 0:
                     raise ValueError("they are longer than was said")
+                digest.update(chunk)
+            digest.update(f"/{paths[-1].name}/{file.tell()}/".encode())
     if not paths:
         raise ValueError("there are none")
-    return paths
+    return paths, digest.hexdigest()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from toktrace_app.session import datasets, storage
+from toktrace.services.training import Training
+from toktrace_app.session import datasets, modes, storage
 from toktrace_app.session.autosave import stored_session
 from toktrace_app.session.buffer import Buffer
 from toktrace_app.session.launch import DatasetSpec, Launch
@@ -38,7 +39,7 @@ def record(page: Page, launch_id: str) -> dict[str, object] | None:
     if any(slot.incoming for slot in state.slots):
         return None
     stored = stored_session(replace(state, buffer=Buffer(), inactive_buffers={}))
-    dataset = state.dataset if state.mode == "dataset" else None
+    dataset = state.dataset
     return {
         "format": storage.FORMAT,
         "version": storage.VERSION,
@@ -49,6 +50,8 @@ def record(page: Page, launch_id: str) -> dict[str, object] | None:
         "choices": {k: v for k, v in page.choices.items() if not k.startswith("picker")},
         "trace": next((slot.saved.files[0] for slot in state.slots if slot.saved), None),
         "dataset": dataset and [dataset.spec.source, dataset.row_number],
+        "training": dataset and dataset.spec.training._asdict(),
+        "shows_dataset": state.mode == "dataset",
     }
 
 
@@ -80,11 +83,11 @@ def _resume(page: Page, launch: Launch, kept: dict[str, object]) -> None:
     match kept:
         case {"trace": str(name)}:
             page.change(lambda state: _with_trace(state, name))
+    match kept:
         case {"dataset": [str(source), int(row)]}:
             is_named = launch.dataset and launch.dataset.source == source
             spec = launch.dataset if launch.dataset and is_named else DatasetSpec(source)
-            page.change(lambda state: datasets.show(state, spec, state.access.open_dataset(spec)))
-            page.change(lambda state: datasets.go_to_row(state, row) if state.dataset else state)
+            page.change(lambda state: _with_dataset(state, spec, row, kept))
     match kept:
         case {"shows_marks": bool(marks), "tab": str(name)}:
             tab = Tab.__members__.get(name, Tab.WHY)
@@ -98,3 +101,9 @@ def _with_trace(state: State, name: str) -> State:
     """The text stays as it was left, which need not be the trace's."""
     shown = with_saved_trace(state, state.access.path(name))
     return replace(state, slots=shown.slots, active=0)
+
+
+def _with_dataset(state: State, spec: DatasetSpec, row: int, kept: dict[str, object]) -> State:
+    spec = replace(spec, training=Training.of_stored(kept.get("training")))
+    shown = datasets.go_to_row(datasets.show(state, spec, state.access.open_dataset(spec)), row)
+    return shown if kept.get("shows_dataset") else modes.switch(shown, state.mode)

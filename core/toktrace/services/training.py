@@ -23,6 +23,13 @@ class Training(NamedTuple):
     chat_template: str | None = None
     """The template's source."""
 
+    @classmethod
+    def of_stored(cls, stored: object) -> Training:
+        """From `_asdict`, as JSON. A value of the wrong type is left at its default."""
+        values = stored if isinstance(stored, dict) else {}
+        types = dict.fromkeys(cls._fields, str) | {"max_length": int}
+        return cls(**{n: values[n] for n, kind in types.items() if type(values.get(n)) is kind})
+
     def shown(self, name: str) -> str:
         value = getattr(self, name)
         if value is None:

@@ -1,6 +1,8 @@
 import asyncio
+import json
 import shutil
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import aiohttp
 import pytest
@@ -87,6 +89,21 @@ async def test_what_a_browser_kept_is_confined_like_any_name(tmp_path):
             assert tab.close_code == aiohttp.WSCloseCode.UNSUPPORTED_DATA
 
 
+def test_a_record_of_version_1_opens_whole(tmp_path):
+    """The fixture is what a browser kept: a chat on show, beside a dataset with audit options."""
+    (tmp_path / "chats.jsonl").write_text('{"text": "a"}\n' * 3)
+    launch = Launch(browser=BrowserPolicy(tmp_path))
+    kept = json.loads(Path(__file__).with_name("record-v1.json").read_bytes())
+    kept["launch"] = memory.fingerprint(launch)
+    page = memory.opened_page(launch, tmp_path, kept)
+    while (record := memory.record(page, kept["launch"])) is None:
+        page.store.wait_for_posted()
+    page.store.close()
+    assert (page.state.mode, page.state.buffer.text) == ("chat", kept["texts"]["chat"])
+    assert page.state.dataset.spec.training.max_length == 40
+    assert json.loads(json.dumps(record)) | {"texts": kept["texts"]} == kept
+
+
 async def test_a_drop_is_bounded_and_stays_in_its_folder(monkeypatch):
     monkeypatch.setattr(drops, "MAX_DROP_BYTES", 1)
 
@@ -100,6 +117,8 @@ async def test_a_drop_is_bounded_and_stays_in_its_folder(monkeypatch):
         assert (await drop("long.txt", 200_000))[0] == 400
         status, name = await drop("../../up.txt", 1)
         assert (status, name.split("/")[::2]) == (200, ["dropped", "_.._up.txt"])
+        assert await drop("../../up.txt", 1) == (200, name)
+        assert (await drop("../../up.txt", 2))[1] != name
         async with client.get(address) as response:
             assert "script-src 'self';" in (policy := response.headers["Content-Security-Policy"])
             assert "style-src 'self';" in policy

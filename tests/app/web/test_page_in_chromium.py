@@ -91,23 +91,32 @@ def test_tokens_are_grouped_linked_explained_and_never_markup():
         expect(page.locator("#editor")).to_have_value(f"x\nCafé न\n{MARKUP}\nمرحبا")
 
 
-def test_dropped_files_outlast_a_reload_and_a_csv_keeps_its_mark():
+def test_dropped_files_outlast_a_reload_and_a_restart_and_a_csv_keeps_its_mark():
     drop = """([name, text]) => {
       const dataTransfer = new DataTransfer();
       dataTransfer.items.add(new File([text], name));
       dispatchEvent(new DragEvent("drop", { dataTransfer }));
     }"""
-    with opened("sample:wordpiece") as page:
-        page.evaluate(drop, ["tokenizer.json", MODEL.read_text("utf-8")])
-        page.evaluate(drop, ["notes.txt", "one\r\ntwo"])
-        expect(page.locator(".model .count")).to_have_count(2)
-        page.get_by_label("Close model A").click()
-        show_ids(page)
-        shows_ids_of(page, "one\r\ntwo")
-        page.reload()
-        shows_ids_of(page, "one\r\ntwo")
+    with blank_page() as page:
+        with served("sample:wordpiece") as (_, address):
+            page.goto(address)
+            page.wait_for_selector(".strip .k")
+            page.evaluate(drop, ["tokenizer.json", MODEL.read_text("utf-8")])
+            page.evaluate(drop, ["notes.txt", "one\r\ntwo"])
+            expect(page.locator(".model .count")).to_have_count(2)
+            page.get_by_label("Close model A").click()
+            show_ids(page)
+            shows_ids_of(page, "one\r\ntwo")
+            page.reload()
+            shows_ids_of(page, "one\r\ntwo")
+            assert page.requests.count(address + "drop") == 2
 
-        page.locator("#tools summary").click()
-        with page.expect_download() as download:
-            page.locator("#tools button", has_text="CSV").click()
-        assert download.value.path().read_bytes().startswith(b"\xef\xbb\xbf")
+            page.locator("#tools summary").click()
+            with page.expect_download() as download:
+                page.locator("#tools button", has_text="CSV").click()
+            assert download.value.path().read_bytes().startswith(b"\xef\xbb\xbf")
+            assert page.errors == []
+        with served("sample:wordpiece", "--port", urlsplit(address).port) as (_, again):
+            page.goto(again)
+            shows_ids_of(page, "one\r\ntwo")
+            assert page.requests.count(again + "drop") == 1

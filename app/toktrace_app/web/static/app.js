@@ -4,7 +4,8 @@ import "./toasts.js";
 import "./controls.js";
 import "./files.js";
 import { byId, patch } from "./dom.js";
-import { kept } from "./memory.js";
+import { restoreCopies } from "./drops.js";
+import { kept, keptNames } from "./memory.js";
 import "./mirror.js";
 import { announce, connect, disconnect, listen, send } from "./socket.js";
 import { followSelection } from "./tokens.js";
@@ -51,4 +52,6 @@ byId("reconnect").addEventListener("click", () => connect(kept));
 // Back may bring this page out of the browser's cache, which holds no open connection.
 addEventListener("pagehide", disconnect);
 addEventListener("pageshow", (event) => event.persisted && connect(kept));
+// If a file cannot be sent again, the server says which one it lacks.
+await restoreCopies(keptNames).catch(() => {});
 connect(kept);

@@ -1,6 +1,7 @@
 // Files and the clipboard: what is dropped or chosen goes up, and downloads and copies come down.
 
 import { byId, closest } from "./dom.js";
+import { keepCopy, sendFiles } from "./drops.js";
 import { announce, listen, send } from "./socket.js";
 
 const MAX_BYTES = Number(document.body.dataset.maxDropBytes);
@@ -18,10 +19,13 @@ async function upload(files) {
   const body = new FormData();
   for (const file of files) body.append("file", file);
   try {
-    const response = await fetch("drop", { method: "POST", body });
-    const text = await response.text();
-    if (response.ok) send("open_dropped", { name: text });
-    else announce("problem", { text });
+    const { ok, text } = await sendFiles(body);
+    if (!ok) return announce("problem", { text });
+    await keepCopy(text, body).catch(() => {
+      const warning = `This browser cannot keep ${files[0].name}, so a restart would lose it.`;
+      announce("problem", { text: warning });
+    });
+    send("open_dropped", { name: text });
   } catch {
     announce("problem", { text: `${files[0].name} could not be sent. Drop files, not a folder.` });
   }

@@ -27,6 +27,12 @@ export function kept() {
   return record && { ...record, texts };
 }
 
+/** The names of the models, the trace and the dataset that were open. */
+export function keptNames() {
+  const models = /** @type {{source: string}[]} */ (record?.models ?? []);
+  return [...models.map((model) => model.source), record?.trace, record?.dataset?.[0]];
+}
+
 /** @param {string | null} theme */
 function showTheme(theme) {
   document.documentElement.dataset.theme = theme ?? "";

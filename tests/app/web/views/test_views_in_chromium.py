@@ -90,6 +90,8 @@ def test_a_dataset_is_stepped_through_and_a_chat_is_edited_as_messages():
         page.keyboard.press("Enter")
         show(page, "Figures")
         expect(page.locator("#depth svg").first).to_contain_text("max_length 40")
+        page.reload()
+        expect(page.locator("#depth svg").first).to_contain_text("max_length 40")
 
         press(page, "Chat", "#modes")
         press(page, "Add a message")
