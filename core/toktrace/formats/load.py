@@ -135,11 +135,17 @@ def _load_folder(folder: Folder, load: Callable[[ModelFile, Folder], Pipeline]) 
             names = others
     notes = pipeline.origin.notes
     others = [name for name in others if name not in partner_names(path.name)]
-    if others or place is not folder:
+    if is_real_choice(path.name, others) or place is not folder:
         taken = path.relative_to(folder.path)
         notes = (f"{folder.path}: {choice_note(str(taken), others)}", *notes)
     origin = replace(pipeline.origin, name=place.label, source=str(folder.path), notes=notes)
     return replace(pipeline, origin=origin)
+
+
+def is_real_choice(taken: str, others: list[str]) -> bool:
+    """Nearly every tokenizer.json has its vocabulary beside it, which is not worth a note."""
+    usual = {"vocab.json", "vocab.txt"} if taken == "tokenizer.json" else set()
+    return not usual.issuperset(others)
 
 
 def choice_note(taken: str, others: list[str]) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from huggingface_hub import constants
 
 from toktrace.base.errors import TokenizerError
-from toktrace.formats.load import choice_note, load_path
+from toktrace.formats.load import choice_note, is_real_choice, load_path
 from toktrace.pipeline.pipeline import Pipeline
 from toktrace.sources.hub_cache import Snapshot
 from toktrace.sources.hub_ids import HubId
@@ -25,7 +25,7 @@ def open_hub(
     progress: Callable[[str, int, int | None], None] | None,
 ) -> Pipeline:
     snapshot, choices, notes = _locate(name, hub_id, progress or (lambda *_: None))
-    if len(choices) > 1:
+    if choices and is_real_choice(choices[0], choices[1:]):
         notes.append(f"{name}: {choice_note(choices[0], choices[1:])} as {hub_id.repo}:FILE")
 
     def without_cache_path(message: str) -> str:

@@ -42,6 +42,11 @@ def test_a_folder_says_which_format_it_took(tmp_path):
     assert open_source("gpt2/vocab.json").origin.name == "gpt2/vocab.json"
 
 
+def test_the_usual_vocabulary_beside_a_tokenizer_json_needs_no_note(tmp_path):
+    write_files(tmp_path / "gpt2", FORMATS["tokenizer.json"] | PAIR)
+    assert open_source("gpt2").origin.notes == ()
+
+
 def test_a_broken_first_choice_is_not_passed_over(tmp_path):
     write_files(tmp_path / "m", PAIR | {"tokenizer.json": ""})
     with pytest.raises(TokenizerError, match=r"tokenizer\.json: is empty.*also has vocab\.json"):
