@@ -14,7 +14,6 @@ from tests.benchmarks.inputs import MEGABYTE, SAMPLE_TEXT
 from tests.benchmarks.measuring import Row, medians, require_equal
 
 PYTHON = Path(sys.prefix, "tokenizers-1", "bin", "python")
-_CORPUS_BYTES = 100 * MEGABYTE
 
 _ENCODE_LINES = """
 import itertools, sys, tokenizers
@@ -62,14 +61,14 @@ def ids_alone(path, text):
     return ours[0], theirs[0]
 
 
-def _write_corpus(inputs, path):
+def _write_corpus(inputs, path, size_bytes):
     """Equal bytes of each text, in shuffled lines. `stats` would join an empty line to the last."""
     lines = []
     for text in (*inputs.texts.values(), SAMPLE_TEXT.read_text(encoding="utf-8")):
         own = [f"{line}\n".encode() for line in text.splitlines() if line]
-        lines += own * (_CORPUS_BYTES // 4 // sum(map(len, own)) + 1)
+        lines += own * (size_bytes // 4 // sum(map(len, own)) + 1)
     random.Random(0).shuffle(lines)
-    path.write_bytes(b"".join(lines)[:_CORPUS_BYTES].rpartition(b"\n")[0])
+    path.write_bytes(b"".join(lines)[:size_bytes].rpartition(b"\n")[0])
 
 
 def _both(path, corpus, jobs):
@@ -85,8 +84,11 @@ def stats(inputs, repeats):
     if not is_there(inputs):
         return
     with tempfile.TemporaryDirectory() as folder:
-        _write_corpus(inputs, corpus := Path(folder, "corpus.txt"))
+        _write_corpus(inputs, corpus := Path(folder, "corpus.txt"), 100 * MEGABYTE)
         for name, path in inputs.paths("gpt2", "llama3", "gemma-3").items():
             for jobs in sorted({1, os.cpu_count()}):
                 times = medians(min(repeats, 3), partial(_both, path, corpus, jobs))
                 yield Row(f"{name}, on {jobs} core{'s' if jobs > 1 else ''}", *times, "s", 3)
+        _write_corpus(inputs, corpus, 10 * MEGABYTE)  # These lose text, which is slow to count.
+        for name, path in inputs.paths("bert-base-uncased", "t5-small").items():
+            yield Row(f"{name}, 10 MB on 1 core", *_both(path, corpus, 1), "s", 3)
