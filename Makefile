@@ -15,7 +15,7 @@ run: .venv/has-app
 	@$(BIN)/python -m toktrace_app $(ARGS)
 
 test: .venv/has-dev
-	$(BIN)/python -m pytest -n 2 $(ARGS)
+	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 # tokenizers 1.0 cannot be installed beside 0.23, so it has an environment of its own.
 test-tokenizers-1: $(VENV_1)/has-engine
@@ -63,7 +63,7 @@ $(BIN)/pip:
 
 .venv/has-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing toktrace, the real engines and the test tools in .venv" >&2
-	@$(INSTALL) -e '.[dev]' </dev/null
+	@$(INSTALL) --no-compile -e '.[dev]' </dev/null
 	@touch $@ .venv/has-app
 
 $(VENV_1)/has-engine: pyproject.toml constraints.txt | $(BIN)/pip

@@ -1,6 +1,7 @@
 """No test touches the user's settings, caches or tokens, or any host but this one."""
 
 import atexit
+import gc
 import ipaddress
 import os
 import shutil
@@ -54,6 +55,12 @@ def _refuse_other_hosts(event, arguments):
 signal.signal(signal.SIGINT, signal.default_int_handler)
 _isolate()
 sys.addaudithook(_refuse_other_hosts)
+
+
+def pytest_collection_finish():
+    """The collector otherwise spends a twentieth of the run walking over modules and tests."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
