@@ -9,6 +9,9 @@ VENV_1 := .venv/tokenizers-1
 NODE_TOOLS := .venv/node
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet -c constraints.txt
 
+# Packages are compiled as they are imported, and the tests start Python hundreds of times.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-tokenizers-1 check lint lint-page bench sweep sweep-tokenizers-1 lowest screenshots
 
 run: .venv/has-app
