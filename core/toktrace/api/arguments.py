@@ -25,7 +25,7 @@ _WHOLE = {
 }
 # What is in quotes is the user's own text, and what is in backticks is a whole command.
 _FLAG = (
-    r"""(?<![\w\\])(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|`[^`]*+`)"""
+    r"""(?<![\w\\])(?:'(?>[^'\\]++|\\.)*+'|"(?>[^"\\]++|\\.)*+"|`[^`]*+`)"""
     rf"|(?<![^\s(])(?:(?P<whole>{'|'.join(_WHOLE)})"
     rf"|--(?P<name>{_NAMES})(?: (?P<value>{_CHOICES}))?)(?![\w-])"
 )

@@ -7,7 +7,7 @@ import re
 MAX_MESSAGE_CHARS = 1000
 _MAX_INPUT_CHARS = 160
 # What a message takes from its input: a string in quotes, or a run with no space in it.
-_INPUT = r"""(?s)(?<![\w\\])(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")|\S{161,}"""
+_INPUT = r"""(?s)(?<![\w\\])(?:'(?>[^'\\]++|\\.)*+'|"(?>[^"\\]++|\\.)*+")|\S{161,}"""
 
 
 class TokenizerError(ValueError):

@@ -34,7 +34,7 @@ from toktrace.chat.turn_rules import TurnRules
 if TYPE_CHECKING:
     from toktrace.pipeline.pipeline import Pipeline
 
-_INSIDE = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[^"'])*?"""
+_INSIDE = r"""(?:"(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+'|[^"'])*?"""
 _TAG = re.compile(
     rf"\{{#.*?#\}}|\{{\{{{_INSIDE}\}}\}}"
     rf"|\{{%[-+]?\s*(?P<name>\w+){_INSIDE}(?P<close>\s*[-+]?%\}})",

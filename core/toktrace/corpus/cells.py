@@ -11,7 +11,7 @@ from typing import Any
 # Python's parser needs several hundred bytes of memory for each character.
 _MAX_PYTHON_CHARS = 4 << 20
 _NUMPY_SPELLING = re.compile(
-    r"""(?sx) (?P<string> '(?:[^'\\]++|\\.)*+' | "(?:[^"\\]++|\\.)*+" )
+    r"""(?sx) (?P<string> '(?>[^'\\]++|\\.)*+' | "(?>[^"\\]++|\\.)*+" )
     | (?P<gap> (?<=[}\]\de]) \s++ (?=[{\[\dTF-]) )
     | \barray(?=\() | ,\s*+dtype=\w++(?=\))"""
 )

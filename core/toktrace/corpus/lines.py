@@ -12,7 +12,7 @@ MARGIN_CHARS = 512
 """How much of its neighbours a part brings, so that each model can find its own safe cuts."""
 _LINE_END = re.compile(r"\n(?=[^\r\n])")
 _LAST_LINE_END = re.compile(f"(?s:.*){_LINE_END.pattern}")
-_LINE = re.compile(r"(?!\Z)[^\n]*+(?:\n(?=[\r\n])[^\n]*+)*+\n?")
+_LINE = re.compile(r"(?!\Z)[^\n]*+(?>\n(?=[\r\n])[^\n]*+)*+\n?")
 
 
 class Unit(NamedTuple):

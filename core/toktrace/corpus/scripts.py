@@ -24,7 +24,7 @@ _SCRIPTS = (
 NAMES = (*_SCRIPTS, "Emoji", "Other")
 # In a mask, a letter stands for its script by that script's place among the names.
 _SPACE, _NEUTRAL, _FIRST = " ", ".", ord("0")
-_RUN = re.compile(r"([^ .])(?:[ .]*+\1)*+")
+_RUN = re.compile(r"([^ .])(?>[ .]*+\1)*+")
 _ASCII_LETTER = re.compile("[A-Za-z]")
 
 

@@ -31,9 +31,9 @@ from toktrace.text.patterns import Pattern
 MAX_RANKS = 2_000_000
 
 # Whisper's file has an empty token, written as a lone `=`.
-_BASE64 = r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=|=)?+"
+_BASE64 = r"(?>[A-Za-z0-9+/]{4})*+(?>[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=|=)?+"
 _LINE = rf"(?=[^ \t]){_BASE64}[ \t]++[0-9]{{1,9}}+[ \t]*+(?![^\r\n])"
-_LINES = re.compile(rf"[ \t\r\n]*+(?:{_LINE}[ \t\r\n]*+)*+")
+_LINES = re.compile(rf"[ \t\r\n]*+(?>{_LINE}[ \t\r\n]*+)*+")
 
 
 def read(

@@ -16,7 +16,7 @@ from toktrace.corpus.rows import TOO_LARGE, Bookmark, Problem
 _Found = tuple[Bookmark | None, int, tuple[int, str | Problem]]
 _LINE_END = re.compile(r"[\r\n]")
 # Between values there may be commas, and the byte order marks of files that were joined.
-_BETWEEN = re.compile(r"(?:[ \t\r\n,]++|\xef\xbb\xbf)*+")
+_BETWEEN = re.compile(r"(?>[ \t\r\n,]++|\xef\xbb\xbf)*+")
 _INDENT = re.compile(r"[\r\n]([ \t]*+)\Z")
 _DECODER = json.JSONDecoder(parse_int=len, parse_float=len)  # Only where values end is wanted.
 

@@ -14,7 +14,7 @@ from toktrace.explain.pasted_ids.table_layouts import PastedTable, TableCell
 from toktrace.pipeline.pipeline import Pipeline
 
 _TELLING_KEY = re.compile(r'"(?:byte_span|not_canonical|columns|toktrace-trace)"|"ids": \[\]')
-_INTEGER = re.compile(r'"(?:[^"\\]|\\.)*+"|(-?\d++)(?![.eE])|[-+.\deE]+')
+_INTEGER = re.compile(r'"(?>[^"\\]|\\.)*+"|(-?\d++)(?![.eE])|[-+.\deE]+')
 
 
 def read_document(text: str, pipeline: Pipeline | None, column: str | None) -> PastedIds | None:

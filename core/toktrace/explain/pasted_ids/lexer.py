@@ -11,7 +11,7 @@ from toktrace.base.errors import TokenizerError
 _MAX_DIGITS = 60
 _AMOUNT = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?:\s?/\s?\d+)?"
 _COUNTERS = r"(?:\w+_)?(?:step|epoch|iter|iteration|rank|pid|loss|lr|len|length|count|idx|index)"
-STRING = r"""[bu]?(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+STRING = r"""[bu]?(?:"(?>[^"\\\n]|\\.)*+"|'(?>[^'\\\n]|\\.)*+')"""
 QUOTED_IDS = re.compile(r"[\s,\[\]]*-?\d[-\d\s,\[\]]*\Z|.*?\[\s*-?\d+[\s,]+-?\d")
 """The content of a string that is all ids, or holds a list of them."""
 # Earlier kinds win. Whatever matches none of them separates.

@@ -31,7 +31,7 @@ _NUMBERS = re.compile(r"(?<![-0-9, \t\r\n])[-0-9, \t\r\n]{100,}")
 _LONG_LINE = re.compile(r"(?<![^\r\n])[^\r\n]{100,}")
 _TWO_ON_A_LINE = re.compile(r"[0-9][, \t]+-?[0-9]")
 _NUMBER_END = re.compile(r"[0-9](?=[, \t\r\n])")
-_PLAIN_NUMBERS = re.compile(r"(?:,?+[ \t\r\n]*+(?<![0-9])-?[0-9]{1,9}+)++")
+_PLAIN_NUMBERS = re.compile(r"(?>,?+[ \t\r\n]*+(?<![0-9])-?[0-9]{1,9}+)++")
 
 
 def parse_id_lists(

@@ -17,7 +17,7 @@ from toktrace.pipeline.pipeline import Pipeline
 from toktrace.text.alignment import Span
 
 _ITEM = re.compile(rf"{STRING}|\.\.\.")
-_LIST = re.compile(rf"(?:\[|(?<!\w)\()\s*+((?:(?:{_ITEM.pattern})\s*+,?\s*+)++)([\])]|\Z)?")
+_LIST = re.compile(rf"(?:\[|(?<!\w)\()\s*+((?>(?:{_ITEM.pattern})\s*+,?\s*+)++)([\])]|\Z)?")
 _NAME = re.compile(r"(\w+)['\"]?\s*[:=]\s*(?:\w+\()?\[*\s*\Z")
 _PIECE_NAME = re.compile(r"(?:token|piece|subword)s?$", re.IGNORECASE)
 _NAME_CHARS = 80

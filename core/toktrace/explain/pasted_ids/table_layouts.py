@@ -85,8 +85,8 @@ def next_line(text: str, start: int) -> tuple[str, int]:
 def _cell_pattern(separators: str) -> re.Pattern[str]:
     """A quoted cell may hold separators and line ends, and a list of numbers may hold commas."""
     end = rf"[ ]*(?P<end>[{separators}]|\r\n?|\n|\Z)"
-    quoted = r'"(?P<quoted>(?:[^"]|"")*+)"' if separators in "\t;,|" else r"(?P<quoted>(?!))"
-    plain = rf"{_NUMBER_LIST}\]|(?:\\\||[^{separators}\r\n])*+"
+    quoted = r'"(?P<quoted>(?>[^"]|"")*+)"' if separators in "\t;,|" else r"(?P<quoted>(?!))"
+    plain = rf"{_NUMBER_LIST}\]|(?>\\\||[^{separators}\r\n])*+"
     return re.compile(rf"[ ]*+(?:{quoted}|(?P<plain>{plain})){end}")
 
 

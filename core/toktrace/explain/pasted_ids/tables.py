@@ -36,7 +36,7 @@ _NAME = re.compile(r"(?:(?=.*[^\W\d_])[\w#%][^\[\]{}=]{0,60}(?<!:))?|[#%…]|\.\
 _ID_WORD = re.compile(r"(?:ids?|tokens?|toks|labels?|targets?|pieces)\b", re.IGNORECASE)
 _DTYPE = r"[iuf]\d\d?|u?int\d*|str|bool|cat|varchar|(?:list|array)\[\S+\]"
 # Rules, rows of empty cells, and the types that polars prints below the names.
-_NO_ROW = re.compile(rf"(?:[-=+:|,;\"\s\u2500-\u257f]|\b(?:{_DTYPE})(?!\w))*+")
+_NO_ROW = re.compile(rf"(?>[-=+:|,;\"\s\u2500-\u257f]|\b(?:{_DTYPE})(?!\w))*+")
 _TOTAL = re.compile(r"(?:grand |sub)?total:?|sum:?", re.IGNORECASE)
 _MAX_TITLE_LINES = 12
 _MAX_HEADER_CHARS = 100_000
