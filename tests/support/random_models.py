@@ -7,7 +7,6 @@ import json
 import os
 
 import sentencepiece
-from sentencepiece import sentencepiece_model_pb2
 from tokenizers import Tokenizer
 
 from toktrace.formats import tokenizer_json
@@ -53,6 +52,12 @@ LITERALS = [" ", "t", "th", "▁", ".", "é"]
 BEHAVIORS = ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 
 
+def _parsed_model(data):
+    from sentencepiece import sentencepiece_model_pb2  # It needs a newer protobuf than we do.
+
+    return sentencepiece_model_pb2.ModelProto.FromString(data)
+
+
 def seeds(count):
     return range(count * EFFORT)
 
@@ -87,7 +92,7 @@ def _slot(rng, draw, members):
 
 @functools.cache
 def charsmap():
-    proto = sentencepiece_model_pb2.ModelProto.FromString(_trained("char", "nmt_nfkc", False, ()))
+    proto = _parsed_model(_trained("char", "nmt_nfkc", False, ()))
     return proto.normalizer_spec.precompiled_charsmap
 
 
@@ -301,7 +306,7 @@ def random_sentencepiece(rng):
     }
     model_type = rng.choice(["unigram", "unigram", "bpe", "bpe", "word", "char"])
     data = _trained(model_type, "identity", rng.random() < 0.5, tuple(options.items()))
-    proto = sentencepiece_model_pb2.ModelProto.FromString(data)
+    proto = _parsed_model(data)
     spec = proto.normalizer_spec
     spec.precompiled_charsmap = rng.choice([b"", charsmap()])
     spec.add_dummy_prefix, spec.remove_extra_whitespaces = rng.random() < 0.7, rng.random() < 0.6

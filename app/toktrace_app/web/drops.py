@@ -54,7 +54,8 @@ class Drops:
             if not folder.exists():
                 folder.parent.mkdir(exist_ok=True)
                 arriving.rename(folder)
-        except (ValueError, OSError, HttpProcessingError) as error:
+        except (ValueError, OSError, HttpProcessingError, AssertionError) as error:
+            # Older versions of aiohttp assert that a form is not cut short.
             cause = os_cause(error) if isinstance(error, OSError) else error
             raise web.HTTPBadRequest(text=f"The files were not taken: {cause}") from None
         finally:

@@ -4,13 +4,15 @@ import json
 import re
 from pathlib import Path
 
-from playwright.sync_api import expect
+import pytest
 
 from tests.support.browser import needs_chromium, opened
 from tests.support.cases import model_path
 from tests.support.sessions import CHATML, CHATS
 
 pytestmark = needs_chromium
+expect = pytest.importorskip("playwright.sync_api").expect
+
 TABS = ("Why", "Pipeline", "Round trip", "Diff", "Findings", "Options", "Vocabulary", "Figures")
 HOSTILE = "\"'></textarea></select><img src=x onerror=alert(1)><blink>"
 
