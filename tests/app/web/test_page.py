@@ -90,7 +90,7 @@ async def test_what_a_browser_kept_is_confined_like_any_name(tmp_path):
 
 
 def test_a_record_of_version_1_opens_whole(tmp_path):
-    """The fixture is what a browser kept: a chat on show, beside a dataset with audit options."""
+    """The fixture has a chat on show, beside a dataset with audit options."""
     (tmp_path / "chats.jsonl").write_text('{"text": "a"}\n' * 3)
     launch = Launch(browser=BrowserPolicy(tmp_path))
     kept = json.loads(Path(__file__).with_name("record-v1.json").read_bytes())

@@ -120,3 +120,4 @@ def test_dropped_files_outlast_a_reload_and_a_restart_and_a_csv_keeps_its_mark()
             page.goto(again)
             shows_ids_of(page, "one\r\ntwo")
             assert page.requests.count(again + "drop") == 1
+        assert [url for url in page.requests if not url.startswith((address, again))] == []
